@@ -1,0 +1,1 @@
+"""The packaged gin files. Installs as `symtime_gin_configs`."""

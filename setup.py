@@ -1,0 +1,50 @@
+"""Packaging. Tool settings are in pyproject.toml, and known-good versions in constraints.txt."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+EXTRAS = {
+    "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3"],
+    "probe": ["scikit-learn>=1.6,<2", "matplotlib>=3.9,<4"],
+    "cuda": ["jax[cuda12]"],
+    "tpu": ["jax[tpu]"],
+    "bench": ["torch>=2.6,<3", "transformers>=5,<6", "ctranslate2>=4.6,<5"],
+    "test": ["pytest>=8", "ruff", "mypy", "tensorboard>=2.20,<3", "torch>=2.6,<3", "transformers>=5,<6"],
+}
+
+setup(
+    name="symtime-jax",
+    version="0.1.0",
+    description="Temporal reasoning over stories in JAX and Flax",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    # Two folders install under names of their own, so that nothing called `tasks` lands in site-packages.
+    packages=[*find_packages(include=["symtime_jax*"]), "symtime_tasks", "symtime_gin_configs"],
+    package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
+    package_data={"symtime_jax": ["py.typed", "models/*/*"], "symtime_gin_configs": ["*/*.gin"]},
+    include_package_data=False,
+    install_requires=[
+        "jax>=0.10.2,<0.12",
+        "flax>=0.12.8,<0.13",
+        "optax>=0.2.9,<0.3",
+        "orbax-checkpoint>=0.12.13,<0.13",
+        "gin-config>=0.5,<0.6",
+        "seqio>=0.0.20,<0.1",
+        "tensorflow-datasets>=4.9.10,<5",
+        "numpy>=2,<3",
+        "jaxtyping>=0.3,<0.4",
+        # Beam needs protobuf below 7, and with that sentencepiece 0.2.3 fails to import under seqio.
+        "sentencepiece>=0.2,<0.2.3",
+        "safetensors>=0.5,<1",
+        "huggingface-hub>=1,<3",
+        "filelock>=3.12,<5",
+        "tensorboardX>=2.6.4,<3",
+        "textblob>=0.19,<0.21",
+        "typer>=0.16,<1",
+        "rich>=13,<16",
+    ],
+    extras_require=EXTRAS,
+    entry_points={"console_scripts": ["symtime = symtime_jax.cli.main:main"]},
+)

@@ -1,0 +1,23 @@
+"""Temporal reasoning over stories: does an event start or end before another?"""
+
+from typing import TYPE_CHECKING, Any
+
+from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTimeError
+from symtime_jax.core.hypothesis import Hypothesis
+from symtime_jax.core.prediction import Prediction
+from symtime_jax.core.units import UNITS
+
+if TYPE_CHECKING:
+    from symtime_jax.inference.predictor import SymTime
+
+__version__ = "0.1.0"
+__all__ = ["UNITS", "ConfigError", "Hypothesis", "InputError", "ModelError", "Prediction", "SymTime", "SymTimeError"]
+
+
+def __getattr__(name: str) -> Any:
+    # JAX takes a second to import, which `--help` and a bad file should not wait for.
+    if name == "SymTime":
+        from symtime_jax.inference.predictor import SymTime
+
+        return SymTime
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from symtime_jax.cli.main import main
+
+main()

@@ -1,0 +1,47 @@
+"""The commands, and the one place where errors become messages."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from symtime_jax import __version__
+from symtime_jax.cli import evaluate, export, predict, train
+from symtime_jax.cli.console import plain, show_logs, stderr
+from symtime_jax.core.errors import SymTimeError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command(context_settings=train.CONTEXT_SETTINGS)(train.train)
+app.command()(export.export)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _symtime(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Tell whether an event in a story starts or ends before another."""
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Runs one command and exits: with 0, with 1 for an error, or with 2 for wrong usage."""
+    show_logs()
+    try:
+        app(arguments, prog_name="symtime")
+    except (SymTimeError, OSError) as error:
+        stderr.print(plain("Error:", "bold red"), plain(error))
+        sys.exit(1)
+
+
+def main() -> None:
+    # Unwinding removes half-written files, which the default action would leave.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    run()

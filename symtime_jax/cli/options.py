@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_MODEL = "symtime-base"
+
+Model = Annotated[str, typer.Option(help="symtime-base, a run's folder or an exported folder.")]
+Dtype = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 on a TPU or a recent GPU.")]
+SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="Report bad rows and go on without them.")]
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where to look for files that are not in this folder. Default: $SYMTIME_DATA_DIR.")
+]

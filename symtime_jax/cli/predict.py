@@ -1,0 +1,107 @@
+"""`symtime predict`."""
+
+import contextlib
+import enum
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import typer
+
+from symtime_jax.cli import options
+from symtime_jax.cli.answering import answer_file, opened, warn_of_shortening
+from symtime_jax.cli.tables import print_answers
+from symtime_jax.core.errors import require
+from symtime_jax.core.examples import Query
+from symtime_jax.core.files import atomic
+from symtime_jax.core.prediction import Prediction
+from symtime_jax.data.checked_file import CheckedFile
+from symtime_jax.data.fields import parse_query
+from symtime_jax.data.rows import field_name
+
+Answered = tuple[Mapping[str, Any], Query, Prediction]
+
+
+class Format(enum.StrEnum):
+    AUTO = "auto"
+    TABLE = "table"
+    JSONL = "jsonl"
+
+
+def predict(
+    file: Annotated[
+        str | None, typer.Argument(help="TRACIE lines, JSON Lines, CSV or TSV; - is standard input.")
+    ] = None,
+    story: Annotated[str | None, typer.Option(help="A story, in place of FILE.")] = None,
+    hypothesis: Annotated[
+        list[str] | None, typer.Option(help="'A starts|ends before|after B', about --story. May be repeated.")
+    ] = None,
+    model: options.Model = options.DEFAULT_MODEL,
+    output: Annotated[Path | None, typer.Option(help="Write here. The file appears whole or not at all.")] = None,
+    output_format: Annotated[
+        Format, typer.Option("--format", help="auto is a table on a terminal, and JSON Lines elsewhere.")
+    ] = Format.AUTO,
+    skip_invalid: options.SkipInvalid = False,
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Tell whether hypotheses hold in their stories."""
+    with contextlib.ExitStack() as stack:
+        if file is None:
+            require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
+            answers = _answer_arguments(story or "", hypothesis or [], model, dtype)
+        else:
+            require(story is None and not hypothesis, "Give either a FILE or --story and --hypothesis, not both.")
+            rows = CheckedFile(stack.enter_context(opened(file, data_dir)), parse_query, skip_invalid)
+            is_input = output is not None and output.exists() and output.samefile(rows.file.path)
+            require(not is_input, f"{output} is the input file. Choose another --output.")
+            # A bar would be drawn over results that go to the same terminal.
+            show_progress = output is not None or not sys.stdout.isatty()
+            answered = answer_file(rows, lambda query: query, model, dtype, show_progress)
+            answers = ((row.fields, query, prediction) for row, query, prediction in answered)
+        sink = stack.enter_context(_writing(output)) if output else sys.stdout
+        if output_format == Format.TABLE or (output_format == Format.AUTO and sink.isatty()):
+            print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
+        else:
+            for fields, _, prediction in answers:
+                print(json.dumps(_joined(fields, prediction.as_record())), file=sink)
+
+
+def _answer_arguments(story: str, hypotheses: Iterable[str], model: str, dtype: str) -> Iterator[Answered]:
+    queries = [(text, Query.of(story, text)) for text in hypotheses]
+
+    from symtime_jax.inference.predictor import SymTime
+
+    symtime = SymTime.load(model, dtype=dtype)
+    predictions = list(symtime.predict_stream(query for _, query in queries))
+    if shortened := sum(prediction.truncated for prediction in predictions):
+        warn_of_shortening(shortened, symtime.spec.window)
+    for (text, query), prediction in zip(queries, predictions, strict=True):
+        yield {"story": story, "hypothesis": text}, query, prediction
+
+
+@contextlib.contextmanager
+def _writing(output: Path) -> Iterator[TextIO]:
+    require(output.is_file() or not output.exists(), f"{output} is not a plain file. Choose another --output.")
+    require(
+        output.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".gz"),
+        f"The output is plain JSON Lines, which {output.name} would hide. Name it {output.stem}.jsonl.",
+    )
+    with atomic(output) as draft, draft.open("w", encoding="utf-8") as sink:
+        yield sink
+
+
+def _joined(fields: Mapping[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
+    """The input's fields, then ours. One of theirs with a name of ours is kept as `input_NAME`."""
+    taken = {*map(field_name, fields), *answer}
+    kept = {}
+    for name, value in fields.items():
+        if field_name(name) in answer:
+            name = field_name(name)
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        kept[name] = value
+    return kept | answer

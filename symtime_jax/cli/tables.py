@@ -1,0 +1,63 @@
+"""Results as tables for people."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from symtime_jax.cli.console import plain
+from symtime_jax.core.metrics import Scores
+from symtime_jax.core.prediction import Prediction
+
+_MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
+_MAX_STORY_SHOWN = 1000
+
+
+def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> None:
+    """Each story, and under it its hypotheses with their answers and reasons."""
+    console = Console(file=sink, highlight=False)
+    for story, group in itertools.groupby(answers, key=lambda answer: answer[0]):
+        console.print(plain(story if len(story) <= _MAX_STORY_SHOWN else f"{story[:_MAX_STORY_SHOWN]} …", "italic"))
+        while rows := list(itertools.islice(group, _MAX_ROWS)):
+            table = Table(box=box.SIMPLE_HEAD)
+            table.add_column("Hypothesis", overflow="fold")
+            table.add_column("Holds", no_wrap=True)
+            table.add_column("P(holds)", justify="right", no_wrap=True)
+            table.add_column("Why", no_wrap=True)
+            for _, prediction in rows:
+                verdict = Text("yes", "green") if prediction.holds else Text("no", "red")
+                why = "\n".join(_reasons(prediction))
+                table.add_row(_hypothesis(prediction), verdict, f"{prediction.probability:.0%}", why)
+            console.print(table)
+
+
+def print_scores(scores: Scores) -> None:
+    table = Table("Start", "End", "All", "Story", box=box.SIMPLE_HEAD)
+    table.add_row(
+        *("-" if score is None else f"{score:.2f}" for score in (scores.start, scores.end, scores.all, scores.story))
+    )
+    Console(highlight=False).print(
+        table, f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories."
+    )
+
+
+def _hypothesis(prediction: Prediction) -> Text:
+    hypothesis = prediction.hypothesis
+    phrase = f" {hypothesis.comparator} {hypothesis.relation} "
+    return Text.assemble(plain(hypothesis.event_a), (phrase, "bold"), plain(hypothesis.event_b))
+
+
+def _reasons(prediction: Prediction) -> Iterator[str]:
+    """What the model makes of the first event."""
+    if (first := prediction.starts_before) is not None:
+        yield f"starts first ({first:.0%})" if first > 0.5 else f"starts second ({1 - first:.0%})"
+    for wording, units in (("{} apart", prediction.distance), ("lasts {}", prediction.duration)):
+        if units:
+            unit = max(units, key=units.__getitem__)
+            yield f"{wording.format(unit)} ({units[unit]:.0%})"
+    if prediction.truncated:
+        yield "story shortened"

@@ -1,0 +1,49 @@
+"""The arrays that pass from batching to the network. Named tuples are JAX pytrees as they stand."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+Array = Any  # NumPy on the host, JAX inside a compiled function.
+
+UNLABELLED = -1
+
+
+class Encoded(NamedTuple):
+    """One question's tokens. `truncated` says that its story was shortened."""
+
+    tokens: Sequence[int]
+    decoder_prefix: Sequence[int]
+    truncated: bool = False
+
+
+class TokenRows(NamedTuple):
+    """Questions as rows of tokens. Segments number a row's questions from 1; without them a row holds one.
+
+    A *slot* is a decoder position, counted across the rows: row × decoder length + column.
+    """
+
+    encoder_tokens: Array
+    decoder_tokens: Array
+    encoder_segments: Array | None = None
+    decoder_segments: Array | None = None
+
+
+class Inputs(NamedTuple):
+    """Examples as the network takes them, each pointing at the last slots of its questions.
+
+    A shared T5 finds its duration questions among `order_rows`, and `duration_rows` is None.
+    """
+
+    order_rows: TokenRows
+    duration_rows: TokenRows | None
+    order_slot: Array
+    duration_slot: Array
+    is_about_end: Array
+
+
+class Labels(NamedTuple):
+    """Each example's relation (0 before, 1 after), distance and duration, or `UNLABELLED`."""
+
+    relation: Array
+    distance: Array
+    duration: Array

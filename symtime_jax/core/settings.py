@@ -1,0 +1,22 @@
+"""Checking the types of settings, which come untyped from gin and JSON."""
+
+import typing
+
+from symtime_jax.core.errors import require
+
+_PLAIN_TYPES: dict[object, tuple[typing.Any, str]] = {
+    int: (int, "a whole number"),
+    float: (int | float, "a number"),
+    bool: (bool, "True or False"),
+    str: (str, "text in quotes"),
+    int | None: (int | None, "a whole number or None"),
+    str | None: (str | None, "text in quotes or None"),
+}
+
+
+def check_types(settings: object) -> None:
+    """Refuses a dataclass whose numbers, flags or strings are not as annotated."""
+    for name, annotation in typing.get_type_hints(type(settings)).items():
+        expected, description = _PLAIN_TYPES.get(annotation, (object, ""))
+        value = getattr(settings, name)
+        require(isinstance(value, expected), f"{type(settings).__name__}.{name} is {value!r}. Use {description}.")

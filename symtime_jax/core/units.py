@@ -1,0 +1,25 @@
+"""The seven units in which distances and durations are told."""
+
+import statistics
+from collections.abc import Iterable
+
+from symtime_jax.core.errors import InputError
+
+UNITS = ("minutes", "hours", "days", "weeks", "months", "years", "decades")
+
+_BEYOND_THE_ENDS = {"instant": 0, "second": 0, "centuries": 6, "century": 6, "forever": 6}
+_NUMBERS = {unit.removesuffix("s"): number for number, unit in enumerate(UNITS)} | _BEYOND_THE_ENDS
+
+
+def unit_number(name: object) -> int:
+    """A unit's place in `UNITS`. Anything below minutes or above decades goes to that end."""
+    word = str(name).strip().lower()
+    number = _NUMBERS.get(word, _NUMBERS.get(word.removesuffix("s")))
+    if number is None:
+        raise InputError(f"{str(name)[:40]!r} is not a unit. Use one of: {', '.join(UNITS)}.")
+    return number
+
+
+def median_unit(names: Iterable[object]) -> int:
+    """The median of several labels; of two middle ones, the shorter."""
+    return statistics.median_low(unit_number(name) for name in names)

@@ -1,0 +1,1 @@
+"""From files to arrays: readers, tokenising and packing. Needs no JAX."""

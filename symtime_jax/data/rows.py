@@ -1,0 +1,214 @@
+"""Rows of named fields from TRACIE lines, JSON Lines, CSV or TSV. The content tells the format."""
+
+import csv
+import dataclasses
+import gzip
+import itertools
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from symtime_jax.core.errors import InputError, first_line
+from symtime_jax.core.hypothesis import COMPARATOR_PHRASE
+
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_TITLE_LINES = 20
+
+_COLUMNS = {"story", "hypothesis", "event_a", "comparator", "relation", "event_b", "label", "answer", "event", "unit"}
+_DELIMITERS = "\t,;|"
+_TRACIE_START = re.compile(r'\s*"?event\s*:', re.IGNORECASE)
+_TRACIE_STORY = re.compile(r"\sstory\s*:", re.IGNORECASE)
+_TRACIE_ANSWER = re.compile(r"(?:\t *answer\s*:([^\t]*)|\sanswer\s*:(\s*(?:positive|negative)))$", re.IGNORECASE)
+# UTF-16 shows as NULs, and other encodings as the surrogates that stand for undecodable bytes.
+_NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
+_SAVE_AS_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')."
+
+Lines = Iterator[tuple[int, str]]
+
+
+class Row(NamedTuple):
+    """A record and the line on which it starts. One that cannot be read has a `problem` and no fields."""
+
+    line: int
+    fields: dict[str, Any]
+    problem: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class TextFile:
+    """A UTF-8 file, perhaps gzipped, and what messages call it."""
+
+    path: Path
+    name: str
+
+    def error(self, line: int, problem: object) -> InputError:
+        return InputError(f"{self.name}, line {line}: {problem}")
+
+    def lines(self) -> Lines:
+        opener: Callable[..., Any] = gzip.open if self.path.suffix.lower() == ".gz" else open
+        try:
+            with opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+                for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+                    if len(line) > MAX_LINE_CHARACTERS:
+                        raise self.error(number, f"longer than {MAX_LINE_CHARACTERS:,} characters. Put one row a line.")
+                    yield number, line
+        except (OSError, EOFError, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or first_line(error)
+            raise InputError(f"{self.name} cannot be read: {cause}. Check the path and the file.") from error
+
+
+def field_name(name: str) -> str:
+    """`Event A` and `event_a` are one field."""
+    return re.sub(r"[\s-]+", "_", name.strip(" \t\xa0\ufeff\"'").lower())
+
+
+def read_rows(file: TextFile) -> Iterator[Row]:
+    """Streams a file's rows, passing over empty ones and any title above a table's header."""
+    lines = file.lines()
+    above: list[tuple[int, str]] = []
+    for number, line in lines:
+        if _is_blank(line):
+            continue
+        rest = itertools.chain([(number, line)], lines)
+        if line.lstrip().startswith("{"):
+            return _line_rows(itertools.chain(above, rest), _json_fields)
+        if _TRACIE_START.match(line):
+            return _line_rows(itertools.chain(above, rest), _tracie_fields)
+        if delimiter := _header_delimiter(line):
+            return _table_rows(rest, delimiter)
+        if _NOT_UTF8.search(line):
+            raise file.error(number, _SAVE_AS_UTF8)
+        if re.match(r"\s*\[\s*(\{|$)", line):
+            raise file.error(number, "this is a JSON array. Write JSON Lines: one object a line, with no brackets.")
+        above.append((number, line))
+        if len(above) > MAX_TITLE_LINES:
+            break
+    if not above:
+        raise InputError(f"{file.name} is empty. Give it a story and a hypothesis on each row.")
+    raise file.error(
+        above[0][0],
+        "the format is unknown. Use CSV or TSV with a header that names `story` and `hypothesis`, "
+        "JSON Lines with those fields, or lines of `event: HYPOTHESIS story: STORY`.",
+    )
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip().strip(_DELIMITERS + ' "\x1a')
+
+
+def _line_rows(lines: Lines, parse: Callable[[str], dict[str, Any]]) -> Iterator[Row]:
+    for number, line in lines:
+        if _is_blank(line):
+            continue
+        try:
+            if _NOT_UTF8.search(line):
+                raise InputError(_SAVE_AS_UTF8)
+            # Files joined with `cat` carry a byte-order mark at each seam.
+            row = Row(number, parse(line.lstrip("\ufeff").strip()))
+        except InputError as error:
+            row = Row(number, {}, str(error))
+        yield row
+
+
+def _json_fields(line: str) -> dict[str, Any]:
+    try:
+        # pandas writes NaN for a missing value, which no JSON reader downstream would take.
+        fields = json.loads(line, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", first_line(error))
+        raise InputError(f"this is not valid JSON ({cause}). Write one whole object on each line.") from error
+    if not isinstance(fields, dict):
+        raise InputError("this is not a JSON object. Write one object on each line.")
+    return fields
+
+
+def _tracie_fields(line: str) -> dict[str, Any]:
+    if line.startswith('"'):  # A spreadsheet quoted the cell.
+        line = "\t".join(next(csv.reader([line], delimiter="\t")))
+    start = _TRACIE_START.match(line)
+    # The story begins after the comparator, so that either side may itself say "story:".
+    comparator = COMPARATOR_PHRASE.search(line)
+    marker = _TRACIE_STORY.search(line, comparator.end() if comparator else 0) or _TRACIE_STORY.search(line)
+    if not start or not marker:
+        raise InputError("this is not a TRACIE line. Write `event: HYPOTHESIS story: STORY`, or remove it.")
+    answer = _TRACIE_ANSWER.search(line, marker.end())
+    story = line[marker.end() : answer.start() if answer else None].strip()
+    if "\t" in story:
+        raise InputError("the story is followed by an unknown column. Only `answer: positive|negative` may follow it.")
+    fields = {"story": story, "hypothesis": line[start.end() : marker.start()].strip()}
+    return fields | {"answer": (answer[1] or answer[2] or "").strip()} if answer else fields
+
+
+def _header_delimiter(line: str) -> str | None:
+    """The delimiter under which `line` is a header: several cells, one of them a known column."""
+    known = {
+        delimiter: len(_COLUMNS.intersection(map(field_name, line.rstrip("\n").split(delimiter))))
+        for delimiter in _DELIMITERS
+        if sum(bool(cell.strip()) for cell in line.split(delimiter)) > 1
+    }
+    return max(known, key=known.__getitem__) if any(known.values()) else None
+
+
+def _table_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
+    header: list[str] = []
+    for number, cells in _records(lines, delimiter):
+        if isinstance(cells, str):
+            yield Row(number, {}, cells)
+        elif not header:
+            header = _column_names(cells)
+        elif any(cell.strip() for cell in cells) and _column_names(cells) != header:
+            yield _table_row(number, header, cells)
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    return [cell.strip().lstrip("\ufeff") for cell in cells]
+
+
+def _table_row(number: int, header: list[str], cells: list[str]) -> Row:
+    if any(cell.strip() for cell in cells[len(header) :]):
+        problem = (
+            f"{len(cells)} cells stand under {len(header)} columns. Put quotes around text that holds a separator."
+        )
+        return Row(number, {}, problem)
+    fields = {}
+    for place, (name, cell) in enumerate(itertools.zip_longest(header, cells, fillvalue=""), 1):
+        if name in fields:
+            return Row(number, {}, f"the header has two columns named {name!r}. Rename one.")
+        if name or cell.strip():
+            fields[name or f"column_{place}"] = cell
+    return Row(number, fields)
+
+
+def _records(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | str]]:
+    """Each record's first line, and its cells or its problem. A quoted cell may span lines."""
+    taken: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        for numbered in lines:
+            taken.append(numbered)
+            yield numbered[1]
+
+    reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
+    while True:
+        taken.clear()
+        cells: list[str] | str
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if "field limit" in str(error):
+                cells = (
+                    f"a cell is over {csv.field_size_limit():,} characters. Shorten it, or close its quotation mark."
+                )
+            elif delimiter == "\t" and len(taken) == 1:
+                cells = taken[0][1].rstrip("\n").split("\t")  # Plain TSV, where a story opens with speech.
+            else:
+                cells = (
+                    f"the quotation marks up to line {taken[-1][0]} do not pair up. "
+                    'Put the cell in quotes, and double ("") each one inside it.'
+                )
+        yield taken[0][0], _SAVE_AS_UTF8 if any(_NOT_UTF8.search(line) for _, line in taken) else cells

@@ -1,0 +1,73 @@
+"""Running one T5 over many questions, in packed batches of a few shapes, on every local device."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import jax
+import numpy as np
+
+from symtime_jax.core.batch import Encoded, TokenRows
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.data.packing import STANDARD_WIDTH, RowShape, fill_rows, plan_rows
+from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn
+from symtime_jax.nn.devices import LocalDevices
+from symtime_jax.nn.network import answer_logits
+from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
+from symtime_jax.nn.t5 import T5
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+# Tokens in a device's full batch. A CPU gains nothing from more, and would only take more memory.
+_CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 2048, 32768
+_SMALL_BATCHES_IN_A_FULL_ONE = 8
+_LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
+
+
+class T5Runner:
+    def __init__(self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str) -> None:
+        t5 = T5(T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype)))
+
+        def forward(params: dict[str, Array], rows: TokenRows) -> Array:
+            return answer_logits(t5.bind({"params": params}), rows, prompt, enable_dropout=False)
+
+        self._prompt = PROMPTS[prompt]
+        self._devices = LocalDevices()
+        self._params = self._devices.replicate(nest(with_kernels_in(dtype, params)))
+        self._forward = jax.jit(forward)
+        self._batch_tokens = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
+
+    def answer(self, questions: Sequence[Encoded]) -> Float[np.ndarray, "questions 9"]:
+        """Each question's two order logits and seven unit logits. A duration question has only the latter."""
+        # Every batch is sent before any is awaited, so the host packs while the devices work.
+        sent = [
+            (self._forward(self._params, self._devices.split(rows)), slots) for rows, slots in self.batches(questions)
+        ]
+        answers = np.empty((len(questions), len(self._prompt.answer_ids)), np.float32)
+        for result, last_slots in sent:
+            logits, indices, slots = np.asarray(result), list(last_slots), np.array(list(last_slots.values()))
+            answers[indices, :2], answers[indices, 2:] = logits[slots - 1, :2], logits[slots, 2:]
+        return answers
+
+    def batches(self, questions: Sequence[Encoded]) -> Iterator[tuple[TokenRows, dict[int, int]]]:
+        """Packed batches, each with the last slot of every question in it.
+
+        A row width has two batch sizes: the full one, and a small one for what is left over.
+        """
+        is_lone = sum(len(question.tokens) for question in questions) <= _LONE_QUESTION_WIDTH
+        narrowest = _LONE_QUESTION_WIDTH if is_lone else STANDARD_WIDTH
+        by_shape = collections.defaultdict(list)
+        for index, question in enumerate(questions):
+            by_shape[RowShape.holding(len(question.tokens), self._prompt, narrowest)].append(index)
+        for shape, indices in by_shape.items():
+            plan = [[indices[place] for place in row] for row in plan_rows([questions[i] for i in indices], shape)]
+            per_device = max(1, self._batch_tokens // max(shape.width, STANDARD_WIDTH))
+            full = per_device * self._devices.count
+            small = max(1, per_device // _SMALL_BATCHES_IN_A_FULL_ONE) * self._devices.count
+            while plan:
+                size = full if len(plan) > full - small else small
+                yield fill_rows(questions, plan[:size], shape, size)
+                plan = plan[size:]

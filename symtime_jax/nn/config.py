@@ -1,0 +1,103 @@
+"""T5's architecture, and how it is computed."""
+
+import dataclasses
+
+import jax
+
+from symtime_jax.core.errors import require
+
+ACTIVATIONS = ("relu", "gated-gelu")
+DTYPES = ("float32", "bfloat16")
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+    """The shape of a T5. The defaults are those of v1.1 and Flan-T5."""
+
+    width: int
+    mlp_width: int
+    heads: int
+    head_width: int
+    encoder_layers: int
+    decoder_layers: int
+    activation: str = "gated-gelu"
+    tied_embeddings: bool = False
+    scale_logits: bool = False
+    vocabulary_size: int = 32128
+    position_buckets: int = 32
+    max_distance: int = 128
+    norm_epsilon: float = 1e-6
+
+    def __post_init__(self) -> None:
+        require(
+            self.activation in ACTIVATIONS,
+            f"The feed-forward kind is {self.activation!r}. Use a T5 with one of: {', '.join(ACTIVATIONS)}.",
+        )
+
+
+def _v1_0(width: int, mlp_width: int, heads: int, head_width: int, layers: int) -> Architecture:
+    return Architecture(
+        width, mlp_width, heads, head_width, layers, layers, "relu", tied_embeddings=True, scale_logits=True
+    )
+
+
+SIZES = {
+    "t5-small": _v1_0(512, 2048, 8, 64, 6),
+    "t5-base": _v1_0(768, 3072, 12, 64, 12),
+    "t5-large": _v1_0(1024, 4096, 16, 64, 24),
+    "t5-3b": _v1_0(1024, 16384, 32, 128, 24),
+    "flan-t5-small": Architecture(512, 1024, 6, 64, 8, 8),
+    "flan-t5-base": Architecture(768, 2048, 12, 64, 12, 12),
+    "flan-t5-large": Architecture(1024, 2816, 16, 64, 24, 24),
+    "flan-t5-xl": Architecture(2048, 5120, 32, 64, 24, 24),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class T5Config:
+    """An architecture with its adapter, precision and dropout.
+
+    Attributes:
+        architecture: The shape of the weights.
+        lora_rank: The rank of the adapter on every attention and feed-forward matrix, or 0 for none.
+        lora_scale: The factor on the adapter's product.
+        dtype: The type of the matrix products. Norms, softmax and the residual stream are float32.
+        dropout_rate: Dropout on what each sublayer adds to the residual stream.
+        inner_dropout_rate: Dropout in T5's other places: embeddings, attention weights, hidden units, final norm.
+        remat: Recompute each layer in the backward pass, to save memory.
+        cudnn_attention: Use cuDNN's fused kernel in the encoder wherever it gives the same result.
+    """
+
+    architecture: Architecture
+    lora_rank: int = 0
+    lora_scale: float = 2.0
+    dtype: str = "float32"
+    dropout_rate: float = 0.0
+    inner_dropout_rate: float = 0.0
+    remat: bool = False
+    cudnn_attention: bool = False
+
+    def __post_init__(self) -> None:
+        check_dtype(self.dtype)
+
+
+def check_dtype(dtype: str) -> None:
+    require(dtype != "float16", "float16 cannot hold T5's activations, which pass 65,504. Use bfloat16 or float32.")
+    require(dtype in DTYPES, f"The dtype is {dtype!r}. Use one of: {', '.join(DTYPES)}.")
+
+
+def choose_dtype(requested: str) -> str:
+    """Resolves `auto` to bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
+    if requested == "auto":
+        return "bfloat16" if jax.default_backend() == "tpu" or _is_ampere_or_later() else "float32"
+    check_dtype(requested)
+    return requested
+
+
+def can_use_cudnn(architecture: Architecture, dtype: str) -> bool:
+    return dtype == "bfloat16" and architecture.head_width in (64, 128) and _is_ampere_or_later()
+
+
+def _is_ampere_or_later() -> bool:
+    device = jax.local_devices()[0]
+    return device.device_kind.startswith("NVIDIA") and float(device.compute_capability) >= 8

@@ -1,0 +1,120 @@
+"""T5's small parts. Every parameter names its logical axes, for partitioning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from symtime_jax.nn.config import T5Config
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+# The axes that t5x knows, and `lora_rank`, which is never split.
+LOGICAL_AXES = frozenset(
+    {"vocab", "embed", "mlp", "heads", "joined_kv", "relpos_buckets", "layers", "stack", "lora_rank"}
+)
+
+
+def parameter(module: nn.Module, name: str, initializer: Callable[..., Array], **axes: int) -> Array:
+    """A float32 parameter whose axes are given in order, as `name=size`."""
+    boxed = nn.with_logical_partitioning(initializer, tuple(axes))
+    return jnp.asarray(module.param(name, boxed, tuple(axes.values()), jnp.float32))
+
+
+class RMSNorm(nn.Module):
+    config: T5Config
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*B D"]) -> Float[Array, "*B D"]:
+        scale = parameter(self, "scale", nn.initializers.ones, embed=x.shape[-1])
+        x = x.astype(jnp.float32)
+        mean_square = jnp.mean(jnp.square(x), axis=-1, keepdims=True)
+        normed = x * jax.lax.rsqrt(mean_square + self.config.architecture.norm_epsilon)
+        return (normed * scale).astype(self.config.dtype)
+
+
+class Dense(nn.Module):
+    """A stack of matrices applied to one input in one product, each with its own LoRA.
+
+    The kernel is [stack, outputs, inputs], as PyTorch has it, so that loading transposes nothing.
+    The adapter stays a separate product: adding it to the kernel would cost the kernel's gradient.
+
+    Attributes:
+        inputs: The logical name and the size of the input axis.
+        outputs: The same for the output axis.
+        gains: For each matrix in the stack, a factor on its random initial values.
+    """
+
+    config: T5Config
+    inputs: tuple[str, int]
+    outputs: tuple[str, int]
+    gains: tuple[float, ...] = (1.0,)
+
+    def setup(self) -> None:
+        stack, inputs, outputs = {"stack": len(self.gains)}, dict([self.inputs]), dict([self.outputs])
+        normal = nn.initializers.normal(self.inputs[1] ** -0.5)
+
+        def scaled_normal(key: Array, shape: tuple[int, ...], dtype: jnp.dtype) -> Array:
+            return normal(key, shape, dtype) * jnp.array(self.gains)[:, None, None]
+
+        dtype = self.config.dtype
+        self.weights = parameter(self, "kernel", scaled_normal, **stack, **outputs, **inputs).astype(dtype)
+        if rank := self.config.lora_rank:
+            self.down = parameter(self, "lora_down", normal, **stack, lora_rank=rank, **inputs).astype(dtype)
+            up = parameter(self, "lora_up", nn.initializers.zeros, **stack, **outputs, lora_rank=rank)
+            self.up = (up * self.config.lora_scale).astype(dtype)
+
+    def __call__(self, x: Float[Array, "B Q I"]) -> list[Float[Array, "B Q O"]]:
+        """One output for each matrix in the stack."""
+        stack = len(self.gains)
+        outputs = jnp.split(_times_transposed(x, self.weights), stack, axis=-1)
+        if self.config.lora_rank:
+            narrow = jnp.split(_times_transposed(x, self.down), stack, axis=-1)
+            outputs = [y + _times_transposed(z, up) for y, z, up in zip(outputs, narrow, self.up, strict=True)]
+        return outputs
+
+    def pull_back(self, y: Float[Array, "B Q H K"]) -> Float[Array, "B Q H I"]:
+        """Multiplies each head's vector by the transpose of that head's rows. For a stack of one."""
+        x = jnp.einsum("bqhk,hki->bqhi", y, self._by_head(self.weights))
+        if self.config.lora_rank:
+            x += jnp.einsum("bqhk,hkr->bqhr", y, self._by_head(self.up)) @ self.down[0]
+        return x
+
+    def per_head(self, x: Float[Array, "B Q H I"]) -> Float[Array, "B Q H K"]:
+        """Multiplies each head's own input by that head's rows. For a stack of one."""
+        y = jnp.einsum("bqhi,hki->bqhk", x, self._by_head(self.weights))
+        if self.config.lora_rank:
+            y += jnp.einsum("bqhr,hkr->bqhk", _times_transposed(x, self.down), self._by_head(self.up))
+        return y
+
+    def _by_head(self, matrix: Array) -> Array:
+        return matrix.reshape(self.config.architecture.heads, -1, matrix.shape[-1])
+
+
+def _times_transposed(x: Array, matrices: Array) -> Array:
+    """x Mᵀ as one two-dimensional product, the form that every backend runs fastest."""
+    width = x.shape[-1]
+    product = jnp.einsum("ni,oi->no", x.reshape(-1, width), matrices.reshape(-1, width))
+    return product.reshape(*x.shape[:-1], -1)
+
+
+class FeedForward(nn.Module):
+    config: T5Config
+    deterministic: bool
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "B Q D"]) -> Float[Array, "B Q D"]:
+        architecture = self.config.architecture
+        embed, mlp = ("embed", architecture.width), ("mlp", architecture.mlp_width)
+        if architecture.activation == "relu":
+            hidden = nn.relu(Dense(self.config, embed, mlp, name="input")(x)[0])
+        else:
+            gate, linear = Dense(self.config, embed, mlp, gains=(1.0, 1.0), name="input")(x)
+            hidden = nn.gelu(gate, approximate=True) * linear
+        hidden = nn.Dropout(self.config.inner_dropout_rate)(hidden, self.deterministic)
+        return Dense(self.config, mlp, embed, name="output")(hidden)[0]

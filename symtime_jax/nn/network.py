@@ -1,0 +1,69 @@
+"""SymTime whole: one or two T5s under the head."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from symtime_jax.core.batch import Inputs, TokenRows
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.head import Evidence, SymTimeHead
+from symtime_jax.nn.t5 import T5
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
+
+
+class Outputs(NamedTuple):
+    relation: Float[Array, "B 2"]  # Log-probabilities of (before, after).
+    evidence: Evidence
+
+
+def t5_names(spec: ModelSpec) -> tuple[str, ...]:
+    """The keys of the parameter tree that hold a T5."""
+    return (ORDER_MODEL,) if spec.shared else (ORDER_MODEL, DURATION_MODEL)
+
+
+def answer_logits(t5: T5, rows: TokenRows, prompt: str, enable_dropout: bool) -> Float[Array, "slots 9"]:
+    """The nine answer tokens' logits at every decoder position of a bound T5."""
+    logits = t5(
+        rows.encoder_tokens,
+        rows.decoder_tokens,
+        encoder_segment_ids=rows.encoder_segments,
+        decoder_segment_ids=rows.decoder_segments,
+        enable_dropout=enable_dropout,
+        output_ids=PROMPTS[prompt].answer_ids,
+    )
+    return logits.reshape(-1, logits.shape[-1])
+
+
+class SymTimeNetwork(nn.Module):
+    config: T5Config
+    spec: ModelSpec
+
+    @nn.compact
+    def __call__(self, inputs: Inputs, *, enable_dropout: bool = True) -> Outputs:
+        def read(name: str, rows: TokenRows | None) -> Array:
+            assert rows is not None, "Separate T5s each need rows of their own."
+            return answer_logits(T5(self.config, name=name), rows, self.spec.prompt, enable_dropout)
+
+        order = read(ORDER_MODEL, inputs.order_rows)
+        duration = order if self.spec.shared else read(DURATION_MODEL, inputs.duration_rows)
+        evidence = Evidence(
+            order=order[inputs.order_slot - 1, :2],
+            distance=order[inputs.order_slot, 2:],
+            duration=duration[inputs.duration_slot, 2:],
+        )
+        return Outputs(SymTimeHead(self.spec.rule, name=HEAD)(evidence, inputs.is_about_end), evidence)
+
+
+def smallest_inputs() -> Inputs:
+    """Inputs for `init`, which create every parameter."""
+    rows = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int))
+    return Inputs(rows, rows, jnp.ones(1, int), jnp.ones(1, int), jnp.ones(1, bool))

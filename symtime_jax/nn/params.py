@@ -1,0 +1,51 @@
+"""Parameters as a flat mapping from `a/b/c` paths to arrays: which of them train, and merging LoRA."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from flax import traverse_util
+
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.network import HEAD
+
+FlatParams = dict[str, Any]
+
+
+def flatten(tree: Mapping[str, Any]) -> FlatParams:
+    return dict(traverse_util.flatten_dict(tree, sep="/"))
+
+
+def nest(params: FlatParams) -> dict[str, Any]:
+    return dict(traverse_util.unflatten_dict(params, sep="/"))
+
+
+def under(prefix: str, params: FlatParams) -> FlatParams:
+    """The parameters below `prefix`, named from there."""
+    return {path.removeprefix(f"{prefix}/"): value for path, value in params.items() if path.startswith(f"{prefix}/")}
+
+
+def is_trainable(path: str, spec: ModelSpec) -> bool:
+    return not spec.lora_rank or path.startswith(f"{HEAD}/") or path.endswith(("/lora_down", "/lora_up"))
+
+
+def with_kernels_in(dtype: str, params: FlatParams) -> FlatParams:
+    """Kernels that will not be trained are only ever read in the compute type, so they can be stored in it."""
+    return {
+        path: value.astype(jnp.dtype(dtype), copy=False) if path.endswith("/kernel") else value
+        for path, value in params.items()
+    }
+
+
+def merge_lora(base: FlatParams, adapter: FlatParams, scale: float) -> None:
+    """Adds an adapter to one T5's NumPy kernels, in place, so that it costs nothing at prediction."""
+    for path, kernel in base.items():
+        if not path.endswith("/kernel"):
+            continue
+        module = path.removesuffix("kernel")
+        up = np.asarray(adapter[f"{module}lora_up"], np.float32) * scale
+        down = np.asarray(adapter[f"{module}lora_down"], np.float32)
+        # Matrix by matrix, so that each product is still in the cache when it is added.
+        for index in np.ndindex(kernel.shape[:-2]):
+            kernel[index] += up[index] @ down[index]

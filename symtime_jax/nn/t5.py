@@ -1,0 +1,196 @@
+"""T5 v1.0 and v1.1, with the call signatures of t5x's own network."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from symtime_jax.core.errors import require
+from symtime_jax.nn.attention import CrossAttention, PositionBias, SelfAttention, Visibility, masked
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.layers import FeedForward, RMSNorm, parameter
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
+
+
+class _Layer(nn.Module):
+    """An encoder layer or, given the encoder's output, a decoder layer."""
+
+    config: T5Config
+    deterministic: bool
+    cudnn: bool
+
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "B Q D"], visibility: Visibility, memory: tuple[Array, Array] | None
+    ) -> tuple[Float[Array, "B Q D"], None]:
+        def add(x: Array, sublayer: nn.Module, *arguments: Any) -> Array:
+            update = sublayer(RMSNorm(self.config, name=f"{sublayer.name}_norm")(x), *arguments)
+            update = nn.Dropout(self.config.dropout_rate)(update, self.deterministic)
+            return nn.with_logical_constraint(x + update, ("batch", "length", "embed"))
+
+        x = add(x, SelfAttention(self.config, self.deterministic, self.cudnn, name="self_attention"), visibility)
+        if memory is not None:
+            x = add(x, CrossAttention(self.config, self.deterministic, name="cross_attention"), *memory)
+        return add(x, FeedForward(self.config, self.deterministic, name="mlp")), None
+
+
+class _Stack(nn.Module):
+    config: T5Config
+
+    def _run(
+        self,
+        x: Float[Array, "B Q D"],
+        depth: int,
+        visibility: Visibility,
+        deterministic: bool,
+        memory: tuple[Array, Array] | None = None,
+        cudnn: bool = False,
+    ) -> Float[Array, "B Q D"]:
+        # One layer is compiled and looped over, so depth adds nothing to the compile time.
+        layers = nn.scan(
+            nn.remat(_Layer, prevent_cse=False) if self.config.remat else _Layer,
+            variable_axes={"params": 0},
+            split_rngs={"params": True, "dropout": True},
+            in_axes=nn.broadcast,
+            length=depth,
+            metadata_params={nn.PARTITION_NAME: "layers"},
+            check_constancy_invariants=False,
+        )
+        dropout = nn.Dropout(self.config.inner_dropout_rate, deterministic=deterministic)
+        x, _ = layers(self.config, deterministic, cudnn, name="layers")(dropout(x), visibility, memory)
+        return dropout(RMSNorm(self.config, name="final_norm")(x))
+
+
+class _Encoder(_Stack):
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "B T D"], segments: Int[Array, "B T"], packed: bool, deterministic: bool
+    ) -> Float[Array, "B T D"]:
+        config, length = self.config, x.shape[1]
+        bias = PositionBias(config, bidirectional=True, name="position_bias")(length)
+        # cuDNN has no dropout and needs even lengths. Packed rows need a bias each, whose gradient is left to XLA.
+        cudnn = (
+            config.cudnn_attention and length % 2 == 0 and (deterministic or not (packed or config.inner_dropout_rate))
+        )
+        if cudnn and not packed:
+            visibility = Visibility(bias.astype(config.dtype), jnp.maximum(jnp.count_nonzero(segments, axis=1), 1))
+        else:
+            bias = masked(bias, segments[:, :, None] == segments[:, None, :])
+            visibility = Visibility(bias.astype(config.dtype) if cudnn else bias)
+        x = self._run(x, config.architecture.encoder_layers, visibility, deterministic, cudnn=cudnn)
+        return jnp.where(segments[..., None] > 0, x, 0)
+
+
+class _Decoder(_Stack):
+    @nn.compact
+    def __call__(
+        self,
+        x: Float[Array, "B S D"],
+        segments: Int[Array, "B S"],
+        encoded: Float[Array, "B T D"],
+        encoder_segments: Int[Array, "B T"],
+        deterministic: bool,
+    ) -> Float[Array, "B S D"]:
+        length = x.shape[1]
+        bias = PositionBias(self.config, bidirectional=False, name="position_bias")(length)
+        visible = (segments[:, :, None] == segments[:, None, :]) & jnp.tri(length, dtype=bool)
+        memory = encoded, masked(0.0, segments[:, :, None] == encoder_segments[:, None, :])
+        depth = self.config.architecture.decoder_layers
+        return self._run(x, depth, Visibility(masked(bias, visible)), deterministic, memory)
+
+
+class T5(nn.Module):
+    """An encoder-decoder that scores given decoder inputs in one pass.
+
+    Rows are padded on the right with 0. To pack several examples in a row, number them from 1 in the
+    segment ids. Positions are relative, so the position arguments that t5x passes are not needed.
+    """
+
+    config: T5Config
+
+    def setup(self) -> None:
+        architecture = self.config.architecture
+        axes = {"vocab": architecture.vocabulary_size, "embed": architecture.width}
+        self.embedding = parameter(self, "embedding", nn.initializers.normal(1.0), **axes)
+        if not architecture.tied_embeddings:
+            self.unembedding = parameter(self, "unembedding", nn.initializers.normal(architecture.width**-0.5), **axes)
+        self.encoder = _Encoder(self.config)
+        self.decoder = _Decoder(self.config)
+
+    def encode(
+        self,
+        encoder_input_tokens: Int[Array, "B T"],
+        encoder_segment_ids: Int[Array, "B T"] | None = None,
+        enable_dropout: bool = True,
+    ) -> Float[Array, "B T D"]:
+        segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
+        packed = encoder_segment_ids is not None
+        return self.encoder(self._embed(encoder_input_tokens), segments, packed, not enable_dropout)
+
+    def decode(
+        self,
+        encoded: Float[Array, "B T D"],
+        encoder_input_tokens: Int[Array, "B T"],
+        decoder_input_tokens: Int[Array, "B S"],
+        decoder_target_tokens: Int[Array, "B S"] | None = None,
+        encoder_segment_ids: Int[Array, "B T"] | None = None,
+        decoder_segment_ids: Int[Array, "B S"] | None = None,
+        decoder_positions: Int[Array, "B S"] | None = None,
+        enable_dropout: bool = True,
+        decode: bool = False,
+        max_decode_length: int | None = None,
+        output_ids: tuple[int, ...] | None = None,
+    ) -> Float[Array, "B S V"]:
+        """Float32 logits of the whole vocabulary, or of `output_ids` alone."""
+        require(not decode, "This T5 keeps no decoding cache. Pass the whole decoder input with decode=False.")
+        require(
+            (encoder_segment_ids is None) == (decoder_segment_ids is None),
+            "Packed rows need segment ids for both the encoder and the decoder.",
+        )
+        architecture = self.config.architecture
+        # Causal attention already hides the padding at the end of an unpacked row.
+        segments = jnp.ones(decoder_input_tokens.shape, int) if decoder_segment_ids is None else decoder_segment_ids
+        encoder_segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
+        x = self.decoder(self._embed(decoder_input_tokens), segments, encoded, encoder_segments, not enable_dropout)
+        matrix = self.embedding if architecture.tied_embeddings else self.unembedding
+        if output_ids is not None:
+            matrix = matrix[jnp.array(output_ids)]
+        logits = jnp.einsum("bsd,vd->bsv", x, matrix.astype(x.dtype), preferred_element_type=jnp.float32)
+        return logits * architecture.width**-0.5 if architecture.scale_logits else logits
+
+    def __call__(
+        self,
+        encoder_input_tokens: Int[Array, "B T"],
+        decoder_input_tokens: Int[Array, "B S"],
+        decoder_target_tokens: Int[Array, "B S"] | None = None,
+        encoder_segment_ids: Int[Array, "B T"] | None = None,
+        decoder_segment_ids: Int[Array, "B S"] | None = None,
+        encoder_positions: Int[Array, "B T"] | None = None,
+        decoder_positions: Int[Array, "B S"] | None = None,
+        *,
+        enable_dropout: bool = True,
+        decode: bool = False,
+        output_ids: tuple[int, ...] | None = None,
+    ) -> Float[Array, "B S V"]:
+        return self.decode(
+            self.encode(encoder_input_tokens, encoder_segment_ids, enable_dropout),
+            encoder_input_tokens,
+            decoder_input_tokens,
+            encoder_segment_ids=encoder_segment_ids,
+            decoder_segment_ids=decoder_segment_ids,
+            enable_dropout=enable_dropout,
+            decode=decode,
+            output_ids=output_ids,
+        )
+
+    def _embed(self, tokens: Int[Array, "B Q"]) -> Float[Array, "B Q D"]:
+        # t5x.eval initialises its model with float32 tokens.
+        return self.embedding[tokens.astype(jnp.int32)].astype(jnp.float32)
+
+
+def _encoder_segments(tokens: Int[Array, "B T"], segment_ids: Int[Array, "B T"] | None) -> Int[Array, "B T"]:
+    return (tokens > 0).astype(jnp.int32) if segment_ids is None else segment_ids

@@ -1,0 +1,1 @@
+"""Losses, and the trainer for one machine."""

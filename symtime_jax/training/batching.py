@@ -1,0 +1,58 @@
+"""From examples to one packed batch."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from symtime_jax.core.batch import UNLABELLED, Inputs, Labels, TokenRows
+from symtime_jax.core.examples import DurationExample, Example
+from symtime_jax.core.prompts import Question
+from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.data.packing import RowShape, fill_rows, plan_rows
+
+
+def questions_of(example: Example, encoder: QuestionEncoder) -> tuple[Question | None, Question | None]:
+    """An example's order question and duration question; it may lack either."""
+    if isinstance(example, DurationExample):
+        return None, encoder.duration_question(example.story, example.event, example.verb_index)
+    return encoder.questions(example.query)
+
+
+def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: int = 1) -> tuple[Inputs, Labels]:
+    """Packs the examples' distinct questions into rows that divide evenly among the devices."""
+    order, duration = zip(*(questions_of(example, encoder) for example in examples), strict=True)
+    if encoder.spec.shared:
+        order_rows, slots = _pack(order + duration, encoder, devices)
+        duration_rows, order_slot, duration_slot = None, *np.split(slots, 2)
+    else:
+        order_rows, order_slot = _pack(order, encoder, devices)
+        duration_rows, duration_slot = _pack(duration, encoder, devices)
+    is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
+    labels = Labels(*np.array([_labels(example) for example in examples], np.int32).T)
+    return Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end), labels
+
+
+def _labels(example: Example) -> tuple[int, int, int]:
+    if isinstance(example, DurationExample):
+        return UNLABELLED, UNLABELLED, example.unit
+    return int(not example.before), UNLABELLED if example.distance is None else example.distance, UNLABELLED
+
+
+def _pack(questions: Sequence[Question | None], encoder: QuestionEncoder, devices: int) -> tuple[TokenRows, np.ndarray]:
+    """The rows, and each question's last slot. A missing question points anywhere: no loss reads it."""
+    numbers = {question: number for number, question in enumerate(dict.fromkeys(filter(None, questions)))}
+    encoded = [encoder.encode(question) for question in numbers]
+    shape = RowShape.holding(max((len(question.tokens) for question in encoded), default=0), encoder.prompt)
+    plan = plan_rows(encoded, shape)
+    rows, last_slots = fill_rows(encoded, plan, shape, _round_up(len(plan), devices))
+    if all(len(row) == 1 for row in plan):
+        rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
+    return rows, np.array([last_slots[numbers[question]] if question else 1 for question in questions], np.int32)
+
+
+def _round_up(rows: int, devices: int) -> int:
+    """Every row count is a compilation, so large counts go in steps of up to an eighth."""
+    per_device = max(1, math.ceil(rows / devices))
+    stride = 2 ** max(0, per_device.bit_length() - 4)
+    return math.ceil(per_device / stride) * stride * devices

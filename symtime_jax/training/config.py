@@ -1,0 +1,94 @@
+"""The settings of a run."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from symtime_jax.core.errors import require
+from symtime_jax.core.settings import check_types
+from symtime_jax.core.spec import ModelSpec
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """One file in the training mixture.
+
+    Attributes:
+        path: The file, in the current folder or the data folder.
+        weight: Its share of the examples, relative to the other sources.
+        dev_fraction: The share of its stories that is held out to choose the best step.
+    """
+
+    path: str
+    weight: float = 1.0
+    dev_fraction: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        require(self.weight > 0, f"The weight of {self.path} is {self.weight}. Use a positive number.")
+        require(0 <= self.dev_fraction < 1, f"dev_fraction is {self.dev_fraction}. Use a share from 0 to below 1.")
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    """What to train, on what, and how.
+
+    Attributes:
+        model_dir: The run's folder.
+        sources: The mixture.
+        steps: The most optimiser steps.
+        model: The model to train.
+        init_from: A trained model of the same kind to start from.
+        batch_size: Examples a step, over all devices.
+        learning_rate: AdamW's peak rate. It rises linearly from 0, and falls linearly to 0 at `steps`.
+        warmup_fraction: The share of `steps` spent rising.
+        weight_decay: AdamW's decay.
+        clip_norm: The limit on the gradient's global norm.
+        unit_loss_weight: The weight of distance and duration losses beside the relation's.
+        swap_rate: How often the two events of a start hypothesis trade places.
+        dropout_rate: See `T5Config`.
+        inner_dropout_rate: See `T5Config`.
+        dtype: `float32`, `bfloat16` or `auto`, for the matrix products. Trained weights are float32.
+        remat: See `T5Config`.
+        seed: Fixes the dev split, the order of examples, the initial adapter and dropout.
+        eval_period: Steps between scorings on dev.
+        min_steps: No earlier step is chosen as the best; a small dev set can flatter a half-trained model.
+        patience: Stop after this many scorings in a row below the best, or never if None.
+        checkpoint_period: Steps between checkpoints.
+    """
+
+    model_dir: str
+    sources: Sequence[Source]
+    steps: int
+    model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
+    init_from: str | None = None
+    batch_size: int = 16
+    learning_rate: float = 5e-4
+    warmup_fraction: float = 0.1
+    weight_decay: float = 0.0
+    clip_norm: float = 1.0
+    unit_loss_weight: float = 1.0
+    swap_rate: float = 0.5
+    dropout_rate: float = 0.1
+    inner_dropout_rate: float = 0.0
+    dtype: str = "auto"
+    remat: bool = False
+    seed: int = 0
+    eval_period: int = 50
+    min_steps: int = 0
+    patience: int | None = 5
+    checkpoint_period: int = 50
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        require(bool(self.model_dir), "model_dir is empty. Name a folder for the run.")
+        is_list = isinstance(self.sources, list | tuple) and all(isinstance(item, Source) for item in self.sources)
+        require(is_list and bool(self.sources), "There is nothing to train on. Set sources to a list like [@Source()].")
+        require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
+        for name in ("steps", "batch_size", "learning_rate", "clip_norm", "eval_period", "checkpoint_period"):
+            require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
+        for name in ("weight_decay", "unit_loss_weight", "seed", "min_steps"):
+            require(getattr(self, name) >= 0, f"{name} is {getattr(self, name)}. Use 0 or more.")
+        for name in ("warmup_fraction", "dropout_rate", "inner_dropout_rate"):
+            require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Use a share from 0 to below 1.")
+        require(0 <= self.swap_rate <= 1, f"swap_rate is {self.swap_rate}. Use a share from 0 to 1.")
+        require(self.patience is None or self.patience > 0, f"patience is {self.patience}. Use 1 or more, or None.")

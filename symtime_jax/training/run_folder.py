@@ -1,0 +1,107 @@
+"""A run's folder: who may write to it, what it records, and the state that it resumes from."""
+
+import contextlib
+import dataclasses
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+
+from symtime_jax.core.errors import ConfigError, require
+from symtime_jax.core.files import atomic, write_text
+from symtime_jax.nn.params import FlatParams
+from symtime_jax.training.config import TrainConfig
+from symtime_jax.training.selection import Selection
+from symtime_jax.training.step import TrainState
+from symtime_jax.weights.checkpoints import Checkpoints
+from symtime_jax.weights.manifest import MANIFEST, Manifest
+from symtime_jax.weights.saved_model import BEST, VOCABULARY, WEIGHTS
+
+_LOCK = ".lock"
+_PARAMS, _OPTIMIZER = "params", "optimizer"
+# A run may move, grow longer or change how it is watched and computed, and still be the same run.
+_FREE_TO_CHANGE = ("model_dir", "steps", "patience", "checkpoint_period", "remat", "dtype")
+
+
+@dataclasses.dataclass
+class Snapshot:
+    """All that the rest of a run depends on. `best` is None until dev has chosen a step."""
+
+    step: int
+    state: TrainState
+    selection: Selection = dataclasses.field(default_factory=Selection)
+    best: FlatParams | None = None
+
+
+class RunFolder:
+    def __init__(self, config: TrainConfig, data_fingerprint: str) -> None:
+        self.path = Path(config.model_dir).expanduser()
+        self._checkpoints = Checkpoints(self.path)
+        settings = {name: value for name, value in dataclasses.asdict(config).items() if name not in _FREE_TO_CHANGE}
+        settings["sources"] = [[source.weight, source.dev_fraction] for source in config.sources]
+        self._identity: dict[str, Any] = json.loads(json.dumps(settings | {"the data": data_fingerprint}))
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Holds the folder against other processes, once it is known to be new or this very run's."""
+        require(self._is_new_or_a_run(), f"{self.path} holds files that are not a run's. Choose a new MODEL_DIR.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with filelock.FileLock(self.path / _LOCK, timeout=0):
+                self._check_same_run()
+                yield
+        except filelock.Timeout as error:
+            raise ConfigError(
+                f"Another process is training in {self.path}. Stop it, or choose another MODEL_DIR."
+            ) from error
+
+    def describe(self, manifest: Manifest, vocabulary: Path, gin_text: str | None) -> None:
+        manifest.write(self.path)  # First, since it marks the folder as a run's.
+        if not manifest.spec.lora_rank:
+            with atomic(self.path / VOCABULARY) as draft:
+                shutil.copyfile(vocabulary, draft)
+        if gin_text is not None:
+            write_text(self.path / "config.gin", gin_text)
+
+    def save(self, snapshot: Snapshot) -> None:
+        params, optimizer = snapshot.state
+        groups = {_PARAMS: params, _OPTIMIZER: _numbered(optimizer), BEST: snapshot.best or params}
+        progress = {"selection": dataclasses.asdict(snapshot.selection), "identity": self._identity}
+        self._checkpoints.save(snapshot.step, groups, progress)
+
+    def resume(self, initial: TrainState) -> Snapshot:
+        """The latest checkpoint, or `initial` at step 0."""
+        step = self._checkpoints.latest_step()
+        if step is None:
+            return Snapshot(0, initial)
+        selection = Selection(**self._checkpoints.progress(step)["selection"])
+        leaves = self._checkpoints.restore(step, _OPTIMIZER)
+        optimizer = jax.tree.unflatten(
+            jax.tree.structure(initial.optimizer), [leaves[str(n)] for n in range(len(leaves))]
+        )
+        state = TrainState(self._checkpoints.restore(step, _PARAMS), optimizer)
+        best = None if selection.best_step is None else self._checkpoints.restore(step, BEST)
+        return Snapshot(step, state, selection, best)
+
+    def _is_new_or_a_run(self) -> bool:
+        names = {path.name for path in self.path.glob("[!.]*")}
+        return not self.path.is_file() and (not names or (MANIFEST in names and WEIGHTS not in names))
+
+    def _check_same_run(self) -> None:
+        if (step := self._checkpoints.latest_step()) is None:
+            return
+        stored = self._checkpoints.progress(step)["identity"]
+        changed = [name for name, value in stored.items() if self._identity.get(name) != value]
+        require(
+            not changed,
+            f"{self.path} holds a run that differs in {', '.join(changed)}. "
+            "Choose a new MODEL_DIR, or go back to the settings in its config.gin.",
+        )
+
+
+def _numbered(tree: Any) -> FlatParams:
+    return {str(number): leaf for number, leaf in enumerate(jax.tree.leaves(tree))}

@@ -1,0 +1,101 @@
+"""The compiled steps, data-parallel over the local devices."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import jax
+import optax
+
+from symtime_jax.core.batch import Inputs, Labels
+from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn, choose_dtype
+from symtime_jax.nn.devices import LocalDevices
+from symtime_jax.nn.network import Outputs, SymTimeNetwork
+from symtime_jax.nn.params import FlatParams, nest
+from symtime_jax.training.config import TrainConfig
+from symtime_jax.training.losses import Losses, example_losses
+
+if TYPE_CHECKING:
+    from jaxtyping import Array
+
+
+class TrainState(NamedTuple):
+    params: FlatParams
+    optimizer: optax.OptState
+
+
+def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNetwork:
+    dtype = choose_dtype(config.dtype)
+    t5 = T5Config(
+        architecture,
+        lora_rank=config.model.lora_rank,
+        lora_scale=config.model.lora_scale,
+        dtype=dtype,
+        dropout_rate=config.dropout_rate,
+        inner_dropout_rate=config.inner_dropout_rate,
+        remat=config.remat,
+        cudnn_attention=can_use_cudnn(architecture, dtype),
+    )
+    return SymTimeNetwork(t5, config.model)
+
+
+def learning_rate_schedule(config: TrainConfig) -> optax.Schedule:
+    warmup = int(config.warmup_fraction * config.steps)
+    rise = optax.linear_schedule(config.learning_rate / (warmup + 1), config.learning_rate, max(warmup, 1))
+    fall = optax.linear_schedule(config.learning_rate, 0.0, config.steps - warmup)
+    return optax.join_schedules([rise, fall], [warmup])
+
+
+class Stepper:
+    """Trains the parameters of a `TrainState` beside `frozen` ones, whose gradients are never computed."""
+
+    def __init__(self, network: SymTimeNetwork, frozen: FlatParams, config: TrainConfig) -> None:
+        self.devices = LocalDevices()
+        self._network, self._config = network, config
+        self._frozen = self.devices.replicate(frozen)
+        self._optimizer = optax.chain(
+            optax.clip_by_global_norm(config.clip_norm),
+            optax.adamw(learning_rate_schedule(config), weight_decay=config.weight_decay),
+        )
+        self._train = jax.jit(self._update, donate_argnums=0, out_shardings=self.devices.replicated)
+        self._evaluate = jax.jit(self._forward)
+
+    def initial_state(self, params: FlatParams) -> TrainState:
+        return self.devices.replicate(TrainState(params, self._optimizer.init(params)))
+
+    def train(
+        self, state: TrainState, inputs: Inputs, labels: Labels, step: int
+    ) -> tuple[TrainState, dict[str, Array]]:
+        """One update, which consumes `state`. Dropout depends on the seed and the step alone."""
+        return self._train(state, self._frozen, self._split_rows(inputs), labels, step)
+
+    def evaluate(self, params: FlatParams, inputs: Inputs, labels: Labels) -> tuple[Outputs, Losses]:
+        return self._evaluate(params, self._frozen, self._split_rows(inputs), labels)
+
+    def _split_rows(self, inputs: Inputs) -> Inputs:
+        order_rows, duration_rows = self.devices.split((inputs.order_rows, inputs.duration_rows))
+        return inputs._replace(order_rows=order_rows, duration_rows=duration_rows)
+
+    def _forward(
+        self, params: FlatParams, frozen: FlatParams, inputs: Inputs, labels: Labels, dropout_key: Array | None = None
+    ) -> tuple[Outputs, Losses]:
+        rngs = None if dropout_key is None else {"dropout": dropout_key}
+        variables = {"params": nest(frozen | params)}
+        outputs = self._network.apply(variables, inputs, enable_dropout=rngs is not None, rngs=rngs)
+        assert isinstance(outputs, Outputs)
+        return outputs, example_losses(outputs, labels)
+
+    def _update(
+        self, state: TrainState, frozen: FlatParams, inputs: Inputs, labels: Labels, step: Array
+    ) -> tuple[TrainState, dict[str, Array]]:
+        key = jax.random.fold_in(jax.random.key(self._config.seed), step)
+
+        def loss_of(params: FlatParams) -> tuple[Array, Losses]:
+            _, losses = self._forward(params, frozen, inputs, labels, key)
+            return losses.mean(self._config.unit_loss_weight), losses
+
+        (loss, losses), gradients = jax.value_and_grad(loss_of, has_aux=True)(state.params)
+        updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
+        metrics = {"loss": loss, "gradient_norm": optax.tree.norm(gradients)}
+        metrics |= {f"{name}_loss": values.mean() for name, values in losses._asdict().items()}
+        return TrainState(dict(optax.apply_updates(state.params, updates)), optimizer), metrics

@@ -1,0 +1,1 @@
+"""Weights on disk: Hugging Face T5s, saved models and checkpoints."""

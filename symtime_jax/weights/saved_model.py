@@ -1,0 +1,109 @@
+"""Opening a trained model (shipped, exported or a run), and exporting one."""
+
+import dataclasses
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from symtime_jax.core.errors import ModelError, first_line
+from symtime_jax.core.files import atomic
+from symtime_jax.nn.network import HEAD, t5_names
+from symtime_jax.nn.params import FlatParams, merge_lora, under
+from symtime_jax.weights.checksum import checksum
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.huggingface import load_t5
+from symtime_jax.weights.manifest import MANIFEST, Manifest
+
+SHIPPED = Path(__file__).parents[1] / "models"
+WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
+BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedModel:
+    """A model's folder. Opening it reads no weights."""
+
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, model: str | Path) -> "SavedModel":
+        """`model` is a shipped model's name, an exported folder or a run's folder."""
+        shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+        folder = SHIPPED / model if model in shipped else Path(model).expanduser()
+        if not (folder / MANIFEST).is_file():
+            cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
+            raise ModelError(f"{cause}. Use {', '.join(shipped)}, a run's folder or a folder from `symtime export`.")
+        return cls(folder, Manifest.read(folder))
+
+    def vocabulary(self) -> Path:
+        """An adapter uses its base's vocabulary; a fully trained model keeps a copy, and needs no base."""
+        spec = self.manifest.spec
+        return find_file(spec.base_model if spec.lora_rank else str(self.folder), VOCABULARY)
+
+    def trained_params(self) -> FlatParams:
+        """What training changed: the adapter or every weight, and the head."""
+        params, spec = self._read_params(), self.manifest.spec
+        parts = {*t5_names(spec), HEAD} if spec.rule == "probabilistic" else set(t5_names(spec))
+        ranks = {value.shape[-1] for path, value in params.items() if path.endswith("/lora_up")} or {0}
+        if {path.partition("/")[0] for path in params} != parts or ranks != {spec.lora_rank}:
+            raise ModelError(f"The weights in {self.folder} do not fit its {MANIFEST}. Restore the one they came with.")
+        return params
+
+    def _read_params(self) -> FlatParams:
+        if (self.folder / WEIGHTS).exists():
+            return _read_weights(self.folder / WEIGHTS)
+        from symtime_jax.weights.checkpoints import Checkpoints  # Orbax takes a second to import.
+
+        checkpoints = Checkpoints(self.folder)
+        step = checkpoints.latest_step()
+        if step is None:
+            raise ModelError(f"{self.folder} has neither {WEIGHTS} nor a checkpoint. Let its training save one first.")
+        return checkpoints.restore(step, BEST)
+
+    def merged_t5s(self, trained: FlatParams) -> Iterator[tuple[str, FlatParams]]:
+        """Each T5's name and plain weights, with its adapter merged in."""
+        spec = self.manifest.spec
+        for name in t5_names(spec):
+            if not spec.lora_rank:
+                yield name, under(name, trained)
+                continue
+            architecture, base = load_t5(spec.base_model)
+            if architecture != self.manifest.architecture:
+                raise ModelError(
+                    f"{spec.base_model} is not the T5 that {self.folder} was trained on. "
+                    f"Set base_model in its {MANIFEST} to that one."
+                )
+            merge_lora(base, under(name, trained), spec.lora_scale)
+            yield name, base
+
+    def export(self, destination: Path) -> None:
+        """Writes a compact folder: adapters in 16 bits, and nothing of the optimiser."""
+        if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
+            raise ModelError(f"{destination} already exists. Choose a new folder, or remove that one.")
+        params = {
+            path: np.ascontiguousarray(value, np.float16 if "/lora_" in path else np.float32)
+            for path, value in self.trained_params().items()
+        }
+        with atomic(destination) as draft:
+            draft.mkdir()
+            self.manifest.write(draft)
+            safetensors.numpy.save_file(params, draft / WEIGHTS, metadata={"checksum": checksum(params)})
+            shutil.copymode(draft / MANIFEST, draft / WEIGHTS)  # safetensors makes its file private.
+            if not self.manifest.spec.lora_rank:
+                shutil.copyfile(self.vocabulary(), draft / VOCABULARY)
+
+
+def _read_weights(path: Path) -> FlatParams:
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            params = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if checksum(params) != (file.metadata() or {}).get("checksum"):
+                raise ValueError("its checksum differs")
+    except (safetensors.SafetensorError, ValueError) as error:
+        raise ModelError(f"{path} is damaged ({first_line(error)}). Export or install the model again.") from error
+    return params
