@@ -1,8 +1,10 @@
-"""Checking the types of settings, which come untyped from gin and JSON."""
+"""Checking settings, which come untyped from gin and JSON."""
 
 import typing
 
 from symtime_jax.core.errors import require
+
+DTYPES = ("float32", "bfloat16")
 
 _PLAIN_TYPES: dict[object, tuple[typing.Any, str]] = {
     int: (int, "a whole number"),
@@ -20,3 +22,8 @@ def check_types(settings: object) -> None:
         expected, description = _PLAIN_TYPES.get(annotation, (object, ""))
         value = getattr(settings, name)
         require(isinstance(value, expected), f"{type(settings).__name__}.{name} is {value!r}. Use {description}.")
+
+
+def check_dtype(dtype: str) -> None:
+    require(dtype != "float16", "float16 cannot hold T5's activations, which pass 65,504. Use bfloat16 or float32.")
+    require(dtype in DTYPES, f"The dtype is {dtype!r}. Use one of: {', '.join(DTYPES)}.")

@@ -5,9 +5,9 @@ import dataclasses
 import jax
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.settings import check_dtype
 
 ACTIVATIONS = ("relu", "gated-gelu")
-DTYPES = ("float32", "bfloat16")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,11 +79,6 @@ class T5Config:
 
     def __post_init__(self) -> None:
         check_dtype(self.dtype)
-
-
-def check_dtype(dtype: str) -> None:
-    require(dtype != "float16", "float16 cannot hold T5's activations, which pass 65,504. Use bfloat16 or float32.")
-    require(dtype in DTYPES, f"The dtype is {dtype!r}. Use one of: {', '.join(DTYPES)}.")
 
 
 def choose_dtype(requested: str) -> str:

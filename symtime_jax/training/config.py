@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.settings import check_types
+from symtime_jax.core.settings import check_dtype, check_types
 from symtime_jax.core.spec import ModelSpec
 
 
@@ -92,3 +92,5 @@ class TrainConfig:
             require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Use a share from 0 to below 1.")
         require(0 <= self.swap_rate <= 1, f"swap_rate is {self.swap_rate}. Use a share from 0 to 1.")
         require(self.patience is None or self.patience > 0, f"patience is {self.patience}. Use 1 or more, or None.")
+        if self.dtype != "auto":
+            check_dtype(self.dtype)

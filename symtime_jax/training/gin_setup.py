@@ -44,8 +44,9 @@ def _check_macros(bindings: Sequence[str]) -> None:
     """gin itself passes over a macro that nothing uses, and names an unset one obscurely."""
     text = gin.config_str(max_line_length=10_000)
     values = dict(re.findall(r"^(\w+) = (.*)", text, re.MULTILINE))
-    for name in re.findall(r"= %(\w+)$", text, re.MULTILINE):
+    used = re.findall(r"(?<=[\s\[(])%(\w+)(?![\w.])", text)
+    for name in used:
         require(values.get(name, "%gin.REQUIRED") != "%gin.REQUIRED", f"{name} is not set. Add --gin.{name}=VALUE.")
     for binding in bindings:
         name = binding.partition("=")[0].strip()
-        require("." in name or f"%{name}" in text, f"The configuration has no use for {name}. Check its spelling.")
+        require("." in name or name in used, f"The configuration has no use for {name}. Check its spelling.")

@@ -1,0 +1,1 @@
+"""Speed, as ratios against peers in one run. See docs/performance.md."""

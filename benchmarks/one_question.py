@@ -1,0 +1,56 @@
+"""One question from a new process with warm caches, beside a transformers script that asks it. For Linux."""
+
+import argparse
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import huggingface_hub
+
+from benchmarks import timing
+from symtime_jax.core.hypothesis import Hypothesis
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
+
+STORY = (
+    "Nora's train was cancelled because of the snow. She waited on the cold platform and called her brother. "
+    "He drove her to the interview. She got the job."
+)
+HYPOTHESIS = Hypothesis("Nora bought a train ticket", "ends", "before", "she called her brother")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="symtime-base", help="a model on Flan-T5 base")
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+
+    spec = ModelSpec()
+    prompt = PROMPTS[spec.prompt]
+    for name in ("tokenizer.json", "tokenizer_config.json"):  # The peer runs offline.
+        huggingface_hub.hf_hub_download(spec.base_model, name)
+    order = prompt.order(STORY, HYPOTHESIS.event_a, "starts", HYPOTHESIS.event_b)
+    questions = [f"{STORY} {order.closing[0]}", str(prompt.duration("", HYPOTHESIS.event_a, 0).closing[0])]
+    ours = ["-m", "symtime_jax", "predict", "--model", options.model, "--story", STORY, "--hypothesis", str(HYPOTHESIS)]
+    commands = {
+        timing.PRODUCT: ours,
+        "transformers": [str(Path(__file__).with_name("ask_transformers.py")), spec.base_model, *questions],
+    }
+    peak_gigabytes = {}
+
+    def run(name: str) -> None:
+        process = subprocess.Popen([sys.executable, *commands[name]], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"{name} failed.")
+        peak_gigabytes[name] = round(usage.ru_maxrss * 1024 / 1e9, 2)
+
+    systems = {name: functools.partial(run, name) for name in commands}
+    timing.race(systems, rounds=1)  # Warms the compilation cache and the page cache.
+    timing.report(timing.race(systems, options.rounds), peak_gigabytes=peak_gigabytes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+import logging
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+# Before JAX or TensorFlow is imported: no test may look for a cluster or a metadata server.
+os.environ.update(NO_GCE_CHECK="true", TPU_SKIP_MDS_QUERY="1", JAX_PLATFORMS="cpu", COLUMNS="120")
+_cache = tempfile.TemporaryDirectory()
+os.environ["SYMTIME_CACHE_DIR"] = _cache.name
+
+from symtime_jax.cli.main import run  # noqa: E402
+from symtime_jax.nn.devices import cache_compilation  # noqa: E402
+from symtime_jax.training.trainer import train  # noqa: E402
+from symtime_jax.weights.hub import find_file  # noqa: E402
+from tests.helpers import ROOT, save_tiny_base, tiny_config  # noqa: E402
+
+cache_compilation()
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder of public data sets, laid out as docs/training.md says."""
+    folder = Path(os.environ.get("SYMTIME_DATA_DIR") or ROOT.parent / "shared" / "data")
+    if not (folder / "tracie").is_dir():
+        pytest.skip("needs TRACIE and UDS-Time under SYMTIME_DATA_DIR")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def vocabulary():
+    return find_file("google/flan-t5-small", "spiece.model")
+
+
+@pytest.fixture(scope="session")
+def tiny_base(tmp_path_factory, vocabulary):
+    return save_tiny_base(tmp_path_factory.mktemp("base"), vocabulary)
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory, tiny_base):
+    """A finished LoRA run that has learnt from durations but not from distances. Tests copy it to change it."""
+    config = tiny_config(tmp_path_factory.mktemp("run"), tiny_base)
+    train(config)
+    return Path(config.model_dir)
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def symtime(capsys, monkeypatch):
+    """Runs the command line in this process. An unhandled exception fails the test."""
+    for logger in (logging.getLogger(), logging.getLogger("symtime_jax")):
+        monkeypatch.setattr(logger, "handlers", list(logger.handlers))
+        monkeypatch.setattr(logger, "propagate", logger.propagate)
+
+    def call(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            run([str(argument) for argument in arguments])
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return call

@@ -1,0 +1,38 @@
+import pytest
+
+from symtime_jax import InputError
+from symtime_jax.core.examples import Query
+from symtime_jax.core.files import atomic
+from symtime_jax.core.metrics import Scores, score
+from symtime_jax.core.units import median_unit, unit_number
+
+
+def test_units_beyond_the_scale_go_to_its_ends():
+    names = ["instant", "seconds", "Minute", " HOURS ", "decades", "centuries", "forever"]
+    assert [unit_number(name) for name in names] == [0, 0, 0, 1, 6, 6, 6]
+    with pytest.raises(InputError, match="not a unit"):
+        unit_number("fortnights")
+
+
+def test_several_labels_take_their_median():
+    assert median_unit(["years", "minutes", "days"]) == 2
+    assert median_unit(["minutes", "hours", "weeks", "days"]) == 1
+
+
+def test_scores():
+    outcomes = [("A", "starts", True), ("B", "starts", True), ("B", "ends", False), ("A", "ends", True)]
+    scores = score((Query.of(story, f"x {verb} before y"), right) for story, verb, right in outcomes)
+    assert scores == Scores(start=100, end=50, all=75, story=50, hypotheses=4, stories=2)
+
+
+def test_a_kind_that_was_not_asked_has_no_score():
+    assert score([(Query.of("A", "x starts after y"), False)]).end is None
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "out.txt"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "old")]

@@ -1,0 +1,129 @@
+import csv
+import gzip
+import json
+import random
+
+import pytest
+
+from symtime_jax import Hypothesis, InputError
+from symtime_jax.core.examples import DurationExample, OrderExample, Query
+from symtime_jax.data.checked_file import CheckedFile, find_data
+from symtime_jax.data.fields import parse_example, parse_labelled_query, parse_query
+
+STORY, CLAIM = "Tom ran, and fell; it hurt.", "Tom ran ends before it hurt"
+CLEAN = [(Query.of(STORY, CLAIM), True)]
+JSON = json.dumps({"story": STORY, "hypothesis": CLAIM, "label": "entailment"})
+HEADER = "story,hypothesis,label\n"
+ROW = f'"{STORY}",{CLAIM},entailment\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def call(content, parse=parse_labelled_query, name="rows.txt", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return [item for _, item in CheckedFile(find_data(name, tmp_path), parse, **options)]
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        HEADER + ROW,
+        "\ufeff" + (HEADER + ROW).replace("\n", "\r\n"),
+        (HEADER + ROW).replace("\n", "\r"),
+        f"My story questions\nStory,,\n\n{HEADER}\n,,\n{ROW} , ,\n",
+        f'sep=;\n"STORY"; Hypothesis ;Label;\n"{STORY}"; {CLAIM}. ;TRUE;\n',
+        f"label\thypothesis\tstory\n1\t{CLAIM}\t{STORY}",
+        f'{HEADER}"Tom ran,\nand  fell; it hurt.",{CLAIM},yes\n{HEADER}',
+        f"Story|Event A|Comparator|Relation|event-b|answer\n{STORY}|Tom ran|End|Before|it hurt|positive\n",
+        f"\n{JSON}\n\n",
+        json.dumps({"Story": STORY, "HYPOTHESIS": CLAIM, "label": True}),
+        f"event: {CLAIM} story: {STORY}\tanswer: positive\n",
+        f"\ufeff\r\nEvent:  Tom ran Ends  Before it hurt.  Story: {STORY}    Answer: Positive\t\r\n",
+        f'"event: {CLAIM} story: {STORY}"\tanswer: positive\n',
+    ],
+)
+def test_files_as_people_save_them(read, content):
+    assert read(content) == CLEAN
+
+
+def test_gzip(read):
+    assert read(gzip.compress(JSON.encode()), name="rows.jsonl.gz") == CLEAN
+    with pytest.raises(InputError, match="cannot be read"):
+        read(gzip.compress(JSON.encode())[:-9], name="rows.jsonl.gz")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n ,,\n", "is empty"),
+        (HEADER, "no usable rows"),
+        (ROW, "line 1: the format is unknown"),
+        ((HEADER + ROW).encode("utf-16"), "line 1: this is not UTF-8"),
+        ((HEADER + ROW + ROW.replace("Tom", "Zoë")).encode("cp1252"), "line 3: this is not UTF-8"),
+        (f"[{JSON}]", "line 1: this is a JSON array"),
+        (f"{JSON}\n{JSON[:-5]}\n", "line 2: this is not valid JSON"),
+        (f"A title\n{JSON}", "line 1: this is not valid JSON"),
+        (f"{JSON}\n3\n", "line 2: this is not a JSON object"),
+        ('{"story": ["a"], "hypothesis": "a ends before b"}', "line 1: the story must be text"),
+        (f"{HEADER}{STORY},{CLAIM},yes", "line 2: 4 cells stand under 3 columns"),
+        (f'{HEADER}"Tom ran,{CLAIM},yes\nmore\n', "line 2: the quotation marks up to line 3"),
+        (f'{HEADER}"a\nb",{CLAIM},1\n\n,{CLAIM},1', "line 5: `story` is empty"),
+        (f"text,hypothesis,label\n{ROW}", "line 2: there is no `story`"),
+        (f"story,hypothesis,story\n{ROW}", "two columns named"),
+        (f"story,hypothesis,Story\n{ROW}", "several fields are named"),
+        (HEADER + ROW.replace("entailment", "neutral"), "line 2: the label is 'neutral'"),
+        (f"event: {CLAIM} story: {STORY}", "line 1: the row has no label"),
+        (f"event: {CLAIM}", "line 1: this is not a TRACIE line"),
+        (f"event: {CLAIM} story: {STORY}\tpositive", "line 1: the story is followed by an unknown column"),
+        pytest.param(f"{HEADER}{'a' * 100_001},{CLAIM},1", "line 2: .* the limit is 100,000", id="long story"),
+        pytest.param(f"{HEADER}{'a' * 200_000},{CLAIM},1", "line 2: a cell is over", id="long cell"),
+        pytest.param("a" * 1_000_001, "line 1: longer than 1,000,000", id="long line"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_line_and_cause(read, content, message):
+    with pytest.raises(InputError, match=f"rows.txt.*{message}"):
+        read(content)
+
+
+def test_skipping_reports_each_bad_row_once(read, caplog):
+    assert read(f"{HEADER}x,no comparator,1\n{ROW},,maybe\n{ROW}", skip_invalid=True) == CLEAN * 2
+    assert [message.split(", ")[1][:6] for message in caplog.messages] == ["line 2", "line 4"]
+
+
+def test_a_tracie_line_may_say_story_on_either_side(read):
+    [query] = read("event: she told a story: it starts before noon story: A story: the answer: none.", parse_query)
+    assert query == ("A story: the answer: none.", Hypothesis("she told a story: it", "starts", "before", "noon"))
+
+
+def test_plain_tsv_may_open_a_story_with_speech(read):
+    assert read(f'story\thypothesis\n"Run," said Tom.\t{CLAIM}\n', parse_query)[0].story == '"Run," said Tom.'
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_any_text_survives_a_csv_writer(tmp_path, delimiter):
+    rng = random.Random(0)
+    stories = ["a" + "".join(rng.choices('ab ,;\t|"\n{é=', k=20)) for _ in range(100)]
+    with (tmp_path / "rows.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("story", "hypothesis"), *((s, CLAIM) for s in stories)])
+    assert [row.fields["story"] for row, _ in CheckedFile(find_data("rows.csv", tmp_path), parse_query)] == stories
+
+
+def test_training_rows_of_each_kind():
+    row = {"story": "S", "hypothesis": "a starts after b", "label": "no", "distance": "Days"}
+    assert parse_example(row) == OrderExample("S", "a", "starts", "b", before=True, distance=2)
+    assert parse_example({"event": "he slept.", "unit": "hours", "verb_index": "1"}) == DurationExample(
+        "", "he slept", 1, 1
+    )
+    with pytest.raises(InputError, match="verb_index"):
+        parse_example({"event": "he slept", "unit": "hours", "verb_index": 2})
+
+
+def test_a_uds_time_record_becomes_its_predicates_clause():
+    sentence = "It rained , so we stayed in and read ."
+    record = {"tokens": sentence.split(), "predicate_index": 5, "durations": ["days", "instant", "hours"]}
+    assert parse_example(record) == DurationExample(sentence, "so we stayed in", unit=1, verb_index=2)
+    with pytest.raises(InputError, match="out of range"):
+        parse_example(record | {"predicate_index": 10})

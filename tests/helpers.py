@@ -1,0 +1,79 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.training.config import Source, TrainConfig
+
+ROOT = Path(__file__).parents[1]
+LABELLED = ROOT / "examples" / "labelled.csv"
+STORIES = ROOT / "examples" / "stories.jsonl"
+DURATIONS = Path(__file__).with_name("durations.csv")
+STORY = "Mia baked a cake. Her guests came at six. They loved it."
+
+
+def tiny_torch_t5(kind, vocabulary_size=32128):
+    """A random T5 whose attention matrices are square, so that a wrong transpose shows in values alone."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.T5Config(
+        vocab_size=vocabulary_size,
+        d_model=16,
+        d_ff=24,
+        d_kv=8,
+        num_heads=2,
+        num_layers=2,
+        num_decoder_layers=3,
+        dropout_rate=0.0,
+        feed_forward_proj="relu" if kind == "v1.0" else "gated-gelu",
+        tie_word_embeddings=kind == "v1.0",
+    )
+    model = transformers.T5ForConditionalGeneration(config).eval()
+    if kind == "v1.1":
+        model.lm_head.weight = torch.nn.Parameter(torch.randn(vocabulary_size, 16) / 4)
+    for name, weight in model.named_parameters():
+        if "layer_norm" in name:
+            weight.data.uniform_(0.5, 1.5)
+    return model
+
+
+def save_tiny_base(folder, vocabulary):
+    tiny_torch_t5("v1.1").save_pretrained(folder)
+    shutil.copyfile(vocabulary, folder / "spiece.model")
+    return folder
+
+
+def tiny_config(model_dir, base, spec=None, **changes):
+    settings = {
+        "sources": [Source(str(LABELLED), 3, dev_fraction=0.2), Source(str(DURATIONS), 1)],
+        "steps": 6,
+        "batch_size": 4,
+        "learning_rate": 1e-2,
+        "eval_period": 2,
+        "checkpoint_period": 2,
+    }
+    return TrainConfig(str(model_dir), model=ModelSpec(str(base), **(spec or {})), **settings | changes)
+
+
+def python(*arguments, **environment):
+    """Runs Python in a new process, and returns it finished."""
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | environment, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def assert_same_arrays(first, second, tolerance=0.0):
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_allclose(first[name], second[name], rtol=0, atol=tolerance, err_msg=name)
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) * 3 // 4] ^= 0xFF
+    path.write_bytes(data)

@@ -1,0 +1,91 @@
+"""The head and its loss, against cases worked out from the equations."""
+
+import math
+
+import jax
+import numpy as np
+import pytest
+
+from symtime_jax.core.batch import UNLABELLED, Labels
+from symtime_jax.nn.head import TIE_GAIN, Evidence, SymTimeHead
+from symtime_jax.nn.network import Outputs
+from symtime_jax.training.losses import example_losses
+
+
+def evidence(before, distance, duration):
+    """One example, from the probability of "before" and two {unit number: probability}."""
+    units = ([[chances.get(unit, 1e-30) for unit in range(7)]] for chances in (distance, duration))
+    return Evidence(np.log([[before, 1 - before]]), *map(np.log, units))
+
+
+def head(rule, evidence, is_about_end=True, tie=0.5):
+    ties = np.broadcast_to(np.log(np.divide(tie, np.subtract(1, tie))) / TIE_GAIN, 7)
+    params = {"ties": ties} if rule == "probabilistic" else {}
+    return jax.jit(SymTimeHead(rule).apply)({"params": params}, evidence, np.full(len(evidence.order), is_about_end))
+
+
+@pytest.mark.parametrize(
+    ("case", "end"),
+    [
+        (evidence(0.9, {2: 1}, {1: 1}), -2 + 1),  # Starts days earlier and lasts hours.
+        (evidence(0.9, {1: 1}, {5: 1}), -1 + 5),  # Starts hours earlier and lasts years.
+        (evidence(0.2, {3: 1}, {0: 1}), 3 + 0),  # Starts later.
+        (evidence(0.51, {2: 0.5, 6: 0.5}, {0: 0.75, 4: 0.25}), -4 + 1),  # Only the order's sign counts.
+        (evidence(0.5, {6: 1}, {1: 1}), 0 + 1),
+    ],
+)
+def test_paper_rule(case, end):
+    before = math.exp(-end) / (math.exp(-end) + math.exp(end))
+    np.testing.assert_allclose(np.exp(head("paper", case)), [[before, 1 - before]], rtol=1e-4)
+
+
+def test_no_gradient_reaches_the_order_under_the_paper_rule():
+    gradient = jax.grad(lambda case: head("paper", case)[0, 0])(evidence(0.50001, {1: 0.5, 2: 0.5}, {0: 0.5, 3: 0.5}))
+    assert not gradient.order.any()
+    assert gradient.distance[0, 2] > 0 > gradient.duration[0, 3]
+
+
+@pytest.mark.parametrize(
+    ("case", "tie", "before"),
+    [
+        (evidence(0.9, {2: 1}, {1: 1}), 0.5, 0.9),
+        (evidence(0.9, {1: 1}, {5: 1}), 0.5, 0),
+        (evidence(0.9, {0: 1}, {0: 1}), 0.8, 0.9 * 0.8),  # Minutes against minutes can come out "before".
+        (
+            evidence(0.8, {0: 0.5, 2: 0.5}, {0: 0.6, 2: 0.3, 4: 0.1}),
+            [0.9, 0.5, 0.2, 0.5, 0.5, 0.5, 0.5],
+            0.8 * (0.5 * 0.6 + 0.9 * 0.5 * 0.6 + 0.2 * 0.5 * 0.3),
+        ),
+    ],
+)
+def test_probabilistic_rule(case, tie, before):
+    np.testing.assert_allclose(np.exp(head("probabilistic", case, tie=tie)), [[before, 1 - before]], atol=1e-5)
+
+
+@pytest.mark.parametrize(("rule", "is_about_end"), [("paper", False), ("probabilistic", False), ("direct", True)])
+def test_starts_and_the_direct_rule_use_the_order_alone(rule, is_about_end):
+    np.testing.assert_allclose(np.exp(head(rule, evidence(0.7, {0: 1}, {6: 1}), is_about_end)), [[0.7, 0.3]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("rule", ["paper", "probabilistic"])
+def test_any_logits_give_a_distribution_and_finite_gradients(rule):
+    rng = np.random.default_rng(0)
+    scales = 10 ** rng.uniform(-2, 2.5, (300, 1))
+    case = Evidence(*(rng.normal(size=(300, width)) * scales for width in (2, 7, 7)))
+    np.testing.assert_allclose(np.exp(head(rule, case)).sum(axis=1), 1, atol=1e-4)
+    assert all(np.isfinite(part).all() for part in jax.grad(lambda case: head(rule, case).sum())(case))
+
+
+def test_a_confidently_wrong_before_can_still_be_unlearnt():
+    case = Evidence(np.array([[60.0, 0]]), 60 * np.eye(7)[6:], 60 * np.eye(7)[:1])
+    gradient = jax.grad(lambda case: head("probabilistic", case)[0, 1])(case)
+    assert max(np.abs(part).max() for part in gradient) > 0.1
+
+
+def test_each_loss_counts_only_where_there_is_a_label():
+    case = jax.tree.map(lambda part: np.repeat(part, 3, 0), evidence(0.8, {1: 0.25, 2: 0.75}, {0: 0.5, 6: 0.5}))
+    none = UNLABELLED
+    labels = Labels(np.array([0, 1, none]), np.array([1, none, none]), np.array([none, none, 6]))
+    losses = example_losses(Outputs(head("probabilistic", case), case), labels)
+    np.testing.assert_allclose(np.exp(-np.array(losses)), [[0.4, 0.6, 1], [0.25, 1, 1], [1, 1, 0.5]], rtol=1e-5)
+    assert losses.mean(unit_weight=0.5) == pytest.approx(-(math.log(0.4 * 0.6) + 0.5 * math.log(0.25 * 0.5)) / 3)

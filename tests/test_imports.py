@@ -1,0 +1,65 @@
+"""The layers of docs/architecture.md, and what may stay uninstalled."""
+
+import ast
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, python
+
+MAY_IMPORT = {
+    "core": set(),
+    "nn": {"core"},
+    "data": {"core"},
+    "weights": {"core", "nn"},
+    "inference": {"core", "nn", "weights", "data"},
+    "training": {"core", "nn", "weights", "data"},
+}
+AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam"]
+
+
+def imports(layer):
+    for path in (ROOT / "symtime_jax" / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield node.module.split(".")
+
+
+def run_without(packages, module, *arguments):
+    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({packages})); "
+    script += f"runpy.run_module({module!r}, run_name='__main__')"
+    result = python("-c", script, *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_layers_import_only_downwards(layer):
+    assert {name[1] for name in imports(layer) if name[0] == "symtime_jax"} <= MAY_IMPORT[layer] | {layer}
+
+
+def test_core_and_data_need_no_jax():
+    assert {name[0] for name in imports("core")} <= sys.stdlib_module_names | {"numpy", "symtime_jax"}
+    assert not {name[0] for name in imports("data")} & {"jax", "flax"}
+
+
+def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp_path):
+    absent = [*AT_THE_EDGE, "torch", "transformers"]
+    values = {"MODEL_DIR": tmp_path, "TRAIN_FILE": "examples/labelled.csv", "BASE_MODEL": tiny_base, "TRAIN_STEPS": 1}
+    run_without(
+        absent, "symtime_jax", "train", "--gin_file=runs/finetune.gin", *(f"--gin.{k}={v}" for k, v in values.items())
+    )
+    assert "24 hypotheses" in run_without(
+        absent, "symtime_jax", "evaluate", "examples/labelled.csv", "--model", tmp_path
+    )
+
+
+@pytest.mark.parametrize(
+    "command", ["gpu_inference --every=100 --no-compile", "gpu_train_step --batch-size=2 --length=16"]
+)
+def test_the_gpu_benchmarks_run_on_a_bare_host(command):
+    name, *options = command.split()
+    absent = [*AT_THE_EDGE, "gin", "jaxtyping", "sentencepiece", "textblob", "tensorboardX", "ctranslate2"]
+    assert '"speedup_over"' in run_without(absent, f"benchmarks.{name}", "--size=tiny", "--rounds=1", *options)
