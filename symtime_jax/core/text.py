@@ -7,8 +7,8 @@ from symtime_jax.core.errors import InputError
 MAX_STORY_CHARACTERS = 100_000
 MAX_EVENT_CHARACTERS = 1_000
 
-# Byte-order marks, zero-width spaces and soft hyphens come along when text is pasted.
-_INVISIBLE = re.compile("[\ufeff\u200b\u00ad]")
+# Word processors curl quotation marks, and pasted text brings byte-order marks, zero-width spaces and soft hyphens.
+_AS_TYPED = str.maketrans("‘’“”", "''\"\"", "\ufeff\u200b\u00ad")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -21,7 +21,7 @@ def clean_text(text: object, what: str, limit: int) -> str:
     if not text.isascii():
         if _SURROGATE.search(text):
             raise InputError(f"{what} is not valid Unicode. Encode it as UTF-8.")
-        text = _INVISIBLE.sub("", text)
+        text = text.translate(_AS_TYPED)
     cleaned = " ".join(text.split())
     if not cleaned.strip(". "):
         raise InputError(f"{what} is empty. Fill it in.")

@@ -21,7 +21,7 @@ _COLUMNS = {"story", "hypothesis", "event_a", "comparator", "relation", "event_b
 _DELIMITERS = "\t,;|"
 _TRACIE_START = re.compile(r'\s*"?event\s*:', re.IGNORECASE)
 _TRACIE_STORY = re.compile(r"\sstory\s*:", re.IGNORECASE)
-_TRACIE_ANSWER = re.compile(r"(?:\t *answer\s*:([^\t]*)|\sanswer\s*:(\s*(?:positive|negative)))$", re.IGNORECASE)
+_TRACIE_ANSWER = re.compile(r"(?:\t *answer\s*:([^\t]*)|[\s,;|]answer\s*:(\s*(?:positive|negative)))$", re.IGNORECASE)
 # UTF-16 shows as NULs, and other encodings as the surrogates that stand for undecodable bytes.
 _NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
 _SAVE_AS_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')."
@@ -90,7 +90,8 @@ def read_rows(file: TextFile) -> Iterator[Row]:
         raise InputError(f"{file.name} is empty. Give it a story and a hypothesis on each row.")
     raise file.error(
         above[0][0],
-        "the format is unknown. Use CSV or TSV with a header that names `story` and `hypothesis`, "
+        f"{above[0][1].strip()[:60]!r} starts no known format. "
+        "Use CSV or TSV with a header that names `story` and `hypothesis`, "
         "JSON Lines with those fields, or lines of `event: HYPOTHESIS story: STORY`.",
     )
 
@@ -143,13 +144,11 @@ def _tracie_fields(line: str) -> dict[str, Any]:
 
 
 def _header_delimiter(line: str) -> str | None:
-    """The delimiter under which `line` is a header: several cells, one of them a known column."""
-    known = {
-        delimiter: len(_COLUMNS.intersection(map(field_name, line.rstrip("\n").split(delimiter))))
-        for delimiter in _DELIMITERS
-        if sum(bool(cell.strip()) for cell in line.split(delimiter)) > 1
-    }
-    return max(known, key=known.__getitem__) if any(known.values()) else None
+    """The delimiter under which `line` names two known columns. A title may well hold one such word."""
+    for delimiter in _DELIMITERS:
+        if len(_COLUMNS.intersection(map(field_name, line.rstrip("\n").split(delimiter)))) >= 2:
+            return delimiter
+    return None
 
 
 def _table_rows(lines: Lines, delimiter: str) -> Iterator[Row]:

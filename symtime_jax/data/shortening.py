@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-_SENTENCE_GAP = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'”’])\s+")
+_SENTENCE_GAP = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'])\s+")
 _MAX_PASSAGE_WORDS = 40  # Text without full stops must still come apart.
 _STEM_LETTERS = 4
 

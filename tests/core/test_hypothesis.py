@@ -12,6 +12,7 @@ from symtime_jax.core.examples import OrderExample, Query
         ("She napped after lunch ends before he left", ("She napped after lunch", "ends", "before", "he left")),
         ("met friends before noon starts after dawn", ("met friends before noon", "starts", "after", "dawn")),
         ("weekends after exams ends after it rained", ("weekends after exams", "ends", "after", "it rained")),
+        ("Tom’s “fun” ends before tea", ('Tom\'s "fun"', "ends", "before", "tea")),
         ("it restarts before noon ends before lunch", ("it restarts before noon", "ends", "before", "lunch")),
         ("he starts after-school club ends before tea", ("he starts after-school club", "ends", "before", "tea")),
         ("\ufeff Tom  ran.  Starts \xa0Before\the left. \r\n", ("Tom ran", "starts", "before", "he left")),

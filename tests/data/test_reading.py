@@ -32,7 +32,7 @@ def read(tmp_path):
         HEADER + ROW,
         "\ufeff" + (HEADER + ROW).replace("\n", "\r\n"),
         (HEADER + ROW).replace("\n", "\r"),
-        f"My story questions\nStory,,\n\n{HEADER}\n,,\n{ROW} , ,\n",
+        f"My story questions\nStory, chapter 1,\n\n{HEADER}\n,,\n{ROW} , ,\n",
         f'sep=;\n"STORY"; Hypothesis ;Label;\n"{STORY}"; {CLAIM}. ;TRUE;\n',
         f"label\thypothesis\tstory\n1\t{CLAIM}\t{STORY}",
         f'{HEADER}"Tom ran,\nand  fell; it hurt.",{CLAIM},yes\n{HEADER}',
@@ -42,6 +42,8 @@ def read(tmp_path):
         f"event: {CLAIM} story: {STORY}\tanswer: positive\n",
         f"\ufeff\r\nEvent:  Tom ran Ends  Before it hurt.  Story: {STORY}    Answer: Positive\t\r\n",
         f'"event: {CLAIM} story: {STORY}"\tanswer: positive\n',
+        f'"event: {CLAIM} story: {STORY}";answer: positive\n',
+        f"event: {CLAIM} story: {STORY},answer: positive\n",
     ],
 )
 def test_files_as_people_save_them(read, content):
@@ -60,7 +62,8 @@ def test_gzip(read):
         ("", "is empty"),
         ("\n ,,\n", "is empty"),
         (HEADER, "no usable rows"),
-        (ROW, "line 1: the format is unknown"),
+        (ROW, "line 1: .* starts no known format"),
+        ("story,claim\na,b", "line 1: 'story,claim' .* names `story` and `hypothesis`"),
         ((HEADER + ROW).encode("utf-16"), "line 1: this is not UTF-8"),
         ((HEADER + ROW + ROW.replace("Tom", "Zoë")).encode("cp1252"), "line 3: this is not UTF-8"),
         (f"[{JSON}]", "line 1: this is a JSON array"),
