@@ -1,0 +1,52 @@
+"""symtime-base itself, on the real Flan-T5."""
+
+import json
+import re
+
+import pytest
+
+from benchmarks.gpu_inference import LENGTHS
+from benchmarks.questions import length_counts, tracie_questions
+from symtime_jax import UNITS, SymTime
+from symtime_jax.training.gin_setup import load_config
+from symtime_jax.weights.saved_model import SavedModel
+from tests.helpers import ROOT
+
+
+@pytest.fixture(scope="module")
+def model():
+    return SymTime.load("symtime-base")
+
+
+def test_it_is_small_and_is_the_model_of_its_recipe():
+    saved = SavedModel.open("symtime-base")
+    config, _ = load_config(["runs/symtime_base.gin"], ["MODEL_DIR = 'unused'"])
+    assert saved.manifest.spec == config.model
+    assert saved.manifest.estimates == ("duration",)
+    assert sum(path.stat().st_size for path in saved.folder.iterdir()) < 8e6
+
+
+def test_it_places_implicit_events_and_tells_short_from_long(model):
+    story = "Sam was hungry. He drove to a diner and ordered a burger. Afterwards he went home to bed."
+    claims = {
+        "Sam got into his car starts before he ordered a burger": True,
+        "Sam fell asleep starts before he ordered a burger": False,
+        "Sam parked ends before he went home to bed": True,
+        "Sam lived in the town ends before he ordered a burger": False,
+    }
+    predictions = model.predict(story, claims)
+    assert [prediction.holds for prediction in predictions] == list(claims.values())
+    parked, lived = (UNITS.index(max(p.duration, key=p.duration.get)) for p in predictions[2:])
+    assert parked < lived
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/predicting.md"])
+def test_the_python_in_the_docs_runs(page, capsys):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    exec(code, {})
+    assert capsys.readouterr().out.startswith(("entailment", "contradiction"))
+
+
+def test_the_gpu_benchmark_has_tracies_real_lengths(corpora):
+    questions = tracie_questions(str(corpora / "tracie/iid/tracie_test.txt"), "google/flan-t5-small")
+    assert length_counts(questions) == json.loads(LENGTHS.read_text())
