@@ -19,9 +19,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", help="TRACIE's test file")
     parser.add_argument("--base-model", default="google/flan-t5-base")
-    parser.add_argument("--every", type=int, default=10, help="take every n-th story")
+    parser.add_argument("--every", type=int, default=20, help="take every n-th story")
     parser.add_argument("--batch-size", type=int, default=16, help="the peers' batch size")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
 
     questions = tracie_questions(options.file, options.base_model, options.every)

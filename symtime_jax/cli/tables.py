@@ -31,7 +31,7 @@ def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> No
             for _, prediction in rows:
                 verdict = Text("yes", "green") if prediction.holds else Text("no", "red")
                 why = "\n".join(_reasons(prediction))
-                table.add_row(_hypothesis(prediction), verdict, f"{prediction.probability:.0%}", why)
+                table.add_row(_hypothesis(prediction), verdict, _percent(prediction.probability), why)
             console.print(table)
 
 
@@ -54,10 +54,15 @@ def _hypothesis(prediction: Prediction) -> Text:
 def _reasons(prediction: Prediction) -> Iterator[str]:
     """What the model makes of the first event."""
     if (first := prediction.starts_before) is not None:
-        yield f"starts first ({first:.0%})" if first > 0.5 else f"starts second ({1 - first:.0%})"
+        yield f"starts first ({_percent(first)})" if first > 0.5 else f"starts second ({_percent(1 - first)})"
     for wording, units in (("{} apart", prediction.distance), ("lasts {}", prediction.duration)):
         if units:
             unit = max(units, key=units.__getitem__)
-            yield f"{wording.format(unit)} ({units[unit]:.0%})"
+            yield f"{wording.format(unit)} ({_percent(units[unit])})"
     if prediction.truncated:
         yield "story shortened"
+
+
+def _percent(probability: float) -> str:
+    """Rounding must not turn a guess into a certainty."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import jax
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 # Tokens in a device's full batch. A CPU gains nothing from more, and would only take more memory.
 _CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 2048, 32768
 _SMALL_BATCHES_IN_A_FULL_ONE = 8
+# A second batch takes up the cores that the first leaves idle between kernels, and keeps a GPU's queue full.
+_BATCHES_IN_FLIGHT = 2
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 
 
@@ -38,19 +42,31 @@ class T5Runner:
         self._devices = LocalDevices()
         self._params = self._devices.replicate(nest(with_kernels_in(dtype, params)))
         self._forward = jax.jit(forward)
+        self._programs: dict[tuple[int, ...], jax.stages.Compiled] = {}
+        self._compiling = threading.Lock()  # Two threads that meet a new shape would each compile it.
         self._batch_tokens = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
 
     def answer(self, questions: Sequence[Encoded]) -> Float[np.ndarray, "questions 9"]:
         """Each question's two order logits and seven unit logits. A duration question has only the latter."""
-        # Every batch is sent before any is awaited, so the host packs while the devices work.
-        sent = [
-            (self._forward(self._params, self._devices.split(rows)), slots) for rows, slots in self.batches(questions)
-        ]
         answers = np.empty((len(questions), len(self._prompt.answer_ids)), np.float32)
-        for result, last_slots in sent:
-            logits, indices, slots = np.asarray(result), list(last_slots), np.array(list(last_slots.values()))
+
+        def run(batch: tuple[TokenRows, dict[int, int]]) -> None:
+            rows, last_slots = batch
+            logits = np.asarray(self._launch(rows))
+            indices, slots = list(last_slots), np.array(list(last_slots.values()))
             answers[indices, :2], answers[indices, 2:] = logits[slots - 1, :2], logits[slots, 2:]
+
+        with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
+            list(pool.map(run, self.batches(questions)))
         return answers
+
+    def _launch(self, rows: TokenRows) -> Array:
+        rows = self._devices.split(rows)
+        with self._compiling:
+            shape = rows.encoder_tokens.shape
+            if shape not in self._programs:
+                self._programs[shape] = self._forward.lower(self._params, rows).compile()
+        return self._programs[shape](self._params, rows)
 
     def batches(self, questions: Sequence[Encoded]) -> Iterator[tuple[TokenRows, dict[int, int]]]:
         """Packed batches, each with the last slot of every question in it.
