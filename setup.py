@@ -1,9 +1,11 @@
 """Packaging. Tool settings are in pyproject.toml, and known-good versions in constraints.txt."""
 
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
+ROOT = Path(__file__).parent
 EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3"],
     "probe": ["scikit-learn>=1.6,<2", "matplotlib>=3.9,<4"],
@@ -15,9 +17,9 @@ EXTRAS = {
 
 setup(
     name="symtime-jax",
-    version="0.1.0",
+    version=re.findall(r'__version__ = "(.+)"', (ROOT / "symtime_jax/__init__.py").read_text(encoding="utf-8"))[0],
     description="Temporal reasoning over stories in JAX and Flax",
-    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     # Two folders install under names of their own, so that nothing called `tasks` lands in site-packages.

@@ -23,8 +23,8 @@ from symtime_jax.nn.t5 import T5
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
-# Tokens in a device's full batch. A CPU gains nothing from more, and would only take more memory.
-_CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 2048, 32768
+# Tokens in a device's full batch. On a CPU, more would spill from the cache, and fewer starve the decoder.
+_CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 1536, 32768
 _SMALL_BATCHES_IN_A_FULL_ONE = 8
 # A second batch takes up the cores that the first leaves idle between kernels, and keeps a GPU's queue full.
 _BATCHES_IN_FLIGHT = 2

@@ -30,7 +30,7 @@ class Checkpoints:
     def save(self, step: int, groups: dict[str, FlatParams], progress: dict[str, Any]) -> None:
         groups = jax.tree.map(np.asarray, groups)
         record = {"progress": progress, "checksums": {name: checksum(group) for name, group in groups.items()}}
-        # Orbax makes file names of keys.
+        # Orbax may make file names of keys.
         items = {
             name: ocp.args.PyTreeSave({path.replace("/", ":"): array for path, array in group.items()})
             for name, group in groups.items()
