@@ -24,7 +24,7 @@ def test_train_export_predict_and_the_saved_config(symtime, command, tmp_path):
     trained = symtime(*command(tmp_path / "run"))
     assert json.loads(trained.out)["steps"] == 12
     assert "Step 4: dev accuracy" in trained.err
-    assert symtime("export", tmp_path / "run", tmp_path / "model").code == 0
+    assert symtime("export", tmp_path / "run", "--output", tmp_path / "model").code == 0
     assert len(symtime("predict", STORIES, "--model", tmp_path / "model").out.splitlines()) == 8
 
     saved = tmp_path / "run/config.gin"
