@@ -1,6 +1,7 @@
 """Standard error: messages and progress. Results alone go to standard output."""
 
 import logging
+import os
 import re
 
 from rich import progress
@@ -28,6 +29,7 @@ def show_logs() -> None:
     logger.setLevel(logging.INFO)
     # gin and Orbax log routine steps as errors and warnings; their real failures reach us as exceptions.
     logging.getLogger().handlers = [logging.NullHandler()]
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # The hub warns twice for each retry.
 
 
 def progress_bar(wanted: bool = True) -> progress.Progress:
