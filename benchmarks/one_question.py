@@ -24,7 +24,7 @@ HYPOTHESIS = Hypothesis("Nora bought a train ticket", "ends", "before", "she cal
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="symtime-base", help="a model on Flan-T5 base")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
 
     spec = ModelSpec()
