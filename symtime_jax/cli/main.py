@@ -41,7 +41,14 @@ def run(arguments: list[str] | None = None) -> None:
         sys.exit(1)
 
 
+def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    # Orbax abandons its other reads when one fails, and each would print a traceback beside our message.
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
+    sys.unraisablehook = _report_unraisable
     # Unwinding removes half-written files, which the default action would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     run()

@@ -23,7 +23,8 @@ def find_data(name: str, data_dir: Path | None = None) -> TextFile:
     if not path.exists() and folder:
         path = Path(folder).expanduser() / path
     if not path.exists():
-        raise InputError(f"There is no file {path}. Check the path, or set --data-dir or {DATA_DIR_VARIABLE}.")
+        places = f", here or in {folder}" if folder else ""
+        raise InputError(f"There is no file {name}{places}. Check the path, or set --data-dir or {DATA_DIR_VARIABLE}.")
     return TextFile(path, str(path))
 
 
