@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
 EXTRAS = {
-    "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3"],
+    "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
     "probe": ["scikit-learn>=1.6,<2", "matplotlib>=3.9,<4"],
     "cuda": ["jax[cuda12]"],
     "tpu": ["jax[tpu]"],

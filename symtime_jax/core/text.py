@@ -12,17 +12,20 @@ _AS_TYPED = str.maketrans("‘’“”", "''\"\"", "\ufeff\u200b\u00ad")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+def as_typed(text: str) -> str:
+    """`text` with straight quotation marks and single spaces."""
+    return " ".join((text if text.isascii() else text.translate(_AS_TYPED)).split())
+
+
 def clean_text(text: object, what: str, limit: int) -> str:
     """Single-spaced `text`. `what` names it in the error if it is empty, too long or not text."""
     if not isinstance(text, str):
         raise InputError(f"{what} must be text, not {type(text).__name__}. Give it as one string.")
     if len(text) > limit:
         raise InputError(f"{what} has {len(text):,} characters and the limit is {limit:,}. Shorten it.")
-    if not text.isascii():
-        if _SURROGATE.search(text):
-            raise InputError(f"{what} is not valid Unicode. Encode it as UTF-8.")
-        text = text.translate(_AS_TYPED)
-    cleaned = " ".join(text.split())
+    if not text.isascii() and _SURROGATE.search(text):
+        raise InputError(f"{what} is not valid Unicode. Encode it as UTF-8.")
+    cleaned = as_typed(text)
     if not cleaned.strip(". "):
         raise InputError(f"{what} is empty. Fill it in.")
     return cleaned

@@ -1,11 +1,18 @@
 """The seven units in which distances and durations are told."""
 
+import bisect
 import statistics
 from collections.abc import Iterable
 
 from symtime_jax.core.errors import InputError
 
 UNITS = ("minutes", "hours", "days", "weeks", "months", "years", "decades")
+
+# The hours at which each unit after minutes begins.
+BOUNDARIES = {
+    "calendar": (1, 24, 7 * 24, 30 * 24, 365 * 24, 3650 * 24),  # The largest unit that a span fills once.
+    "authors": (0.5, 12, 84, 336, 4320, 43800),  # As in Zhou et al.'s files.
+}
 
 _BEYOND_THE_ENDS = {"instant": 0, "second": 0, "centuries": 6, "century": 6, "forever": 6}
 _NUMBERS = {unit.removesuffix("s"): number for number, unit in enumerate(UNITS)} | _BEYOND_THE_ENDS
@@ -23,3 +30,8 @@ def unit_number(name: object) -> int:
 def median_unit(names: Iterable[object]) -> int:
     """The median of several labels; of two middle ones, the shorter."""
     return statistics.median_low(unit_number(name) for name in names)
+
+
+def unit_of_hours(hours: float, boundaries: str = "calendar") -> int:
+    """The unit of a span of time: 90 minutes are hours, and 18 months are years."""
+    return bisect.bisect_right(BOUNDARIES[boundaries], hours)

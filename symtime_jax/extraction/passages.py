@@ -1,0 +1,77 @@
+"""A document as sentences, and the stories that records take from it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from symtime_jax.core.sentences import sentence_spans
+from symtime_jax.core.text import as_typed
+
+# The parser's time grows with a sentence's length, and its accuracy falls.
+MAX_SENTENCE_CHARACTERS = 400
+_STORY_CHARACTERS = 500
+
+# Text that is wrapped at a margin has short lines. A longer line is a paragraph by itself.
+_MAX_WRAPPED_LINE = 120
+_NOT_PROSE = re.compile(r"\[\d+\]|\[citation needed\]|\b_|_\b|[\x00-\x08\x0e-\x1f]")
+
+Span = tuple[int, int]
+
+
+class Sentence(NamedTuple):
+    text: str
+    paragraph: int
+
+    @property
+    def is_parsable(self) -> bool:
+        return len(self.text) <= MAX_SENTENCE_CHARACTERS
+
+
+def split_paragraphs(text: str) -> list[str]:
+    """Single-spaced paragraphs, without footnote marks or the underscores that stand for italics."""
+    paragraphs: list[list[str]] = [[]]
+    for line in text.splitlines():
+        paragraphs[-1].append(line)
+        if not line.strip() or len(line) > _MAX_WRAPPED_LINE:
+            paragraphs.append([])
+    return list(filter(None, (as_typed(_without_marks(" ".join(lines))) for lines in paragraphs)))
+
+
+def _without_marks(text: str) -> str:
+    return text if text.isprintable() and "[" not in text and "_" not in text else _NOT_PROSE.sub("", text)
+
+
+def split_sentences(paragraphs: Iterable[str]) -> list[Sentence]:
+    return [
+        Sentence(paragraph[start:end], number)
+        for number, paragraph in enumerate(paragraphs)
+        for start, end in sentence_spans(paragraph)
+    ]
+
+
+def surroundings(sentences: Sequence[Sentence], index: int) -> tuple[list[str], list[str]]:
+    """The sentences before and after one, in its paragraph, that make up a short story with it."""
+    sides: tuple[list[str], list[str]] = [], []
+    room = _STORY_CHARACTERS - len(sentences[index].text)
+    for offset in (-1, 1, -2, 2):
+        side, neighbour = sides[offset > 0], index + offset
+        if len(side) == abs(offset) - 1 and 0 <= neighbour < len(sentences):
+            text, paragraph = sentences[neighbour]
+            if paragraph == sentences[index].paragraph and len(text) <= room:
+                side.append(text)
+                room -= len(text)
+    return sides[0][::-1], sides[1]
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """A sentence without some of its phrases, or the commas that set them off."""
+    for start, end in sorted(spans, reverse=True):
+        left, right = text[:start].rstrip(), text[end:]
+        if not left.strip("\"'("):
+            right = right.lstrip(", ")
+            text = left + right[:1].upper() + right[1:]
+            continue
+        if left.endswith((",", ";", " and", " but", " that", " when")):
+            right = right.removeprefix(",")
+        text = (left if right.startswith(" ") else left.removesuffix(",")) + right
+    return text

@@ -1,0 +1,127 @@
+"""The Beam pipeline, from input files to a folder of records."""
+
+import dataclasses
+import logging
+import math
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.transforms.environments import SubprocessSDKEnvironment
+
+from symtime_jax.core.errors import ConfigError, SymTimeError, first_line, require
+from symtime_jax.extraction import worker
+from symtime_jax.extraction.inputs import InputFile, find_files, is_remote
+from symtime_jax.extraction.language import require_model
+from symtime_jax.extraction.settings import ExtractionSettings
+from symtime_jax.extraction.stages import cut_into_chunks, extract_chunk
+from symtime_jax.extraction.workspace import SKIPPED, Workspace
+
+logger = logging.getLogger(__name__)
+
+_SKIPPED_SHOWN = 10
+_BYTES_WORTH_A_PROCESS = 300_000  # A worker takes seconds to start.
+
+
+def extract(
+    inputs: Sequence[str | Path],
+    output: str | Path,
+    settings: ExtractionSettings | None = None,
+    *,
+    workers: int | None = None,
+    pipeline_args: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Writes the records of `inputs` to the folder `output`, and returns what its stats.json holds.
+
+    Args:
+        inputs: Files, folders or patterns.
+        output: A new folder, or one that a killed run left.
+        settings: What changes the records.
+        workers: Local processes. By default one a core, or fewer for a small input.
+        pipeline_args: Beam's own flags, such as `--runner=DataflowRunner`.
+    """
+    settings = settings or ExtractionSettings()
+    require(not isinstance(inputs, str) and bool(inputs), "There is no input. Give a list of files or folders.")
+    try:
+        files = find_files([str(path) for path in inputs])
+        workspace = workspace_for(output)
+        pipeline = _pipeline(pipeline_args, workers, sum(file.size for file in files))
+        workspace.prepare()
+    except SymTimeError:
+        raise
+    except (ValueError, RuntimeError) as error:  # Beam's answer to an unknown runner, file system or option.
+        raise ConfigError(f"Beam cannot start: {first_line(error)}.") from error
+    with pipeline:
+        _ = (
+            pipeline
+            | "List files" >> beam.Create(list(enumerate(_bundles(files, settings.shard_characters))))
+            | "Cut into chunks" >> beam.FlatMap(cut_into_chunks, workspace, settings)
+            | "Spread over workers" >> beam.GroupByKey()
+            | "Extract" >> beam.Map(extract_chunk, workspace, settings)
+        )
+    stats, skipped = workspace.publish(dataclasses.asdict(settings))
+    for line in skipped[:_SKIPPED_SHOWN]:
+        logger.warning("Skipped %s", line)
+    if skipped:
+        logger.warning("%d skipped in all. %s in the output folder lists them.", len(skipped), SKIPPED)
+    return stats
+
+
+def workspace_for(output: str | Path) -> Workspace:
+    if is_remote(str(output)):
+        return Workspace(str(output))
+    folder = Path(output).expanduser().resolve()
+    require(not folder.is_file(), f"{output} is a file. Name a folder for the records.")
+    require(
+        not set(str(folder)) & set("*?["), f"Beam reads *, ? and [ in {folder} as a pattern. Choose another folder."
+    )
+    return Workspace(str(folder))
+
+
+def _pipeline(flags: Sequence[str], workers: int | None, size: int) -> beam.Pipeline:
+    require(workers is None or workers > 0, f"workers is {workers}. Use 1 or more.")
+    options = PipelineOptions(list(flags))
+    if options.view_as(StandardOptions).runner not in (None, "DirectRunner", "direct", "FnApiRunner"):
+        require(workers is None, "--workers is for local runs. Use the runner's own flag, such as --num_workers.")
+        return beam.Pipeline(options=options)
+
+    known = options.get_all_options(drop_default=True)
+    unknown = options.get_all_options(drop_default=True, retain_unknown_options=True).keys() - known.keys()
+    require(not unknown, f"--{min(unknown, default='')} is an option of neither `symtime extract` nor Beam.")
+    require_model()
+    direct = options.view_as(DirectOptions)
+    if workers or not any(flag.startswith("--direct_num_workers") for flag in flags):
+        direct.direct_num_workers = workers or min(_cores(), max(1, math.ceil(size / _BYTES_WORTH_A_PROCESS)))
+    environment = None
+    if direct.direct_running_mode == "multi_processing" or (
+        "direct_running_mode" not in known and direct.direct_num_workers != 1
+    ):
+        direct.direct_running_mode = None  # Otherwise Beam starts its stock worker in place of ours.
+        environment = SubprocessSDKEnvironment.from_command_string(
+            f"exec {shlex.quote(sys.executable)} -m {worker.__name__}"
+        )
+    # Named, since DirectRunner would download the Prism runner.
+    return beam.Pipeline(FnApiRunner(environment), options)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _bundles(files: Sequence[InputFile], size: int) -> list[list[InputFile]]:
+    """Small files go together, so that they do not each make a shard."""
+    bundles: list[list[InputFile]] = []
+    filled = size
+    for file in files:
+        if filled + file.size > size or not bundles:
+            bundles.append([])
+            filled = 0
+        bundles[-1].append(file)
+        filled += file.size
+    return bundles

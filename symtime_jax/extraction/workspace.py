@@ -1,0 +1,127 @@
+"""The output folder while it is being made. Work stays in a hidden folder until all of it is done."""
+
+import collections
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import IO, Any
+
+from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+
+from symtime_jax.core.errors import InputError, require
+from symtime_jax.core.records import DISTANCE, DURATION, FORMAT_VERSION, KINDS, STATS, shard_name
+from symtime_jax.core.units import UNITS
+
+SKIPPED = "skipped.txt"
+_HIDDEN = ".unfinished"
+_PUBLISHED = re.compile(rf"(?:{'|'.join(KINDS)})-\d+\.jsonl|{SKIPPED}")
+
+
+@dataclasses.dataclass
+class Report:
+    """What one chunk of text gave. `counts` has flat keys such as `documents` and `distance/hours`."""
+
+    counts: dict[str, int]
+    skipped: list[str]
+    digest: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Workspace:
+    output: str
+
+    def prepare(self) -> None:
+        """Clears what a killed run left, apart from the chunks that it finished."""
+        names = self._names(self.output, "**")
+        is_ours = any(name.startswith(_HIDDEN) for name in names)
+        others = [name for name in names if not name.startswith(".") and not (is_ours and _PUBLISHED.fullmatch(name))]
+        require(STATS not in others, f"{self.output} holds a finished extraction. Choose a new folder, or remove it.")
+        require(not others, f"{self.output} holds other files. Choose a new or an empty folder.")
+        self.discard("chunks")
+        FileSystems.delete([FileSystems.join(self.output, name) for name in names if _PUBLISHED.fullmatch(name)])
+
+    def write(self, folder: str, name: str, content: bytes) -> None:
+        """Writes a file of the hidden folder, whole or not at all."""
+        draft = self._hidden("drafts", f"{folder}-{name}")
+        with FileSystems.create(draft, compression_type=CompressionTypes.UNCOMPRESSED) as file:
+            file.write(content)
+        FileSystems.create(self._hidden(folder, ".keep")).close()  # A rename makes no folders.
+        FileSystems.rename([draft], [self._hidden(folder, name)])
+
+    def open(self, folder: str, name: str) -> IO[bytes]:
+        return FileSystems.open(self._hidden(folder, name), compression_type=CompressionTypes.UNCOMPRESSED)
+
+    def chunks(self) -> list[str]:
+        return sorted(name for name in self._names(self._hidden("chunks"), "*") if not name.startswith("."))
+
+    def is_done(self, chunk: str) -> bool:
+        return FileSystems.exists(self._hidden("reports", chunk))
+
+    def progress(self) -> tuple[int, int]:
+        """The chunks that are done, and those that are cut so far."""
+        chunks = self.chunks()
+        return len(set(chunks) & set(self._names(self._hidden("reports"), "*"))), len(chunks)
+
+    def publish(self, settings: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """Moves the records into place, and writes the stats last. Returns those, and what was skipped."""
+        reports = {chunk: self._report(chunk) for chunk in self.chunks()}
+        skipped = [line for report in reports.values() for line in report.skipped]
+        moves: dict[str, str] = {}
+        shards: dict[str, list[str]] = {kind: [] for kind in KINDS}
+        for chunk, report in reports.items():
+            for kind in filter(report.counts.get, KINDS):
+                shards[kind].append(shard_name(kind, len(shards[kind])))
+                moves[self._hidden(kind, chunk)] = FileSystems.join(self.output, shards[kind][-1])
+        stats = _stats(reports.values(), settings) | {"shards": shards}
+        if not stats["documents"]:
+            self.discard()
+            raise InputError(f"No document could be read. {skipped[0] if skipped else 'The input holds no article.'}")
+        if skipped:
+            self.write("final", SKIPPED, "".join(f"{line}\n" for line in skipped).encode(errors="replace"))
+            moves[self._hidden("final", SKIPPED)] = FileSystems.join(self.output, SKIPPED)
+        self.write("final", STATS, (json.dumps(stats, indent=2) + "\n").encode())
+        self.discard("reports")  # Their records are about to move, so no later run may count on them.
+        FileSystems.rename(list(moves), list(moves.values()))
+        FileSystems.rename([self._hidden("final", STATS)], [FileSystems.join(self.output, STATS)])
+        self.discard()
+        return stats, skipped
+
+    def discard(self, *folder: str) -> None:
+        path = self._hidden(*folder)
+        # Object stores have no folders to delete, only the files below one.
+        FileSystems.delete(
+            [path] if FileSystems.exists(path) else [f"{path}/{name}" for name in self._names(path, "**")]
+        )
+
+    def _report(self, chunk: str) -> Report:
+        with self.open("reports", chunk) as file:
+            return Report(**json.load(file))
+
+    def _hidden(self, *parts: str) -> str:
+        return FileSystems.join(self.output, _HIDDEN, *parts)
+
+    @staticmethod
+    def _names(folder: str, pattern: str) -> list[str]:
+        prefix = folder.rstrip("/") + "/"
+        [found] = FileSystems.match([prefix + pattern])
+        return [match.path.removeprefix(prefix) for match in found.metadata_list]
+
+
+def _stats(reports: Iterable[Report], settings: dict[str, Any]) -> dict[str, Any]:
+    counts: collections.Counter[str] = collections.Counter()
+    digest = hashlib.sha256()
+    for report in reports:
+        counts.update(report.counts)
+        digest.update(report.digest.encode())
+    return {
+        "format_version": FORMAT_VERSION,
+        "settings": settings,
+        **{name: counts[name] for name in ("documents", "characters", "sentences", "parsed_sentences")},
+        "skipped": {reason: counts[reason] for reason in ("malformed", "oversized")},
+        "records": {kind: counts[kind] for kind in KINDS},
+        "units": {kind: {unit: counts[f"{kind}/{unit}"] for unit in UNITS} for kind in (DISTANCE, DURATION)},
+        "digest": digest.hexdigest(),
+    }
