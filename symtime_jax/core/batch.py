@@ -32,6 +32,7 @@ class Inputs(NamedTuple):
     """Examples as the network takes them, each pointing at the last slots of its questions.
 
     A shared T5 finds its duration questions among `order_rows`, and `duration_rows` is None.
+    `span_rows` hold the batch's corrupted paragraphs, one a row, for the order model.
     """
 
     order_rows: TokenRows
@@ -39,11 +40,16 @@ class Inputs(NamedTuple):
     order_slot: Array
     duration_slot: Array
     is_about_end: Array
+    span_rows: TokenRows | None = None
 
 
 class Labels(NamedTuple):
-    """Each example's relation (0 before, 1 after), distance and duration, or `UNLABELLED`."""
+    """Each example's relation (0 before, 1 after), distance and duration, or `UNLABELLED`.
+
+    `spans` has the target tokens of each span row, padded with 0.
+    """
 
     relation: Array
     distance: Array
     duration: Array
+    spans: Array | None = None

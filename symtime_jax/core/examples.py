@@ -21,7 +21,10 @@ class Query(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class OrderExample:
-    """A labelled pair of events. A hypothesis and its opposite give the same example."""
+    """A labelled pair of events. A hypothesis and its opposite give the same example.
+
+    An extracted example of any kind names its `document`, by which it is split.
+    """
 
     story: str
     event_a: str
@@ -29,6 +32,7 @@ class OrderExample:
     event_b: str
     before: bool
     distance: int | None = None
+    document: str = dataclasses.field(default="", compare=False)
 
     @classmethod
     def of(cls, query: Query, holds: bool, distance: int | None = None) -> "OrderExample":
@@ -55,6 +59,23 @@ class DurationExample:
     event: str
     unit: int
     verb_index: int | None = None
+    document: str = dataclasses.field(default="", compare=False)
 
 
-Example = OrderExample | DurationExample
+@dataclasses.dataclass(frozen=True)
+class ParagraphExample:
+    """Text for span corruption. `seed` chooses the spans."""
+
+    story: str
+    seed: int = 0
+    document: str = dataclasses.field(default="", compare=False)
+
+
+Example = OrderExample | DurationExample | ParagraphExample
+
+
+def unit_of(example: Example) -> int | None:
+    """The example's distance or duration, if it has one."""
+    if isinstance(example, OrderExample):
+        return example.distance
+    return example.unit if isinstance(example, DurationExample) else None

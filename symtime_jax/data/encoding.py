@@ -7,10 +7,11 @@ import sentencepiece
 
 from symtime_jax.core.batch import Encoded
 from symtime_jax.core.errors import InputError, ModelError
-from symtime_jax.core.examples import Query
+from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample, Query
 from symtime_jax.core.prompts import END_ID, PROMPTS, Pieces, Question
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.data.shortening import shorten, split_story
+from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS, corrupt_spans
 from symtime_jax.data.verbs import first_verb_index
 
 _T5_PIECES = 32000
@@ -18,10 +19,11 @@ _MIN_STORY_TOKENS = 16
 
 
 class QuestionEncoder:
-    """Words a model's questions and tokenises them to fit its window."""
+    """Words a model's questions and tokenises them to fit its window, or `window` if that is given."""
 
-    def __init__(self, spec: ModelSpec, vocabulary: Path) -> None:
+    def __init__(self, spec: ModelSpec, vocabulary: Path, window: int | None = None) -> None:
         self.spec = spec
+        self.window = window or spec.window
         self.prompt = PROMPTS[spec.prompt]
         try:
             processor = sentencepiece.SentencePieceProcessor(model_file=str(vocabulary))
@@ -51,6 +53,16 @@ class QuestionEncoder:
             verb_index = first_verb_index(event) if self.prompt.marks_verb else 0
         return self.prompt.duration(story if self.spec.story_in_duration else "", event, verb_index)
 
+    def questions_of(self, example: Example) -> tuple[Question | None, Question | None]:
+        """An example's order question and duration question; it may lack either."""
+        if isinstance(example, DurationExample):
+            return None, self.duration_question(example.story, example.event, example.verb_index)
+        return self.questions(example.query) if isinstance(example, OrderExample) else (None, None)
+
+    def corrupt(self, example: ParagraphExample, max_targets: int = MAX_TARGET_TOKENS) -> tuple[list[int], list[int]]:
+        """A paragraph's inputs and targets for span corruption."""
+        return corrupt_spans(self._tokenize(example.story), example.seed, self.window, max_targets)
+
     def check(self, query: Query) -> None:
         """Raises `InputError` if the events alone overflow the window."""
         for question in filter(None, self.questions(query)):
@@ -58,7 +70,7 @@ class QuestionEncoder:
 
     def encode(self, question: Question) -> Encoded:
         opening, closing = self._frame(question)
-        room = self.spec.window - len(opening) - len(closing)
+        room = self.window - len(opening) - len(closing)
         story = self._tokenize(question.story)
         truncated = len(story) > room
         if truncated:
@@ -67,7 +79,7 @@ class QuestionEncoder:
 
     def _frame(self, question: Question) -> tuple[list[int], list[int]]:
         opening, closing = self._tokens(question.opening), [*self._tokens(question.closing), END_ID]
-        used, limit = len(opening) + len(closing), self.spec.window - _MIN_STORY_TOKENS
+        used, limit = len(opening) + len(closing), self.window - _MIN_STORY_TOKENS
         if used > limit:
             raise InputError(f"the question takes {used} tokens, and this model allows {limit}. Shorten its events.")
         return opening, closing

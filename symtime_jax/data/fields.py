@@ -1,17 +1,20 @@
 """What a row's fields mean: a query, its label, or a training example."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import DurationExample, Example, OrderExample, Query
+from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample, Query, unit_of
 from symtime_jax.core.hypothesis import Hypothesis
+from symtime_jax.core.records import DISTANCE, DURATION, KINDS, ORDER, PARAGRAPH
 from symtime_jax.core.text import clean_event, clean_story
-from symtime_jax.core.units import unit_number
+from symtime_jax.core.units import UNITS, unit_number
 from symtime_jax.data import uds_time
 from symtime_jax.data.rows import field_name
 
 _STRUCTURED = ("event_a", "comparator", "relation", "event_b")
+RECORD_FIELDS = ("kind", "document", "story", *_STRUCTURED, "event", "verb_index", "unit")
 # In our own output `label` is the model's, and the file's own label has become `input_label`.
 _LABEL_FIELDS = ("input_label", "answer", "label")
 _TRUTH = dict.fromkeys(("entailment", "positive", "true", "yes", "1", "1.0"), True) | dict.fromkeys(
@@ -62,14 +65,50 @@ def parse_labelled_query(row: Mapping[str, Any]) -> tuple[Query, bool]:
 
 
 def parse_example(row: Mapping[str, Any]) -> Example:
-    """A labelled hypothesis (perhaps with a `distance`), an event with its duration's `unit`, or a UDS-Time record."""
+    """A labelled hypothesis (perhaps with a `distance`), an event with its duration's `unit`, or a record.
+
+    Records are those of `symtime extract` and of UDS-Time.
+    """
     fields = _Fields(row)
     if fields.has("predicate_index"):
         return uds_time.duration_example(fields.need("tokens"), fields.get("predicate_index"), fields.need("durations"))
+    if fields.get("kind") in KINDS and not fields.has("hypothesis", *_LABEL_FIELDS):
+        return dataclasses.replace(_record(fields), document=str(fields.get("document") or ""))
     if fields.has("event") and not fields.has("hypothesis", *_STRUCTURED):
         return _duration_example(fields)
     distance = unit_number(fields.get("distance")) if fields.has("distance") else None
     return OrderExample.of(_query(fields), _label(fields), distance)
+
+
+def record_of(example: Example) -> dict[str, str]:
+    """The example as a record with every field that any kind has, from which `parse_example` makes it again."""
+    unit = unit_of(example)
+    record = dict.fromkeys(RECORD_FIELDS, "") | {"document": example.document, "story": example.story}
+    record["unit"] = "" if unit is None else UNITS[unit]
+    if isinstance(example, OrderExample):
+        events = {"event_a": example.event_a, "comparator": example.comparator, "event_b": example.event_b}
+        kind, relation = ORDER if unit is None else DISTANCE, "before" if example.before else "after"
+        return record | events | {"kind": kind, "relation": relation}
+    if isinstance(example, DurationExample):
+        verb_index = "" if example.verb_index is None else str(example.verb_index)
+        return record | {"kind": DURATION, "event": example.event, "verb_index": verb_index}
+    return record | {"kind": PARAGRAPH}
+
+
+def _record(fields: _Fields) -> Example:
+    """A record states the true relation, so it has no label."""
+    if fields.get("kind") == PARAGRAPH:
+        return ParagraphExample(clean_story(fields.need("story")))
+    if fields.get("kind") == DURATION:
+        return _duration_example(fields)
+    comparator = fields.get("comparator") or "starts"
+    fact = Hypothesis(fields.need("event_a"), comparator, fields.need("relation"), fields.need("event_b"))
+    distance = unit_number(fields.need("unit")) if fields.get("kind") == DISTANCE else None
+    return OrderExample.of(Query(_optional_story(fields), fact), True, distance)
+
+
+def _optional_story(fields: _Fields) -> str:
+    return clean_story(fields.get("story")) if fields.has("story") else ""
 
 
 def _query(fields: _Fields) -> Query:
@@ -94,5 +133,4 @@ def _duration_example(fields: _Fields) -> DurationExample:
         if text not in map(str, range(len(event.split()))):
             raise InputError(f"verb_index is {text[:40]!r}. Give the verb's place among the event's words, from 0.")
         verb_index = int(text)
-    story = clean_story(fields.get("story")) if fields.has("story") else ""
-    return DurationExample(story, event, unit_number(fields.need("unit")), verb_index)
+    return DurationExample(_optional_story(fields), event, unit_number(fields.need("unit")), verb_index)

@@ -12,16 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symtime_jax.core.errors import InputError, first_line
-from symtime_jax.core.hypothesis import COMPARATOR_PHRASE
+from symtime_jax.data import tracie_lines
 
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_TITLE_LINES = 20
 
 _COLUMNS = {"story", "hypothesis", "event_a", "comparator", "relation", "event_b", "label", "answer", "event", "unit"}
 _DELIMITERS = "\t,;|"
-_TRACIE_START = re.compile(r'\s*"?event\s*:', re.IGNORECASE)
-_TRACIE_STORY = re.compile(r"\sstory\s*:", re.IGNORECASE)
-_TRACIE_ANSWER = re.compile(r"(?:\t *answer\s*:([^\t]*)|[\s,;|]answer\s*:(\s*(?:positive|negative)))$", re.IGNORECASE)
 # UTF-16 shows as NULs, and other encodings as the surrogates that stand for undecodable bytes.
 _NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
 _SAVE_AS_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')."
@@ -75,8 +72,8 @@ def read_rows(file: TextFile) -> Iterator[Row]:
         rest = itertools.chain([(number, line)], lines)
         if line.lstrip().startswith("{"):
             return _line_rows(itertools.chain(above, rest), _json_fields)
-        if _TRACIE_START.match(line):
-            return _line_rows(itertools.chain(above, rest), _tracie_fields)
+        if tracie_lines.START.match(line):
+            return _line_rows(itertools.chain(above, rest), tracie_lines.fields_of)
         if delimiter := _header_delimiter(line):
             return _table_rows(rest, delimiter)
         if _NOT_UTF8.search(line):
@@ -124,23 +121,6 @@ def _json_fields(line: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError("this is not a JSON object. Write one object on each line.")
     return fields
-
-
-def _tracie_fields(line: str) -> dict[str, Any]:
-    if line.startswith('"'):  # A spreadsheet quoted the cell.
-        line = "\t".join(next(csv.reader([line], delimiter="\t")))
-    start = _TRACIE_START.match(line)
-    # The story begins after the comparator, so that either side may itself say "story:".
-    comparator = COMPARATOR_PHRASE.search(line)
-    marker = _TRACIE_STORY.search(line, comparator.end() if comparator else 0) or _TRACIE_STORY.search(line)
-    if not start or not marker:
-        raise InputError("this is not a TRACIE line. Write `event: HYPOTHESIS story: STORY`, or remove it.")
-    answer = _TRACIE_ANSWER.search(line, marker.end())
-    story = line[marker.end() : answer.start() if answer else None].strip()
-    if "\t" in story:
-        raise InputError("the story is followed by an unknown column. Only `answer: positive|negative` may follow it.")
-    fields = {"story": story, "hypothesis": line[start.end() : marker.start()].strip()}
-    return fields | {"answer": (answer[1] or answer[2] or "").strip()} if answer else fields
 
 
 def _header_delimiter(line: str) -> str | None:

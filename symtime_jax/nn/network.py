@@ -23,6 +23,7 @@ ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
 class Outputs(NamedTuple):
     relation: Float[Array, "B 2"]  # Log-probabilities of (before, after).
     evidence: Evidence
+    span_logits: Float[Array, "rows S V"] | None = None
 
 
 def t5_names(spec: ModelSpec) -> tuple[str, ...]:
@@ -49,18 +50,23 @@ class SymTimeNetwork(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Inputs, *, enable_dropout: bool = True) -> Outputs:
-        def read(name: str, rows: TokenRows | None) -> Array:
-            assert rows is not None, "Separate T5s each need rows of their own."
-            return answer_logits(T5(self.config, name=name), rows, self.spec.prompt, enable_dropout)
-
-        order = read(ORDER_MODEL, inputs.order_rows)
-        duration = order if self.spec.shared else read(DURATION_MODEL, inputs.duration_rows)
+        order_model = T5(self.config, name=ORDER_MODEL)
+        order = duration = answer_logits(order_model, inputs.order_rows, self.spec.prompt, enable_dropout)
+        if not self.spec.shared:
+            assert inputs.duration_rows is not None, "Separate T5s each need rows of their own."
+            duration_model = T5(self.config, name=DURATION_MODEL)
+            duration = answer_logits(duration_model, inputs.duration_rows, self.spec.prompt, enable_dropout)
         evidence = Evidence(
             order=order[inputs.order_slot - 1, :2],
             distance=order[inputs.order_slot, 2:],
             duration=duration[inputs.duration_slot, 2:],
         )
-        return Outputs(SymTimeHead(self.spec.rule, name=HEAD)(evidence, inputs.is_about_end), evidence)
+        relation = SymTimeHead(self.spec.rule, name=HEAD)(evidence, inputs.is_about_end)
+        if (rows := inputs.span_rows) is None:
+            return Outputs(relation, evidence)
+        return Outputs(
+            relation, evidence, order_model(rows.encoder_tokens, rows.decoder_tokens, enable_dropout=enable_dropout)
+        )
 
 
 def smallest_inputs() -> Inputs:

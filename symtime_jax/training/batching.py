@@ -6,22 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from symtime_jax.core.batch import UNLABELLED, Inputs, Labels, TokenRows
-from symtime_jax.core.examples import DurationExample, Example
+from symtime_jax.core.examples import DurationExample, Example, ParagraphExample
 from symtime_jax.core.prompts import Question
 from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.data.packing import RowShape, fill_rows, plan_rows
-
-
-def questions_of(example: Example, encoder: QuestionEncoder) -> tuple[Question | None, Question | None]:
-    """An example's order question and duration question; it may lack either."""
-    if isinstance(example, DurationExample):
-        return None, encoder.duration_question(example.story, example.event, example.verb_index)
-    return encoder.questions(example.query)
+from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS, MAX_TEXT_TOKENS
 
 
 def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: int = 1) -> tuple[Inputs, Labels]:
     """Packs the examples' distinct questions into rows that divide evenly among the devices."""
-    order, duration = zip(*(questions_of(example, encoder) for example in examples), strict=True)
+    order, duration = zip(*(encoder.questions_of(example) for example in examples), strict=True)
     if encoder.spec.shared:
         order_rows, slots = _pack(order + duration, encoder, devices)
         duration_rows, order_slot, duration_slot = None, *np.split(slots, 2)
@@ -30,10 +24,27 @@ def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: i
         duration_rows, duration_slot = _pack(duration, encoder, devices)
     is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
     labels = Labels(*np.array([_labels(example) for example in examples], np.int32).T)
-    return Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end), labels
+    inputs = Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end)
+    if paragraphs := [example for example in examples if isinstance(example, ParagraphExample)]:
+        span_rows, targets = _corrupt(paragraphs, encoder, devices)
+        return inputs._replace(span_rows=span_rows), labels._replace(spans=targets)
+    return inputs, labels
+
+
+def _corrupt(
+    paragraphs: Sequence[ParagraphExample], encoder: QuestionEncoder, devices: int
+) -> tuple[TokenRows, np.ndarray]:
+    """Rows of one fixed shape, and their targets."""
+    count = _round_up(len(paragraphs), devices)
+    tokens, targets = np.zeros((count, MAX_TEXT_TOKENS), np.int32), np.zeros((count, MAX_TARGET_TOKENS), np.int32)
+    for row, (corrupted, missing) in enumerate(map(encoder.corrupt, paragraphs)):
+        tokens[row, : len(corrupted)], targets[row, : len(missing)] = corrupted, missing
+    return TokenRows(tokens, np.pad(targets[:, :-1], [(0, 0), (1, 0)])), targets
 
 
 def _labels(example: Example) -> tuple[int, int, int]:
+    if isinstance(example, ParagraphExample):
+        return UNLABELLED, UNLABELLED, UNLABELLED
     if isinstance(example, DurationExample):
         return UNLABELLED, UNLABELLED, example.unit
     return int(not example.before), UNLABELLED if example.distance is None else example.distance, UNLABELLED

@@ -4,28 +4,36 @@ import dataclasses
 from collections.abc import Sequence
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.records import KINDS
+from symtime_jax.core.sampling import check_unit_balance
 from symtime_jax.core.settings import check_dtype, check_types
 from symtime_jax.core.spec import ModelSpec
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """One file in the training mixture.
+    """One file, or one kind of extracted record, in the training mixture.
 
     Attributes:
-        path: The file, in the current folder or the data folder.
-        weight: Its share of the examples, relative to the other sources.
-        dev_fraction: The share of its stories that is held out to choose the best step.
+        path: The file or the folder of records, in the current folder or the data folder.
+        weight: Its share of the examples, relative to the other sources. At 0 it is not read.
+        dev_fraction: The share of its stories, or of its records' documents, held out to choose the best step.
+        kind: Which records to take from a folder: `order`, `distance`, `duration` or `paragraph`.
+        unit_balance: From 0, which draws units as often as they occur, to 1, which draws all equally often.
     """
 
     path: str
     weight: float = 1.0
     dev_fraction: float = 0.0
+    kind: str | None = None
+    unit_balance: float = 0.0
 
     def __post_init__(self) -> None:
         check_types(self)
-        require(self.weight > 0, f"The weight of {self.path} is {self.weight}. Use a positive number.")
+        require(self.weight >= 0, f"The weight of {self.path} is {self.weight}. Use a positive number, or 0.")
         require(0 <= self.dev_fraction < 1, f"dev_fraction is {self.dev_fraction}. Use a share from 0 to below 1.")
+        require(self.kind in (None, *KINDS), f"The kind is {self.kind!r}. Use one of: {', '.join(KINDS)}.")
+        check_unit_balance(self.unit_balance)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,6 +62,7 @@ class TrainConfig:
         min_steps: No earlier step is chosen as the best; a small dev set can flatter a half-trained model.
         patience: Stop after this many scorings in a row below the best, or never if None.
         checkpoint_period: Steps between checkpoints.
+        duration_init_from: A trained model for the duration T5 alone to start from, where there are two.
     """
 
     model_dir: str
@@ -77,13 +86,19 @@ class TrainConfig:
     min_steps: int = 0
     patience: int | None = 5
     checkpoint_period: int = 50
+    duration_init_from: str | None = None
 
     def __post_init__(self) -> None:
         check_types(self)
         require(bool(self.model_dir), "model_dir is empty. Name a folder for the run.")
         is_list = isinstance(self.sources, list | tuple) and all(isinstance(item, Source) for item in self.sources)
         require(is_list and bool(self.sources), "There is nothing to train on. Set sources to a list like [@Source()].")
+        require(any(source.weight for source in self.sources), "Every source has a weight of 0. Raise one.")
         require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
+        require(
+            self.duration_init_from is None or not self.model.shared,
+            "duration_init_from needs a duration T5 of its own. Set ModelSpec.shared=False.",
+        )
         for name in ("steps", "batch_size", "learning_rate", "clip_norm", "eval_period", "checkpoint_period"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
         for name in ("weight_decay", "unit_loss_weight", "seed", "min_steps"):

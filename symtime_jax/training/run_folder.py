@@ -43,6 +43,7 @@ class RunFolder:
         self._checkpoints = Checkpoints(self.path)
         settings = {name: value for name, value in dataclasses.asdict(config).items() if name not in _FREE_TO_CHANGE}
         settings["sources"] = [[source.weight, source.dev_fraction] for source in config.sources]
+        settings["unit_balance"] = [source.unit_balance for source in config.sources]
         self._identity: dict[str, Any] = json.loads(json.dumps(settings | {"the data": data_fingerprint}))
 
     @contextlib.contextmanager

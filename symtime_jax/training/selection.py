@@ -36,7 +36,7 @@ def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inpu
     durations: list[bool] = []
     for inputs, labels in batches:
         outputs, batch_losses = jax.device_get(stepper.evaluate(params, inputs, labels))
-        losses.extend(np.sum(batch_losses, axis=0))
+        losses.extend(batch_losses.relation + batch_losses.distance + batch_losses.duration)
         relations.extend(_hits(outputs.relation, labels.relation))
         durations.extend(_hits(outputs.evidence.duration, labels.duration))
     return {"accuracy": 100 * float(np.mean(relations or durations)), "loss": float(np.mean(losses))}

@@ -73,8 +73,8 @@ class Stepper:
         return self._evaluate(params, self._frozen, self._split_rows(inputs), labels)
 
     def _split_rows(self, inputs: Inputs) -> Inputs:
-        order_rows, duration_rows = self.devices.split((inputs.order_rows, inputs.duration_rows))
-        return inputs._replace(order_rows=order_rows, duration_rows=duration_rows)
+        rows = {name: getattr(inputs, name) for name in ("order_rows", "duration_rows", "span_rows")}
+        return inputs._replace(**self.devices.split(rows))
 
     def _forward(
         self, params: FlatParams, frozen: FlatParams, inputs: Inputs, labels: Labels, dropout_key: Array | None = None
@@ -97,5 +97,6 @@ class Stepper:
         (loss, losses), gradients = jax.value_and_grad(loss_of, has_aux=True)(state.params)
         updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
         metrics = {"loss": loss, "gradient_norm": optax.tree.norm(gradients)}
-        metrics |= {f"{name}_loss": values.mean() for name, values in losses._asdict().items()}
+        parts = {name: values for name, values in losses._asdict().items() if values is not None}
+        metrics |= {f"{name}_loss": values.sum() / len(labels.relation) for name, values in parts.items()}
         return TrainState(dict(optax.apply_updates(state.params, updates)), optimizer), metrics

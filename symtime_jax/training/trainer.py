@@ -11,16 +11,14 @@ import numpy as np
 from tensorboardX import SummaryWriter
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import Example
-from symtime_jax.data.checked_file import CheckedFile, find_data
 from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.fields import parse_example
 from symtime_jax.nn.devices import cache_compilation
-from symtime_jax.training.batching import make_batch, questions_of
+from symtime_jax.training.batching import make_batch
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture
 from symtime_jax.training.run_folder import RunFolder, Snapshot
 from symtime_jax.training.selection import Selection, score_dev
+from symtime_jax.training.sources import load_mixture, open_sources
 from symtime_jax.training.start import load_start, with_absolute_base
 from symtime_jax.training.step import Stepper, learning_rate_schedule
 from symtime_jax.weights.hub import find_file
@@ -50,10 +48,10 @@ def train(
 ) -> TrainResult:
     """Trains, or resumes, the run in `config.model_dir`. `gin_text` is saved there as config.gin."""
     config = dataclasses.replace(config, model=with_absolute_base(config.model))
-    files = [CheckedFile(find_data(source.path, data_dir), parse_example, skip_invalid) for source in config.sources]
+    files = open_sources(config.sources, data_dir, skip_invalid)
     vocabulary = find_file(config.model.base_model, VOCABULARY)
     encoder = QuestionEncoder(config.model, vocabulary)
-    mixture = _load_mixture(files, encoder, config)
+    mixture = load_mixture(files, encoder, config.seed)
     folder = RunFolder(config, mixture.fingerprint())
     with folder.claimed():
         cache_compilation()
@@ -70,29 +68,6 @@ def train(
         _run(config, mixture, encoder, stepper, folder, snapshot, on_step)
     selection = snapshot.selection
     return TrainResult(config.model_dir, snapshot.step, selection.best_step or snapshot.step, selection.best_accuracy)
-
-
-def _load_mixture(files: list[CheckedFile[Example]], encoder: QuestionEncoder, config: TrainConfig) -> Mixture:
-    shortened: set[Example] = set()
-
-    def check_fit(example: Example) -> None:
-        if sum(encoder.encode(question).truncated for question in questions_of(example, encoder) if question):
-            shortened.add(example)
-
-    for file in files:
-        file.check(check_fit)
-    if shortened:
-        logger.warning("%d examples have their story shortened to fit %d tokens.", len(shortened), config.model.window)
-    mixture = Mixture.split(
-        [(example for _, example in file) for file in files],
-        [source.weight for source in config.sources],
-        [source.dev_fraction for source in config.sources],
-        config.seed,
-    )
-    for file, examples in zip(files, mixture.train, strict=True):
-        logger.info("%s: %d distinct training examples.", file.file.name, len(examples))
-    logger.info("Dev: %d examples from %d stories.", len(mixture.dev), len({example.story for example in mixture.dev}))
-    return mixture
 
 
 def _run(

@@ -1,0 +1,63 @@
+"""From a run's sources to its mixture, with every row checked before any weight is loaded."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from symtime_jax.core.errors import require
+from symtime_jax.core.examples import Example
+from symtime_jax.core.records import KINDS
+from symtime_jax.data.checked_file import CheckedFile, find_data
+from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.data.fields import parse_example
+from symtime_jax.data.record_folder import RecordFolder
+from symtime_jax.data.rows import TextFile
+from symtime_jax.training.config import Source
+from symtime_jax.training.mixture import Mixture
+
+logger = logging.getLogger(__name__)
+
+
+class OpenSource(NamedTuple):
+    source: Source
+    name: str
+    files: list[CheckedFile[Example]]
+
+
+def open_sources(sources: Sequence[Source], data_dir: Path | None, skip_invalid: bool) -> list[OpenSource]:
+    opened = []
+    for source in (source for source in sources if source.weight):
+        file = find_data(source.path, data_dir)
+        if source.kind is None:
+            require(not file.path.is_dir(), f"{file.name} is a folder. Set Source.kind to one of: {', '.join(KINDS)}.")
+            name, files = file.name, [file]
+        else:
+            shards = RecordFolder(file.path).shards(source.kind)
+            name, files = f"{file.name} ({source.kind})", [TextFile(shard, str(shard)) for shard in shards]
+        opened.append(OpenSource(source, name, [CheckedFile(each, parse_example, skip_invalid) for each in files]))
+    return opened
+
+
+def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder, seed: int) -> Mixture:
+    shortened: set[Example] = set()
+
+    def check_fit(example: Example) -> None:
+        if sum(encoder.encode(question).truncated for question in encoder.questions_of(example) if question):
+            shortened.add(example)
+
+    for file in (file for each in opened for file in each.files):
+        file.check(check_fit)
+    if shortened:
+        logger.warning("%d examples have their story shortened to fit %d tokens.", len(shortened), encoder.window)
+    mixture = Mixture.split(
+        [[example for file in each.files for _, example in file] for each in opened],
+        [each.source.weight for each in opened],
+        [each.source.dev_fraction for each in opened],
+        seed,
+        [each.source.unit_balance for each in opened],
+    )
+    for each, examples in zip(opened, mixture.train, strict=True):
+        logger.info("%s: %d distinct training examples.", each.name, len(examples))
+    logger.info("Dev: %d examples from %d stories.", len(mixture.dev), len({example.story for example in mixture.dev}))
+    return mixture
