@@ -1,0 +1,122 @@
+"""seqio sources that touch their data only when it is asked for, and that any number of hosts can share out."""
+
+import abc
+import functools
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import seqio
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+from symtime_jax.core.errors import require
+from symtime_jax.data.checked_file import CheckedFile, find_data
+from symtime_jax.data.fields import RECORD_FIELDS, parse_example, record_of
+from symtime_tasks.builders import SymtimeRecords, open_records
+from symtime_tasks.settings import TaskSettings
+
+logger = logging.getLogger(__name__)
+
+IS_TRAINING = "is_training"  # Added to each row, since seqio tells no preprocessor the split.
+_TRAINING_SPLITS = ("train", "full_train")
+
+
+class _Source(seqio.DataSource):
+    @property
+    def supports_arbitrary_sharding(self) -> bool:
+        return True
+
+    def list_shards(self, split: str) -> Sequence[str]:
+        return [split]
+
+    def get_dataset(
+        self,
+        split: str = "train",
+        shuffle: bool = True,
+        seed: int | None = None,
+        shard_info: seqio.ShardInfo | None = None,
+        **_: Any,
+    ) -> tf.data.Dataset:
+        require(split in self.splits, f"The split is {split!r}. Use one of: {', '.join(self.splits)}.")
+        rows = self._rows(split, shuffle, seed, shard_info or seqio.ShardInfo(0, 1))
+        return rows.map(lambda row: {**row, IS_TRAINING: split in _TRAINING_SPLITS})
+
+    @abc.abstractmethod
+    def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset: ...
+
+
+class BuilderSource(_Source):
+    """A TFDS dataset, prepared on first use. seqio's own source would look for it in a public bucket."""
+
+    def __init__(
+        self, builder: Callable[..., tfds.core.DatasetBuilder], config: Callable[[], str], splits: Iterable[str]
+    ) -> None:
+        super().__init__(splits)
+        self._builder, self._config = builder, config
+
+    def prepared(self) -> tfds.core.DatasetBuilder:
+        builder = self._builder(config=self._config(), data_dir=TaskSettings().tfds_dir)
+        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        return builder
+
+    def num_input_examples(self, split: str) -> int:
+        return self.prepared().info.splits[split].num_examples
+
+    def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
+        builder = self.prepared()
+        count = builder.info.splits[split].num_examples
+        start, end = (count * index // shard.num_shards for index in (shard.index, shard.index + 1))
+        if start == end:
+            logger.warning("Shard %d of %s's %s split is empty.", shard.index, builder.info.full_name, split)
+            return _in_memory([], builder.info.features.keys())
+        config = tfds.ReadConfig(shuffle_seed=seed, try_autocache=False, skip_prefetch=True)
+        shuffle_files = shuffle and not builder.info.disable_shuffling
+        return builder.as_dataset(f"{split}[{start}:{end}]", shuffle_files=shuffle_files, read_config=config)
+
+
+class RecordSource(BuilderSource):
+    """One kind of extracted record."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(SymtimeRecords, lambda: kind, ("train", "validation"))
+        self._kind = kind
+
+    def num_input_examples(self, split: str) -> int:
+        return 0 if self._is_unwanted() else super().num_input_examples(split)
+
+    def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
+        return _in_memory([], RECORD_FIELDS) if self._is_unwanted() else super()._rows(split, shuffle, seed, shard)
+
+    def _is_unwanted(self) -> bool:
+        """A mixture opens even a task whose rate is 0, which may have no records."""
+        return TaskSettings().rates.get(self._kind) == 0 and not open_records().counts[self._kind]
+
+
+class FileSource(_Source):
+    """A user's files by split, checked row by row and held in memory."""
+
+    def __init__(self, files: Mapping[str, str], skip_invalid: bool) -> None:
+        super().__init__(files)
+        self._files, self._skip_invalid = files, skip_invalid
+        self._read = functools.cache(self._read_now)
+
+    def num_input_examples(self, split: str) -> int:
+        return len(self._read(split))
+
+    def _read_now(self, split: str) -> list[dict[str, str]]:
+        folder = TaskSettings().data_dir
+        file = find_data(self._files[split], Path(folder) if folder else None)
+        return [record_of(example) for _, example in CheckedFile(file, parse_example, self._skip_invalid)]
+
+    def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
+        rows = self._read(split)[shard.index :: shard.num_shards]
+        dataset = _in_memory(rows, RECORD_FIELDS)
+        return dataset.shuffle(len(rows) + 1, seed=seed) if shuffle else dataset
+
+
+def _in_memory(rows: Sequence[Mapping[str, str]], fields: Iterable[str]) -> tf.data.Dataset:
+    return tf.data.Dataset.from_tensor_slices(
+        {name: tf.constant([row[name] for row in rows], tf.string) for name in fields}
+    )
