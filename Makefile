@@ -2,14 +2,29 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+PIPELINE_DIR ?= runs/pipeline
+PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --gin.BATCH_SIZE=8 --gin.TRAIN_STEPS=30 \
+  --gin.RECORDS_DIR=$(PIPELINE_DIR)/records
 
-.PHONY: demo install install-dev test lint
+.PHONY: demo pipeline install install-extract install-dev test lint
 
 demo: install
 	$(BIN)/symtime predict examples/stories.jsonl --format table
 
+# Every step of the method, at a toy size. Running it again goes on from where it stopped.
+pipeline: install-extract
+	test -f $(PIPELINE_DIR)/records/stats.json || \
+	  $(BIN)/symtime extract examples/corpus --output $(PIPELINE_DIR)/records --paragraph-stride 1
+	$(PIPELINE_TRAIN) --gin_file=gin_configs/runs/pretrain_patterntime.gin --gin.MODEL_DIR=$(PIPELINE_DIR)/patterntime
+	$(PIPELINE_TRAIN) --gin_file=gin_configs/runs/pretrain_duration.gin --gin.MODEL_DIR=$(PIPELINE_DIR)/duration
+	$(PIPELINE_TRAIN) --gin_file=gin_configs/runs/finetune_symtime.gin --gin.MODEL_DIR=$(PIPELINE_DIR)/symtime \
+	  --gin.PATTERNTIME=$(PIPELINE_DIR)/patterntime --gin.DURATION_MODEL=$(PIPELINE_DIR)/duration \
+	  --gin.TRAIN_FILE=examples/labelled.csv
+	$(BIN)/symtime evaluate examples/held_out.csv --model $(PIPELINE_DIR)/symtime
+
 test: install-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -17,7 +32,8 @@ lint: install-dev
 	$(BIN)/mypy
 
 install: $(VENV)/.installed
-install-dev: $(VENV)/.installed-dev
+install-extract: $(VENV)/.installed-extract $(VENV)/.spacy-model
+install-dev: $(VENV)/.installed-dev $(VENV)/.spacy-model
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
@@ -28,7 +44,27 @@ $(VENV)/.installed: setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) .
 	@touch $@
 
+$(VENV)/.installed-extract: setup.py constraints.txt | $(BIN)/python
+	@echo "Installing symtime-jax with spaCy and Beam into $(VENV). This takes a few minutes, once."
+	$(INSTALL) '.[extract]'
+	@touch $@ $(VENV)/.installed
+
+# conda-forge's package is pure Python, so its two folders work in any environment.
+$(VENV)/.spacy-model: | $(VENV)/.installed-extract
+ifeq ($(CONDA),)
+	$(BIN)/python -m spacy download en_core_web_sm
+else
+	rm -rf $(VENV)/conda
+	$(CONDA) create --yes --quiet --no-deps --prefix $(abspath $(VENV))/conda --override-channels --channel conda-forge \
+	  'spacy-model-en_core_web_sm=3.8'
+	find $(VENV)/conda -type d -name 'en_core_web_sm*' -prune \
+	  -exec cp -R {} "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" \;
+	rm -rf $(VENV)/conda
+	$(BIN)/python -c 'import importlib.metadata as m; m.version("en_core_web_sm")'
+endif
+	@touch $@
+
 $(VENV)/.installed-dev: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax and its CPU extras into $(VENV). This takes a few minutes, once."
 	$(INSTALL) '.[test,bench,extract,probe]'
-	@touch $@ $(VENV)/.installed
+	@touch $@ $(VENV)/.installed $(VENV)/.installed-extract

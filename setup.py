@@ -12,7 +12,15 @@ EXTRAS = {
     "cuda": ["jax[cuda12]"],
     "tpu": ["jax[tpu]"],
     "bench": ["torch>=2.6,<3", "transformers>=5,<6", "ctranslate2>=4.6,<5"],
-    "test": ["pytest>=8", "ruff", "mypy", "tensorboard>=2.20,<3", "torch>=2.6,<3", "transformers>=5,<6"],
+    "test": [
+        "pytest>=8",
+        "pytest-xdist>=3.6",
+        "ruff",
+        "mypy",
+        "tensorboard>=2.20,<3",
+        "torch>=2.6,<3",
+        "transformers>=5,<6",
+    ],
 }
 
 setup(
@@ -35,6 +43,7 @@ setup(
         "gin-config>=0.5,<0.6",
         "seqio>=0.0.20,<0.1",
         "tensorflow-datasets>=4.9.10,<5",
+        "importlib-resources>=6",  # TFDS's builders import it without declaring it.
         "numpy>=2,<3",
         "jaxtyping>=0.3,<0.4",
         # Beam needs protobuf below 7, and with that sentencepiece 0.2.3 fails to import under seqio.

@@ -40,11 +40,6 @@ def parse_all(text: str) -> int:
     return sum(1 for _ in parse(sentence.text for sentence in split_sentences(split_paragraphs(text))))
 
 
-def skip_torch() -> None:
-    """As the extractor's workers do."""
-    sys.modules["torch"] = None
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("inputs", nargs="+")
@@ -55,7 +50,7 @@ def main() -> None:
     texts = sample(arguments.inputs, arguments.every)
 
     def peer() -> None:
-        with multiprocessing.get_context("spawn").Pool(arguments.workers, skip_torch) as pool:
+        with multiprocessing.get_context("spawn").Pool(arguments.workers) as pool:
             sum(pool.imap_unordered(parse_all, sorted(texts, key=len, reverse=True)))
 
     def ours() -> None:

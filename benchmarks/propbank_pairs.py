@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from symtime_jax.extraction import order
+from symtime_jax.extraction.before_after import find_pairs
 from symtime_jax.extraction.language import load_parser
 from symtime_jax.extraction.passages import Sentence
 
@@ -39,7 +40,7 @@ def found_pairs(words: list[str]) -> Pairs:
     if not order.can_match(Sentence(text, 0)):
         return set()
     word_at = [place for place, word in enumerate(words) for _ in range(len(word) + 1)]
-    return {(word_at[pair.verb.idx], word_at[pair.cue.idx]) for pair in order.find_pairs(load_parser()(text))}
+    return {(word_at[pair.verb.idx], word_at[pair.cue.idx]) for pair in find_pairs(load_parser()(text))}
 
 
 def count(path: Path) -> collections.Counter[str]:

@@ -69,7 +69,13 @@ class SymtimeRecords(_Builder):
         return self._describe(RECORD_FIELDS)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Rows]:
-        return {split: self._generate_examples(self._rows(split == "validation")) for split in ("train", "validation")}
+        # TFDS refuses an empty split, and a small corpus may have no held-out document.
+        held_out = {"train": False, "validation": True}
+        return {
+            split: self._generate_examples(self._rows(held))
+            for split, held in held_out.items()
+            if any(self._rows(held))
+        }
 
     def _rows(self, held_out: bool) -> Iterator[Row]:
         for shard in self.records.shards(self.builder_config.name):

@@ -62,11 +62,11 @@ class BuilderSource(_Source):
         return builder
 
     def num_input_examples(self, split: str) -> int:
-        return self.prepared().info.splits[split].num_examples
+        return _size(self.prepared(), split)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         builder = self.prepared()
-        count = builder.info.splits[split].num_examples
+        count = _size(builder, split)
         start, end = (count * index // shard.num_shards for index in (shard.index, shard.index + 1))
         if start == end:
             logger.warning("Shard %d of %s's %s split is empty.", shard.index, builder.info.full_name, split)
@@ -114,6 +114,10 @@ class FileSource(_Source):
         rows = self._read(split)[shard.index :: shard.num_shards]
         dataset = _in_memory(rows, RECORD_FIELDS)
         return dataset.shuffle(len(rows) + 1, seed=seed) if shuffle else dataset
+
+
+def _size(builder: tfds.core.DatasetBuilder, split: str) -> int:
+    return builder.info.splits[split].num_examples if split in builder.info.splits else 0
 
 
 def _in_memory(rows: Sequence[Mapping[str, str]], fields: Iterable[str]) -> tf.data.Dataset:

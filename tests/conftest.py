@@ -1,4 +1,5 @@
 import importlib.metadata
+import json
 import logging
 import os
 import tempfile
@@ -20,7 +21,7 @@ from symtime_jax.cli.main import run  # noqa: E402
 from symtime_jax.nn.devices import cache_compilation  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
 from symtime_jax.weights.hub import find_file  # noqa: E402
-from tests.helpers import ROOT, save_tiny_base, tiny_config  # noqa: E402
+from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, ROOT, save_tiny_base, tiny_config  # noqa: E402
 
 cache_compilation()
 
@@ -50,6 +51,22 @@ def tiny_run(tmp_path_factory, tiny_base):
     config = tiny_config(tmp_path_factory.mktemp("run"), tiny_base)
     train(config)
     return Path(config.model_dir)
+
+
+@pytest.fixture(scope="session")
+def records(tmp_path_factory):
+    """The records of the bundled text, and of one more document that falls in the validation split."""
+    from symtime_jax.extraction.pipeline import extract
+    from symtime_jax.extraction.settings import ExtractionSettings
+
+    folder = tmp_path_factory.mktemp("extraction")
+    text = (
+        "Bo fed the hens on Monday. He sold the eggs on Friday. He counted the money after he closed the stall. "
+        "He slept for an hour. He woke at 5 pm. Ten minutes later, he locked the barn."
+    )
+    (folder / "farm.jsonl").write_text(json.dumps({"id": HELD_OUT_DOCUMENT, "text": text}))
+    extract([CORPUS, folder / "farm.jsonl"], folder / "records", ExtractionSettings(paragraph_stride=1))
+    return folder / "records"
 
 
 class Outcome(NamedTuple):

@@ -12,6 +12,8 @@ from symtime_jax.training.config import Source, TrainConfig
 ROOT = Path(__file__).parents[1]
 LABELLED = ROOT / "examples" / "labelled.csv"
 STORIES = ROOT / "examples" / "stories.jsonl"
+CORPUS = ROOT / "examples" / "corpus"
+HELD_OUT_DOCUMENT = "farm-73"
 DURATIONS = Path(__file__).with_name("durations.csv")
 STORY = "Mia baked a cake. Her guests came at six. They loved it."
 

@@ -14,6 +14,7 @@ MAY_IMPORT = {
     "weights": {"core", "nn"},
     "inference": {"core", "nn", "weights", "data"},
     "training": {"core", "nn", "weights", "data"},
+    "extraction": {"core"},
 }
 AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam"]
 
@@ -37,7 +38,7 @@ def run_without(packages, module, *arguments):
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_layers_import_only_downwards(layer):
-    assert {name[1] for name in imports(layer) if name[0] == "symtime_jax"} <= MAY_IMPORT[layer] | {layer}
+    assert {name[1] for name in imports(layer) if name[0] == "symtime_jax" and name[1:]} <= MAY_IMPORT[layer] | {layer}
 
 
 def test_core_and_data_need_no_jax():

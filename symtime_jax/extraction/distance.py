@@ -72,9 +72,7 @@ class _Step:
         return (index - 1, index) if index and _is_narration(self.sentences[index - 1]) else (index,)
 
     def confirm(self, parsed: Mapping[int, Doc]) -> Iterator[Fields]:
-        second = _dated_verb(self.step, parsed)
-        # What "would happen the next week" may be a plan, told at some other time.
-        if second is not None and not (second.dep_ == "ccomp" and grammar.is_modal(second)):
+        if (second := _dated_verb(self.step, parsed)) is not None:
             index, first = self._origin(second, parsed)
             if first is not None and (story := _story(self.sentences, index, self.dated, self.step)):
                 yield from _records(story, first, second, self.hours)
@@ -109,9 +107,9 @@ def find_candidates(sentences: Sequence[Sentence]) -> Iterator[Candidate]:
                 yield _Step(sentences, dated, timed, hours)
         elif timed.moment and _is_worth_parsing(timed, sentences[timed.sentence]):
             for earlier in (each for each in near if _is_worth_parsing(each, sentences[each.sentence])):
-                hours = hours_between(earlier.moment, timed.moment) if earlier.moment else None
-                if hours and (story := _story(sentences, earlier.sentence, earlier, timed)):
-                    yield _DatedPair(story, earlier, timed, hours)
+                gap = hours_between(earlier.moment, timed.moment) if earlier.moment else None
+                if gap and (story := _story(sentences, earlier.sentence, earlier, timed)):
+                    yield _DatedPair(story, earlier, timed, gap)
         recent.append(timed)
 
 
@@ -187,7 +185,8 @@ def _modified(phrase: Token, ends_sentence: bool) -> Token:
 
 
 def _is_event(verb: Token) -> bool:
-    return grammar.is_verb(verb) and grammar.is_asserted(verb) and grammar.lemma(verb) not in _STATES
+    is_plan = verb.dep_ == "ccomp" and grammar.is_modal(verb)  # "They said that it would open in May."
+    return grammar.is_verb(verb) and grammar.is_asserted(verb) and not is_plan and grammar.lemma(verb) not in _STATES
 
 
 def _is_narrated(verb: Token) -> bool:

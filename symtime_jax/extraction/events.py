@@ -1,5 +1,6 @@
 """A verb of a parsed sentence as a phrase that can be read alone: "she opened her curtains"."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ _CONNECTIVES = frozenset(
 )
 _EMPTY_ALONE = ("be", "do", "have", "happen", "occur")  # "She did", "this occurred".
 _NEVER_OBJECTS = ("time", "day", "night", "year", "moment", "place", "way", "reason")  # "The day she left".
+_LOOSE_END = re.compile(r" (?:in order|of|to|and|as)$")
 _AS_SUBJECT = {"me": "I", "him": "he", "her": "she", "us": "we", "them": "they"}
 
 
@@ -50,6 +52,7 @@ def describe(verb: Token, leave_out: Collection[Token] = (), doer: Token | None 
     opening = [_AS_SUBJECT.get(subject_text, subject_text), *_verb_group(verb, subject, hidden)]
     head = " ".join(opening)
     text = f"{head} {_predicate(verb, hidden, _COMFORTABLE_WORDS - len(head.split()))}".strip()
+    text = _LOOSE_END.sub("", text)
     says_nothing = (
         text == head and grammar.lemma(verb) in _EMPTY_ALONE and (subject is None or subject.tag_ in ("PRP", "DT"))
     )

@@ -84,7 +84,7 @@ def subject_of(verb: Token) -> Token | None:
         return own[-1] if is_whole and not own[-1].dep_.startswith("csubj") else None
     if verb.dep_ in ("acl", "relcl") and not is_verb(verb.head):
         if verb.tag_ != "VB":
-            return verb.head
+            return _antecedent(verb)
         if verb.head.dep_ != "dobj":  # In "she had time to read", she reads.
             return None
     governor = governing_verb(verb)
@@ -96,15 +96,18 @@ def subject_of(verb: Token) -> Token | None:
     if subject is None or subject.dep_ == "expl":
         return None
     # "The goal was scored after coming on": what is acted on is seldom the one who acts.
-    dangles = verb.dep_ == "pcomp" and not is_passive(verb) and (is_passive(governor) or lemma(governor) == "be")
+    dangles = lemma(governor) == "be" and verb.dep_ in ("pcomp", "advcl")
+    dangles |= verb.dep_ == "pcomp" and is_passive(governor) and not is_passive(verb)
     return None if dangles and subject.tag_ not in ("PRP", "NNP", "NNPS") else subject
 
 
 def _antecedent(verb: Token) -> Token | None:
-    """What "who" or "which" stands for. In "a treaty with Spain, which…" the parser cannot tell."""
+    """The noun that the verb's clause describes. In "a treaty with Spain, which…" the parser cannot tell."""
     noun = verb.head
-    is_second_noun = noun.dep_ == "pobj" and noun.head.head.tag_.startswith("NN")
-    return noun if verb.dep_ == "relcl" and not is_verb(noun) and not is_second_noun else None
+    opener = verb.left_edge
+    is_in_doubt = noun.dep_ == "pobj" and opener.lower_ not in ("who", "that")
+    is_in_doubt &= word_before(opener) == "," or noun.head.head.tag_.startswith("NN")
+    return noun if verb.dep_ in ("relcl", "acl") and not is_verb(noun) and not is_in_doubt else None
 
 
 def is_passive(verb: Token) -> bool:

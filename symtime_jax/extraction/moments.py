@@ -43,8 +43,6 @@ _NOON = 12
 # How far on a mention may be taken to lie when its cycle has come round. Past that, the text more likely stepped back.
 _MAX_ROLLOVER_HOURS = {"month": 7 * HOURS_IN["month"], "day": 15 * 24, "weekday": 6 * 24, "hour": 16, "half_day": 8}
 
-_Step = Callable[[datetime.datetime, int], datetime.datetime]
-
 
 def place(mention: Mention, previous: Moment | None, looks_back: bool = False) -> Moment | None:
     """When a mention is, or None if it cannot be told. It follows `previous` unless its verb `looks_back`."""
@@ -77,13 +75,9 @@ def shift_in_hours(mention: Mention, previous: Moment | None) -> float:
     assert mention.shift is not None
     if mention.hour is None or mention.hour_is_ambiguous:
         return mention.shift
-    has_hour = previous is not None and "meridiem" in previous.known
-    hours = (
-        mention.shift
-        + mention.hour
-        - (previous.time.hour + previous.time.minute / 60 if previous and has_hour else _NOON)
-    )
-    return hours
+    if previous is None or "meridiem" not in previous.known:
+        return mention.shift + mention.hour - _NOON
+    return mention.shift + mention.hour - previous.time.hour - previous.time.minute / 60
 
 
 def _middle(moment: Moment) -> datetime.datetime:
@@ -155,12 +149,8 @@ def _shifted(mention: Mention, shift: float, previous: Moment | None) -> Moment 
     if mention.hour is not None:
         return _at(mention, previous.time + datetime.timedelta(hours=shift), previous.known, previous.frame)
     if abs(shift) >= HOURS_IN["year"]:
-        year = previous.time.year + round(shift / HOURS_IN["year"])
-        return (
-            Moment(datetime.datetime(year, 1, 1), Grain.YEAR, frozenset({"year"}), None)
-            if "year" in previous.known
-            else None
-        )
+        time = datetime.datetime(previous.time.year + round(shift / HOURS_IN["year"]), 1, 1)
+        return Moment(time, Grain.YEAR, frozenset({"year"}), None) if "year" in previous.known else None
     if abs(shift) >= HOURS_IN["month"]:
         time = _add_months(previous.time.replace(day=1, hour=0, minute=0), round(shift / HOURS_IN["month"]))
         return Moment(time, Grain.MONTH, previous.known & {"year", "month"}, previous.frame)
@@ -179,7 +169,7 @@ def _add_years(time: datetime.datetime, years: int) -> datetime.datetime:
     return _add_months(time, 12 * years)
 
 
-_STEPS: dict[str, _Step] = {
+_STEPS: dict[str, Callable[[datetime.datetime, int], datetime.datetime]] = {
     "month": _add_years,
     "day": _add_months,
     "weekday": lambda time, steps: time + datetime.timedelta(weeks=steps),

@@ -14,6 +14,7 @@ _STORY_CHARACTERS = 500
 # Text that is wrapped at a margin has short lines. A longer line is a paragraph by itself.
 _MAX_WRAPPED_LINE = 120
 _NOT_PROSE = re.compile(r"\[\d+\]|\[citation needed\]|\b_|_\b|[\x00-\x08\x0e-\x1f]")
+_CONNECTIVE_END = re.compile(r"(?:;|\b(?:and|but|that|when|which|who),?)$")
 
 Span = tuple[int, int]
 
@@ -71,7 +72,9 @@ def without(text: str, spans: Iterable[Span]) -> str:
             right = right.lstrip(", ")
             text = left + right[:1].upper() + right[1:]
             continue
-        if left.endswith((",", ";", " and", " but", " that", " when")):
-            right = right.removeprefix(",")
-        text = (left if right.startswith(" ") else left.removesuffix(",")) + right
+        if _CONNECTIVE_END.search(left) and right.startswith(","):
+            left, right = left.removesuffix(","), right.removeprefix(",")
+        elif not right.startswith(" "):
+            left = left.removesuffix(",")
+        text = left + right
     return text

@@ -4,7 +4,6 @@ import contextlib
 import io
 import logging
 import os
-import sys
 import threading
 import time
 
@@ -19,7 +18,6 @@ if __name__ == "__main__":
     # Beam sends its logs and errors to the driver. With no handler here it would print them too.
     logging.getLogger().addHandler(logging.NullHandler())
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
-    sys.modules["torch"] = None  # type: ignore[assignment]  # spaCy would spend seconds importing it, and not use it.
     from apache_beam.runners.worker import sdk_worker_main
 
     # From here on, all that it prints is its lost connection to a killed driver.
