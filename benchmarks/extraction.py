@@ -1,6 +1,6 @@
 """`symtime extract` against parsing every sentence, on the same text and the same cores.
 
-python -m benchmarks.extraction DATA/wikipedia DATA/gutenberg --every 10
+python -m benchmarks.extraction DATA/wikipedia DATA/gutenberg --every 4
 
 The peer only splits and parses, with the extractor's own spaCy components and batch size. It matches no pattern and
 writes nothing. Both sides pay for starting their processes.
@@ -14,6 +14,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.timing import PRODUCT, race, report
@@ -40,29 +41,40 @@ def parse_all(text: str) -> int:
     return sum(1 for _ in parse(sentence.text for sentence in split_sentences(split_paragraphs(text))))
 
 
+def run_peer(texts: list[str], workers: int) -> None:
+    with multiprocessing.get_context("spawn").Pool(workers) as pool:
+        sum(pool.imap_unordered(parse_all, sorted(texts, key=len, reverse=True)))
+
+
+def run_ours(texts: list[str], workers: int) -> dict[str, float]:
+    """The seconds that the command takes, and the peak memory of its largest process."""
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder) / "corpus.jsonl"
+        corpus.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts), encoding="utf-8")
+        command = ["-m", "symtime_jax", "extract", str(corpus), f"--output={folder}/records", f"--workers={workers}"]
+        start = time.perf_counter()
+        with subprocess.Popen([sys.executable, *command], stdout=sys.stderr) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("The extraction failed.")
+    seconds, megabytes = time.perf_counter() - start, sum(map(len, texts)) / 1e6
+    return {"megabytes": round(megabytes, 1), "seconds": round(seconds, 1), "peak_gb": round(usage.ru_maxrss / 1e6, 2)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--every", type=int, default=1, help="Take one document in this many.")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--scaling", action="store_true", help="Run a tenth of the text and all of it, with no peer.")
     arguments = parser.parse_args()
-    texts = sample(arguments.inputs, arguments.every)
-
-    def peer() -> None:
-        with multiprocessing.get_context("spawn").Pool(arguments.workers) as pool:
-            sum(pool.imap_unordered(parse_all, sorted(texts, key=len, reverse=True)))
-
-    def ours() -> None:
-        with tempfile.TemporaryDirectory() as output:
-            command = ["extract", corpus.name, f"--output={output}", f"--workers={arguments.workers}"]
-            subprocess.run([sys.executable, "-m", "symtime_jax", *command], check=True, stdout=sys.stderr)
-
-    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as corpus:
-        corpus.writelines(json.dumps({"text": text}) + "\n" for text in texts)
-        corpus.flush()
-        seconds = race({PRODUCT: ours, "parse_every_sentence": peer}, arguments.rounds)
-    report(seconds, documents=len(texts), characters=sum(map(len, texts)), workers=arguments.workers)
+    texts, workers = sample(arguments.inputs, arguments.every), arguments.workers
+    if arguments.scaling:
+        print(json.dumps([run_ours(texts[::10], workers), run_ours(texts, workers)], indent=2))
+        return
+    systems = {PRODUCT: lambda: run_ours(texts, workers), "parse_every_sentence": lambda: run_peer(texts, workers)}
+    report(race(systems, arguments.rounds), documents=len(texts), characters=sum(map(len, texts)), workers=workers)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,11 @@ RELATIONS = ("before", "after", "equal", "vague")
 MAX_WORDS = 300  # With its question, such a story nearly always fits in 512 tokens.
 
 _WORD = re.compile(r"[\w$]+(?:[-.,'&/]\w+)*%?(?:\.(?=\s+\S))?|'s\b|--|\S")
+_GAP = r"[\s,;|]+"
+_INSTANCE = r"(?:ei)?([0-9]+)(?:\.0+)?"
+_ROW = re.compile(
+    rf"([^\s,;|]+){_GAP}.+?{_GAP}{_INSTANCE}{_GAP}{_INSTANCE}{_GAP}({'|'.join(RELATIONS)})", re.IGNORECASE
+)
 
 
 class Trigger(NamedTuple):
@@ -89,26 +94,23 @@ def read_matres(path: str | Path, timeml: str | Path | Mapping[str, Path]) -> Ma
     open_document = functools.cache(lambda name: _with_sentences(read_timeml(files[name])))
     matres = Matres([], [])
     for number, line in file.lines():
-        cells = [
-            cell.strip(' "\ufeff')
-            for cell in re.split(r"[\t,;|]" if re.search(r"[\t,;|]", line) else " +", line.strip(" \t\n,;|\x1a"))
-        ]
-        if not any(cells):
+        if not line.strip(' \t\n,;|"\x1a'):
             continue
-        if len(cells) != 6 or cells[5].lower() not in RELATIONS:
+        if not (row := _ROW.fullmatch(line.strip(" \t\n,;|\ufeff").replace('"', ""))):
             raise file.error(
                 number,
                 "this is not a MATRES row. Write the document, two verbs, two instance numbers and "
                 "BEFORE, AFTER, EQUAL or VAGUE, in UTF-8 and with no header.",
             )
-        if cells[0] not in files:
-            raise file.error(number, f"there is no {cells[0][:80]}.tml among the TimeML files. Add that document.")
-        document, sentences = open_document(cells[0])
-        first, second = (_trigger(document, "ei" + instance.removeprefix("ei")) for instance in cells[3:5])
+        name, *instances, relation = row.groups()
+        if name not in files:
+            raise file.error(number, f"there is no {name[:80]}.tml among the TimeML files. Add that document.")
+        document, sentences = open_document(name)
+        first, second = (_trigger(document, f"ei{instance}") for instance in instances)
         if first is None or second is None:
             matres.skipped_lines.append(number)
         else:
-            matres.pairs.append(MatresPair(document.name, sentences, first, second, cells[5].lower()))
+            matres.pairs.append(MatresPair(document.name, sentences, first, second, relation.lower()))
     if matres.skipped_lines:
         lines = ", ".join(map(str, matres.skipped_lines[:20]))
         logger.warning(

@@ -43,22 +43,7 @@ _RESULTATIVE = frozenset(
     "leave go come return move send join retire book hire agree ask call plan schedule pay account allow provide "
     "postpone adjourn sell buy qualify".split()
 )
-_PROMISING = frozenset(
-    {
-        "contract",
-        "deal",
-        "lease",
-        "sentence",
-        "ban",
-        "permit",
-        "licence",
-        "license",
-        "plan",
-        "enough",
-        "supplies",
-        "provisions",
-    }
-)
+_PROMISING = ("contract", "deal", "lease", "sentence", "ban", "permit", "licence", "license", "plan", "supplies")
 _PREDICATE_PARTS = ("acomp", "advmod", "prt", "attr", "oprd", "dobj", "pobj", "prep")
 _BETWEEN_DATES = re.compile(r"\b(?:from|between) [^,;]*\d{4}|\d{4}[-–]\d")
 
@@ -146,6 +131,8 @@ def _costly_event(head: Token, phrase: list[Token]) -> Event | None:
     """What the time went on: "it took her an hour to cook", "she spent a week painting", "the trip took an hour"."""
     verb = grammar.governing_verb(head)
     if verb is None or verb.i > head.i or _runs_on(phrase) or grammar.is_negated(verb):
+        return None
+    if grammar.is_passive(verb):  # "Vows are taken years after that."
         return None
     is_spent = grammar.lemma(verb) == "spend"
     activities = [

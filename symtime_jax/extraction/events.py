@@ -1,5 +1,6 @@
 """A verb of a parsed sentence as a phrase that can be read alone: "she opened her curtains"."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _COMFORTABLE_WORDS = 18
 
 _COMPLEMENTS = ("dobj", "dative", "attr", "acomp", "oprd", "xcomp", "ccomp", "prt", "neg")
 _ADJUNCTS = ("prep", "agent", "advmod", "npadvmod", "advcl")
+_MODIFIERS = ("nmod", "compound", "poss", "amod")
 _ASIDES = ("appos", "parataxis", "intj", "meta", "advcl")
 # These tie a clause to its neighbours, and would give the order away.
 _CONNECTIVES = frozenset(
@@ -53,17 +55,17 @@ def describe(verb: Token, leave_out: Collection[Token] = (), doer: Token | None 
     head = " ".join(opening)
     text = f"{head} {_predicate(verb, hidden, _COMFORTABLE_WORDS - len(head.split()))}".strip()
     text = _LOOSE_END.sub("", text)
-    says_nothing = (
-        text == head and grammar.lemma(verb) in _EMPTY_ALONE and (subject is None or subject.tag_ in ("PRP", "DT"))
-    )
+    is_pronoun = subject is None or subject.tag_ in ("PRP", "DT")
+    says_nothing = text == head and grammar.lemma(verb) in (_EMPTY_ALONE if is_pronoun else ("be",))
     return None if says_nothing or len(text.split()) > MAX_WORDS else Event(text, len(head.split()) - 1)
 
 
 def _is_command(verb: Token) -> bool:
-    return any(
-        each.tag_ in ("VB", "VBP") and not grammar.is_infinitive(each) and grammar.subject_of(each) is None
-        for each in (verb, *filter(grammar.is_verb, verb.ancestors))
-    )
+    clauses = [verb, *filter(grammar.is_verb, verb.ancestors)]
+    for clause in itertools.takewhile(lambda clause: not children(clause, *grammar.SUBJECTS), clauses):
+        if clause.tag_ in ("VB", "VBP") and not grammar.is_infinitive(clause):
+            return True
+    return False
 
 
 def _verb_group(verb: Token, subject: Token | None, hidden: set[int]) -> list[str]:
@@ -163,7 +165,7 @@ def _phrase(head: Token, hidden: set[int], is_subject: bool = False) -> list[Tok
         if not (is_clause and (is_subject or _follows_comma(child) or len(list(child.subtree)) > 10)):
             words += _phrase(child, hidden, is_subject)
     words.sort(key=lambda word: word.i)
-    while len(words) > 1 and words[-1].dep_ == "cc":
+    while len(words) > 1 and words[-1].dep_ == "cc" and head.dep_ not in _MODIFIERS:  # Kept in "men's and women's".
         words.pop()
     lost_its_object = len(words) == 1 and (head.dep_ == "agent" or (head.dep_ == "prep" and head.n_rights))
     return [] if lost_its_object else words

@@ -5,7 +5,7 @@ import functools
 import lemminflect
 from spacy.tokens import Doc, Token
 
-_SUBJECTS = ("nsubj", "nsubjpass", "expl", "csubj", "csubjpass")
+SUBJECTS = ("nsubj", "nsubjpass", "expl", "csubj", "csubjpass")
 _FINITE = ("VBD", "VBZ", "VBP", "MD")
 _NEGATIVE_WORDS = frozenset({"no", "none", "nobody", "nothing", "neither", "nor", "hardly", "scarcely"})
 
@@ -76,7 +76,7 @@ def phrase_head(tokens: list[Token]) -> Token | None:
 
 def subject_of(verb: Token) -> Token | None:
     """The head of the verb's subject, which may stand in another clause: "after *leaving*, she slept"."""
-    if own := children(verb, *_SUBJECTS):
+    if own := children(verb, *SUBJECTS):
         if is_relative_pronoun(own[0]):
             return _antecedent(verb)
         # Two subjects are one that the parser cut in half, unless the first is a heading or an aside.
@@ -117,7 +117,7 @@ def is_passive(verb: Token) -> bool:
 def auxiliaries(verb: Token) -> list[Token]:
     """The verb's auxiliaries, with those that it shares: "he *was* caught and tried"."""
     own = [child for child in children(verb, "aux", "auxpass") if child.tag_ != "TO"]
-    if own or verb.dep_ != "conj" or verb.tag_ != verb.head.tag_ or verb.tag_ in _FINITE or children(verb, *_SUBJECTS):
+    if own or verb.dep_ != "conj" or verb.tag_ != verb.head.tag_ or verb.tag_ in _FINITE or children(verb, *SUBJECTS):
         return own
     shared = auxiliaries(verb.head)
     return [] if is_passive(verb.head) and children(verb, "dobj") else shared
@@ -154,7 +154,7 @@ def is_negated(verb: Token) -> bool:
         return True
     if verb.dep_ == "conj" and any(word.lower_ in ("or", "nor") for word in children(verb.head, "cc")):
         return is_negated(verb.head)
-    arguments = children(verb, *_SUBJECTS, "dobj", "attr", "advmod")
+    arguments = children(verb, *SUBJECTS, "dobj", "attr", "advmod")
     return any(word.lower_ in _NEGATIVE_WORDS for argument in arguments for word in (argument, *argument.lefts))
 
 

@@ -11,8 +11,9 @@ from symtime_jax.core.text import as_typed
 MAX_SENTENCE_CHARACTERS = 400
 _STORY_CHARACTERS = 500
 
-# Text that is wrapped at a margin has short lines. A longer line is a paragraph by itself.
+# Text that is wrapped at a margin has short lines. A longer line that ends with a stop ends a paragraph.
 _MAX_WRAPPED_LINE = 120
+_STOPS = ".!?:\"'”’)]"
 _NOT_PROSE = re.compile(r"\[\d+\]|\[citation needed\]|\b_|_\b|[\x00-\x08\x0e-\x1f]")
 _CONNECTIVE_END = re.compile(r"(?:;|\b(?:and|but|that|when|which|who),?)$")
 
@@ -33,7 +34,7 @@ def split_paragraphs(text: str) -> list[str]:
     paragraphs: list[list[str]] = [[]]
     for line in text.splitlines():
         paragraphs[-1].append(line)
-        if not line.strip() or len(line) > _MAX_WRAPPED_LINE:
+        if not line.strip() or (len(line) > _MAX_WRAPPED_LINE and line.rstrip()[-1] in _STOPS):
             paragraphs.append([])
     return list(filter(None, (as_typed(_without_marks(" ".join(lines))) for lines in paragraphs)))
 

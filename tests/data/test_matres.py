@@ -65,6 +65,7 @@ def test_rows_as_people_save_them(folder, saved):
     [
         ("rows.txt", "A title\n" + ROWS, "line 1: this is not a MATRES row"),
         ("rows.txt", ROWS.replace("news", "other"), "no other.tml"),
+        ("rows.txt", ROWS.replace("9", "n/a"), "line 4: this is not a MATRES row"),
         ("rows.txt", "", "no usable rows"),
         ("tempeval3/news.tml", TIMEML[:200], "not well-formed XML"),
         ("tempeval3/news.tml", "<html/>", "not TimeML"),

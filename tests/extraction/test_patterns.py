@@ -119,6 +119,7 @@ def test_durations(text, event, unit, story):
         "He had not shaved or washed for three days.",
         "She works for two hours a day.",
         "It was the worst storm for ten years.",
+        "Final vows are taken several years after that.",
         "He spent his last years in Rome.",
         "They asked for three days' pay.",
     ],
@@ -151,10 +152,10 @@ def test_sentences_and_paragraphs():
         "So did I.",
         "It cost 3.5 cents.",
     ]
-    long_line = "word " * 30
+    long_line = "word " * 30 + "\n" + "word " * 30 + "end."
     assert split_paragraphs(f"It was\r\n_very_ “late”.[1]\n \n{long_line}\nNext") == [
         'It was very "late".',
-        long_line.strip(),
+        " ".join(long_line.split()),
         "Next",
     ]
     assert without("He left and, in May, returned in June.", [(13, 19), (30, 37)]) == "He left and returned."
