@@ -62,7 +62,7 @@ class SymtimeRecords(_Builder):
     def __init__(self, *, records_dir: str | None = None, data_dir: str | None = None, **kwargs: Any) -> None:
         self.records = open_records(records_dir)
         # Each extraction has a folder of its own, so that new records never meet an old dataset.
-        root = epath.Path(data_dir or tfds.core.utils.file_utils.get_default_data_dir())
+        root = epath.Path(data_dir or tfds.core.constants.get_default_data_dir())
         super().__init__(data_dir=root / f"symtime_{self.records.digest[:16]}", **kwargs)
 
     def _info(self) -> tfds.core.DatasetInfo:

@@ -166,6 +166,13 @@ def test_other_records_give_another_dataset_and_a_kind_may_be_left_out(configure
         rows("symtime_distance")
 
 
+def test_datasets_go_to_the_folder_of_tfds_by_default(configure, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
+    configure(tfds_dir=None)
+    assert rows("symtime_duration", "validation")
+    assert list(tmp_path.glob("symtime_*/symtime_records/duration/1.0.0"))
+
+
 def test_a_short_window_never_cuts_the_question_or_the_spans(configure, vocabulary):
     lengths = {"inputs": 56, "targets": 8}
     ending = QuestionEncoder(ModelSpec(), vocabulary)._tokenize("Answer:")
