@@ -87,5 +87,6 @@ def test_each_loss_counts_only_where_there_is_a_label():
     none = UNLABELLED
     labels = Labels(np.array([0, 1, none]), np.array([1, none, none]), np.array([none, none, 6]))
     losses = example_losses(Outputs(head("probabilistic", case), case), labels)
-    np.testing.assert_allclose(np.exp(-np.array(losses)), [[0.4, 0.6, 1], [0.25, 1, 1], [1, 1, 0.5]], rtol=1e-5)
+    np.testing.assert_allclose(np.exp(-np.array(losses[:3])), [[0.4, 0.6, 1], [0.25, 1, 1], [1, 1, 0.5]], rtol=1e-5)
+    assert losses.spans is None
     assert losses.mean(unit_weight=0.5) == pytest.approx(-(math.log(0.4 * 0.6) + 0.5 * math.log(0.25 * 0.5)) / 3)
