@@ -1,7 +1,6 @@
 """What gin sets for the tasks. It is read when a dataset is asked for, not when the task is registered."""
 
 import dataclasses
-import importlib.resources
 
 import gin
 
@@ -11,9 +10,10 @@ from symtime_jax.core.sampling import check_unit_balance
 from symtime_jax.core.settings import check_types
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.data.matres import CONTEXTS
+from symtime_jax.training.gin_files import add_packaged_files
 
 # So that `include 'data/seqio_tasks.gin'` works from any folder.
-gin.add_config_file_search_path(str(importlib.resources.files("symtime_gin_configs")))
+add_packaged_files()
 
 
 @gin.configurable(module="symtime")

@@ -1,6 +1,5 @@
 """Reading a `TrainConfig` from gin files and bindings."""
 
-import importlib.resources
 import re
 import tokenize
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import gin
 from symtime_jax.core.errors import ConfigError, first_line, require
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.config import Source, TrainConfig
+from symtime_jax.training.gin_files import add_packaged_files
 
 gin.external_configurable(ModelSpec, module="symtime")
 gin.external_configurable(Source, module="symtime")
@@ -25,8 +25,9 @@ def load_config(
     Files are looked for in the current folder, in `search_paths`, and among the packaged `gin_configs`.
     """
     gin.clear_config()
-    for folder in (*search_paths, importlib.resources.files("symtime_gin_configs")):
-        gin.add_config_file_search_path(str(folder))
+    for folder in search_paths:
+        gin.add_config_file_search_path(folder)
+    add_packaged_files()
     # `gin_configs/runs/x.gin` names the packaged file outside a checkout too.
     files = [file if Path(file).exists() else file.removeprefix("gin_configs/") for file in files]
     try:

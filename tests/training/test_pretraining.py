@@ -83,3 +83,12 @@ def test_sources_of_records_are_checked(records, tmp_path):
         open_sources([Source(str(tmp_path), kind="order")], None, False)
     with pytest.raises(ConfigError, match="shared=False"):
         tiny_config(tmp_path, "base", duration_init_from="run")
+
+
+def test_a_users_folders_do_not_hide_the_packaged_gin_files(tmp_path, monkeypatch):
+    for name in ("runs", "data", "models"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)  # As `python -m` does.
+    config, _ = load_config(["runs/pretrain_duration.gin"], ["MODEL_DIR = 'runs/a'", "RECORDS_DIR = 'records'"])
+    assert [source.kind for source in config.sources] == ["duration"]

@@ -1,0 +1,23 @@
+"""Letting gin find the packaged files from any folder."""
+
+import importlib.resources
+
+import gin
+from gin import resource_reader
+
+
+def add_packaged_files() -> None:
+    gin.add_config_file_search_path(str(importlib.resources.files("symtime_gin_configs")))
+    # gin has no public way to replace a reader.
+    gin.config._FILE_READERS[:] = [
+        (read, _is_in_package if exists is resource_reader.system_path_file_exists else exists)
+        for read, exists in gin.config._FILE_READERS
+    ]
+
+
+def _is_in_package(path: str) -> bool:
+    """gin takes a user's plain folder, such as `runs` or `data`, for a package, and raises as it has no file."""
+    try:
+        return resource_reader.system_path_file_exists(path)
+    except TypeError:
+        return False
