@@ -94,7 +94,7 @@ def test_a_long_text_comes_in_parts_of_whole_paragraphs():
         ("id,text", "a.csv", ".csv files are not read"),
         ("<?xml version='1.0'?><TimeML/>", "a.tml", "not a MediaWiki dump"),
         (b"plain", "a.txt.gz", "cannot be read"),
-        (gzip.compress(b"text " * 1000)[:-20], "a.txt.gz", "cannot be read"),
+        (gzip.compress(b"text " * 1000, mtime=0)[:-20], "a.txt.gz", "cannot be read"),
     ],
 )
 def test_a_file_that_cannot_be_used_says_why(content, name, cause):
