@@ -9,6 +9,15 @@ ROOT = Path(__file__).parent
 EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
     "probe": ["scikit-learn>=1.6,<2", "matplotlib>=3.9,<4"],
+    # t5x itself is not on PyPI: docs/scale.md says how to add it.
+    "t5x": [
+        "cached-property>=2,<3",
+        "chex>=0.1.90,<0.2",
+        "clu>=0.0.12,<0.1",
+        "fiddle>=0.3,<0.4",
+        "grain>=0.2.19,<0.3",
+        "tensorboard>=2.20,<3",
+    ],
     "cuda": ["jax[cuda12]"],
     "tpu": ["jax[tpu]"],
     "bench": ["torch>=2.6,<3", "transformers>=5,<6", "ctranslate2>=4.6,<5"],
@@ -31,9 +40,14 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     # Two folders install under names of their own, so that nothing called `tasks` lands in site-packages.
-    packages=[*find_packages(include=["symtime_jax*"]), "symtime_tasks", "symtime_gin_configs"],
+    packages=[
+        *find_packages(include=["symtime_jax*"]),
+        "symtime_tasks",
+        "symtime_gin_configs",
+        *(f"symtime_gin_configs.{name}" for name in find_packages("gin_configs")),
+    ],
     package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
-    package_data={"symtime_jax": ["py.typed", "models/*/*"], "symtime_gin_configs": ["*/*.gin"]},
+    package_data={"symtime_jax": ["py.typed", "models/*/*"], "": ["*.gin", "*/*.gin", "*.jsonl"]},
     include_package_data=False,
     install_requires=[
         "jax>=0.10.2,<0.12",

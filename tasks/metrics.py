@@ -16,7 +16,7 @@ def postprocess(text: str, example: Mapping[str, Any] | None = None, is_target: 
     """A prediction as an `Answer`, and a target as the record behind it. Both can be written as JSON."""
     if is_target and example is not None:
         return {name: bytes(example[name]).decode() for name in RECORD_FIELDS}
-    return PROMPTS[TaskSettings().prompt].read_answer(text)
+    return PROMPTS[TaskSettings().spec.prompt].read_answer(text)
 
 
 def tracie_scores(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:

@@ -10,17 +10,15 @@ import seqio
 import tensorflow as tf
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import DurationExample, Example, OrderExample
 from symtime_jax.core.sampling import for_scoring, for_training, unit_shares
 from symtime_jax.core.units import UNITS
-from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.data.features import ExampleTokenizer, token_features
 from symtime_jax.data.fields import RECORD_FIELDS, parse_example, record_of
-from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.builders import open_records
 from symtime_tasks.settings import TaskSettings
-from symtime_tasks.sources import IS_TRAINING
+from symtime_tasks.sources import IS_TRAINING, ROW
 
 logger = logging.getLogger(__name__)
 
@@ -44,53 +42,39 @@ def balance_units(dataset: tf.data.Dataset, kind: str) -> tf.data.Dataset:
     return _kept(mark(dataset))
 
 
-def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None) -> tf.data.Dataset:
-    """Adds `inputs` and `targets`. A long story is shortened around its events, so the question is never cut."""
+def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None = None) -> tf.data.Dataset:
+    """Adds the token features. A long story is shortened around its events, so the question is never cut."""
     settings, lengths = TaskSettings(), sequence_length or {}
-    encoder = QuestionEncoder(settings.spec, find_file(settings.base_model, VOCABULARY), lengths.get("inputs"))
-    names = [name for name in dataset.element_spec if name != IS_TRAINING]
-    max_targets = min(lengths.get("targets", MAX_TARGET_TOKENS), MAX_TARGET_TOKENS)
+    tokenizer = ExampleTokenizer(settings.spec, find_file(settings.spec.base_model, VOCABULARY), lengths)
+    features, names = token_features(settings.spec), [n for n in dataset.element_spec if n not in (IS_TRAINING, ROW)]
     warn_once = functools.cache(logger.warning)
 
     def encode(values: np.ndarray, is_training: bool, draw: float) -> tuple[np.ndarray, ...]:
         example = parse_example({name: value.decode() for name, value in zip(names, values, strict=True)})
         example = for_training(example, draw, settings.swap_rate) if is_training else for_scoring(example)
         try:
-            inputs, targets = inputs_and_targets(example, encoder, max_targets)
+            tokens, truncated = tokenizer(example)
         except InputError:
             if not (is_training or example.document):
                 raise  # A benchmark's score must be of all its examples.
-            warn_once("Examples whose question alone overflows %d input tokens are left out.", encoder.window)
-            inputs, targets = [], []
+            warn_once("Examples whose question alone overflows its feature's length are left out.")
+            tokens, truncated = {}, False
+        if truncated:
+            warn_once("Long stories are shortened around their events, to fit their feature's length.")
         record = record_of(example)
-        return (
-            np.array(inputs, np.int32),
-            np.array(targets, np.int32),
-            np.array([record[name].encode() for name in RECORD_FIELDS], object),
-        )
+        fields = np.array([record[name].encode() for name in RECORD_FIELDS], object)
+        return fields, *(np.array(tokens.get(name, []), np.int32) for name in features)
 
     @seqio.map_over_dataset(num_seeds=1)
     def add_tokens(row: Tensors, seed: tf.Tensor) -> Tensors:
         arguments = [tf.stack([row[name] for name in names]), row[IS_TRAINING], tf.random.stateless_uniform([], seed)]
-        inputs, targets, values = tf.numpy_function(encode, arguments, [tf.int32, tf.int32, tf.string], stateful=False)
-        tokens = {"inputs": tf.ensure_shape(inputs, [None]), "targets": tf.ensure_shape(targets, [None])}
+        values, *arrays = tf.numpy_function(encode, arguments, [tf.string, *[tf.int32] * len(features)], stateful=False)
+        tokens = {name: tf.ensure_shape(array, [None]) for name, array in zip(features, arrays, strict=True)}
         fields = dict(zip(RECORD_FIELDS, tf.unstack(tf.ensure_shape(values, [len(RECORD_FIELDS)])), strict=True))
-        return {**fields, **tokens, _KEEP: tf.size(inputs) > 0}
+        original = {ROW: row[ROW]} if ROW in row else {}
+        return {**fields, **original, **tokens, _KEEP: tf.size(tokens["targets"]) > 0}
 
     return _kept(add_tokens(dataset))
-
-
-def inputs_and_targets(example: Example, encoder: QuestionEncoder, max_targets: int) -> tuple[list[int], list[int]]:
-    order, duration = encoder.questions_of(example)
-    question = order or duration
-    if isinstance(example, OrderExample):
-        targets = encoder.prompt.order_target(example.before, example.distance)
-    elif isinstance(example, DurationExample):
-        targets = encoder.prompt.duration_target(example.unit)
-    else:
-        return encoder.corrupt(example, max_targets)
-    assert question is not None
-    return list(encoder.encode(question).tokens), targets
 
 
 def _kept(dataset: tf.data.Dataset) -> tf.data.Dataset:

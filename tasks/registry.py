@@ -8,11 +8,12 @@ from typing import Any
 import seqio
 
 from symtime_jax.core.records import DISTANCE, DURATION, ORDER, PARAGRAPH
+from symtime_jax.data.features import token_features
 from symtime_tasks import metrics
 from symtime_tasks.builders import SymtimeMatres, SymtimeTracie
 from symtime_tasks.preprocessors import balance_units, tokenize
 from symtime_tasks.settings import TaskSettings
-from symtime_tasks.sources import BuilderSource, FileSource, RecordSource
+from symtime_tasks.sources import BuilderSource, FileSource, QuerySource, RecordSource
 from symtime_tasks.vocabulary import TaskVocabulary
 
 # `tokenize` adds the end token itself, since a target with no known distance must have none.
@@ -23,6 +24,13 @@ _SHUFFLE_BUFFER = 10_000  # Holds MATRES, which is stored in the order of its do
 FilePath = str | os.PathLike[str]
 
 
+class _Task(seqio.Task):
+    @property
+    def output_features(self) -> Mapping[str, seqio.Feature]:
+        """They follow the settings, which gin reads after the task is registered."""
+        return dict.fromkeys(token_features(TaskSettings().spec), _FEATURE)
+
+
 def register_file(name: str, files: FilePath | Mapping[str, FilePath], *, skip_invalid: bool = False) -> seqio.Task:
     """Registers a task on a file that `symtime train` reads: the `train` split, or a mapping of splits to files."""
     splits = files if isinstance(files, Mapping) else {"train": files}
@@ -30,11 +38,16 @@ def register_file(name: str, files: FilePath | Mapping[str, FilePath], *, skip_i
     return _add(name, source, [metrics.tracie_scores, metrics.unit_accuracy])
 
 
+def register_queries(name: str, file: FilePath, *, skip_invalid: bool = False) -> seqio.Task:
+    """Registers a file that `symtime predict` reads as the `test` split of a task, to infer on."""
+    return _add(name, QuerySource({"test": os.fspath(file)}, skip_invalid), [])
+
+
 def _add(
     name: str, source: seqio.DataSource, metric_fns: Sequence[Callable[..., Any]], balanced_kind: str | None = None
 ) -> seqio.Task:
     balancing = [functools.partial(balance_units, kind=balanced_kind)] if balanced_kind else []
-    return seqio.TaskRegistry.add(
+    task = _Task(
         name,
         source,
         output_features={"inputs": _FEATURE, "targets": _FEATURE},
@@ -43,6 +56,8 @@ def _add(
         metric_fns=metric_fns,
         shuffle_buffer_size=_SHUFFLE_BUFFER,
     )
+    seqio.TaskRegistry.add_provider(name, task)
+    return task
 
 
 _add("symtime_before_after", RecordSource(ORDER), [metrics.order_accuracy])

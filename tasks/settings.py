@@ -6,7 +6,7 @@ import gin
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.records import DISTANCE, ORDER, PARAGRAPH
-from symtime_jax.core.sampling import check_unit_balance
+from symtime_jax.core.sampling import check_swap_rate, check_unit_balance
 from symtime_jax.core.settings import check_types
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.data.matres import CONTEXTS
@@ -34,6 +34,8 @@ class TaskSettings:
         distance_rate: That of `symtime_distance`.
         mlm_rate: That of `symtime_mlm`.
         matres_context: `sentences` or `document`.
+        model: The model that the questions are for. It overrides `base_model`, `prompt` and `story_in_duration`.
+            Under a symbolic rule, the tasks have the feature `duration_inputs` too.
     """
 
     records_dir: str = "records"
@@ -48,13 +50,14 @@ class TaskSettings:
     distance_rate: float = 4.0
     mlm_rate: float = 1.0
     matres_context: str = "sentences"
+    model: ModelSpec | None = None
 
     def __post_init__(self) -> None:
         check_types(self)
         check_unit_balance(self.unit_balance)
         rates = self.rates.values()
         require(min(rates) >= 0 and sum(rates) > 0, f"The rates are {list(rates)}. Use 0 or more, with one above 0.")
-        require(0 <= self.swap_rate <= 1, f"swap_rate is {self.swap_rate}. Use a share from 0 to 1.")
+        check_swap_rate(self.swap_rate)
         require(
             self.matres_context in CONTEXTS, f"matres_context is {self.matres_context!r}. Use {' or '.join(CONTEXTS)}."
         )
@@ -65,5 +68,5 @@ class TaskSettings:
 
     @property
     def spec(self) -> ModelSpec:
-        """A task has one question an example, so it asks about ends directly."""
-        return ModelSpec(self.base_model, self.prompt, "direct", story_in_duration=self.story_in_duration)
+        """Without a model, an example is one question, and ends are asked about directly."""
+        return self.model or ModelSpec(self.base_model, self.prompt, "direct", story_in_duration=self.story_in_duration)

@@ -1,26 +1,36 @@
 """seqio sources that touch their data only when it is asked for, and that any number of hosts can share out."""
 
 import abc
+import contextlib
 import functools
+import json
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import filelock
 import seqio
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.examples import OrderExample
 from symtime_jax.data.checked_file import CheckedFile, find_data
-from symtime_jax.data.fields import RECORD_FIELDS, parse_example, record_of
+from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.data.fields import RECORD_FIELDS, parse_example, parse_query, record_of
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY, as_path
 from symtime_tasks.builders import SymtimeRecords, open_records
 from symtime_tasks.settings import TaskSettings
 
 logger = logging.getLogger(__name__)
 
 IS_TRAINING = "is_training"  # Added to each row, since seqio tells no preprocessor the split.
+ROW = "row"  # A query's own fields, as JSON.
 _TRAINING_SPLITS = ("train", "full_train")
+
+T = TypeVar("T")
 
 
 class _Source(seqio.DataSource):
@@ -57,8 +67,11 @@ class BuilderSource(_Source):
         self._builder, self._config = builder, config
 
     def prepared(self) -> tfds.core.DatasetBuilder:
-        builder = self._builder(config=self._config(), data_dir=TaskSettings().tfds_dir)
-        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        folder = str(as_path(TaskSettings().tfds_dir or tfds.core.constants.get_default_data_dir()))
+        # Processes that share a disk take turns, and all but the first find the dataset ready.
+        with contextlib.nullcontext() if "://" in folder else filelock.FileLock(Path(folder) / ".symtime.lock"):
+            builder = self._builder(config=self._config(), data_dir=folder)
+            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         return builder
 
     def num_input_examples(self, split: str) -> int:
@@ -106,14 +119,25 @@ class FileSource(_Source):
         return len(self._read(split))
 
     def _read_now(self, split: str) -> list[dict[str, str]]:
+        return [record_of(example) for _, example in self._checked(split, parse_example)]
+
+    def _checked(self, split: str, parse: Callable[[Mapping[str, Any]], T]) -> CheckedFile[T]:
         folder = TaskSettings().data_dir
-        file = find_data(self._files[split], Path(folder) if folder else None)
-        return [record_of(example) for _, example in CheckedFile(file, parse_example, self._skip_invalid)]
+        return CheckedFile(find_data(self._files[split], Path(folder) if folder else None), parse, self._skip_invalid)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         rows = self._read(split)[shard.index :: shard.num_shards]
-        dataset = _in_memory(rows, RECORD_FIELDS)
+        dataset = _in_memory(rows, self._read(split)[0])
         return dataset.shuffle(len(rows) + 1, seed=seed) if shuffle else dataset
+
+
+class QuerySource(FileSource):
+    """Hypotheses that need no label. Each one's target says that it holds, and it keeps its own fields."""
+
+    def _read_now(self, split: str) -> list[dict[str, str]]:
+        spec, queries = TaskSettings().spec, self._checked(split, parse_query)
+        queries.check(QuestionEncoder(spec, find_file(spec.base_model, VOCABULARY)).check)
+        return [record_of(OrderExample.of(query, True)) | {ROW: json.dumps(row.fields)} for row, query in queries]
 
 
 def _size(builder: tfds.core.DatasetBuilder, split: str) -> int:

@@ -17,7 +17,7 @@ def t5_vocabulary(base_model: str = "google/flan-t5-base") -> seqio.SentencePiec
 
 
 class TaskVocabulary(seqio.SentencePieceVocabulary):
-    """The vocabulary of `TaskSettings.base_model`, whose file is sought only when it is first used."""
+    """The vocabulary of the settings' base model, whose file is sought only when it is first used."""
 
     _sentencepiece_model_file: str
 
@@ -27,7 +27,7 @@ class TaskVocabulary(seqio.SentencePieceVocabulary):
     @property
     def sentencepiece_model_file(self) -> str:
         if not self._sentencepiece_model_file:
-            self._sentencepiece_model_file = str(find_file(TaskSettings().base_model, VOCABULARY))
+            self._sentencepiece_model_file = str(find_file(TaskSettings().spec.base_model, VOCABULARY))
         return self._sentencepiece_model_file
 
     def _model_context(self) -> Any:

@@ -7,7 +7,7 @@ import typer
 
 DEFAULT_MODEL = "symtime-base"
 
-Model = Annotated[str, typer.Option(help="symtime-base, a run's folder or an exported folder.")]
+Model = Annotated[str, typer.Option(help="symtime-base, an exported folder, a run's folder or a t5x checkpoint.")]
 Dtype = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 on a TPU or a recent GPU.")]
 SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="Report bad rows and go on without them.")]
 DataDir = Annotated[

@@ -18,8 +18,7 @@ from symtime_jax.core.examples import Query
 from symtime_jax.core.files import atomic
 from symtime_jax.core.prediction import Prediction
 from symtime_jax.data.checked_file import CheckedFile
-from symtime_jax.data.fields import parse_query
-from symtime_jax.data.rows import field_name
+from symtime_jax.data.fields import answered_row, parse_query
 
 Answered = tuple[Mapping[str, Any], Query, Prediction]
 
@@ -66,7 +65,7 @@ def predict(
             print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
         else:
             for fields, _, prediction in answers:
-                print(json.dumps(_joined(fields, prediction.as_record())), file=sink)
+                print(json.dumps(answered_row(fields, prediction)), file=sink)
 
 
 def _answer_arguments(story: str, hypotheses: Iterable[str], model: str, dtype: str) -> Iterator[Answered]:
@@ -91,17 +90,3 @@ def _writing(output: Path) -> Iterator[TextIO]:
     )
     with atomic(output) as draft, draft.open("w", encoding="utf-8") as sink:
         yield sink
-
-
-def _joined(fields: Mapping[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
-    """The input's fields, then ours. One of theirs with a name of ours is kept as `input_NAME`."""
-    taken = {*map(field_name, fields), *answer}
-    kept = {}
-    for name, value in fields.items():
-        if field_name(name) in answer:
-            name = field_name(name)
-            while name in taken:
-                name = f"input_{name}"
-            taken.add(name)
-        kept[name] = value
-    return kept | answer

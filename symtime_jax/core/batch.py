@@ -31,7 +31,7 @@ class TokenRows(NamedTuple):
 class Inputs(NamedTuple):
     """Examples as the network takes them, each pointing at the last slots of its questions.
 
-    A shared T5 finds its duration questions among `order_rows`, and `duration_rows` is None.
+    Without `duration_rows`, a shared T5 finds its duration questions among `order_rows`.
     `span_rows` hold the batch's corrupted paragraphs, one a row, for the order model.
     """
 

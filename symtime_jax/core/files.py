@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from symtime_jax.core.errors import ModelError
+
 
 @contextlib.contextmanager
 def atomic(destination: Path) -> Iterator[Path]:
@@ -16,6 +18,16 @@ def atomic(destination: Path) -> Iterator[Path]:
         draft = Path(scratch) / destination.name
         yield draft
         draft.replace(destination)
+
+
+@contextlib.contextmanager
+def new_folder(destination: Path) -> Iterator[Path]:
+    """Yields an empty folder to fill, which becomes `destination`. Nothing is overwritten."""
+    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
+        raise ModelError(f"{destination} already exists. Choose a new folder, or remove that one.")
+    with atomic(destination) as draft:
+        draft.mkdir()
+        yield draft
 
 
 def write_text(destination: Path, text: str) -> None:

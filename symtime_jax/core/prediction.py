@@ -1,11 +1,24 @@
 """A model's answer, with its reasons."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from symtime_jax.core.hypothesis import Hypothesis
+from symtime_jax.core.units import UNITS
 
 ENTAILMENT, CONTRADICTION = "entailment", "contradiction"
+
+T = TypeVar("T")
+
+
+class Probabilities(NamedTuple, Generic[T]):
+    """What the network says: (before, after) under the rule and as asked, and each unit of the two spans."""
+
+    relation: T
+    order: T
+    distance: T
+    duration: T
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +43,29 @@ class Prediction:
     duration: dict[str, float] | None
     truncated: bool
 
+    @classmethod
+    def of(
+        cls,
+        hypothesis: Hypothesis,
+        said: Probabilities[Sequence[float]],
+        is_symbolic: bool,
+        estimates: Collection[str],
+        truncated: bool,
+    ) -> "Prediction":
+        """Keeps of `said` only what the model was asked, and had labels for."""
+        before, after = said.relation
+        by_rule = hypothesis.is_about_end and is_symbolic
+        asked_start = by_rule or not hypothesis.is_about_end
+        return cls(
+            hypothesis,
+            holds=(before > after) == hypothesis.says_before,
+            probability=(before if hypothesis.says_before else after) / (before + after),
+            starts_before=said.order[0] if asked_start else None,
+            distance=_by_unit(said.distance) if asked_start and "distance" in estimates else None,
+            duration=_by_unit(said.duration) if by_rule and "duration" in estimates else None,
+            truncated=truncated,
+        )
+
     @property
     def label(self) -> str:
         return ENTAILMENT if self.holds else CONTRADICTION
@@ -44,3 +80,7 @@ class Prediction:
             "duration": self.duration,
             "truncated": self.truncated,
         }
+
+
+def _by_unit(probabilities: Sequence[float]) -> dict[str, float]:
+    return dict(zip(UNITS, probabilities, strict=True))

@@ -17,6 +17,10 @@ def check_unit_balance(balance: float) -> None:
     require(0 <= balance <= 1, f"unit_balance is {balance}. Use a number from 0 (as they occur) to 1 (all equal).")
 
 
+def check_swap_rate(rate: float) -> None:
+    require(0 <= rate <= 1, f"swap_rate is {rate}. Use a share from 0 to 1.")
+
+
 def unit_shares(counts: Sequence[int], balance: float) -> list[float]:
     """How often each unit is drawn: in proportion to its count to the power of 1 − `balance`."""
     weights = [count ** (1 - balance) if count else 0.0 for count in counts]

@@ -15,7 +15,7 @@ from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS, corrupt_spans
 from symtime_jax.data.verbs import first_verb_index
 
 _T5_PIECES = 32000
-_MIN_STORY_TOKENS = 16
+MIN_STORY_TOKENS = 16
 
 
 class QuestionEncoder:
@@ -79,7 +79,7 @@ class QuestionEncoder:
 
     def _frame(self, question: Question) -> tuple[list[int], list[int]]:
         opening, closing = self._tokens(question.opening), [*self._tokens(question.closing), END_ID]
-        used, limit = len(opening) + len(closing), self.window - _MIN_STORY_TOKENS
+        used, limit = len(opening) + len(closing), self.window - MIN_STORY_TOKENS
         if used > limit:
             raise InputError(f"the question takes {used} tokens, and this model allows {limit}. Shorten its events.")
         return opening, closing

@@ -7,6 +7,7 @@ from typing import Any
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample, Query, unit_of
 from symtime_jax.core.hypothesis import Hypothesis
+from symtime_jax.core.prediction import Prediction
 from symtime_jax.core.records import DISTANCE, DURATION, KINDS, ORDER, PARAGRAPH
 from symtime_jax.core.text import clean_event, clean_story
 from symtime_jax.core.units import UNITS, unit_number
@@ -93,6 +94,21 @@ def record_of(example: Example) -> dict[str, str]:
         verb_index = "" if example.verb_index is None else str(example.verb_index)
         return record | {"kind": DURATION, "event": example.event, "verb_index": verb_index}
     return record | {"kind": PARAGRAPH}
+
+
+def answered_row(fields: Mapping[str, Any], prediction: Prediction) -> dict[str, Any]:
+    """The input's fields, then ours. One of theirs with a name of ours is kept as `input_NAME`."""
+    answer = prediction.as_record()
+    taken = {*map(field_name, fields), *answer}
+    kept = {}
+    for name, value in fields.items():
+        if field_name(name) in answer:
+            name = field_name(name)
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        kept[name] = value
+    return kept | answer
 
 
 def _record(fields: _Fields) -> Example:

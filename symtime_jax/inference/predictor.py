@@ -13,7 +13,7 @@ import numpy as np
 from symtime_jax.core.errors import ModelError
 from symtime_jax.core.examples import Query
 from symtime_jax.core.hypothesis import Hypothesis
-from symtime_jax.core.prediction import Prediction
+from symtime_jax.core.prediction import Prediction, Probabilities
 from symtime_jax.core.prompts import Question
 from symtime_jax.core.units import UNITS
 from symtime_jax.data.encoding import QuestionEncoder
@@ -130,20 +130,6 @@ class SymTime:
         columns = (
             np.asarray(column)[:count].tolist() for column in self._head(self._head_params, evidence, is_about_end)
         )
-        for hypothesis, pair, (before, after), order, distance, duration in zip(
-            hypotheses, answers, *columns, strict=True
-        ):
-            by_rule = hypothesis.is_about_end and self.spec.is_symbolic
-            asked_start = by_rule or not hypothesis.is_about_end
-            yield Prediction(
-                hypothesis,
-                holds=(before > after) == hypothesis.says_before,
-                probability=(before if hypothesis.says_before else after) / (before + after),
-                starts_before=order[0] if asked_start else None,
-                distance=self._by_unit("distance", distance) if asked_start else None,
-                duration=self._by_unit("duration", duration) if by_rule else None,
-                truncated=pair[0].truncated or pair[1].truncated,
-            )
-
-    def _by_unit(self, estimate: str, probabilities: list[float]) -> dict[str, float] | None:
-        return dict(zip(UNITS, probabilities, strict=True)) if estimate in self.estimates else None
+        for hypothesis, (order, duration), *said in zip(hypotheses, answers, *columns, strict=True):
+            truncated = order.truncated or duration.truncated
+            yield Prediction.of(hypothesis, Probabilities(*said), self.spec.is_symbolic, self.estimates, truncated)

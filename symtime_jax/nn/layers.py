@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.partitioning import is_partitioned
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
@@ -72,7 +73,10 @@ class Dense(nn.Module):
     def __call__(self, x: Float[Array, "B Q I"]) -> list[Float[Array, "B Q O"]]:
         """One output for each matrix in the stack."""
         stack = len(self.gains)
-        outputs = jnp.split(_times_transposed(x, self.weights), stack, axis=-1)
+        if is_partitioned():  # Joining the stack to an axis that is split would gather the weights.
+            outputs = [_times_transposed(x, matrix) for matrix in self.weights]
+        else:
+            outputs = jnp.split(_times_transposed(x, self.weights), stack, axis=-1)
         if self.config.lora_rank:
             narrow = jnp.split(_times_transposed(x, self.down), stack, axis=-1)
             outputs = [y + _times_transposed(z, up) for y, z, up in zip(outputs, narrow, self.up, strict=True)]

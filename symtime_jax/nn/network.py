@@ -52,9 +52,9 @@ class SymTimeNetwork(nn.Module):
     def __call__(self, inputs: Inputs, *, enable_dropout: bool = True) -> Outputs:
         order_model = T5(self.config, name=ORDER_MODEL)
         order = duration = answer_logits(order_model, inputs.order_rows, self.spec.prompt, enable_dropout)
-        if not self.spec.shared:
-            assert inputs.duration_rows is not None, "Separate T5s each need rows of their own."
-            duration_model = T5(self.config, name=DURATION_MODEL)
+        assert self.spec.shared or inputs.duration_rows is not None, "Separate T5s each need rows of their own."
+        if inputs.duration_rows is not None:
+            duration_model = order_model if self.spec.shared else T5(self.config, name=DURATION_MODEL)
             duration = answer_logits(duration_model, inputs.duration_rows, self.spec.prompt, enable_dropout)
         evidence = Evidence(
             order=order[inputs.order_slot - 1, :2],

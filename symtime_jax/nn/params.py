@@ -26,16 +26,21 @@ def under(prefix: str, params: FlatParams) -> FlatParams:
     return {path.removeprefix(f"{prefix}/"): value for path, value in params.items() if path.startswith(f"{prefix}/")}
 
 
+def prefixed(prefix: str, params: FlatParams) -> FlatParams:
+    return {f"{prefix}/{path}": value for path, value in params.items()}
+
+
 def is_trainable(path: str, spec: ModelSpec) -> bool:
     return not spec.lora_rank or path.startswith(f"{HEAD}/") or path.endswith(("/lora_down", "/lora_up"))
 
 
 def with_kernels_in(dtype: str, params: FlatParams) -> FlatParams:
     """Kernels that will not be trained are only ever read in the compute type, so they can be stored in it."""
-    return {
-        path: value.astype(jnp.dtype(dtype), copy=False) if path.endswith("/kernel") else value
-        for path, value in params.items()
-    }
+    copies: dict[int, Any] = {}  # Two T5s may hold the very same array, and go on doing so.
+    for path, value in params.items():
+        if path.endswith("/kernel") and id(value) not in copies:
+            copies[id(value)] = value.astype(jnp.dtype(dtype), copy=False)
+    return {path: copies.get(id(value), value) for path, value in params.items()}
 
 
 def merge_lora(base: FlatParams, adapter: FlatParams, scale: float) -> None:

@@ -11,6 +11,7 @@ from symtime_jax.core.errors import require
 from symtime_jax.nn.attention import CrossAttention, PositionBias, SelfAttention, Visibility, masked
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.layers import FeedForward, RMSNorm, parameter
+from symtime_jax.nn.partitioning import constrain
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float, Int
@@ -30,7 +31,7 @@ class _Layer(nn.Module):
         def add(x: Array, sublayer: nn.Module, *arguments: Any) -> Array:
             update = sublayer(RMSNorm(self.config, name=f"{sublayer.name}_norm")(x), *arguments)
             update = nn.Dropout(self.config.dropout_rate)(update, self.deterministic)
-            return nn.with_logical_constraint(x + update, ("batch", "length", "embed"))
+            return constrain(x + update, "batch", "length", "embed")
 
         x = add(x, SelfAttention(self.config, self.deterministic, self.cudnn, name="self_attention"), visibility)
         if memory is not None:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.records import KINDS
-from symtime_jax.core.sampling import check_unit_balance
+from symtime_jax.core.sampling import check_swap_rate, check_unit_balance
 from symtime_jax.core.settings import check_dtype, check_types
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.training.optimizer import AdamW
+from symtime_jax.training.origin import Origin
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,12 +47,12 @@ class TrainConfig:
         sources: The mixture.
         steps: The most optimiser steps.
         model: The model to train.
-        init_from: A trained model of the same kind to start from.
+        init_from: See `Origin`.
         batch_size: Examples a step, over all devices.
-        learning_rate: AdamW's peak rate. It rises linearly from 0, and falls linearly to 0 at `steps`.
-        warmup_fraction: The share of `steps` spent rising.
-        weight_decay: AdamW's decay.
-        clip_norm: The limit on the gradient's global norm.
+        learning_rate: See `AdamW`.
+        warmup_fraction: See `AdamW`.
+        weight_decay: See `AdamW`.
+        clip_norm: See `AdamW`.
         unit_loss_weight: The weight of distance and duration losses beside the relation's.
         swap_rate: How often the two events of a start hypothesis trade places.
         dropout_rate: See `T5Config`.
@@ -62,7 +64,7 @@ class TrainConfig:
         min_steps: No earlier step is chosen as the best; a small dev set can flatter a half-trained model.
         patience: Stop after this many scorings in a row below the best, or never if None.
         checkpoint_period: Steps between checkpoints.
-        duration_init_from: A trained model for the duration T5 alone to start from, where there are two.
+        duration_init_from: See `Origin`.
     """
 
     model_dir: str
@@ -71,10 +73,10 @@ class TrainConfig:
     model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
     init_from: str | None = None
     batch_size: int = 16
-    learning_rate: float = 5e-4
-    warmup_fraction: float = 0.1
-    weight_decay: float = 0.0
-    clip_norm: float = 1.0
+    learning_rate: float = AdamW.learning_rate
+    warmup_fraction: float = AdamW.warmup_fraction
+    weight_decay: float = AdamW.weight_decay
+    clip_norm: float = AdamW.clip_norm
     unit_loss_weight: float = 1.0
     swap_rate: float = 0.5
     dropout_rate: float = 0.1
@@ -95,17 +97,21 @@ class TrainConfig:
         require(is_list and bool(self.sources), "There is nothing to train on. Set sources to a list like [@Source()].")
         require(any(source.weight for source in self.sources), "Every source has a weight of 0. Raise one.")
         require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
-        require(
-            self.duration_init_from is None or not self.model.shared,
-            "duration_init_from needs a duration T5 of its own. Set ModelSpec.shared=False.",
-        )
-        for name in ("steps", "batch_size", "learning_rate", "clip_norm", "eval_period", "checkpoint_period"):
+        self.origin()
+        self.optimizer()
+        for name in ("batch_size", "eval_period", "checkpoint_period"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
-        for name in ("weight_decay", "unit_loss_weight", "seed", "min_steps"):
+        for name in ("unit_loss_weight", "seed", "min_steps"):
             require(getattr(self, name) >= 0, f"{name} is {getattr(self, name)}. Use 0 or more.")
-        for name in ("warmup_fraction", "dropout_rate", "inner_dropout_rate"):
+        for name in ("dropout_rate", "inner_dropout_rate"):
             require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Use a share from 0 to below 1.")
-        require(0 <= self.swap_rate <= 1, f"swap_rate is {self.swap_rate}. Use a share from 0 to 1.")
+        check_swap_rate(self.swap_rate)
         require(self.patience is None or self.patience > 0, f"patience is {self.patience}. Use 1 or more, or None.")
         if self.dtype != "auto":
             check_dtype(self.dtype)
+
+    def origin(self) -> Origin:
+        return Origin(self.model, self.init_from, self.duration_init_from, self.seed)
+
+    def optimizer(self) -> AdamW:
+        return AdamW(self.steps, self.learning_rate, self.warmup_fraction, self.weight_decay, self.clip_norm)

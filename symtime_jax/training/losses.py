@@ -23,10 +23,17 @@ class Losses(NamedTuple):
     duration: Float[Array, " B"]
     spans: Float[Array, " rows"] | None = None
 
-    def mean(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+    def total(self, unit_weight: float = 1.0) -> Float[Array, ""]:
         """Every example counts alike, a paragraph as much as a question."""
-        questions = jnp.mean(self.relation + unit_weight * (self.distance + self.duration))
-        return questions if self.spans is None else questions + self.spans.sum() / len(self.relation)
+        questions = jnp.sum(self.relation + unit_weight * (self.distance + self.duration))
+        return questions if self.spans is None else questions + self.spans.sum()
+
+    def mean(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+        return self.total(unit_weight) / len(self.relation)
+
+    def sums(self) -> dict[str, Array]:
+        """Each part's sum, under the name that it is logged by."""
+        return {f"{name}_loss": values.sum() for name, values in self._asdict().items() if values is not None}
 
 
 def example_losses(outputs: Outputs, labels: Labels) -> Losses:
@@ -40,10 +47,13 @@ def example_losses(outputs: Outputs, labels: Labels) -> Losses:
     )
 
 
+def token_losses(logits: Float[Array, "rows S V"], targets: Int[Array, "rows S"]) -> Float[Array, "rows S"]:
+    return optax.softmax_cross_entropy_with_integer_labels(logits, targets) * (targets > 0)
+
+
 def _span_losses(logits: Float[Array, "rows S V"], targets: Int[Array, "rows S"]) -> Float[Array, " rows"]:
     """The mean over each row's target tokens."""
-    losses = optax.softmax_cross_entropy_with_integer_labels(logits, targets) * (targets > 0)
-    return losses.sum(axis=1) / jnp.maximum(jnp.count_nonzero(targets, axis=1), 1)
+    return token_losses(logits, targets).sum(axis=1) / jnp.maximum(jnp.count_nonzero(targets, axis=1), 1)
 
 
 def _negative_log_likelihood(log_probabilities: Float[Array, "B N"], labels: Int[Array, " B"]) -> Float[Array, " B"]:

@@ -20,6 +20,7 @@ from symtime_jax.training.step import TrainState
 from symtime_jax.weights.checkpoints import Checkpoints
 from symtime_jax.weights.manifest import MANIFEST, Manifest
 from symtime_jax.weights.saved_model import BEST, VOCABULARY, WEIGHTS
+from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
 
 _LOCK = ".lock"
 _PARAMS, _OPTIMIZER = "params", "optimizer"
@@ -49,7 +50,10 @@ class RunFolder:
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Holds the folder against other processes, once it is known to be new or this very run's."""
-        require(self._is_new_or_a_run(), f"{self.path} holds files that are not a run's. Choose a new MODEL_DIR.")
+        require(
+            self._is_new_or_a_run(),
+            f"{self.path} holds files that are not a run's, or are a t5x run's. Choose a new MODEL_DIR.",
+        )
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with filelock.FileLock(self.path / _LOCK, timeout=0):
@@ -90,7 +94,8 @@ class RunFolder:
 
     def _is_new_or_a_run(self) -> bool:
         names = {path.name for path in self.path.glob("[!.]*")}
-        return not self.path.is_file() and (not names or (MANIFEST in names and WEIGHTS not in names))
+        is_run = MANIFEST in names and WEIGHTS not in names and latest_t5x_checkpoint(self.path) is None
+        return not self.path.is_file() and (not names or is_run)
 
     def _check_same_run(self) -> None:
         if (step := self._checkpoints.latest_step()) is None:

@@ -39,13 +39,6 @@ def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNet
     return SymTimeNetwork(t5, config.model)
 
 
-def learning_rate_schedule(config: TrainConfig) -> optax.Schedule:
-    warmup = int(config.warmup_fraction * config.steps)
-    rise = optax.linear_schedule(config.learning_rate / (warmup + 1), config.learning_rate, max(warmup, 1))
-    fall = optax.linear_schedule(config.learning_rate, 0.0, config.steps - warmup)
-    return optax.join_schedules([rise, fall], [warmup])
-
-
 class Stepper:
     """Trains the parameters of a `TrainState` beside `frozen` ones, whose gradients are never computed."""
 
@@ -53,10 +46,7 @@ class Stepper:
         self.devices = LocalDevices()
         self._network, self._config = network, config
         self._frozen = self.devices.replicate(frozen)
-        self._optimizer = optax.chain(
-            optax.clip_by_global_norm(config.clip_norm),
-            optax.adamw(learning_rate_schedule(config), weight_decay=config.weight_decay),
-        )
+        self._optimizer = config.optimizer().transformation()
         self._train = jax.jit(self._update, donate_argnums=0, out_shardings=self.devices.replicated)
         self._evaluate = jax.jit(self._forward)
 
@@ -97,6 +87,5 @@ class Stepper:
         (loss, losses), gradients = jax.value_and_grad(loss_of, has_aux=True)(state.params)
         updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
         metrics = {"loss": loss, "gradient_norm": optax.tree.norm(gradients)}
-        parts = {name: values for name, values in losses._asdict().items() if values is not None}
-        metrics |= {f"{name}_loss": values.sum() / len(labels.relation) for name, values in parts.items()}
+        metrics |= {name: total / len(labels.relation) for name, total in losses.sums().items()}
         return TrainState(dict(optax.apply_updates(state.params, updates)), optimizer), metrics

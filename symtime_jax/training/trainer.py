@@ -16,11 +16,12 @@ from symtime_jax.nn.devices import cache_compilation
 from symtime_jax.training.batching import make_batch
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture
+from symtime_jax.training.origin import with_absolute_base
 from symtime_jax.training.run_folder import RunFolder, Snapshot
 from symtime_jax.training.selection import Selection, score_dev
 from symtime_jax.training.sources import load_mixture, open_sources
-from symtime_jax.training.start import load_start, with_absolute_base
-from symtime_jax.training.step import Stepper, learning_rate_schedule
+from symtime_jax.training.start import load_start
+from symtime_jax.training.step import Stepper
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.manifest import Manifest
 from symtime_jax.weights.saved_model import VOCABULARY
@@ -86,7 +87,7 @@ def _run(
     dev = [
         make_batch(mixture.dev[start : start + size], encoder, devices) for start in range(0, len(mixture.dev), size)
     ]
-    schedule = learning_rate_schedule(config)
+    schedule = config.optimizer().schedule()
 
     def is_over(selection: Selection) -> bool:
         return snapshot.step >= config.steps or selection.should_stop(config.patience)

@@ -42,12 +42,12 @@ class Checkpoints:
             manager.save(step, args=ocp.args.Composite(**items, **{_RECORD: ocp.args.JsonSave(record)}), force=True)
 
     def progress(self, step: int) -> dict[str, Any]:
-        with self._reading(step):
+        with reading(self.folder / str(step)):
             return dict(self._record(step)["progress"])
 
     def restore(self, step: int, group: str) -> FlatParams:
         """One group as NumPy arrays, whatever devices it was trained on."""
-        with self._reading(step):
+        with reading(self.folder / str(step)):
             stored = ocp.PyTreeCheckpointer().restore(self.folder / str(step) / group)
             arrays = {key.replace(":", "/"): np.asarray(array) for key, array in stored.items()}
             if checksum(arrays) != self._record(step)["checksums"][group]:
@@ -57,12 +57,13 @@ class Checkpoints:
     def _record(self, step: int) -> Any:
         return ocp.Checkpointer(ocp.JsonCheckpointHandler()).restore(self.folder / str(step) / _RECORD)
 
-    @contextlib.contextmanager
-    def _reading(self, step: int) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # TensorStore and Orbax raise many kinds, plain Exception among them.
-            raise ModelError(
-                f"The checkpoint {self.folder / str(step)} is damaged. "
-                "Restore it from a copy, or delete that folder to go back to the checkpoint before it."
-            ) from error
+
+@contextlib.contextmanager
+def reading(checkpoint: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # TensorStore and Orbax raise many kinds, plain Exception among them.
+        raise ModelError(
+            f"The checkpoint {checkpoint} is damaged. "
+            "Restore it from a copy, or delete that folder to go back to the checkpoint before it."
+        ) from error

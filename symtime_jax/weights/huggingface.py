@@ -1,39 +1,100 @@
-"""Reading a Hugging Face T5's safetensors into this project's layout, without torch."""
+"""One T5 between the layout of transformers and this project's."""
 
 import contextlib
 import json
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors
 
 from symtime_jax.core.errors import ModelError, first_line
+from symtime_jax.core.files import write_text
+from symtime_jax.core.prompts import END_ID, PAD_ID
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import FlatParams
 from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.tensor_files import SAFETENSORS, Tensors, open_tensors, save_tensors
 
 logger = logging.getLogger(__name__)
 
-_WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+CONFIG = "config.json"
 # safetensors keeps just one name of a tensor that has several.
 _EMBEDDING_NAMES = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
 _OUTPUT = "lm_head.weight"
+# Our field for each key of config.json that holds it as it is.
+_FIELDS = {
+    "d_model": "width",
+    "d_ff": "mlp_width",
+    "num_heads": "heads",
+    "d_kv": "head_width",
+    "num_layers": "encoder_layers",
+    "num_decoder_layers": "decoder_layers",
+    "feed_forward_proj": "activation",
+    "tie_word_embeddings": "tied_embeddings",
+    "scale_decoder_outputs": "scale_logits",
+    "vocab_size": "vocabulary_size",
+    "relative_attention_num_buckets": "position_buckets",
+    "relative_attention_max_distance": "max_distance",
+    "layer_norm_epsilon": "norm_epsilon",
+}
+
+
+def read_config(model: str) -> dict[str, Any]:
+    with _reading(model):
+        config = json.loads(find_file(model, CONFIG).read_text(encoding="utf-8"))
+    # The first releases of transformers wrote no model_type.
+    kind = config.get("model_type", "t5" if "d_kv" in config else None) if isinstance(config, dict) else None
+    if kind != "t5":
+        raise ModelError(f"{model} is a {kind!r} model. Use a T5 or Flan-T5.")
+    return dict(config)
+
+
+def read_architecture(model: str) -> Architecture:
+    config = read_config(model)
+    with _reading(model), open_tensors(model) as tensors:
+        return _architecture(config, tensors)
 
 
 def load_t5(model: str) -> tuple[Architecture, FlatParams]:
     """The architecture and float32 NumPy parameters of a T5, given its name or its folder."""
-    try:
-        config = json.loads(find_file(model, "config.json").read_text(encoding="utf-8"))
-        if config.get("model_type") != "t5":
-            raise ModelError(f"{model} is a {config.get('model_type')!r} model. Use a T5 or Flan-T5.")
-        with _open_tensors(model) as files:
-            return _convert(model, config, files)
-    except (safetensors.SafetensorError, ValueError) as error:
-        raise ModelError(f"{model} cannot be read: {first_line(error)}. Download or copy it again.") from error
-    except KeyError as error:
-        raise ModelError(f"{model} lacks {error}. Use a whole T5, with its encoder and decoder.") from error
+    config = read_config(model)
+    with _reading(model), open_tensors(model) as tensors:
+        architecture = _architecture(config, tensors)
+        params, unused = {}, set(tensors) - set(_EMBEDDING_NAMES)
+        for path, nested_names in source_names(architecture).items():
+            names = np.array(nested_names, dtype=object)
+            for index, name in np.ndenumerate(names):
+                tensor = _embedding(tensors) if path == "embedding" else tensors[name]()
+                if path not in params:
+                    params[path] = _aligned_empty(names.shape + tensor.shape)
+                params[path][index] = tensor
+                unused.discard(name)
+    if unused:
+        logger.warning("%s has weights that T5 does not use, which are left out: %s", model, ", ".join(sorted(unused)))
+    return architecture, params
+
+
+def save_t5(folder: Path, architecture: Architecture, params: FlatParams, **extra_config: Any) -> None:
+    """Writes the config and the weights that `T5ForConditionalGeneration.from_pretrained` reads."""
+    config = {
+        "model_type": "t5",
+        "architectures": ["T5ForConditionalGeneration"],
+        **{key: getattr(architecture, field) for key, field in _FIELDS.items()},
+        "decoder_start_token_id": PAD_ID,
+        "pad_token_id": PAD_ID,
+        "eos_token_id": END_ID,
+        **extra_config,
+    }
+    write_text(folder / CONFIG, json.dumps(config, indent=2) + "\n")
+    tensors = {
+        name: np.ascontiguousarray(params[path][index], np.float32)
+        for path, names in source_names(architecture).items()
+        for index, name in np.ndenumerate(np.array(names, dtype=object))
+    }
+    save_tensors(folder / SAFETENSORS, tensors, {"format": "pt"}, like=folder / CONFIG)
 
 
 def source_names(architecture: Architecture) -> dict[str, Any]:
@@ -63,59 +124,36 @@ def source_names(architecture: Architecture) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _open_tensors(model: str) -> Iterator[dict[str, Any]]:
-    """The open file that holds each tensor."""
-    paths = [find_file(model, _WEIGHTS, _SHARD_INDEX)]
-    if paths[0].name == _SHARD_INDEX:
-        shards = json.loads(paths[0].read_text(encoding="utf-8"))["weight_map"].values()
-        paths = [find_file(model, shard) for shard in sorted(set(shards))]
-    with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(safetensors.safe_open(path, framework="numpy")) for path in paths]
-        yield {name: file for file in files for name in file.keys()}  # noqa: SIM118
+def _reading(model: str) -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, ValueError) as error:
+        raise ModelError(f"{model} cannot be read: {first_line(error)}. Download or copy it again.") from error
+    except KeyError as error:
+        raise ModelError(f"{model} lacks {error}. Use a whole T5, with its encoder and decoder.") from error
 
 
-def _convert(model: str, config: dict[str, Any], files: dict[str, Any]) -> tuple[Architecture, FlatParams]:
-    embedding = next((name for name in _EMBEDDING_NAMES if name in files), _EMBEDDING_NAMES[0])
+def _embedding(tensors: Tensors) -> np.ndarray:
+    return tensors[next((name for name in _EMBEDDING_NAMES if name in tensors), _EMBEDDING_NAMES[0])]()
 
-    def read(name: str) -> np.ndarray:
-        name = embedding if name == _EMBEDDING_NAMES[0] else name
-        return np.asarray(files[name].get_tensor(name))
 
+def _architecture(config: dict[str, Any], tensors: Tensors) -> Architecture:
     # The file decides: transformers 5 writes "tied" into configs of models that have their own output matrix.
     tied = config.get("tie_word_embeddings", True) and (
-        _OUTPUT not in files or np.array_equal(read(_OUTPUT), read(embedding))
+        _OUTPUT not in tensors or np.array_equal(tensors[_OUTPUT](), _embedding(tensors))
     )
-    architecture = _architecture(config, tied)
-    params, unused = {}, set(files) - set(_EMBEDDING_NAMES)
-    for path, nested_names in source_names(architecture).items():
-        names = np.array(nested_names, dtype=object)
-        for index, name in np.ndenumerate(names):
-            tensor = read(name)
-            if path not in params:
-                params[path] = _aligned_empty(names.shape + tensor.shape)
-            params[path][index] = tensor
-            unused.discard(name)
-    if unused:
-        logger.warning("%s has weights that T5 does not use, which are left out: %s", model, ", ".join(sorted(unused)))
-    return architecture, params
-
-
-def _architecture(config: dict[str, Any], tied: bool) -> Architecture:
-    return Architecture(
-        width=config["d_model"],
-        mlp_width=config["d_ff"],
-        heads=config["num_heads"],
-        head_width=config["d_kv"],
-        encoder_layers=config["num_layers"],
-        decoder_layers=config.get("num_decoder_layers") or config["num_layers"],
-        activation=config.get("feed_forward_proj", "relu"),
-        tied_embeddings=tied,
-        scale_logits=config.get("scale_decoder_outputs", tied),
-        vocabulary_size=config["vocab_size"],
-        position_buckets=config.get("relative_attention_num_buckets", 32),
-        max_distance=config.get("relative_attention_max_distance", 128),
-        norm_epsilon=config.get("layer_norm_epsilon", 1e-6),
-    )
+    defaults = {
+        "num_decoder_layers": config["num_layers"],
+        "feed_forward_proj": "relu",
+        # A config from before v1.1 names no feed-forward kind, and its logits were always scaled.
+        "scale_decoder_outputs": tied or "feed_forward_proj" not in config,
+        "relative_attention_num_buckets": Architecture.position_buckets,
+        "relative_attention_max_distance": Architecture.max_distance,
+        "layer_norm_epsilon": Architecture.norm_epsilon,
+    }
+    values = defaults | {key: value for key, value in config.items() if value is not None}
+    values["tie_word_embeddings"] = tied
+    return Architecture(**{field: values[key] for key, field in _FIELDS.items()})
 
 
 def _aligned_empty(shape: tuple[int, ...]) -> np.ndarray:

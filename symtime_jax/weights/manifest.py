@@ -27,20 +27,25 @@ class Manifest:
     architecture: Architecture
     estimates: tuple[str, ...]
 
+    def as_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}, indent=2) + "\n"
+
     def write(self, folder: Path) -> None:
-        fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
-        write_text(folder / MANIFEST, json.dumps(fields, indent=2) + "\n")
+        write_text(folder / MANIFEST, self.as_json())
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
         path = folder / MANIFEST
         try:
             fields = json.loads(path.read_text(encoding="utf-8"))
-            if fields["format_version"] > FORMAT_VERSION:
-                raise ModelError(
-                    f"{folder} has format version {fields['format_version']}, and this release reads up to "
-                    f"{FORMAT_VERSION}. Upgrade symtime-jax."
-                )
+            check_version(folder, fields["format_version"], FORMAT_VERSION)
             return cls(ModelSpec(**fields["spec"]), Architecture(**fields["architecture"]), tuple(fields["estimates"]))
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is damaged ({first_line(error)}). Restore it from a copy.") from error
+
+
+def check_version(folder: Path, found: int, known: int) -> None:
+    if found > known:
+        raise ModelError(
+            f"{folder} has format version {found}, and this release reads up to {known}. Upgrade symtime-jax."
+        )

@@ -4,19 +4,21 @@ import dataclasses
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from symtime_jax.core.errors import ModelError, first_line
-from symtime_jax.core.files import atomic
+from symtime_jax.core.files import new_folder
 from symtime_jax.nn.network import HEAD, t5_names
-from symtime_jax.nn.params import FlatParams, merge_lora, under
+from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, under
 from symtime_jax.weights.checksum import checksum
 from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.huggingface import load_t5
+from symtime_jax.weights.huggingface import CONFIG, load_t5
 from symtime_jax.weights.manifest import MANIFEST, Manifest
+from symtime_jax.weights.t5x_run import is_t5x_checkpoint, latest_t5x_checkpoint, read_t5x_params
+from symtime_jax.weights.tensor_files import save_tensors
 
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
@@ -25,20 +27,25 @@ BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
 
 @dataclasses.dataclass(frozen=True)
 class SavedModel:
-    """A model's folder. Opening it reads no weights."""
+    """A model's folder, and the checkpoint that was asked for if it is a t5x run. Opening it reads no weights."""
 
     folder: Path
     manifest: Manifest
+    t5x_checkpoint: Path | None = None
 
     @classmethod
     def open(cls, model: str | Path) -> "SavedModel":
-        """`model` is a shipped model's name, an exported folder or a run's folder."""
+        """`model` is a shipped model's name, an exported folder, a run's folder or one checkpoint of a t5x run."""
         shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
-        folder = SHIPPED / model if model in shipped else Path(model).expanduser()
-        if not (folder / MANIFEST).is_file():
+        path = SHIPPED / model if model in shipped else as_path(model)
+        is_checkpoint = is_t5x_checkpoint(path) and path.is_dir() and not (path / MANIFEST).exists()
+        folder = path.parent if is_checkpoint else path
+        if not (folder / MANIFEST).exists():
+            if any((folder / name / CONFIG).exists() for name in (".", "start")):
+                raise ModelError(f"{folder} is in the layout of transformers. Convert it with `symtime import`.")
             cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
             raise ModelError(f"{cause}. Use {', '.join(shipped)}, a run's folder or a folder from `symtime export`.")
-        return cls(folder, Manifest.read(folder))
+        return cls(folder, Manifest.read(folder), path if is_checkpoint else latest_t5x_checkpoint(folder))
 
     def vocabulary(self) -> Path:
         """An adapter uses its base's vocabulary; a fully trained model keeps a copy, and needs no base."""
@@ -57,6 +64,8 @@ class SavedModel:
     def _read_params(self) -> FlatParams:
         if (self.folder / WEIGHTS).exists():
             return _read_weights(self.folder / WEIGHTS)
+        if self.t5x_checkpoint is not None:
+            return read_t5x_params(self.t5x_checkpoint, lambda path: is_trainable(path, self.manifest.spec))
         from symtime_jax.weights.checkpoints import Checkpoints  # Orbax takes a second to import.
 
         checkpoints = Checkpoints(self.folder)
@@ -83,19 +92,28 @@ class SavedModel:
 
     def export(self, destination: Path) -> None:
         """Writes a compact folder: adapters in 16 bits, and nothing of the optimiser."""
-        if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
-            raise ModelError(f"{destination} already exists. Choose a new folder, or remove that one.")
-        params = {
-            path: np.ascontiguousarray(value, np.float16 if "/lora_" in path else np.float32)
-            for path, value in self.trained_params().items()
-        }
-        with atomic(destination) as draft:
-            draft.mkdir()
-            self.manifest.write(draft)
-            safetensors.numpy.save_file(params, draft / WEIGHTS, metadata={"checksum": checksum(params)})
-            shutil.copymode(draft / MANIFEST, draft / WEIGHTS)  # safetensors makes its file private.
-            if not self.manifest.spec.lora_rank:
-                shutil.copyfile(self.vocabulary(), draft / VOCABULARY)
+        with new_folder(destination) as draft:
+            write_model(draft, self.manifest, self.trained_params(), self.vocabulary())
+
+
+def as_path(name: str | Path) -> Path:
+    """A local path, or one in a bucket, where the runs of a pod are."""
+    if "://" not in str(name):
+        return Path(name).expanduser()
+    from etils import epath
+
+    return cast(Path, epath.Path(name))
+
+
+def write_model(folder: Path, manifest: Manifest, params: FlatParams, vocabulary: Path) -> None:
+    params = {
+        path: np.ascontiguousarray(value, np.float16 if "/lora_" in path else np.float32)
+        for path, value in params.items()
+    }
+    manifest.write(folder)
+    save_tensors(folder / WEIGHTS, params, {"checksum": checksum(params)}, like=folder / MANIFEST)
+    if not manifest.spec.lora_rank:
+        shutil.copyfile(vocabulary, folder / VOCABULARY)
 
 
 def _read_weights(path: Path) -> FlatParams:

@@ -1,0 +1,105 @@
+"""Choosing, mixing and sizing the seqio tasks from gin."""
+
+import dataclasses
+import functools
+import importlib.resources
+import logging
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import seqio
+from t5x import utils
+
+from symtime_jax.core.errors import require
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.units import UNITS
+from symtime_jax.data.features import token_features
+from symtime_tasks import TaskSettings, register_file
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE = 1000
+
+
+def packaged_file(name: str) -> str:
+    return str(importlib.resources.files("symtime_gin_configs") / name)
+
+
+def task(
+    name: str | None = None, train: str | None = None, validation: str | None = None, test: str | None = None
+) -> str | None:
+    """The task of the given files, which is named after the last, the one that is scored, or else `name`."""
+    files = {split: file for split, file in {"train": train, "validation": validation, "test": test}.items() if file}
+    require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
+    return _file_task(tuple(files.items())) if files else name
+
+
+def mixture(rates: Sequence[tuple[str | None, float]]) -> str:
+    """The tasks at their rates, without those that are None or have a rate of 0."""
+    return _mixture(tuple((name, rate) for name, rate in rates if name and rate))
+
+
+def feature_lengths(spec: ModelSpec, inputs: int, targets: int, duration_inputs: int) -> dict[str, int]:
+    """A duration question that shows its story gets as much room as an order question."""
+    shortest = len(PROMPTS[spec.prompt].order_target(True, 0))
+    require(targets >= shortest, f"TARGET_LENGTH is {targets}, which would cut labels off. Use {shortest} or more.")
+    lengths = {"inputs": inputs, "targets": targets}
+    lengths["duration_inputs"] = inputs if spec.story_in_duration else duration_inputs
+    return {name: lengths[name] for name in token_features(spec)}
+
+
+def steps_for(epochs: float, task: str, dataset: utils.DatasetConfig) -> int:
+    """The steps in which a dataset of unpacked rows shows each example of `task` so many times."""
+    drawn, counted = (seqio.get_mixture_or_task(name) for name in (dataset.mixture_or_task_name, task))
+    share = 1.0 if drawn is counted else drawn.rate_per_task_name[task] / drawn.total_rate
+    return math.ceil(epochs * counted.num_input_examples(dataset.split) / share / dataset.batch_size)
+
+
+def where_not_empty(dataset: utils.DatasetConfig) -> utils.DatasetConfig | None:
+    """The dataset without its tasks that have no example in the split, on which t5x would fail after hours."""
+    tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
+    kept = [task.name for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split)]
+    if not kept:
+        logger.warning("%s has no %s examples, so nothing is scored.", dataset.mixture_or_task_name, dataset.split)
+        return None
+    if len(kept) == len(tasks):
+        return dataset
+    return dataclasses.replace(dataset, mixture_or_task_name=mixture([(name, 1) for name in kept]))
+
+
+def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
+    """Which of `distance` and `duration` have labels in a sample of the training data."""
+    prompt = PROMPTS[TaskSettings().spec.prompt]
+    units = range(len(UNITS))
+    kinds = {tuple(prompt.duration_target(unit)): "duration" for unit in units}
+    kinds |= {tuple(prompt.order_target(before, unit)): "distance" for unit in units for before in (True, False)}
+    rows = seqio.get_mixture_or_task(dataset.mixture_or_task_name).get_dataset(
+        dataset.task_feature_lengths, dataset.split, shuffle=True, seed=0, num_epochs=_SAMPLE
+    )
+    targets = {tuple(row["targets"].tolist()) for row in rows.take(_SAMPLE).as_numpy_iterator()}
+    return {kinds[target] for target in targets if target in kinds}
+
+
+# gin calls a function again for each use of its macro, and seqio refuses a name twice.
+@functools.cache
+def _file_task(files: tuple[tuple[str, str], ...]) -> str:
+    return str(register_file(unused_name(files[-1][1]), dict(files)).name)
+
+
+@functools.cache
+def _mixture(rates: tuple[tuple[str, float], ...]) -> str:
+    require(bool(rates) and min(rate for _, rate in rates) > 0, f"The rates are {rates}. Use 0 or more, one above 0.")
+    if len(rates) == 1:
+        return rates[0][0]
+    return str(seqio.MixtureRegistry.add(unused_name(f"{rates[0][0]}_mix"), list(rates)).name)
+
+
+def unused_name(path: str) -> str:
+    """A task name from a file's, in the characters that seqio allows."""
+    name = re.sub(r"\W", "_", Path(path).name.partition(".")[0], flags=re.ASCII) or "file"
+    while name in seqio.TaskRegistry.names() or name in seqio.MixtureRegistry.names():
+        name += "_"
+    return name

@@ -1,0 +1,60 @@
+"""`t5x.infer` from a file that `symtime predict` reads, to the lines that it writes."""
+
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import seqio
+import tensorflow as tf
+
+from symtime_jax.core.prediction import Prediction, Probabilities
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.data.encoding import MIN_STORY_TOKENS, QuestionEncoder
+from symtime_jax.data.features import token_features
+from symtime_jax.data.fields import answered_row, parse_query
+from symtime_jax.t5x.data import unused_name
+from symtime_jax.t5x.trained import open_run
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
+from symtime_tasks import register_queries
+from symtime_tasks.sources import ROW
+
+
+def task(file: str, skip_invalid: bool = False) -> str:
+    return _task(file, skip_invalid)
+
+
+def feature_lengths(task: str, spec: ModelSpec) -> dict[str, int]:
+    """As short as they can be without shortening a story more than the model's window does."""
+    longest = dict.fromkeys(token_features(spec), 0)
+    for row in seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False).as_numpy_iterator():
+        longest = {name: max(length, len(row[name])) for name, length in longest.items()}
+    return {name: min(length + MIN_STORY_TOKENS, spec.window) for name, length in longest.items()}
+
+
+def write_predictions(
+    path: str,
+    inferences: tuple[Sequence[Any], Mapping[str, Sequence[Any]]],
+    task_ds: tf.data.Dataset,
+    mode: str,
+    vocabulary: seqio.Vocabulary,
+    run: str,
+) -> None:
+    """A `write_fn` for the mode `predict_with_aux`."""
+    manifest = open_run(run).manifest
+    encoder = QuestionEncoder(manifest.spec, find_file(manifest.spec.base_model, VOCABULARY))
+    columns = (inferences[1][name] for name in Probabilities._fields)
+    with tf.io.gfile.GFile(path, "w") as sink:
+        for row, *said in zip(task_ds.as_numpy_iterator(), *columns, strict=True):
+            query = parse_query(fields := json.loads(row[ROW]))
+            truncated = any(encoder.encode(question).truncated for question in encoder.questions(query) if question)
+            prediction = Prediction.of(
+                query.hypothesis, Probabilities(*said), manifest.spec.is_symbolic, manifest.estimates, truncated
+            )
+            sink.write(json.dumps(answered_row(fields, prediction)) + "\n")
+
+
+@functools.cache
+def _task(file: str, skip_invalid: bool) -> str:
+    return str(register_queries(unused_name(file), file, skip_invalid=skip_invalid).name)

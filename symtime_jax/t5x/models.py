@@ -1,0 +1,142 @@
+"""PatternTime, the duration model and SymTime as t5x models."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import clu.metrics
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import seqio
+from flax.linen.partitioning import AxisMetadata
+from t5x import metrics, models, optimizers
+
+from symtime_jax.core.errors import require
+from symtime_jax.core.prediction import Probabilities
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.nn.network import SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.params import flatten, is_trainable, nest
+from symtime_jax.training.seqio_batches import (
+    Batch,
+    BatchLosses,
+    Params,
+    answer_rows,
+    answer_tokens,
+    direct_losses,
+    joint_losses,
+)
+from symtime_tasks.converters import QuestionFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.vocabulary import t5_vocabulary
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+
+class _Model(models.BaseModel):
+    """The loss is a mean over examples, as in `symtime train`. An answer is one forward pass, with no decoding loop."""
+
+    def __init__(
+        self,
+        module: SymTimeNetwork,
+        optimizer_def: optimizers.OptimizerDef | None = None,
+        unit_loss_weight: float = 1.0,
+        microbatches: int = 1,
+    ) -> None:
+        """`microbatches` must be the trainer's, which adds up their gradients and does not average them."""
+        super().__init__(optimizer_def)
+        self.module = module
+        self.input_vocabulary = self.output_vocabulary = t5_vocabulary(module.spec.base_model)
+        self._unit_loss_weight, self._microbatches = unit_loss_weight, microbatches
+        self._check_spec()
+
+    def _check_spec(self) -> None:
+        spec = self.module.spec
+        require(
+            spec.shared and not spec.is_symbolic,
+            f"{type(self).__name__} is one T5 that is asked directly. Set rule='direct' and shared=True.",
+        )
+
+    @abc.abstractmethod
+    def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses: ...
+
+    def get_initial_variables(
+        self, rng: Array, input_shapes: Mapping[str, Any], input_types: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """No parameter's shape depends on the batch's. t5x wants the axes as a collection beside the values."""
+        boxes = flatten(self.module.init(rng, smallest_inputs(), enable_dropout=False)["params"])
+        axes = {f"{path}_axes": AxisMetadata(box.names) for path, box in boxes.items()}
+        return {"params": nest(nn.unbox(boxes)), "params_axes": nest(axes)}
+
+    def loss_fn(self, params: Params, batch: Batch, dropout_rng: Array | None) -> tuple[Array, dict[str, Any]]:
+        # t5x differentiates every parameter. This keeps a frozen matrix's gradient from being computed.
+        spec = self.module.spec
+        held = {
+            path: p if is_trainable(path, spec) else jax.lax.stop_gradient(p) for path, p in flatten(params).items()
+        }
+        losses, examples = self._losses(nest(held), batch, dropout_rng)
+        total = losses.total(self._unit_loss_weight)
+        sums = {"loss": total, **losses.sums()}
+        logged: dict[str, Any] = {name: clu.metrics.Average(value, examples) for name, value in sums.items()}
+        logged["examples_per_step"] = metrics.AveragePerStep.from_model_output(examples)
+        logged["timing/examples_per_second"] = metrics.TimeRate.from_model_output(examples)
+        logged["timing/steps_per_second"] = metrics.StepsPerTime.from_model_output()
+        return total / (examples * self._microbatches), logged
+
+    def predict_batch_with_aux(
+        self, params: Params, batch: Batch, rng: Array | None = None
+    ) -> tuple[Array, dict[str, Array]]:
+        """The answers' tokens, and the fields of `Probabilities`."""
+        outputs = answer_rows(self.module, params, batch)
+        said = Probabilities(*map(jax.nn.softmax, (outputs.relation, *outputs.evidence)))
+        return answer_tokens(outputs, batch, PROMPTS[self.module.spec.prompt]), said._asdict()
+
+    def score_batch(self, params: Params, batch: Batch, return_intermediates: bool = False) -> Float[Array, " B"]:
+        """The log-probability of each row's labels. A paragraph has its mean over tokens."""
+        require(not return_intermediates, "These models record no intermediates.")
+        rows = len(batch["encoder_input_tokens"])
+        parts = jax.tree.leaves(self._losses(params, batch, None).losses)
+        return -jnp.concatenate([part.reshape(rows, -1) for part in parts], axis=1).sum(axis=1)
+
+
+class PatternTimeModel(_Model):
+    """Order and distance, asked directly, beside span corruption. Its rows may be packed."""
+
+    FEATURE_CONVERTER_CLS = seqio.EncDecFeatureConverter
+
+    def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
+        return direct_losses(self.module, params, batch, dropout_rng, with_spans=True)
+
+
+class DurationModel(_Model):
+    """How long an event lasts. Its rows may be packed."""
+
+    FEATURE_CONVERTER_CLS = QuestionFeatureConverter
+
+    def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
+        return direct_losses(self.module, params, batch, dropout_rng, with_spans=False)
+
+
+class SymTimeModel(_Model):
+    """Order, distance and duration joined by the head, so that an end label trains both T5s."""
+
+    FEATURE_CONVERTER_CLS = SymTimeFeatureConverter
+
+    def _check_spec(self) -> None:
+        require(self.module.spec.is_symbolic, "SymTimeModel needs a symbolic rule. For 'direct', use PatternTimeModel.")
+
+    def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
+        return joint_losses(self.module, params, batch, dropout_rng)
+
+
+def model_for(
+    module: SymTimeNetwork,
+    optimizer_def: optimizers.OptimizerDef | None = None,
+    unit_loss_weight: float = 1.0,
+    microbatches: int = 1,
+) -> SymTimeModel | PatternTimeModel:
+    """The model that answers hypotheses under the module's rule."""
+    kind = SymTimeModel if module.spec.is_symbolic else PatternTimeModel
+    return kind(module, optimizer_def, unit_loss_weight, microbatches)

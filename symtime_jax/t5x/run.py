@@ -1,0 +1,98 @@
+"""A t5x run's start: its folder, which says what the checkpoints are, and its first weights."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from flax.core import freeze
+from jax.sharding import NamedSharding
+from t5x import partitioning, train_state, utils
+
+from symtime_jax.core.errors import require
+from symtime_jax.nn.config import Architecture
+from symtime_jax.nn.params import flatten, nest
+from symtime_jax.t5x.data import labelled_estimates
+from symtime_jax.training.origin import Origin, with_absolute_base
+from symtime_jax.weights.checkpoints import CHECKPOINTS
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.manifest import MANIFEST, Manifest
+from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS, as_path
+from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
+
+
+def architecture(model_dir: str, origin: Origin) -> Architecture:
+    """A run that resumes no longer needs the models that it started from."""
+    resumed = _resumed(model_dir)
+    return resumed.architecture if resumed else origin.architecture()
+
+
+def prepare_folder(
+    model_dir: str, origin: Origin, architecture: Architecture, dataset: utils.DatasetConfig, unit_loss_weight: float
+) -> str:
+    """Refuses the folder of another model, and writes what `symtime predict` needs beside the checkpoints."""
+    folder, spec, resumed = as_path(model_dir), with_absolute_base(origin.spec), _resumed(model_dir)
+    if resumed:
+        ours, theirs = vars(spec) | vars(architecture), vars(resumed.spec) | vars(resumed.architecture)
+        changed = [f"{name}={value!r}" for name, value in theirs.items() if ours[name] != value]
+        require(
+            not changed, f"{folder} holds a run with {', '.join(changed)}. Set the same, or choose a new MODEL_DIR."
+        )
+    if jax.process_index() == 0:
+        learnt = labelled_estimates(dataset) if unit_loss_weight else set()
+        estimates = learnt.union(resumed.estimates if resumed else origin.estimates())
+        if (manifest := Manifest(spec, architecture, tuple(sorted(estimates)))) != resumed:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / MANIFEST).write_text(manifest.as_json())
+            if not spec.lora_rank:
+                (folder / VOCABULARY).write_bytes(find_file(spec.base_model, VOCABULARY).read_bytes())
+    return str(folder.resolve())  # Orbax refuses a relative path.
+
+
+class Initializer(utils.TrainStateInitializer):
+    """Starts from the origin's weights where t5x would draw random ones. The step starts at 0."""
+
+    def __init__(
+        self,
+        optimizer_def: Any,
+        init_fn: Callable[..., Any],
+        input_shapes: Mapping[str, Any],
+        partitioner: partitioning.BasePartitioner,
+        origin: Origin,
+        input_types: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(optimizer_def, init_fn, input_shapes, partitioner, input_types)
+        self._origin, self._network = origin, init_fn.__self__.module  # type: ignore[attr-defined]
+
+    def from_scratch(self, init_rng: jax.Array) -> train_state.TrainState:
+        mesh, axes = self._partitioner.mesh, self.train_state_axes
+        layouts = flatten(axes.params)
+        params = {
+            path: _shard(value, NamedSharding(mesh, layouts[path]))
+            for path, value in self._origin.params(self._network).items()
+        }
+        # Under jit, the random weights that are replaced are never made.
+        start = self._partitioner.partition(
+            lambda rng, params: self._initialize_train_state(rng).replace_params(params),
+            in_axis_resources=(None, axes.params),
+            out_axis_resources=axes,
+            donate_argnums=1,
+        )
+        return start(init_rng, freeze(nest(params)))
+
+
+def _shard(value: np.ndarray, sharding: NamedSharding) -> jax.Array:
+    """Copies, since a CPU would share the memory of one array between two T5s that then train apart."""
+    return jax.make_array_from_callback(value.shape, sharding, lambda index: np.array(value[index], np.float32))
+
+
+def _resumed(model_dir: str) -> Manifest | None:
+    require(bool(model_dir), "MODEL_DIR is empty. Name a folder for the run.")
+    folder = as_path(model_dir)
+    has_checkpoint = folder.exists() and latest_t5x_checkpoint(folder) is not None
+    is_other = (folder / WEIGHTS).exists() or (folder / CHECKPOINTS).exists()
+    require(
+        not is_other and (not has_checkpoint or (folder / MANIFEST).exists()),
+        f"{folder} holds a model that is not a t5x run of symtime-jax. Choose a new MODEL_DIR.",
+    )
+    return Manifest.read(folder) if has_checkpoint else None

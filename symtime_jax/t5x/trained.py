@@ -1,0 +1,29 @@
+"""A t5x run as `t5x.eval` and `t5x.infer` need it. The run says what it is, so only its path is asked for."""
+
+import functools
+
+from symtime_jax.core.errors import ModelError
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.config import Architecture
+from symtime_jax.weights.saved_model import SavedModel
+
+
+def checkpoint(path: str) -> str:
+    """The checkpoint itself, or a run's latest."""
+    return str(open_run(path).t5x_checkpoint)
+
+
+def spec(path: str) -> ModelSpec:
+    return open_run(path).manifest.spec
+
+
+def architecture(path: str) -> Architecture:
+    return open_run(path).manifest.architecture
+
+
+@functools.cache  # The tasks' settings ask for the spec once an example.
+def open_run(path: str) -> SavedModel:
+    saved = SavedModel.open(path)
+    if saved.t5x_checkpoint is None:
+        raise ModelError(f"{path} holds no t5x checkpoint. Use `symtime evaluate` or `symtime predict` on it.")
+    return SavedModel(saved.folder, saved.manifest, saved.t5x_checkpoint.resolve())

@@ -1,0 +1,107 @@
+"""Where a run's first weights come from, under either trainer: a base T5, and perhaps trained models."""
+
+import dataclasses
+from pathlib import Path
+
+import flax.linen as nn
+import jax
+
+from symtime_jax.core.errors import require
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.config import Architecture
+from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, smallest_inputs, t5_names
+from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
+from symtime_jax.weights.huggingface import load_t5, read_architecture
+from symtime_jax.weights.saved_model import SavedModel
+
+
+def with_absolute_base(spec: ModelSpec) -> ModelSpec:
+    """A base in a folder must be found again from any working directory."""
+    folder = Path(spec.base_model).expanduser()
+    return dataclasses.replace(spec, base_model=str(folder.resolve())) if folder.is_dir() else spec
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """An adapter goes on from an adapter on the same base. A full training goes on from any model, merged.
+
+    Attributes:
+        spec: The model to train.
+        init_from: A trained model to start from. One T5 starts both of two.
+        duration_init_from: A trained model for the duration T5 alone to start from, where there are two.
+        seed: Fixes the weights that come from nowhere: a new adapter, and the head.
+    """
+
+    spec: ModelSpec
+    init_from: str | None = None
+    duration_init_from: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(
+            self.duration_init_from is None or not self.spec.shared,
+            "duration_init_from needs a duration T5 of its own. Set ModelSpec.shared=False.",
+        )
+
+    def architecture(self) -> Architecture:
+        earlier = self._earlier()
+        shapes = {saved.manifest.architecture for saved in earlier.values()}
+        if self._needs_base():
+            shapes.add(read_architecture(self.spec.base_model))
+        names = [*filter(None, (self.init_from, self.duration_init_from)), *[self.spec.base_model] * self._needs_base()]
+        require(len(shapes) == 1, f"{' and '.join(names)} are T5s of different shapes. Start from models of one size.")
+        return shapes.pop()
+
+    def estimates(self) -> set[str]:
+        """What the models that it starts from had labels for."""
+        earlier = self._earlier()
+        answering = {"distance": ORDER_MODEL, "duration": t5_names(self.spec)[-1]}
+        return {
+            estimate
+            for estimate, name in answering.items()
+            if name in earlier and estimate in earlier[name].manifest.estimates
+        }
+
+    def params(self, network: SymTimeNetwork) -> FlatParams:
+        """Every parameter. Two T5s may hold the very same array."""
+        params: FlatParams = {}
+        if self._needs_base():
+            _, base = load_t5(self.spec.base_model)
+            for name in t5_names(self.spec):
+                params |= prefixed(name, base)
+        earlier = self._earlier()
+        for saved in dict.fromkeys(earlier.values()):
+            trained, theirs = saved.trained_params(), t5_names(saved.manifest.spec)
+            t5s = {n: under(n, trained) for n in theirs} if self.spec.lora_rank else dict(saved.merged_t5s(trained))
+            for name, source in {ORDER_MODEL: theirs[0], DURATION_MODEL: theirs[-1]}.items():
+                if earlier.get(name) == saved:
+                    params |= prefixed(name, t5s[source])
+            if earlier.get(ORDER_MODEL) == saved and saved.manifest.spec.rule == self.spec.rule:
+                params |= prefixed(HEAD, under(HEAD, trained))
+        return params | _new_params(network, set(params), self.seed)
+
+    def _needs_base(self) -> bool:
+        return bool(self.spec.lora_rank) or self.init_from is None
+
+    def _earlier(self) -> dict[str, SavedModel]:
+        """The trained model that starts each T5."""
+        models = {ORDER_MODEL: self.init_from, DURATION_MODEL: self.duration_init_from or self.init_from}
+        return {name: self._open(model) for name in t5_names(self.spec) if (model := models[name]) is not None}
+
+    def _open(self, model: str) -> SavedModel:
+        saved = SavedModel.open(model)
+        ours, theirs = with_absolute_base(self.spec), saved.manifest.spec
+        names = ["prompt", *["base_model", "lora_rank", "lora_scale"] * bool(ours.lora_rank), *["shared"] * ours.shared]
+        differences = [f"{n}={getattr(theirs, n)!r}" for n in names if getattr(theirs, n) != getattr(ours, n)]
+        require(not differences, f"{model} has {', '.join(differences)}. Set the same in ModelSpec.")
+        return saved
+
+
+def _new_params(network: SymTimeNetwork, loaded: set[str], seed: int) -> FlatParams:
+    """The adapter and the head. Under jit, the random weights that are not returned are never made."""
+
+    def initialize(key: jax.Array) -> FlatParams:
+        variables = network.init(key, smallest_inputs(), enable_dropout=False)
+        return {path: value for path, value in flatten(nn.unbox(variables["params"])).items() if path not in loaded}
+
+    return dict(jax.device_get(jax.jit(initialize)(jax.random.key(seed))))

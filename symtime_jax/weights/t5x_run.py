@@ -1,0 +1,36 @@
+"""Reading a t5x run's checkpoints with Orbax alone."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from symtime_jax.nn.params import FlatParams, flatten, nest
+
+_CHECKPOINT = re.compile(r"checkpoint_(\d+)")  # One that is still being written has a longer name.
+
+
+def is_t5x_checkpoint(path: Path) -> bool:
+    return _CHECKPOINT.fullmatch(path.name) is not None
+
+
+def latest_t5x_checkpoint(run: Path) -> Path | None:
+    steps = {int(match[1]): path for path in run.glob("checkpoint_*") if (match := _CHECKPOINT.fullmatch(path.name))}
+    return steps[max(steps)] if steps else None
+
+
+def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatParams:
+    """The wanted parameters as NumPy arrays, whatever mesh saved them. The optimiser's state is not read."""
+    import orbax.checkpoint as ocp  # It takes a second to import.
+
+    from symtime_jax.weights.checkpoints import reading
+
+    state = checkpoint.resolve() / "state"
+    with reading(checkpoint), ocp.PyTreeCheckpointer() as checkpointer:
+        paths = list(filter(wanted, flatten(checkpointer.metadata(state).item_metadata["target"])))
+        item, as_numpy = (
+            {"target": nest(dict.fromkeys(paths, leaf))} for leaf in (0, ocp.RestoreArgs(restore_type=np.ndarray))
+        )
+        restored = checkpointer.restore(state, args=ocp.args.PyTreeRestore(item, as_numpy, partial_restore=True))
+        return {path: np.asarray(array, np.float32) for path, array in flatten(restored["target"]).items()}

@@ -1,0 +1,98 @@
+"""A whole model as folders that transformers loads: one T5, or a `start` and a `duration` T5 as Zhou et al. have it."""
+
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from symtime_jax.core.errors import ModelError, first_line
+from symtime_jax.core.files import new_folder, write_text
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.units import UNITS
+from symtime_jax.nn.head import TIE_GAIN
+from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL
+from symtime_jax.nn.params import FlatParams, prefixed
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.huggingface import CONFIG, load_t5, read_config, save_t5
+from symtime_jax.weights.manifest import Manifest, check_version
+from symtime_jax.weights.saved_model import VOCABULARY, SavedModel, write_model
+
+_SUBFOLDERS = {ORDER_MODEL: "start", DURATION_MODEL: "duration"}
+_NOTE = "symtime"  # The key in config.json that holds what transformers has no place for.
+_NOTE_VERSION = 1
+_TIES = f"{HEAD}/ties"
+_AUTHORS_BASE = "google-t5/t5-large"
+_VOCABULARY_SOURCE = "google-t5/t5-small"  # Every English T5 has the same one.
+
+
+def export_to_transformers(saved: SavedModel, destination: Path) -> None:
+    """Adapters are merged into the weights."""
+    manifest = saved.manifest
+    with new_folder(destination) as draft:
+        trained = saved.trained_params()
+        note = {
+            "format_version": _NOTE_VERSION,
+            "spec": dataclasses.asdict(dataclasses.replace(manifest.spec, lora_rank=0)),
+            "estimates": manifest.estimates,
+            "tie_logits": (TIE_GAIN * np.asarray(trained[_TIES])).tolist() if _TIES in trained else None,
+        }
+        for name, params in saved.merged_t5s(trained):
+            folder = draft if manifest.spec.shared else draft / _SUBFOLDERS[name]
+            save_t5(folder, manifest.architecture, params, **{_NOTE: note})
+            shutil.copyfile(saved.vocabulary(), folder / VOCABULARY)
+            tokenizer = {"tokenizer_class": "T5Tokenizer", "model_max_length": manifest.spec.window}
+            write_text(folder / "tokenizer_config.json", json.dumps(tokenizer, indent=2) + "\n")
+
+
+def import_from_transformers(source: Path, destination: Path) -> Manifest:
+    """A folder that we did not write is taken for the authors': SymTime if it has two T5s, and else PatternTime."""
+    folders = _t5_folders(source)
+    with new_folder(destination) as draft:
+        spec, estimates, params = _describe(folders)
+        architectures = set()
+        for name, folder in folders.items():
+            architecture, t5 = load_t5(str(folder))
+            architectures.add(architecture)
+            params |= prefixed(name, t5)
+        if len(architectures) > 1:
+            raise ModelError(f"The two T5s in {source} differ in shape. Use the two folders of one model.")
+        manifest = Manifest(spec, architecture, estimates)
+        own = folders[ORDER_MODEL] / VOCABULARY
+        write_model(draft, manifest, params, own if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY))
+    return manifest
+
+
+def _t5_folders(source: Path) -> dict[str, Path]:
+    if (source / CONFIG).is_file():
+        return {ORDER_MODEL: source}
+    folders = {name: source / subfolder for name, subfolder in _SUBFOLDERS.items()}
+    for folder in folders.values():
+        if not (folder / CONFIG).is_file():
+            raise ModelError(
+                f"There is neither {source / CONFIG} nor {folder / CONFIG}. "
+                "Give one T5's folder, or the folder that holds `start` and `duration`."
+            )
+    return folders
+
+
+def _describe(folders: dict[str, Path]) -> tuple[ModelSpec, tuple[str, ...], FlatParams]:
+    """The spec, the estimates and the head's parameters."""
+    first, shared = folders[ORDER_MODEL], len(folders) == 1
+    note: Any = read_config(str(first)).get(_NOTE)
+    if note is None:
+        spec = ModelSpec(_AUTHORS_BASE, "paper", "direct" if shared else "paper", shared, 0, story_in_duration=True)
+        return spec, ("distance",) if shared else ("distance", "duration"), {}
+    try:
+        check_version(first, note["format_version"], _NOTE_VERSION)
+        spec, ties = ModelSpec(**note["spec"]), note["tie_logits"]
+        head = {} if ties is None else {_TIES: np.array(ties, np.float32).reshape(len(UNITS)) / TIE_GAIN}
+        estimates = tuple(note["estimates"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"`{_NOTE}` in {first / CONFIG} is damaged ({first_line(error)}). Export it again.") from error
+    if spec.shared != shared:
+        remedy = "Give that folder alone" if spec.shared else "Give the folder that holds `start` and `duration`"
+        raise ModelError(f"{first} is {'a whole model' if spec.shared else 'one of two T5s'}. {remedy}.")
+    return spec, estimates, head
