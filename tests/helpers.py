@@ -18,12 +18,12 @@ DURATIONS = Path(__file__).with_name("durations.csv")
 STORY = "Mia baked a cake. Her guests came at six. They loved it."
 
 
-def tiny_torch_t5(kind, vocabulary_size=32128):
+def tiny_torch_t5(kind, vocabulary_size=32128, decoder_layers=3, seed=0):
     """A random T5 whose attention matrices are square, so that a wrong transpose shows in values alone."""
     import torch
     import transformers
 
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     config = transformers.T5Config(
         vocab_size=vocabulary_size,
         d_model=16,
@@ -31,7 +31,7 @@ def tiny_torch_t5(kind, vocabulary_size=32128):
         d_kv=8,
         num_heads=2,
         num_layers=2,
-        num_decoder_layers=3,
+        num_decoder_layers=decoder_layers,
         dropout_rate=0.0,
         feed_forward_proj="relu" if kind == "v1.0" else "gated-gelu",
         tie_word_embeddings=kind == "v1.0",

@@ -15,8 +15,9 @@ MAY_IMPORT = {
     "inference": {"core", "nn", "weights", "data"},
     "training": {"core", "nn", "weights", "data"},
     "extraction": {"core"},
+    "t5x": {"core", "nn", "weights", "data", "training"},
 }
-AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam"]
+AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam", "t5x"]
 
 
 def imports(layer):

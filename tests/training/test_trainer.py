@@ -101,6 +101,15 @@ def test_init_from_starts_at_a_trained_model(tmp_path, tiny_base, tiny_run):
         load_start(tiny_config(tmp_path, tiny_base, {"lora_rank": 2}, init_from=str(tiny_run)))
 
 
+def test_a_full_training_starts_from_an_adapter_merged(tmp_path, tiny_base, tiny_run):
+    start = load_start(tiny_config(tmp_path, tiny_base, {"lora_rank": 0}, init_from=str(tiny_run)))
+    saved = SavedModel.open(tiny_run)
+    assert_same_arrays(
+        under("order_model", start.trainable), dict(saved.merged_t5s(saved.trained_params()))["order_model"]
+    )
+    assert start.estimates == ("duration",)
+
+
 def test_a_run_is_never_resumed_as_another(tiny_run, tiny_base):
     with pytest.raises(ConfigError, match="differs in learning_rate"):
         train(tiny_config(tiny_run, tiny_base, learning_rate=0.5))

@@ -1,0 +1,138 @@
+"""The gin files, from pre-training to inference, on a tiny T5."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from symtime_jax.nn.params import under
+from symtime_jax.weights.saved_model import SavedModel
+from tests.helpers import LABELLED, ROOT, assert_same_arrays, python
+from tests.t5x.jobs import devices, json_lines, logged, needs_t5x, refusal, scores, t5x
+
+pytestmark = needs_t5x
+HELD_OUT = ROOT / "examples/held_out.csv"
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory, tiny_base):
+    values = {"BASE_MODEL": tiny_base, "TFDS_DIR": tmp_path_factory.mktemp("tfds"), "BATCH_SIZE": 4}
+    return values | {"TRAIN_STEPS": 4, "EVAL_PERIOD": 2, "EVAL_STEPS": 1, "STATS_PERIOD": 1, "LEARNING_RATE": 0.01}
+
+
+@pytest.fixture(scope="module")
+def pretrained(tmp_path_factory, small, records):
+    """PatternTime and the duration model, each stopped at step 2 and resumed."""
+    folder = tmp_path_factory.mktemp("pretrained")
+    for name in ("patterntime", "duration"):
+        for steps in (2, 4):
+            values = small | {"RECORDS_DIR": records, "MODEL_DIR": folder / name, "TRAIN_STEPS": steps}
+            log = t5x("train", f"pretrain_{name}", values)
+        assert "Starting main loop over steps 2-4" in log
+    return folder
+
+
+@pytest.fixture(scope="module")
+def finetuned(tmp_path_factory, small, records, pretrained):
+    """SymTime, stopped at step 2, and resumed on a mesh when the models that it started from are gone."""
+    run = tmp_path_factory.mktemp("finetuned")
+    values = small | {"RECORDS_DIR": records, "MODEL_DIR": run, "TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT}
+    starts = {"PATTERNTIME": pretrained / "patterntime", "DURATION_MODEL": pretrained / "duration/checkpoint_2"}
+    t5x("train", "finetune_symtime", values | starts | {"TRAIN_STEPS": 2})
+    log = t5x("train", "finetune_symtime", values | dict.fromkeys(starts, "gone") | {"MODEL_PARALLEL": 2}, 4)
+    assert "Starting main loop over steps 2-4" in log
+    return run
+
+
+def test_pretrainings_pack_their_rows_and_are_scored(pretrained):
+    for name, task, estimate in [("patterntime", "distance", "distance"), ("duration", "duration", "duration")]:
+        run = pretrained / name
+        assert list(logged(run)) == [1, 2, 3, 4]
+        assert min(logged(run, "examples_per_step").values()) > 4
+        assert [row["step"] for row in scores(run, f"symtime_{task}") if "unit_accuracy" in row] == [2, 4]
+        assert SavedModel.open(run).manifest.estimates == (estimate,)
+    assert max(logged(pretrained / "patterntime", "spans_loss").values()) > 0
+
+
+def test_symtime_starts_from_the_two_checkpoints_and_trains_both(pretrained, finetuned):
+    first, last = (SavedModel.open(finetuned / f"checkpoint_{step}").trained_params() for step in (0, 4))
+    for t5, source in {"order_model": "patterntime", "duration_model": "duration/checkpoint_2"}.items():
+        assert_same_arrays(
+            under(t5, first), under("order_model", SavedModel.open(pretrained / source).trained_params())
+        )
+        assert all(np.any(value != under(t5, first)[path]) for path, value in under(t5, last).items())
+    assert SavedModel.open(finetuned).manifest.estimates == ("distance", "duration")
+
+
+@pytest.mark.parametrize("model", ["finetuned", "patterntime"])
+def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_path, model):
+    run = finetuned if model == "finetuned" else pretrained / model
+    expected = json.loads(symtime("evaluate", HELD_OUT, "--model", run, "--json").out)
+    t5x("eval", "eval", {"CHECKPOINT_PATH": run, "EVAL_FILE": HELD_OUT, "EVAL_OUTPUT_DIR": tmp_path})
+    for found in [scores(folder, "held_out")[-1] for folder in (tmp_path, *[run] * (run == finetuned))]:
+        assert found == pytest.approx({"step": 4} | {name: expected[name] for name in ("start", "end", "all", "story")})
+
+    values = {"CHECKPOINT_PATH": run / "checkpoint_4", "INPUT_FILE": HELD_OUT, "INFER_OUTPUT_DIR": tmp_path}
+    t5x("infer", "infer", values | {"BATCH_SIZE": 4, "infer.checkpoint_period": 2, "MODEL_PARALLEL": 2}, 4)
+    output = tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001"
+    assert json.loads(symtime("evaluate", HELD_OUT, "--predictions", output, "--json").out) == expected
+    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run).out.splitlines())
+    for theirs, row in zip(json_lines(output), ours, strict=True):
+        assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
+
+
+def test_a_run_starts_from_a_built_in_one_and_leaves_its_base_alone(small, tiny_run, tiny_base, tmp_path):
+    from symtime_jax.weights.huggingface import load_t5
+    from symtime_jax.weights.t5x_run import read_t5x_params
+
+    t5x("train", "finetune adafactor", small | {"MODEL_DIR": tmp_path, "INIT_FROM": tiny_run, "TRAIN_FILE": LABELLED})
+    assert_same_arrays(*(SavedModel.open(run).trained_params() for run in (tmp_path / "checkpoint_0", tiny_run)))
+    frozen = read_t5x_params(tmp_path / "checkpoint_4", lambda path: "lora" not in path)
+    assert_same_arrays(under("order_model", frozen), load_t5(str(tiny_base))[1])
+    assert SavedModel.open(tmp_path).manifest.estimates == ("duration",)
+
+
+def test_the_papers_preset_on_tracie(small, corpora, tmp_path):
+    values = small | {"MODEL_DIR": tmp_path, "DATA_DIR": corpora, "EVAL_PERIOD": 4}
+    t5x("train", "finetune presets/paper", values)
+    spec = SavedModel.open(tmp_path).manifest.spec
+    assert (spec.prompt, spec.rule, spec.shared, spec.lora_rank) == ("paper", "paper", False, 0)
+    assert scores(tmp_path, "symtime_tracie_iid")[-1].keys() == {"step", "start", "end", "all", "story"}
+
+
+def test_matres_from_patterntime(small, corpora, pretrained, tmp_path):
+    values = small | {"MODEL_DIR": tmp_path, "DATA_DIR": corpora, "INIT_FROM": pretrained / "patterntime"}
+    t5x("train", "finetune_matres", values | {"EVAL_PERIOD": 4, "EVAL_EXAMPLES": 16})
+    assert scores(tmp_path, "symtime_matres")[-1].keys() == {"step", "accuracy"}
+
+
+@pytest.mark.parametrize(("count", "model_parallel"), [(1, 1), (4, 2)])
+def test_smoke(tmp_path, count, model_parallel):
+    t5x("train", "smoke", {"MODEL_DIR": tmp_path, "MODEL_PARALLEL": model_parallel}, count)
+    assert logged(tmp_path)[100] < logged(tmp_path)[10] / 2
+    assert [row["step"] for row in scores(tmp_path, "dev")] == [50, 100]
+
+
+def test_the_folder_of_another_model_is_refused(small, finetuned, tiny_run, tmp_path):
+    values = small | {"TRAIN_FILE": LABELLED}
+    assert "holds a run with shared=False" in refusal("train", "finetune", values | {"MODEL_DIR": finetuned})
+    other = shutil.copytree(tiny_run, tmp_path / "built_in")
+    assert "is not a t5x run" in refusal("train", "finetune", values | {"MODEL_DIR": other})
+    assert (other / "symtime.json").read_text() == (tiny_run / "symtime.json").read_text()
+
+
+def test_every_job_takes_every_preset_size_and_partitioning(corpora, tmp_path):
+    result = python("-m", "tests.t5x.read_configs", corpora, tmp_path, **devices(8))
+    assert result.returncode == 0, result.stderr[-5000:]
+    found = json.loads(result.stdout)
+    paper = {"base": "google-t5/t5-large", "batch": 32, "rate": 5e-5}
+    assert found["pretrain_patterntime presets/paper"] == paper | {"steps": 35_000}
+    assert found["pretrain_duration presets/paper"] == paper | {"steps": 80_000}
+    assert found["finetune_symtime presets/paper"] == paper | {"steps": 50 * 1056 // 32}
+    assert found["finetune_symtime"]["steps"] == 6 * 1056 * 8 // 6 // 32
+    assert found["finetune sizes/3b"]["base"] == "google/flan-t5-xl"
+    assert found["finetune presets/paper sizes/3b"]["base"] == "google-t5/t5-3b"
+    meshes = {"gpu8_data": [8, 1], "gpu8_model": [2, 4], "gpu8_fully_sharded": [8, 1]}
+    assert {name: found[f"finetune partitioning/{name}"]["mesh"] for name in meshes} == meshes
+    assert "is a TPU's shape" in found["finetune partitioning/tpu_model"]["mesh"]
