@@ -54,6 +54,7 @@ setup(
         "flax>=0.12.8,<0.13",
         "optax>=0.2.9,<0.3",
         "orbax-checkpoint>=0.12.13,<0.13",
+        "etils[epath]>=1.15,<2",
         "gin-config>=0.5,<0.6",
         "seqio>=0.0.20,<0.1",
         "tensorflow-datasets>=4.9.10,<5",

@@ -1,6 +1,6 @@
 """Memory a device for t5x's training step, as the compiler plans it. No weights are loaded and no step is run.
 
-python -m benchmarks.t5x_memory                     # the devices of this machine
+python -m benchmarks.t5x_memory                       # the devices of this machine
 python -m benchmarks.t5x_memory --topology v5p:2x2x2  # a TPU slice, which needs libtpu but no TPU
 """
 
@@ -14,6 +14,7 @@ from jax.experimental import topologies
 from jax.sharding import Mesh
 from t5x import partitioning, trainer, utils
 
+from symtime_jax.core.errors import first_line
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import SIZES
 from symtime_jax.nn.partitioning import logical_axis_rules
@@ -52,6 +53,12 @@ def compile_step(size: str, layout: str, devices: list[Any], batch_size: int, le
     return partitioned.lower(state.global_train_state_shape, batch).compile()
 
 
+def gigabytes(memory: Any) -> dict[str, Any]:
+    """The weights with the optimiser's state, and those with all that the step needs on the way."""
+    state = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
+    return {"state": round(state / 1e9, 2), "total": round((state + memory.temp_size_in_bytes) / 1e9, 2)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
@@ -64,12 +71,14 @@ def main() -> None:
     devices = topologies.get_topology_desc(options.topology, "tpu").devices if options.topology else jax.devices()
     for size in options.sizes:
         for layout in options.layouts:
-            compiled = compile_step(size, layout, devices, options.batch_size, options.length, options.dtype)
-            memory = compiled.memory_analysis()
-            state = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
-            gigabytes = {"state": state, "total": state + memory.temp_size_in_bytes}
-            row = {"size": size, "layout": layout, **{name: round(n / 1e9, 2) for name, n in gigabytes.items()}}
-            print(json.dumps(row), flush=True)
+            try:
+                step = compile_step(size, layout, devices, options.batch_size, options.length, options.dtype)
+                found = gigabytes(step.memory_analysis())
+            except jax.errors.JaxRuntimeError as error:
+                if "RESOURCE_EXHAUSTED" not in str(error):
+                    raise
+                found = {"does not fit": first_line(error)}
+            print(json.dumps({"size": size, "layout": layout, **found}), flush=True)
 
 
 if __name__ == "__main__":

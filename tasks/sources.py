@@ -20,7 +20,8 @@ from symtime_jax.data.checked_file import CheckedFile, find_data
 from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.data.fields import RECORD_FIELDS, parse_example, parse_query, record_of
 from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.saved_model import VOCABULARY, as_path
+from symtime_jax.weights.paths import as_path, is_in_bucket
+from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.builders import SymtimeRecords, open_records
 from symtime_tasks.settings import TaskSettings
 
@@ -67,10 +68,10 @@ class BuilderSource(_Source):
         self._builder, self._config = builder, config
 
     def prepared(self) -> tfds.core.DatasetBuilder:
-        folder = str(as_path(TaskSettings().tfds_dir or tfds.core.constants.get_default_data_dir()))
+        folder = as_path(TaskSettings().tfds_dir or tfds.core.constants.get_default_data_dir())
         # Processes that share a disk take turns, and all but the first find the dataset ready.
-        with contextlib.nullcontext() if "://" in folder else filelock.FileLock(Path(folder) / ".symtime.lock"):
-            builder = self._builder(config=self._config(), data_dir=folder)
+        with contextlib.nullcontext() if is_in_bucket(folder) else filelock.FileLock(folder / ".symtime.lock"):
+            builder = self._builder(config=self._config(), data_dir=str(folder))
             builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         return builder
 

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -67,6 +68,15 @@ def python(*arguments, **environment):
     """Runs Python in a new process, and returns it finished."""
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=os.environ | environment, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def devices(count):
+    """The environment that simulates `count` devices."""
+    return {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count={count}"}
+
+
+def json_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def assert_same_arrays(first, second, tolerance=0.0):

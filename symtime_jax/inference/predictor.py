@@ -65,7 +65,7 @@ class SymTime:
 
     @classmethod
     def load(cls, model: str | Path = "symtime-base", *, dtype: str = "auto") -> "SymTime":
-        """Loads a shipped model by name, an exported folder or a run's folder.
+        """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
 
         `dtype` is `float32`, `bfloat16`, or `auto`: bfloat16 on a TPU or a recent GPU, float32 elsewhere.
         """

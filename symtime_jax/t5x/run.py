@@ -17,7 +17,8 @@ from symtime_jax.training.origin import Origin, with_absolute_base
 from symtime_jax.weights.checkpoints import CHECKPOINTS
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.manifest import MANIFEST, Manifest
-from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS, as_path
+from symtime_jax.weights.paths import absolute, as_path
+from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS
 from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
 
 
@@ -46,7 +47,7 @@ def prepare_folder(
             (folder / MANIFEST).write_text(manifest.as_json())
             if not spec.lora_rank:
                 (folder / VOCABULARY).write_bytes(find_file(spec.base_model, VOCABULARY).read_bytes())
-    return str(folder.resolve())  # Orbax refuses a relative path.
+    return str(absolute(folder))
 
 
 class Initializer(utils.TrainStateInitializer):

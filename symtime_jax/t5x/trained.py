@@ -5,6 +5,7 @@ import functools
 from symtime_jax.core.errors import ModelError
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
+from symtime_jax.weights.paths import absolute
 from symtime_jax.weights.saved_model import SavedModel
 
 
@@ -26,4 +27,4 @@ def open_run(path: str) -> SavedModel:
     saved = SavedModel.open(path)
     if saved.t5x_checkpoint is None:
         raise ModelError(f"{path} holds no t5x checkpoint. Use `symtime evaluate` or `symtime predict` on it.")
-    return SavedModel(saved.folder, saved.manifest, saved.t5x_checkpoint.resolve())
+    return SavedModel(saved.folder, saved.manifest, absolute(saved.t5x_checkpoint))

@@ -4,7 +4,6 @@ import dataclasses
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import safetensors
@@ -17,6 +16,7 @@ from symtime_jax.weights.checksum import checksum
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.huggingface import CONFIG, load_t5
 from symtime_jax.weights.manifest import MANIFEST, Manifest
+from symtime_jax.weights.paths import as_path
 from symtime_jax.weights.t5x_run import is_t5x_checkpoint, latest_t5x_checkpoint, read_t5x_params
 from symtime_jax.weights.tensor_files import save_tensors
 
@@ -94,15 +94,6 @@ class SavedModel:
         """Writes a compact folder: adapters in 16 bits, and nothing of the optimiser."""
         with new_folder(destination) as draft:
             write_model(draft, self.manifest, self.trained_params(), self.vocabulary())
-
-
-def as_path(name: str | Path) -> Path:
-    """A local path, or one in a bucket, where the runs of a pod are."""
-    if "://" not in str(name):
-        return Path(name).expanduser()
-    from etils import epath
-
-    return cast(Path, epath.Path(name))
 
 
 def write_model(folder: Path, manifest: Manifest, params: FlatParams, vocabulary: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from symtime_jax.nn.params import FlatParams, flatten, nest
+from symtime_jax.weights.paths import absolute
 
 _CHECKPOINT = re.compile(r"checkpoint_(\d+)")  # One that is still being written has a longer name.
 
@@ -23,12 +24,13 @@ def latest_t5x_checkpoint(run: Path) -> Path | None:
 def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatParams:
     """The wanted parameters as NumPy arrays, whatever mesh saved them. The optimiser's state is not read."""
     import orbax.checkpoint as ocp  # It takes a second to import.
+    from etils import epath
 
     from symtime_jax.weights.checkpoints import reading
 
-    state = checkpoint.resolve() / "state"
-    with reading(checkpoint), ocp.PyTreeCheckpointer() as checkpointer:
-        paths = list(filter(wanted, flatten(checkpointer.metadata(state).item_metadata["target"])))
+    state, handler = epath.Path(absolute(checkpoint)) / "state", ocp.PyTreeCheckpointHandler()
+    with reading(checkpoint), ocp.Checkpointer(handler) as checkpointer:
+        paths = list(filter(wanted, flatten(handler.metadata(state)["target"])))
         item, as_numpy = (
             {"target": nest(dict.fromkeys(paths, leaf))} for leaf in (0, ocp.RestoreArgs(restore_type=np.ndarray))
         )

@@ -1,22 +1,17 @@
 """Running the real t5x, each job in a process of its own."""
 
 import importlib.util
-import json
 import os
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
-from tests.helpers import python
+from tests.helpers import devices, json_lines, python
 
 needs_t5x = pytest.mark.skipif(
     importlib.util.find_spec("t5x") is None, reason="needs t5x, which is not on PyPI: see docs/scale.md"
 )
-
-
-def devices(count):
-    return {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count={count}"}
 
 
 def arguments(program, files, values):
@@ -49,7 +44,3 @@ def logged(run, name="loss"):
 
 def scores(folder, task):
     return json_lines(folder / "inference_eval" / f"{task}-metrics.jsonl")
-
-
-def json_lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]

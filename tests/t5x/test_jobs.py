@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from symtime_jax.nn.params import under
+from symtime_jax.weights.huggingface import load_t5
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import LABELLED, ROOT, assert_same_arrays, python
-from tests.t5x.jobs import devices, json_lines, logged, needs_t5x, refusal, scores, t5x
+from symtime_jax.weights.t5x_run import read_t5x_params
+from tests.helpers import LABELLED, ROOT, assert_same_arrays, devices, json_lines, python
+from tests.t5x.jobs import logged, needs_t5x, refusal, scores, t5x
 
 pytestmark = needs_t5x
 HELD_OUT = ROOT / "examples/held_out.csv"
@@ -83,9 +85,6 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
 
 
 def test_a_run_starts_from_a_built_in_one_and_leaves_its_base_alone(small, tiny_run, tiny_base, tmp_path):
-    from symtime_jax.weights.huggingface import load_t5
-    from symtime_jax.weights.t5x_run import read_t5x_params
-
     t5x("train", "finetune adafactor", small | {"MODEL_DIR": tmp_path, "INIT_FROM": tiny_run, "TRAIN_FILE": LABELLED})
     assert_same_arrays(*(SavedModel.open(run).trained_params() for run in (tmp_path / "checkpoint_0", tiny_run)))
     frozen = read_t5x_params(tmp_path / "checkpoint_4", lambda path: "lora" not in path)

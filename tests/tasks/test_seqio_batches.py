@@ -25,7 +25,7 @@ from symtime_jax.training.losses import example_losses
 from symtime_jax.training.seqio_batches import answer_rows, answer_tokens, direct_losses, joint_losses
 from symtime_tasks import SymTimeFeatureConverter, register_queries
 from symtime_tasks.converters import QuestionFeatureConverter
-from tests.helpers import STORIES, STORY
+from tests.helpers import STORIES, STORY, json_lines
 
 LENGTHS = {"inputs": 200, "duration_inputs": 80, "targets": 32}
 # It says the words that the answers are made of, which in a span are no labels.
@@ -141,7 +141,7 @@ def test_under_a_symbolic_rule_tasks_and_mixtures_have_duration_questions(config
 def test_queries_need_no_label_and_keep_their_fields(configure, tmp_path):
     configure(model=ModelSpec("google/flan-t5-small", window=128))
     rows = list(register_queries("my_queries", STORIES).get_dataset(None, "test", shuffle=False).as_numpy_iterator())
-    assert [json.loads(row["row"]) for row in rows] == [json.loads(line) for line in STORIES.read_text().splitlines()]
+    assert [json.loads(row["row"]) for row in rows] == json_lines(STORIES)
     assert [len(row["duration_inputs"]) > 0 for row in rows] == [row["comparator"] == b"ends" for row in rows]
     (tmp_path / "long.csv").write_text(f"story,hypothesis\nA story.,{'very ' * 150} long starts before b\n")
     with pytest.raises(InputError, match=r"long\.csv, line 2"):

@@ -1,11 +1,10 @@
 import json
-import os
 
 import pytest
 
 from symtime_jax.nn.layers import LOGICAL_AXES
 from symtime_jax.nn.partitioning import logical_axis_rules
-from tests.helpers import python
+from tests.helpers import devices, python
 
 
 @pytest.mark.parametrize("fully_sharded", [False, True])
@@ -14,8 +13,7 @@ def test_every_axis_has_a_rule(fully_sharded):
 
 
 def test_a_sharded_step_equals_an_unsharded_one():
-    flags = f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count=4"
-    result = python("-m", "tests.training.sharded_step", XLA_FLAGS=flags)
+    result = python("-m", "tests.training.sharded_step", **devices(4))
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
     assert report["moved"] > 0.1
