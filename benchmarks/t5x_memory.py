@@ -16,9 +16,10 @@ from t5x import partitioning, trainer, utils
 
 from symtime_jax.core.errors import first_line
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn import network
 from symtime_jax.nn.config import SIZES
 from symtime_jax.nn.partitioning import logical_axis_rules
-from symtime_jax.t5x import data, models, network, optimizers
+from symtime_jax.t5x import data, models, optimizers
 from symtime_jax.training.optimizer import AdamW
 
 PRESETS = {

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from symtime_jax.core.batch import Inputs, TokenRows
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
-from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn, choose_dtype
 from symtime_jax.nn.head import Evidence, SymTimeHead
 from symtime_jax.nn.t5 import T5
 
@@ -67,6 +67,30 @@ class SymTimeNetwork(nn.Module):
         return Outputs(
             relation, evidence, order_model(rows.encoder_tokens, rows.decoder_tokens, enable_dropout=enable_dropout)
         )
+
+
+def build(
+    spec: ModelSpec,
+    architecture: Architecture,
+    dtype: str = "auto",
+    dropout_rate: float = 0.0,
+    inner_dropout_rate: float = 0.0,
+    remat: bool = False,
+    cudnn_attention: bool = False,
+) -> SymTimeNetwork:
+    """The options are those of `T5Config`, but `dtype` may be `auto`, and cuDNN is used only where it can run."""
+    dtype = choose_dtype(dtype)
+    config = T5Config(
+        architecture,
+        lora_rank=spec.lora_rank,
+        lora_scale=spec.lora_scale,
+        dtype=dtype,
+        dropout_rate=dropout_rate,
+        inner_dropout_rate=inner_dropout_rate,
+        remat=remat,
+        cudnn_attention=cudnn_attention and can_use_cudnn(architecture, dtype),
+    )
+    return SymTimeNetwork(config, spec)
 
 
 def smallest_inputs() -> Inputs:

@@ -7,6 +7,7 @@ import flax.linen as nn
 import jax
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.settings import check_types
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, smallest_inputs, t5_names
@@ -38,19 +39,19 @@ class Origin:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        check_types(self)
         require(
             self.duration_init_from is None or not self.spec.shared,
             "duration_init_from needs a duration T5 of its own. Set ModelSpec.shared=False.",
         )
 
     def architecture(self) -> Architecture:
-        earlier = self._earlier()
-        shapes = {saved.manifest.architecture for saved in earlier.values()}
+        shapes = {str(saved.folder): saved.manifest.architecture for saved in self._earlier().values()}
         if self._needs_base():
-            shapes.add(read_architecture(self.spec.base_model))
-        names = [*filter(None, (self.init_from, self.duration_init_from)), *[self.spec.base_model] * self._needs_base()]
-        require(len(shapes) == 1, f"{' and '.join(names)} are T5s of different shapes. Start from models of one size.")
-        return shapes.pop()
+            shapes[self.spec.base_model] = read_architecture(self.spec.base_model)
+        first, *others = set(shapes.values())
+        require(not others, f"{' and '.join(shapes)} are T5s of different shapes. Start from models of one size.")
+        return first
 
     def estimates(self) -> set[str]:
         """What the models that it starts from had labels for."""
@@ -91,7 +92,9 @@ class Origin:
     def _open(self, model: str) -> SavedModel:
         saved = SavedModel.open(model)
         ours, theirs = with_absolute_base(self.spec), saved.manifest.spec
-        names = ["prompt", *["base_model", "lora_rank", "lora_scale"] * bool(ours.lora_rank), *["shared"] * ours.shared]
+        names = ["prompt", "shared"] if ours.shared else ["prompt"]
+        if ours.lora_rank:
+            names += ["base_model", "lora_rank", "lora_scale"]
         differences = [f"{n}={getattr(theirs, n)!r}" for n in names if getattr(theirs, n) != getattr(ours, n)]
         require(not differences, f"{model} has {', '.join(differences)}. Set the same in ModelSpec.")
         return saved

@@ -8,9 +8,9 @@ import jax
 import optax
 
 from symtime_jax.core.batch import Inputs, Labels
-from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn, choose_dtype
+from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.devices import LocalDevices
-from symtime_jax.nn.network import Outputs, SymTimeNetwork
+from symtime_jax.nn.network import Outputs, SymTimeNetwork, build
 from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.losses import Losses, example_losses
@@ -25,18 +25,8 @@ class TrainState(NamedTuple):
 
 
 def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNetwork:
-    dtype = choose_dtype(config.dtype)
-    t5 = T5Config(
-        architecture,
-        lora_rank=config.model.lora_rank,
-        lora_scale=config.model.lora_scale,
-        dtype=dtype,
-        dropout_rate=config.dropout_rate,
-        inner_dropout_rate=config.inner_dropout_rate,
-        remat=config.remat,
-        cudnn_attention=can_use_cudnn(architecture, dtype),
-    )
-    return SymTimeNetwork(t5, config.model)
+    dropout = config.dropout_rate, config.inner_dropout_rate
+    return build(config.model, architecture, config.dtype, *dropout, config.remat, cudnn_attention=True)
 
 
 class Stepper:

@@ -42,7 +42,10 @@ class SavedModel:
         folder = path.parent if is_checkpoint else path
         if not (folder / MANIFEST).exists():
             if any((folder / name / CONFIG).exists() for name in (".", "start")):
-                raise ModelError(f"{folder} is in the layout of transformers. Convert it with `symtime import`.")
+                raise ModelError(
+                    f"{folder} is in the layout of transformers. Convert a trained model with `symtime import`, "
+                    "or give a plain T5 as BASE_MODEL."
+                )
             cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
             raise ModelError(f"{cause}. Use {', '.join(shipped)}, a run's folder or a folder from `symtime export`.")
         return cls(folder, Manifest.read(folder), path if is_checkpoint else latest_t5x_checkpoint(folder))
@@ -93,18 +96,18 @@ class SavedModel:
     def export(self, destination: Path) -> None:
         """Writes a compact folder: adapters in 16 bits, and nothing of the optimiser."""
         with new_folder(destination) as draft:
-            write_model(draft, self.manifest, self.trained_params(), self.vocabulary())
+            write_model(draft, self.manifest, self.trained_params())
+            if not self.manifest.spec.lora_rank:
+                shutil.copyfile(self.vocabulary(), draft / VOCABULARY)
 
 
-def write_model(folder: Path, manifest: Manifest, params: FlatParams, vocabulary: Path) -> None:
+def write_model(folder: Path, manifest: Manifest, params: FlatParams) -> None:
     params = {
         path: np.ascontiguousarray(value, np.float16 if "/lora_" in path else np.float32)
         for path, value in params.items()
     }
     manifest.write(folder)
     save_tensors(folder / WEIGHTS, params, {"checksum": checksum(params)}, like=folder / MANIFEST)
-    if not manifest.spec.lora_rank:
-        shutil.copyfile(vocabulary, folder / VOCABULARY)
 
 
 def _read_weights(path: Path) -> FlatParams:

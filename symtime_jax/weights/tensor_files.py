@@ -21,7 +21,8 @@ Tensors = Mapping[str, Callable[[], np.ndarray]]  # Each is read only when it is
 
 @contextlib.contextmanager
 def open_tensors(model: str) -> Iterator[Tensors]:
-    path = find_file(model, SAFETENSORS, _SHARD_INDEX, *[_PICKLE] * Path(model).is_dir())
+    pickles = [_PICKLE] if Path(model).is_dir() else []  # None is ever downloaded.
+    path = find_file(model, SAFETENSORS, _SHARD_INDEX, *pickles)
     if path.name == _PICKLE:
         yield _unpickle(path)
         return

@@ -61,7 +61,8 @@ def import_from_transformers(source: Path, destination: Path) -> Manifest:
             raise ModelError(f"The two T5s in {source} differ in shape. Use the two folders of one model.")
         manifest = Manifest(spec, architecture, estimates)
         own = folders[ORDER_MODEL] / VOCABULARY
-        write_model(draft, manifest, params, own if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY))
+        shutil.copyfile(own if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY), draft / VOCABULARY)
+        write_model(draft, manifest, params)
     return manifest
 
 

@@ -11,7 +11,7 @@ from symtime_jax.weights.huggingface import load_t5
 from symtime_jax.weights.saved_model import SavedModel
 from symtime_jax.weights.t5x_run import read_t5x_params
 from tests.helpers import LABELLED, ROOT, assert_same_arrays, devices, json_lines, python
-from tests.t5x.jobs import logged, needs_t5x, refusal, scores, t5x
+from tests.t5x.jobs import arguments, logged, needs_t5x, refusal, scores, t5x
 
 pytestmark = needs_t5x
 HELD_OUT = ROOT / "examples/held_out.csv"
@@ -113,6 +113,15 @@ def test_smoke(tmp_path, count, model_parallel):
     assert [row["step"] for row in scores(tmp_path, "dev")] == [50, 100]
 
 
+def test_a_run_goes_on_from_its_own_config(finetuned, tmp_path):
+    run = shutil.copytree(finetuned, tmp_path / "run")
+    result = python(
+        *arguments("train", "", {"MODEL_DIR": run, "TRAIN_STEPS": 5}), f"--gin_file={run}/config.gin", **devices(2)
+    )
+    assert "Starting main loop over steps 4-5" in result.stderr, result.stderr[-5000:]
+    assert result.returncode == 0
+
+
 def test_the_folder_of_another_model_is_refused(small, finetuned, tiny_run, tmp_path):
     values = small | {"TRAIN_FILE": LABELLED}
     assert "holds a run with shared=False" in refusal("train", "finetune", values | {"MODEL_DIR": finetuned})
@@ -124,7 +133,7 @@ def test_the_folder_of_another_model_is_refused(small, finetuned, tiny_run, tmp_
 def test_every_job_takes_every_preset_size_and_partitioning(corpora, tmp_path):
     result = python("-m", "tests.t5x.read_configs", corpora, tmp_path, **devices(8))
     assert result.returncode == 0, result.stderr[-5000:]
-    found = json.loads(result.stdout)
+    found = json.loads(result.stdout.splitlines()[-1])
     paper = {"base": "google-t5/t5-large", "batch": 32, "rate": 5e-5}
     assert found["pretrain_patterntime presets/paper"] == paper | {"steps": 35_000}
     assert found["pretrain_duration presets/paper"] == paper | {"steps": 80_000}

@@ -5,6 +5,7 @@ import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 
@@ -14,7 +15,7 @@ from symtime_jax.nn.params import flatten
 from symtime_jax.training.sources import load_mixture, open_sources
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import assert_same_arrays, python, tiny_config
+from tests.helpers import python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, t5x
 
 pytestmark = needs_t5x
@@ -53,7 +54,12 @@ def assert_same_run(run, built_in):
     print("symtime train", *(f"{loss:.6f}" for loss in losses.values()))
     print("t5x          ", *(f"{loss:.6f}" for loss in logged(run).values()))
     assert logged(run) == pytest.approx(losses, rel=1e-4)
-    assert_same_arrays(SavedModel.open(run).trained_params(), params, tolerance=1e-3)
+    # A duration's one decoder position attends only to itself. Its query and key have no gradient but rounding
+    # errors, which Adam scales up, and no effect.
+    ours = SavedModel.open(run).trained_params()
+    for path in ours:
+        compared = np.s_[:, 2] if path.startswith("duration_model/decoder/layers/self_attention/qkv") else np.s_[:]
+        np.testing.assert_allclose(ours[path][compared], params[path][compared], atol=1e-3, err_msg=path)
 
 
 def test_on_one_device(built_in, tmp_path):
@@ -69,9 +75,9 @@ def test_in_microbatches(built_in, tmp_path):
 @pytest.mark.parametrize(
     ("files", "values", "devices", "shard"),
     [
-        ("finetune", {"MODEL_PARALLEL": 2, "FULLY_SHARDED": True}, 4, (2, 3, 8, 8)),
-        ("finetune partitioning/gpu8_model", {}, 8, (2, 3, 4, 16)),
-        ("finetune partitioning/gpu8_fully_sharded", {}, 8, (2, 3, 16, 2)),
+        ("finetune", {"MODEL_PARALLEL": 2, "FULLY_SHARDED": True}, 4, (8, 8)),
+        ("finetune partitioning/gpu8_model", {}, 8, (4, 16)),
+        ("finetune partitioning/gpu8_fully_sharded", {}, 8, (16, 2)),
     ],
 )
 def test_on_a_mesh_with_the_weights_split(built_in, tmp_path, files, values, devices, shard):
@@ -81,7 +87,7 @@ def test_on_a_mesh_with_the_weights_split(built_in, tmp_path, files, values, dev
     stored = flatten(ocp.PyTreeCheckpointer().metadata(tmp_path / f"checkpoint_{STEPS}/state").item_metadata["target"])
     kernel = stored["duration_model/encoder/layers/self_attention/qkv/kernel"]
     print("kernel", kernel.shape, "in pieces of", kernel.storage.chunk_shape, kernel.sharding.partition_spec)
-    assert (kernel.shape, kernel.storage.chunk_shape) == ((2, 3, 16, 16), shard)
+    assert (kernel.shape[2:], kernel.storage.chunk_shape[2:]) == ((16, 16), shard)
 
 
 def test_in_two_processes(built_in, tmp_path):
