@@ -47,7 +47,7 @@ setup(
         *(f"symtime_gin_configs.{name}" for name in find_packages("gin_configs")),
     ],
     package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
-    package_data={"symtime_jax": ["py.typed", "models/*/*"], "": ["*.gin", "*/*.gin", "*.jsonl"]},
+    package_data={"symtime_jax": ["py.typed", "models/*/*"], "": ["*.gin", "*/*.gin", "*/*.jsonl"]},
     include_package_data=False,
     install_requires=[
         "jax>=0.10.2,<0.12",
