@@ -9,6 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from symtime_jax import ConfigError, SymTime
 from symtime_jax.core.examples import OrderExample, Query
 from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.nn.params import under
 from symtime_jax.training.batching import make_batch
 from symtime_jax.training.config import Source
 from symtime_jax.training.start import load_start
