@@ -1,4 +1,4 @@
-"""T5's attention: unscaled scores, and a learnt bias for relative positions."""
+"""Attention, and T5's kinds of it: unscaled scores, and a learnt bias for relative positions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.config import NetworkConfig, T5Config
 from symtime_jax.nn.layers import Dense, parameter
 
 if TYPE_CHECKING:
@@ -65,8 +65,10 @@ def masked(bias: Array | float, visible: Bool[Array, "B Q T"]) -> Float[Array, "
     return jnp.where(visible[:, None], bias, _MASKED)
 
 
-class _Attention(nn.Module):
-    config: T5Config
+class Attention(nn.Module):
+    """The steps that every kind of attention shares."""
+
+    config: NetworkConfig
     deterministic: bool
 
     def _projection(self, name: str, *gains: float) -> Dense:
@@ -76,7 +78,7 @@ class _Attention(nn.Module):
 
     @property
     def _query_gain(self) -> float:
-        # T5 folds the usual 1/√K into the query's initial values.
+        """The usual 1/√K, which T5 folds into the query's initial values."""
         return float(self.config.architecture.head_width**-0.5)
 
     def _split_heads(self, x: Float[Array, "B Q HK"]) -> Float[Array, "B Q H K"]:
@@ -101,7 +103,7 @@ class _Attention(nn.Module):
         return Dense(self.config, ("joined_kv", joined.shape[-1]), embed, name="output")(joined)[0]
 
 
-class SelfAttention(_Attention):
+class SelfAttention(Attention):
     cudnn: bool = False
 
     @nn.compact
@@ -122,7 +124,7 @@ class SelfAttention(_Attention):
         return self._output(heads)
 
 
-class CrossAttention(_Attention):
+class CrossAttention(Attention):
     @nn.compact
     def __call__(self, x: Float[Array, "B S D"], encoded: Float[Array, "B T D"], bias: Array) -> Float[Array, "B S D"]:
         query = self._split_heads(self._projection("query", self._query_gain)(x)[0])

@@ -1,6 +1,7 @@
-"""T5's architecture, and how it is computed."""
+"""The architectures of T5 and RoBERTa, and how they are computed."""
 
 import dataclasses
+from typing import ClassVar
 
 import jax
 
@@ -68,6 +69,8 @@ class T5Config:
         cudnn_attention: Use cuDNN's fused kernel in the encoder wherever it gives the same result.
     """
 
+    has_biases: ClassVar[bool] = False
+
     architecture: Architecture
     lora_rank: int = 0
     lora_scale: float = 2.0
@@ -79,6 +82,51 @@ class T5Config:
 
     def __post_init__(self) -> None:
         check_dtype(self.dtype)
+
+
+@dataclasses.dataclass(frozen=True)
+class RobertaArchitecture:
+    """The shape of a RoBERTa or XLM-R encoder."""
+
+    width: int
+    mlp_width: int
+    heads: int
+    layers: int
+    vocabulary_size: int
+    positions: int = 514
+    token_types: int = 1
+    pad_id: int = 1
+    norm_epsilon: float = 1e-5
+
+    @property
+    def head_width(self) -> int:
+        return self.width // self.heads
+
+    @property
+    def window(self) -> int:
+        """The most tokens in a text. Positions up to the padding token's id are not a text's."""
+        return self.positions - self.pad_id - 1
+
+
+@dataclasses.dataclass(frozen=True)
+class RobertaConfig:
+    """As `T5Config`. `inner_dropout_rate` covers the embeddings and the attention weights."""
+
+    has_biases: ClassVar[bool] = True
+
+    architecture: RobertaArchitecture
+    lora_rank: int = 0
+    lora_scale: float = 2.0
+    dtype: str = "float32"
+    dropout_rate: float = 0.0
+    inner_dropout_rate: float = 0.0
+    remat: bool = False
+
+    def __post_init__(self) -> None:
+        check_dtype(self.dtype)
+
+
+NetworkConfig = T5Config | RobertaConfig
 
 
 def choose_dtype(requested: str) -> str:

@@ -1,17 +1,12 @@
 """The local devices, and the disk cache of what was compiled for them."""
 
-import logging
-import os
-from pathlib import Path
 from typing import TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-logger = logging.getLogger(__name__)
-
-CACHE_VARIABLE = "SYMTIME_CACHE_DIR"
+from symtime_jax.core.cache import cache_folder
 
 Tree = TypeVar("Tree")
 
@@ -36,12 +31,7 @@ def cache_compilation() -> None:
     """Keeps compiled programs on disk, unless the caller has set up JAX's cache already."""
     if jax.config.values["jax_compilation_cache_dir"]:
         return
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "symtime"
-    folder = Path(os.environ.get(CACHE_VARIABLE) or default) / "compiled"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        logger.warning("Compiled programs cannot be kept in %s (%s). Set %s.", folder, error.strerror, CACHE_VARIABLE)
+    if (folder := cache_folder("compiled")) is None:
         return
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

@@ -1,15 +1,15 @@
-"""T5's small parts. Every parameter names its logical axes, for partitioning."""
+"""The networks' small parts. Every parameter names its logical axes, for partitioning."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.config import NetworkConfig, T5Config
 from symtime_jax.nn.partitioning import is_partitioned
 
 if TYPE_CHECKING:
@@ -25,6 +25,19 @@ def parameter(module: nn.Module, name: str, initializer: Callable[..., Array], *
     """A float32 parameter whose axes are given in order, as `name=size`."""
     boxed = nn.with_logical_partitioning(initializer, tuple(axes))
     return jnp.asarray(module.param(name, boxed, tuple(axes.values()), jnp.float32))
+
+
+def stacked(layer: type[nn.Module], depth: int, remat: bool) -> Any:
+    """`depth` layers in a row. One is compiled and looped over, so depth adds nothing to the compile time."""
+    return nn.scan(
+        nn.remat(layer, prevent_cse=False) if remat else layer,
+        variable_axes={"params": 0, "intermediates": 0},
+        split_rngs={"params": True, "dropout": True},
+        in_axes=nn.broadcast,
+        length=depth,
+        metadata_params={nn.PARTITION_NAME: "layers"},
+        check_constancy_invariants=False,
+    )
 
 
 class RMSNorm(nn.Module):
@@ -51,7 +64,7 @@ class Dense(nn.Module):
         gains: For each matrix in the stack, a factor on its random initial values.
     """
 
-    config: T5Config
+    config: NetworkConfig
     inputs: tuple[str, int]
     outputs: tuple[str, int]
     gains: tuple[float, ...] = (1.0,)
@@ -65,6 +78,8 @@ class Dense(nn.Module):
 
         dtype = self.config.dtype
         self.weights = parameter(self, "kernel", scaled_normal, **stack, **outputs, **inputs).astype(dtype)
+        if self.config.has_biases:
+            self.biases = parameter(self, "bias", nn.initializers.zeros, **stack, **outputs).astype(dtype)
         if rank := self.config.lora_rank:
             self.down = parameter(self, "lora_down", normal, **stack, lora_rank=rank, **inputs).astype(dtype)
             up = parameter(self, "lora_up", nn.initializers.zeros, **stack, **outputs, lora_rank=rank)
@@ -80,6 +95,8 @@ class Dense(nn.Module):
         if self.config.lora_rank:
             narrow = jnp.split(_times_transposed(x, self.down), stack, axis=-1)
             outputs = [y + _times_transposed(z, up) for y, z, up in zip(outputs, narrow, self.up, strict=True)]
+        if self.config.has_biases:
+            outputs = [y + bias for y, bias in zip(outputs, self.biases, strict=True)]
         return outputs
 
     def pull_back(self, y: Float[Array, "B Q H K"]) -> Float[Array, "B Q H I"]:

@@ -44,7 +44,7 @@ def with_kernels_in(dtype: str, params: FlatParams) -> FlatParams:
 
 
 def merge_lora(base: FlatParams, adapter: FlatParams, scale: float) -> None:
-    """Adds an adapter to one T5's NumPy kernels, in place, so that it costs nothing at prediction."""
+    """Adds an adapter to one network's NumPy kernels, in place, so that it costs nothing at prediction."""
     for path, kernel in base.items():
         if not path.endswith("/kernel"):
             continue

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from symtime_jax.core.errors import require
 from symtime_jax.nn.attention import CrossAttention, PositionBias, SelfAttention, Visibility, masked
 from symtime_jax.nn.config import T5Config
-from symtime_jax.nn.layers import FeedForward, RMSNorm, parameter
+from symtime_jax.nn.layers import FeedForward, RMSNorm, parameter, stacked
 from symtime_jax.nn.partitioning import constrain
 
 if TYPE_CHECKING:
@@ -36,7 +36,9 @@ class _Layer(nn.Module):
         x = add(x, SelfAttention(self.config, self.deterministic, self.cudnn, name="self_attention"), visibility)
         if memory is not None:
             x = add(x, CrossAttention(self.config, self.deterministic, name="cross_attention"), *memory)
-        return add(x, FeedForward(self.config, self.deterministic, name="mlp")), None
+        x = add(x, FeedForward(self.config, self.deterministic, name="mlp"))
+        self.sow("intermediates", "output", x)  # Kept only for a caller who asks.
+        return x, None
 
 
 class _Stack(nn.Module):
@@ -51,16 +53,7 @@ class _Stack(nn.Module):
         memory: tuple[Array, Array] | None = None,
         cudnn: bool = False,
     ) -> Float[Array, "B Q D"]:
-        # One layer is compiled and looped over, so depth adds nothing to the compile time.
-        layers = nn.scan(
-            nn.remat(_Layer, prevent_cse=False) if self.config.remat else _Layer,
-            variable_axes={"params": 0},
-            split_rngs={"params": True, "dropout": True},
-            in_axes=nn.broadcast,
-            length=depth,
-            metadata_params={nn.PARTITION_NAME: "layers"},
-            check_constancy_invariants=False,
-        )
+        layers = stacked(_Layer, depth, self.config.remat)
         dropout = nn.Dropout(self.config.inner_dropout_rate, deterministic=deterministic)
         x, _ = layers(self.config, deterministic, cudnn, name="layers")(dropout(x), visibility, memory)
         return dropout(RMSNorm(self.config, name="final_norm")(x))
@@ -191,6 +184,15 @@ class T5(nn.Module):
     def _embed(self, tokens: Int[Array, "B Q"]) -> Float[Array, "B Q D"]:
         # t5x.eval initialises its model with float32 tokens.
         return self.embedding[tokens.astype(jnp.int32)].astype(jnp.float32)
+
+
+def encoder_layers(
+    t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"]
+) -> Float[Array, "L B T D"]:
+    """Each encoder layer's output. The last has been through the final norm, as in transformers."""
+    last, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable="intermediates")
+    [outputs] = kept["intermediates"]["encoder"]["layers"]["output"]
+    return outputs.at[-1].set(last)
 
 
 def _encoder_segments(tokens: Int[Array, "B T"], segment_ids: Int[Array, "B T"] | None) -> Int[Array, "B T"]:

@@ -11,5 +11,5 @@ def checksum(arrays: Mapping[str, Any]) -> str:
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(name.encode(), total)
-        total = zlib.crc32(np.ascontiguousarray(arrays[name]).tobytes(), total)
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).view(np.uint8).data, total)
     return f"{total:08x}"

@@ -33,7 +33,7 @@ def find_file(model: str, *names: str) -> Path:
             ) from error
         except Exception as error:  # A transfer that breaks off raises whatever the hub's transport does.
             raise ModelError(f"Downloading {model!r} failed: {first_line(error)}. Run the command again.") from error
-    raise ModelError(f"{model} has no {names[0]}. Use a T5 with config.json, spiece.model and its weights.")
+    raise ModelError(f"{model} has no {names[0]}. Use a whole model, with its config, vocabulary and weights.")
 
 
 def _cached(model: str, names: tuple[str, ...]) -> Path | None:

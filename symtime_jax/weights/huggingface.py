@@ -1,26 +1,30 @@
 """One T5 between the layout of transformers and this project's."""
 
-import contextlib
 import json
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 
-from symtime_jax.core.errors import ModelError, first_line
+from symtime_jax.core.errors import ModelError
 from symtime_jax.core.files import write_text
 from symtime_jax.core.prompts import END_ID, PAD_ID
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import FlatParams
-from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.tensor_files import SAFETENSORS, Tensors, open_tensors, save_tensors
+from symtime_jax.weights.tensor_files import (
+    CONFIG,
+    SAFETENSORS,
+    Tensors,
+    open_tensors,
+    read_any_config,
+    reading,
+    save_tensors,
+    stack_tensors,
+)
 
 logger = logging.getLogger(__name__)
 
-CONFIG = "config.json"
 # safetensors keeps just one name of a tensor that has several.
 _EMBEDDING_NAMES = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
 _OUTPUT = "lm_head.weight"
@@ -43,36 +47,26 @@ _FIELDS = {
 
 
 def read_config(model: str) -> dict[str, Any]:
-    with _reading(model):
-        config = json.loads(find_file(model, CONFIG).read_text(encoding="utf-8"))
-    # The first releases of transformers wrote no model_type.
-    kind = config.get("model_type", "t5" if "d_kv" in config else None) if isinstance(config, dict) else None
-    if kind != "t5":
-        raise ModelError(f"{model} is a {kind!r} model. Use a T5 or Flan-T5.")
-    return dict(config)
+    config = read_any_config(model)
+    if config["model_type"] != "t5":
+        raise ModelError(f"{model} is a {config['model_type']!r} model. Use a T5 or Flan-T5.")
+    return config
 
 
 def read_architecture(model: str) -> Architecture:
     config = read_config(model)
-    with _reading(model), open_tensors(model) as tensors:
+    with reading(model), open_tensors(model) as tensors:
         return _architecture(config, tensors)
 
 
 def load_t5(model: str) -> tuple[Architecture, FlatParams]:
     """The architecture and float32 NumPy parameters of a T5, given its name or its folder."""
     config = read_config(model)
-    with _reading(model), open_tensors(model) as tensors:
+    with reading(model), open_tensors(model) as tensors:
         architecture = _architecture(config, tensors)
-        params, unused = {}, set(tensors) - set(_EMBEDDING_NAMES)
-        for path, nested_names in source_names(architecture).items():
-            names = np.array(nested_names, dtype=object)
-            for index, name in np.ndenumerate(names):
-                tensor = _embedding(tensors) if path == "embedding" else tensors[name]()
-                if path not in params:
-                    params[path] = _aligned_empty(names.shape + tensor.shape)
-                params[path][index] = tensor
-                unused.discard(name)
-    if unused:
+        with_embedding = {**tensors, _EMBEDDING_NAMES[0]: lambda: _embedding(tensors)}
+        params, unused = stack_tensors(with_embedding, source_names(architecture))
+    if unused := unused - set(_EMBEDDING_NAMES):
         logger.warning("%s has weights that T5 does not use, which are left out: %s", model, ", ".join(sorted(unused)))
     return architecture, params
 
@@ -123,16 +117,6 @@ def source_names(architecture: Architecture) -> dict[str, Any]:
     return names
 
 
-@contextlib.contextmanager
-def _reading(model: str) -> Iterator[None]:
-    try:
-        yield
-    except (safetensors.SafetensorError, ValueError) as error:
-        raise ModelError(f"{model} cannot be read: {first_line(error)}. Download or copy it again.") from error
-    except KeyError as error:
-        raise ModelError(f"{model} lacks {error}. Use a whole T5, with its encoder and decoder.") from error
-
-
 def _embedding(tensors: Tensors) -> np.ndarray:
     return tensors[next((name for name in _EMBEDDING_NAMES if name in tensors), _EMBEDDING_NAMES[0])]()
 
@@ -154,11 +138,3 @@ def _architecture(config: dict[str, Any], tensors: Tensors) -> Architecture:
     values = defaults | {key: value for key, value in config.items() if value is not None}
     values["tie_word_embeddings"] = tied
     return Architecture(**{field: values[key] for key, field in _FIELDS.items()})
-
-
-def _aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
-    """A float32 array on a 64-byte boundary, which JAX takes over on a CPU without a copy."""
-    size = int(np.prod(shape))
-    buffer = np.empty(size + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)

@@ -10,7 +10,8 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
 
 FORMAT_VERSION = 1
-MANIFEST = "symtime.json"
+MANIFEST, ENCODER_MANIFEST = "symtime.json", "encoder.json"
+BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
 
 
 @dataclasses.dataclass(frozen=True)

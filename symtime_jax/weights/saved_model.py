@@ -14,15 +14,14 @@ from symtime_jax.nn.network import HEAD, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, under
 from symtime_jax.weights.checksum import checksum
 from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.huggingface import CONFIG, load_t5
-from symtime_jax.weights.manifest import MANIFEST, Manifest
+from symtime_jax.weights.huggingface import load_t5
+from symtime_jax.weights.manifest import BEST, ENCODER_MANIFEST, MANIFEST, Manifest
 from symtime_jax.weights.paths import as_path
 from symtime_jax.weights.t5x_run import is_t5x_checkpoint, latest_t5x_checkpoint, read_t5x_params
-from symtime_jax.weights.tensor_files import save_tensors
+from symtime_jax.weights.tensor_files import CONFIG, save_tensors
 
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
-BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,22 +32,25 @@ class SavedModel:
     manifest: Manifest
     t5x_checkpoint: Path | None = None
 
+    @staticmethod
+    def is_at(model: str | Path) -> bool:
+        return (_locate(model)[0] / MANIFEST).exists()
+
     @classmethod
     def open(cls, model: str | Path) -> "SavedModel":
         """`model` is a shipped model's name, an exported folder, a run's folder or one checkpoint of a t5x run."""
-        shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
-        path = SHIPPED / model if model in shipped else as_path(model)
-        is_checkpoint = is_t5x_checkpoint(path) and path.is_dir() and not (path / MANIFEST).exists()
-        folder = path.parent if is_checkpoint else path
-        if not (folder / MANIFEST).exists():
-            if any((folder / name / CONFIG).exists() for name in (".", "start")):
-                raise ModelError(
-                    f"{folder} is in the layout of transformers. Convert a trained model with `symtime import`, "
-                    "or give a plain T5 as BASE_MODEL."
-                )
-            cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
-            raise ModelError(f"{cause}. Use {', '.join(shipped)}, a run's folder or a folder from `symtime export`.")
-        return cls(folder, Manifest.read(folder), path if is_checkpoint else latest_t5x_checkpoint(folder))
+        folder, checkpoint = _locate(model)
+        if (folder / MANIFEST).exists():
+            return cls(folder, Manifest.read(folder), checkpoint or latest_t5x_checkpoint(folder))
+        if (folder / ENCODER_MANIFEST).exists():
+            raise ModelError(f"{folder} is a fine-tuned encoder, not a SymTime model. Give it to `symtime probe`.")
+        if any((folder / name / CONFIG).exists() for name in (".", "start")):
+            raise ModelError(
+                f"{folder} is in the layout of transformers. Convert a trained model with `symtime import`, "
+                "or give a plain T5 as BASE_MODEL."
+            )
+        cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
+        raise ModelError(f"{cause}. Use {', '.join(_shipped())}, a run's folder or a folder from `symtime export`.")
 
     def vocabulary(self) -> Path:
         """An adapter uses its base's vocabulary; a fully trained model keeps a copy, and needs no base."""
@@ -108,6 +110,17 @@ def write_model(folder: Path, manifest: Manifest, params: FlatParams) -> None:
     }
     manifest.write(folder)
     save_tensors(folder / WEIGHTS, params, {"checksum": checksum(params)}, like=folder / MANIFEST)
+
+
+def _shipped() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+
+
+def _locate(model: str | Path) -> tuple[Path, Path | None]:
+    """The folder that should hold the manifest, and the t5x checkpoint in it if `model` names one."""
+    path = SHIPPED / model if model in _shipped() else as_path(model)
+    is_checkpoint = is_t5x_checkpoint(path) and path.is_dir() and not (path / MANIFEST).exists()
+    return (path.parent, path) if is_checkpoint else (path, None)
 
 
 def _read_weights(path: Path) -> FlatParams:

@@ -1,4 +1,4 @@
-"""The files that hold a PyTorch model's tensors. Only the pickled kind needs torch."""
+"""The files that hold a PyTorch model's config and tensors. Only the pickled kind needs torch."""
 
 import contextlib
 import functools
@@ -6,17 +6,39 @@ import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from symtime_jax.core.errors import ModelError
+from symtime_jax.core.errors import ModelError, first_line
+from symtime_jax.nn.params import FlatParams
 from symtime_jax.weights.hub import find_file
 
+CONFIG = "config.json"
 SAFETENSORS, _SHARD_INDEX, _PICKLE = "model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"
 
 Tensors = Mapping[str, Callable[[], np.ndarray]]  # Each is read only when it is called.
+
+
+@contextlib.contextmanager
+def reading(model: str) -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, ValueError) as error:
+        raise ModelError(f"{model} cannot be read: {first_line(error)}. Download or copy it again.") from error
+    except KeyError as error:
+        raise ModelError(f"{model} lacks {error}. Use a whole model; a T5 needs its decoder too.") from error
+
+
+def read_any_config(model: str) -> dict[str, Any]:
+    """A model's config.json, always with a `model_type`."""
+    with reading(model):
+        stored = json.loads(find_file(model, CONFIG).read_text(encoding="utf-8"))
+    config = stored if isinstance(stored, dict) else {}
+    # The first releases of transformers wrote no model_type.
+    return {"model_type": "t5" if "d_kv" in config else None} | config
 
 
 @contextlib.contextmanager
@@ -33,6 +55,20 @@ def open_tensors(model: str) -> Iterator[Tensors]:
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(safetensors.safe_open(path, framework="numpy")) for path in paths]
         yield {name: functools.partial(file.get_tensor, name) for file in files for name in file.keys()}  # noqa: SIM118
+
+
+def stack_tensors(tensors: Tensors, source_names: Mapping[str, Any]) -> tuple[FlatParams, set[str]]:
+    """Each parameter, stacked from the tensors that its nested list names; and the names that none took."""
+    params, unused = {}, set(tensors)
+    for path, nested_names in source_names.items():
+        names = np.array(nested_names, dtype=object)
+        for index, name in np.ndenumerate(names):
+            tensor = tensors[name]()
+            if path not in params:
+                params[path] = _aligned_empty(names.shape + tensor.shape)
+            params[path][index] = tensor
+            unused.discard(name)
+    return params, unused
 
 
 def save_tensors(path: Path, tensors: dict[str, np.ndarray], metadata: dict[str, str], like: Path) -> None:
@@ -55,3 +91,11 @@ def _unpickle(path: Path) -> Tensors:
         return {name: functools.partial(as_array, tensor) for name, tensor in state.items()}
     except Exception as error:  # A broken pickle raises nearly anything.
         raise ModelError(f"{path} is damaged, or holds more than tensors. Download or copy it again.") from error
+
+
+def _aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
+    """A float32 array on a 64-byte boundary, which JAX takes over on a CPU without a copy."""
+    size = int(np.prod(shape))
+    buffer = np.empty(size + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)

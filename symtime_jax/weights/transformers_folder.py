@@ -16,9 +16,10 @@ from symtime_jax.nn.head import TIE_GAIN
 from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL
 from symtime_jax.nn.params import FlatParams, prefixed
 from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.huggingface import CONFIG, load_t5, read_config, save_t5
+from symtime_jax.weights.huggingface import load_t5, read_config, save_t5
 from symtime_jax.weights.manifest import Manifest, check_version
 from symtime_jax.weights.saved_model import VOCABULARY, SavedModel, write_model
+from symtime_jax.weights.tensor_files import CONFIG
 
 _SUBFOLDERS = {ORDER_MODEL: "start", DURATION_MODEL: "duration"}
 _NOTE = "symtime"  # The key in config.json that holds what transformers has no place for.

@@ -1,0 +1,105 @@
+"""The encoder of RoBERTa and XLM-R, and a classifier on top of it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from symtime_jax.nn.attention import Attention, masked
+from symtime_jax.nn.config import RobertaConfig
+from symtime_jax.nn.layers import Dense, parameter, stacked
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
+
+_NORMAL = nn.initializers.normal(0.02)
+
+
+def position_ids(segments: Int[Array, "B T"], pad_id: int) -> Int[Array, "B T"]:
+    """Each text counts from one past the padding token's id, which is padding's own position."""
+    is_same_so_far = (segments[:, :, None] == segments[:, None, :]) & jnp.tri(segments.shape[1], dtype=bool)
+    return pad_id + jnp.where(segments > 0, is_same_so_far.sum(axis=-1), 0)
+
+
+def _norm(config: RobertaConfig, name: str) -> nn.LayerNorm:
+    # The fast variance subtracts two large means, and XLM-R has a few very large features.
+    return nn.LayerNorm(config.architecture.norm_epsilon, dtype=jnp.float32, use_fast_variance=False, name=name)
+
+
+class _SelfAttention(Attention):
+    @nn.compact
+    def __call__(self, x: Float[Array, "B T D"], bias: Array) -> Float[Array, "B T D"]:
+        query, key, value = map(self._split_heads, self._projection("qkv", 1.0, 1.0, 1.0)(x))
+        return self._output(self._attend(query * self._query_gain, key, value, bias))
+
+
+class _Layer(nn.Module):
+    config: RobertaConfig
+    deterministic: bool
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "B T D"], bias: Array) -> tuple[Float[Array, "B T D"], Float[Array, "B T D"]]:
+        config = self.config
+        embed, mlp = ("embed", config.architecture.width), ("mlp", config.architecture.mlp_width)
+        dropout = nn.Dropout(config.dropout_rate, deterministic=self.deterministic)
+        attended = _SelfAttention(config, self.deterministic, name="attention")(x.astype(config.dtype), bias)
+        x = _norm(config, "attention_norm")(x + dropout(attended))
+        hidden = nn.gelu(Dense(config, embed, mlp, name="mlp_input")(x.astype(config.dtype))[0], approximate=False)
+        x = _norm(config, "mlp_norm")(x + dropout(Dense(config, mlp, embed, name="mlp_output")(hidden)[0]))
+        return x, x
+
+
+class Roberta(nn.Module):
+    """Rows are padded with the padding token. To pack several texts in a row, number them from 1 in `segments`."""
+
+    config: RobertaConfig
+
+    @nn.compact
+    def __call__(
+        self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"] | None = None, enable_dropout: bool = False
+    ) -> tuple[Float[Array, "B T D"], Float[Array, "L B T D"]]:
+        """The last layer's output, and every layer's."""
+        config, architecture = self.config, self.config.architecture
+        if segments is None:
+            segments = (tokens != architecture.pad_id).astype(jnp.int32)
+
+        def table(name: str, rows: int) -> Array:
+            return parameter(self, name, _NORMAL, vocab=rows, embed=architecture.width)
+
+        x = (
+            table("embedding", architecture.vocabulary_size)[tokens]
+            + table("position_embedding", architecture.positions)[position_ids(segments, architecture.pad_id)]
+            + table("type_embedding", architecture.token_types)[0]
+        )
+        x = nn.Dropout(config.inner_dropout_rate)(_norm(config, "embedding_norm")(x), not enable_dropout)
+        layers = stacked(_Layer, architecture.layers, config.remat)(config, not enable_dropout, name="layers")
+        last, every = layers(x, masked(0.0, segments[:, :, None] == segments[:, None, :]))
+        return last, every
+
+
+class ClassifierHead(nn.Module):
+    """RoBERTa's own: a hidden layer with tanh, on each text's first token."""
+
+    dropout_rate: float
+    classes: int = 2
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "N D"], enable_dropout: bool = False) -> Float[Array, "N classes"]:
+        dropout = nn.Dropout(self.dropout_rate, deterministic=not enable_dropout)
+        hidden = jnp.tanh(nn.Dense(x.shape[-1], kernel_init=_NORMAL, name="hidden")(dropout(x)))
+        return nn.Dense(self.classes, kernel_init=_NORMAL, name="output")(dropout(hidden))
+
+
+class RobertaClassifier(nn.Module):
+    config: RobertaConfig
+
+    @nn.compact
+    def __call__(
+        self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"], starts: Int[Array, " N"], enable_dropout: bool
+    ) -> Float[Array, "N classes"]:
+        """The logits of the texts that begin at `starts`, counted across the rows."""
+        last, _ = Roberta(self.config, name="encoder")(tokens, segments, enable_dropout)
+        first_tokens = last.reshape(-1, last.shape[-1])[starts]
+        return ClassifierHead(self.config.dropout_rate, name="head")(first_tokens, enable_dropout)

@@ -1,0 +1,67 @@
+"""The folder of a run that fine-tunes RoBERTa or XLM-R, which `encoder.json` describes."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+from symtime_jax.core.errors import ModelError, first_line
+from symtime_jax.core.files import write_text
+from symtime_jax.nn.config import RobertaArchitecture
+from symtime_jax.nn.params import FlatParams, merge_lora, under
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.manifest import BEST, ENCODER_MANIFEST, check_version
+from symtime_jax.weights.roberta import TOKENIZER, load_roberta
+
+FORMAT_VERSION = 1
+ENCODER = "encoder"
+
+
+@dataclasses.dataclass(frozen=True)
+class EncoderRun:
+    folder: Path
+    base_model: str
+    lora_rank: int
+    lora_scale: float
+    architecture: RobertaArchitecture
+
+    @staticmethod
+    def is_at(folder: Path) -> bool:
+        return (folder / ENCODER_MANIFEST).is_file()
+
+    @classmethod
+    def open(cls, folder: Path) -> "EncoderRun":
+        path = folder / ENCODER_MANIFEST
+        try:
+            fields = dict(json.loads(path.read_text(encoding="utf-8")))
+            check_version(folder, fields.pop("format_version"), FORMAT_VERSION)
+            return cls(folder, architecture=RobertaArchitecture(**fields.pop("architecture")), **fields)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{path} is damaged ({first_line(error)}). Restore it from a copy.") from error
+
+    def write(self) -> None:
+        fields = {name: value for name, value in dataclasses.asdict(self).items() if name != "folder"}
+        text = json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2)
+        write_text(self.folder / ENCODER_MANIFEST, text + "\n")
+
+    def vocabulary(self) -> Path:
+        """An adapter uses its base's vocabulary; a fully trained encoder keeps a copy, and needs no base."""
+        return find_file(self.base_model if self.lora_rank else str(self.folder), TOKENIZER)
+
+    def merged_encoder(self) -> FlatParams:
+        """The plain weights of the step that dev chose, without the classifier."""
+        from symtime_jax.weights.checkpoints import Checkpoints  # Orbax takes a second to import.
+
+        checkpoints = Checkpoints(self.folder)
+        if (step := checkpoints.latest_step()) is None:
+            raise ModelError(f"{self.folder} has no checkpoint. Let its training save one first.")
+        trained = under(ENCODER, checkpoints.restore(step, BEST))
+        if not self.lora_rank:
+            return trained
+        architecture, base = load_roberta(self.base_model)
+        if architecture != self.architecture:
+            raise ModelError(
+                f"{self.base_model} is not the encoder that {self.folder} was trained on. "
+                f"Set base_model in its {ENCODER_MANIFEST} to that one."
+            )
+        merge_lora(base, trained, self.lora_scale)
+        return base
