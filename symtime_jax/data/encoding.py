@@ -3,8 +3,6 @@
 import functools
 from pathlib import Path
 
-import sentencepiece
-
 from symtime_jax.core.batch import Encoded
 from symtime_jax.core.errors import InputError, ModelError
 from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample, Query
@@ -13,6 +11,7 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.data.shortening import shorten, split_story
 from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS, corrupt_spans
 from symtime_jax.data.verbs import first_verb_index
+from symtime_jax.data.word_pieces import load_sentencepiece
 
 _T5_PIECES = 32000
 MIN_STORY_TOKENS = 16
@@ -25,10 +24,7 @@ class QuestionEncoder:
         self.spec = spec
         self.window = window or spec.window
         self.prompt = PROMPTS[spec.prompt]
-        try:
-            processor = sentencepiece.SentencePieceProcessor(model_file=str(vocabulary))
-        except (OSError, RuntimeError) as error:
-            raise ModelError(f"The vocabulary {vocabulary} is damaged. Download or copy it again.") from error
+        processor = load_sentencepiece(vocabulary)
         if len(processor) != _T5_PIECES:
             raise ModelError(
                 f"{vocabulary} is not T5's English vocabulary, which the prompts need. Use a T5 or Flan-T5."

@@ -1,7 +1,7 @@
 """Packing questions side by side into rows of one width, so that little is padding and few shapes are compiled."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +21,28 @@ class RowShape(NamedTuple):
     @classmethod
     def holding(cls, tokens: int, prompt: Prompt, narrowest: int = STANDARD_WIDTH) -> "RowShape":
         """The narrowest shape that holds `tokens`, among those that double from `narrowest`."""
-        width = narrowest
-        while width < tokens:
-            width *= 2
+        width = _width_for(tokens, narrowest)
         return cls(width, max(width // _TOKENS_PER_ORDER_QUESTION, 2) * len(prompt.order_prefix))
+
+
+class PackedTexts(NamedTuple):
+    """Rows of texts for an encoder alone, and where each text starts, counted across the rows."""
+
+    tokens: np.ndarray
+    segments: np.ndarray
+    starts: np.ndarray
+
+
+def pack_texts(texts: Sequence[Sequence[int]], round_up: Callable[[int], int]) -> PackedTexts:
+    """`round_up` gives the number of rows to return, from the number that the texts fill."""
+    encoded = [Encoded(text, ()) for text in texts]
+    shape = RowShape(_width_for(max(map(len, texts)), STANDARD_WIDTH), slots=0)
+    plan = plan_rows(encoded, shape)
+    rows, _ = fill_rows(encoded, plan, shape, round_up(len(plan)))
+    starts = np.zeros(len(texts), np.int32)
+    for row, members in enumerate(plan):
+        starts[members] = row * shape.width + np.cumsum([0, *(len(texts[index]) for index in members[:-1])])
+    return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
 
 
 def plan_rows(questions: Sequence[Encoded], shape: RowShape) -> list[list[int]]:
@@ -65,3 +83,10 @@ def fill_rows(
             last_slots[index] = row * shape.slots + slot_end - 1
             column, slot = end, slot_end
     return TokenRows(tokens, decoder_tokens, segments, decoder_segments), last_slots
+
+
+def _width_for(tokens: int, narrowest: int) -> int:
+    width = narrowest
+    while width < tokens:
+        width *= 2
+    return width

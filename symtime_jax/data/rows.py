@@ -20,8 +20,8 @@ MAX_TITLE_LINES = 20
 _COLUMNS = {"story", "hypothesis", "event_a", "comparator", "relation", "event_b", "label", "answer", "event", "unit"}
 _DELIMITERS = "\t,;|"
 # UTF-16 shows as NULs, and other encodings as the surrogates that stand for undecodable bytes.
-_NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
-_SAVE_AS_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')."
+NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
+SAVE_AS_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')."
 
 Lines = Iterator[tuple[int, str]]
 
@@ -76,8 +76,8 @@ def read_rows(file: TextFile) -> Iterator[Row]:
             return _line_rows(itertools.chain(above, rest), tracie_lines.fields_of)
         if delimiter := _header_delimiter(line):
             return _table_rows(rest, delimiter)
-        if _NOT_UTF8.search(line):
-            raise file.error(number, _SAVE_AS_UTF8)
+        if NOT_UTF8.search(line):
+            raise file.error(number, SAVE_AS_UTF8)
         if re.match(r"\s*\[\s*(\{|$)", line):
             raise file.error(number, "this is a JSON array. Write JSON Lines: one object a line, with no brackets.")
         above.append((number, line))
@@ -102,8 +102,8 @@ def _line_rows(lines: Lines, parse: Callable[[str], dict[str, Any]]) -> Iterator
         if _is_blank(line):
             continue
         try:
-            if _NOT_UTF8.search(line):
-                raise InputError(_SAVE_AS_UTF8)
+            if NOT_UTF8.search(line):
+                raise InputError(SAVE_AS_UTF8)
             # Files joined with `cat` carry a byte-order mark at each seam.
             row = Row(number, parse(line.lstrip("\ufeff").strip()))
         except InputError as error:
@@ -190,4 +190,4 @@ def _records(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | st
                     f"the quotation marks up to line {taken[-1][0]} do not pair up. "
                     'Put the cell in quotes, and double ("") each one inside it.'
                 )
-        yield taken[0][0], _SAVE_AS_UTF8 if any(_NOT_UTF8.search(line) for _, line in taken) else cells
+        yield taken[0][0], SAVE_AS_UTF8 if any(NOT_UTF8.search(line) for _, line in taken) else cells

@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 from symtime_jax.core.errors import InputError, first_line
 from symtime_jax.core.sentences import sentence_spans
 
 MAX_BYTES = 10_000_000
+LINE = "line number"  # An attribute that every parsed element gets. No file can have one with a space in its name.
 
 
 class Span(NamedTuple):
@@ -32,6 +34,7 @@ class Link(NamedTuple):
     source: str
     relation: str
     target: str
+    line: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,19 +51,26 @@ class TimeMLDocument:
 
 
 def parse_xml(path: Path) -> ElementTree.Element:
+    # ElementTree's own parser does not tell an element's line.
+    parser, builder = expat.ParserCreate(), ElementTree.TreeBuilder()
+    parser.StartElementHandler = lambda tag, fields: builder.start(tag, fields | {LINE: str(parser.CurrentLineNumber)})
+    parser.EndElementHandler, parser.CharacterDataHandler = builder.end, builder.data
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes. Split it.")
-        return ElementTree.fromstring(path.read_bytes())
+        parser.Parse(path.read_bytes(), True)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path and the file.") from error
-    except ElementTree.ParseError as error:
+    except (expat.ExpatError, LookupError) as error:
         raise InputError(f"{path} is not well-formed XML ({first_line(error)}). Mend it, or copy it again.") from error
+    return builder.close()
 
 
 def read_timeml(path: str | Path) -> TimeMLDocument:
-    path = Path(path)
-    root = parse_xml(path)
+    return timeml_of(parse_xml(Path(path)), Path(path))
+
+
+def timeml_of(root: ElementTree.Element, path: Path) -> TimeMLDocument:
     if root.tag != "TimeML":
         raise InputError(f"{path} is not TimeML: its root is <{root.tag}>. Give a .tml document.")
     body = root.find(".//TEXT")
@@ -84,9 +94,10 @@ def read_timeml(path: str | Path) -> TimeMLDocument:
         times={time.get("tid", ""): Time(time.get("value", ""), spans.get(time)) for time in root.iter("TIMEX3")},
         links=tuple(
             Link(
-                link.get("eventInstanceID") or link.get("timeID", ""),
+                link.get("eventInstanceID") or link.get("eventID") or link.get("timeID", ""),
                 link.get("relType", ""),
-                link.get("relatedToEventInstance") or link.get("relatedToTime", ""),
+                link.get("relatedToEventInstance") or link.get("relatedToEvent") or link.get("relatedToTime", ""),
+                int(link.attrib[LINE]),
             )
             for link in root.iter("TLINK")
         ),
@@ -119,5 +130,5 @@ def _sentences(text: str) -> tuple[Span, ...]:
     return tuple(
         Span(paragraph.start() + start, paragraph.start() + end)
         for paragraph in re.finditer(r"\S(?:.|\n(?![ \t]*\n))*", text)
-        for start, end in sentence_spans(paragraph[0].rstrip())
+        for start, end in sentence_spans(paragraph[0].rstrip(), any_language=True)
     )

@@ -36,7 +36,9 @@ def test_timeml(folder):
         ("2001-05-04", None),
         "Thursday",
     )
-    assert (len(document.sentences), document.links) == (3, (Link("ei3", "IS_INCLUDED", "t1"),))
+    [link] = document.links
+    assert (len(document.sentences), link) == (3, Link("ei3", "IS_INCLUDED", "t1", link.line))
+    assert "<TLINK" in (folder / "tempeval3/news.tml").read_text().splitlines()[link.line - 1]
 
 
 def test_rows_join_by_instance_and_a_missing_one_is_counted(folder):
