@@ -7,7 +7,7 @@ PIPELINE_DIR ?= runs/pipeline
 PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --gin.BATCH_SIZE=8 --gin.TRAIN_STEPS=30 \
   --gin.RECORDS_DIR=$(PIPELINE_DIR)/records
 
-.PHONY: demo pipeline install install-extract install-dev test lint
+.PHONY: demo pipeline install install-extract install-probe install-dev test lint
 
 demo: install
 	$(BIN)/symtime predict examples/stories.jsonl --format table
@@ -33,6 +33,7 @@ lint: install-dev
 
 install: $(VENV)/.installed
 install-extract: $(VENV)/.installed-extract $(VENV)/.spacy-model
+install-probe: $(VENV)/.installed-probe
 install-dev: $(VENV)/.installed-dev $(VENV)/.spacy-model
 
 $(BIN)/python:
@@ -47,6 +48,11 @@ $(VENV)/.installed: setup.py constraints.txt | $(BIN)/python
 $(VENV)/.installed-extract: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax with spaCy and Beam into $(VENV). This takes a few minutes, once."
 	$(INSTALL) '.[extract]'
+	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-probe: setup.py constraints.txt | $(BIN)/python
+	@echo "Installing symtime-jax with scikit-learn and Matplotlib into $(VENV). This takes a few minutes, once."
+	$(INSTALL) '.[probe]'
 	@touch $@ $(VENV)/.installed
 
 # conda-forge's package is pure Python, so its two folders work in any environment.
@@ -67,4 +73,4 @@ endif
 $(VENV)/.installed-dev: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax and its CPU extras into $(VENV). This takes a few minutes, once."
 	$(INSTALL) '.[test,bench,extract,probe]'
-	@touch $@ $(VENV)/.installed $(VENV)/.installed-extract
+	@touch $@ $(VENV)/.installed $(VENV)/.installed-extract $(VENV)/.installed-probe

@@ -1,7 +1,6 @@
 """`symtime extract`."""
 
 import contextlib
-import importlib.util
 import itertools
 import json
 import logging
@@ -14,6 +13,7 @@ from typing import Annotated
 import typer
 
 from symtime_jax.cli.console import plain, progress_bar, stderr
+from symtime_jax.cli.extras import require_extra
 from symtime_jax.core.errors import require
 from symtime_jax.extraction.settings import ExtractionSettings
 
@@ -22,7 +22,6 @@ logger = logging.getLogger(__name__)
 # Beam's flags cannot be declared ahead.
 CONTEXT_SETTINGS = {"ignore_unknown_options": True}
 
-_PACKAGES = ("apache_beam", "spacy", "mwparserfromhell", "lemminflect")
 _SECONDS_BETWEEN_BARS, _SECONDS_BETWEEN_LINES = 3, 60
 
 
@@ -47,10 +46,7 @@ def extract(
     settings = ExtractionSettings(unit_boundaries, paragraph_stride, shard_megabytes)
     inputs = list(itertools.takewhile(lambda argument: not argument.startswith("--"), arguments))
     require(bool(inputs), f"There is no input ahead of {arguments[0]}. Give the inputs first, and Beam's flags last.")
-    require(
-        all(map(importlib.util.find_spec, _PACKAGES)),
-        "Extraction needs the `extract` extra. In a clone, run `make install-extract`, or `pip install '.[extract]'`.",
-    )
+    require_extra("extract", "Extraction")
 
     from symtime_jax.extraction import pipeline
 

@@ -1,7 +1,8 @@
 """Results as tables for people."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from rich import box
@@ -15,6 +16,7 @@ from symtime_jax.core.prediction import Prediction
 
 _MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
 _MAX_STORY_SHOWN = 1000
+_FILE_WIDTH = 200
 
 
 def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> None:
@@ -43,6 +45,15 @@ def print_scores(scores: Scores) -> None:
     Console(highlight=False).print(
         table, f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories."
     )
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(title=plain(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    Console(highlight=False, width=None if sys.stdout.isatty() else _FILE_WIDTH).print(table)
 
 
 def _hypothesis(prediction: Prediction) -> Text:

@@ -18,8 +18,8 @@ from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.selection import Selection
 from symtime_jax.training.step import TrainState
 from symtime_jax.weights.checkpoints import Checkpoints
-from symtime_jax.weights.manifest import MANIFEST, Manifest
-from symtime_jax.weights.saved_model import BEST, VOCABULARY, WEIGHTS
+from symtime_jax.weights.manifest import BEST, MANIFEST, Manifest
+from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS
 from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
 
 _LOCK = ".lock"
