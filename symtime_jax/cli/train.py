@@ -4,7 +4,8 @@ import ast
 import dataclasses
 import json
 import logging
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -29,7 +30,8 @@ def train(
     """Train a model. Set any value with --gin.NAME=VALUE. Running the same command again resumes."""
     bindings = [*(gin_bindings or []), *map(_binding, context.args)]
 
-    from symtime_jax.training import gin_setup, trainer
+    from symtime_jax.training import encoder_trainer, gin_setup, trainer
+    from symtime_jax.training.config import TrainConfig
 
     config, gin_text = gin_setup.load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
     with progress_bar() as bar:
@@ -40,7 +42,8 @@ def train(
             if bar.disable and step % config.checkpoint_period == 0:
                 logger.info("Step %d of %d: loss %.3f.", step, config.steps, loss)
 
-        result = trainer.train(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
+        run: Callable[..., Any] = trainer.train if isinstance(config, TrainConfig) else encoder_trainer.train_encoder
+        result = run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
     print(json.dumps(dataclasses.asdict(result)))
 
 

@@ -1,7 +1,7 @@
 """What models are asked, and what they learn from."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar, final
 
 from symtime_jax.core.hypothesis import Hypothesis
 from symtime_jax.core.text import clean_story
@@ -71,10 +71,24 @@ class ParagraphExample:
     document: str = dataclasses.field(default="", compare=False)
 
 
+@final
+@dataclasses.dataclass(frozen=True)
+class EntailmentExample:
+    """A premise and any sentence about it, for an encoder. Examples of one `passage` are never split."""
+
+    document: ClassVar[str] = ""
+
+    story: str
+    hypothesis: str
+    holds: bool
+    passage: str = ""
+
+
 Example = OrderExample | DurationExample | ParagraphExample
+AnyExample = TypeVar("AnyExample", Example, EntailmentExample)
 
 
-def unit_of(example: Example) -> int | None:
+def unit_of(example: Example | EntailmentExample) -> int | None:
     """The example's distance or duration, if it has one."""
     if isinstance(example, OrderExample):
         return example.distance

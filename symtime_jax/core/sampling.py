@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import Example, OrderExample, ParagraphExample
+from symtime_jax.core.examples import AnyExample, OrderExample, ParagraphExample
 
 
 def is_held_out(document: str, fraction: float) -> bool:
@@ -27,7 +27,7 @@ def unit_shares(counts: Sequence[int], balance: float) -> list[float]:
     return [weight / sum(weights) for weight in weights]
 
 
-def for_training(example: Example, draw: float, swap_rate: float) -> Example:
+def for_training(example: AnyExample, draw: float, swap_rate: float) -> AnyExample:
     """The example as one pass shows it, given a uniform random `draw`.
 
     Questions always ask "before", so swapping the events makes half of them negative, and hides the order of telling.
@@ -37,7 +37,7 @@ def for_training(example: Example, draw: float, swap_rate: float) -> Example:
     return example.swapped() if isinstance(example, OrderExample) and draw < swap_rate else example
 
 
-def for_scoring(example: Example) -> Example:
+def for_scoring(example: AnyExample) -> AnyExample:
     """Half of the extracted pairs are swapped, always the same ones: as found, nearly all distances are "before"."""
     return for_training(example, _draw_for(example.story), 0.5) if example.document else example
 

@@ -1,5 +1,6 @@
 """Checking settings, which come untyped from gin and JSON."""
 
+import dataclasses
 import typing
 
 from symtime_jax.core.errors import require
@@ -16,10 +17,11 @@ _PLAIN_TYPES: dict[object, tuple[typing.Any, str]] = {
 }
 
 
-def check_types(settings: object) -> None:
+def check_types(settings: typing.Any) -> None:
     """Refuses a dataclass whose numbers, flags or strings are not as annotated."""
-    for name, annotation in typing.get_type_hints(type(settings)).items():
-        expected, description = _PLAIN_TYPES.get(annotation, (object, ""))
+    annotations = typing.get_type_hints(type(settings))
+    for name in (field.name for field in dataclasses.fields(settings)):
+        expected, description = _PLAIN_TYPES.get(annotations[name], (object, ""))
         value = getattr(settings, name)
         require(isinstance(value, expected), f"{type(settings).__name__}.{name} is {value!r}. Use {description}.")
 

@@ -5,11 +5,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample, Query, unit_of
+from symtime_jax.core.examples import (
+    DurationExample,
+    EntailmentExample,
+    Example,
+    OrderExample,
+    ParagraphExample,
+    Query,
+    unit_of,
+)
 from symtime_jax.core.hypothesis import Hypothesis
 from symtime_jax.core.prediction import Prediction
 from symtime_jax.core.records import DISTANCE, DURATION, KINDS, ORDER, PARAGRAPH
-from symtime_jax.core.text import clean_event, clean_story
+from symtime_jax.core.text import MAX_EVENT_CHARACTERS, clean_event, clean_story, clean_text
 from symtime_jax.core.units import UNITS, unit_number
 from symtime_jax.data import uds_time
 from symtime_jax.data.rows import field_name
@@ -18,8 +26,8 @@ _STRUCTURED = ("event_a", "comparator", "relation", "event_b")
 RECORD_FIELDS = ("kind", "document", "story", *_STRUCTURED, "event", "verb_index", "unit")
 # In our own output `label` is the model's, and the file's own label has become `input_label`.
 _LABEL_FIELDS = ("input_label", "answer", "label")
-_TRUTH = dict.fromkeys(("entailment", "positive", "true", "yes", "1", "1.0"), True) | dict.fromkeys(
-    ("contradiction", "negative", "false", "no", "0", "0.0"), False
+_TRUTH = dict.fromkeys(("entailment", "entailed", "positive", "true", "yes", "1", "1.0"), True) | dict.fromkeys(
+    ("contradiction", "not-entailed", "negative", "false", "no", "0", "0.0"), False
 )
 
 
@@ -79,6 +87,20 @@ def parse_example(row: Mapping[str, Any]) -> Example:
         return _duration_example(fields)
     distance = unit_number(fields.get("distance")) if fields.has("distance") else None
     return OrderExample.of(_query(fields), _label(fields), distance)
+
+
+def parse_entailment(row: Mapping[str, Any]) -> EntailmentExample:
+    """A `premise` or `story`, any sentence as its `hypothesis`, a label, and perhaps the `passage` that it is from."""
+    fields = _Fields(row)
+    story = clean_story(fields.need("story" if fields.has("story") and not fields.has("premise") else "premise"))
+    hypothesis = clean_text(fields.need("hypothesis"), "the hypothesis", 2 * MAX_EVENT_CHARACTERS)
+    passage = str(fields.get("passage")).strip() if fields.has("passage") else ""
+    return EntailmentExample(story, hypothesis, _label(fields), passage)
+
+
+def entailment_row(example: EntailmentExample) -> dict[str, str]:
+    label = "entailed" if example.holds else "not-entailed"
+    return {"passage": example.passage, "premise": example.story, "hypothesis": example.hypothesis, "label": label}
 
 
 def record_of(example: Example) -> dict[str, str]:

@@ -1,16 +1,20 @@
 """Parameters as a flat mapping from `a/b/c` paths to arrays: which of them train, and merging LoRA."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
-from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.network import HEAD
 
 FlatParams = dict[str, Any]
+
+
+class MayHaveAdapter(Protocol):
+    @property
+    def lora_rank(self) -> int: ...
 
 
 def flatten(tree: Mapping[str, Any]) -> FlatParams:
@@ -30,7 +34,7 @@ def prefixed(prefix: str, params: FlatParams) -> FlatParams:
     return {f"{prefix}/{path}": value for path, value in params.items()}
 
 
-def is_trainable(path: str, spec: ModelSpec) -> bool:
+def is_trainable(path: str, spec: MayHaveAdapter) -> bool:
     return not spec.lora_rank or path.startswith(f"{HEAD}/") or path.endswith(("/lora_down", "/lora_up"))
 
 

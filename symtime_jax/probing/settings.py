@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.settings import check_dtype, check_types
+from symtime_jax.core.spec import DEFAULT_ENCODER
 
-DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 EVENTS, EVENTS_AND_SENTENCES = FEATURES = "events", "events_and_sentences"
 
 

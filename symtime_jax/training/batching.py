@@ -35,7 +35,7 @@ def _corrupt(
     paragraphs: Sequence[ParagraphExample], encoder: QuestionEncoder, devices: int
 ) -> tuple[TokenRows, np.ndarray]:
     """Rows of one fixed shape, and their targets."""
-    count = _round_up(len(paragraphs), devices)
+    count = round_up(len(paragraphs), devices)
     tokens, targets = np.zeros((count, MAX_TEXT_TOKENS), np.int32), np.zeros((count, MAX_TARGET_TOKENS), np.int32)
     for row, (corrupted, missing) in enumerate(map(encoder.corrupt, paragraphs)):
         tokens[row, : len(corrupted)], targets[row, : len(missing)] = corrupted, missing
@@ -56,13 +56,13 @@ def _pack(questions: Sequence[Question | None], encoder: QuestionEncoder, device
     encoded = [encoder.encode(question) for question in numbers]
     shape = RowShape.holding(max((len(question.tokens) for question in encoded), default=0), encoder.prompt)
     plan = plan_rows(encoded, shape)
-    rows, last_slots = fill_rows(encoded, plan, shape, _round_up(len(plan), devices))
+    rows, last_slots = fill_rows(encoded, plan, shape, round_up(len(plan), devices))
     if all(len(row) == 1 for row in plan):
         rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
     return rows, np.array([last_slots[numbers[question]] if question else 1 for question in questions], np.int32)
 
 
-def _round_up(rows: int, devices: int) -> int:
+def round_up(rows: int, devices: int) -> int:
     """Every row count is a compilation, so large counts go in steps of up to an eighth."""
     per_device = max(1, math.ceil(rows / devices))
     stride = 2 ** max(0, per_device.bit_length() - 4)

@@ -7,7 +7,7 @@ from symtime_jax.core.errors import require
 from symtime_jax.core.records import KINDS
 from symtime_jax.core.sampling import check_swap_rate, check_unit_balance
 from symtime_jax.core.settings import check_dtype, check_types
-from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.spec import DEFAULT_ENCODER, ModelSpec
 from symtime_jax.training.optimizer import AdamW
 from symtime_jax.training.origin import Origin
 
@@ -39,22 +39,18 @@ class Source:
 
 
 @dataclasses.dataclass(frozen=True)
-class TrainConfig:
-    """What to train, on what, and how.
+class RunConfig:
+    """What a run trains on, and how, whatever its network.
 
     Attributes:
         model_dir: The run's folder.
         sources: The mixture.
         steps: The most optimiser steps.
-        model: The model to train.
-        init_from: See `Origin`.
         batch_size: Examples a step, over all devices.
         learning_rate: See `AdamW`.
         warmup_fraction: See `AdamW`.
         weight_decay: See `AdamW`.
         clip_norm: See `AdamW`.
-        unit_loss_weight: The weight of distance and duration losses beside the relation's.
-        swap_rate: How often the two events of a start hypothesis trade places.
         dropout_rate: See `T5Config`.
         inner_dropout_rate: See `T5Config`.
         dtype: `float32`, `bfloat16` or `auto`, for the matrix products. Trained weights are float32.
@@ -64,21 +60,17 @@ class TrainConfig:
         min_steps: No earlier step is chosen as the best; a small dev set can flatter a half-trained model.
         patience: Stop after this many scorings in a row below the best, or never if None.
         checkpoint_period: Steps between checkpoints.
-        duration_init_from: See `Origin`.
     """
 
     model_dir: str
     sources: Sequence[Source]
     steps: int
-    model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
-    init_from: str | None = None
+    _: dataclasses.KW_ONLY
     batch_size: int = 16
     learning_rate: float = AdamW.learning_rate
     warmup_fraction: float = AdamW.warmup_fraction
     weight_decay: float = AdamW.weight_decay
     clip_norm: float = AdamW.clip_norm
-    unit_loss_weight: float = 1.0
-    swap_rate: float = 0.5
     dropout_rate: float = 0.1
     inner_dropout_rate: float = 0.0
     dtype: str = "auto"
@@ -88,7 +80,6 @@ class TrainConfig:
     min_steps: int = 0
     patience: int | None = 5
     checkpoint_period: int = 50
-    duration_init_from: str | None = None
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -96,22 +87,72 @@ class TrainConfig:
         is_list = isinstance(self.sources, list | tuple) and all(isinstance(item, Source) for item in self.sources)
         require(is_list and bool(self.sources), "There is nothing to train on. Set sources to a list like [@Source()].")
         require(any(source.weight for source in self.sources), "Every source has a weight of 0. Raise one.")
-        require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
-        self.origin()
         self.optimizer()
         for name in ("batch_size", "eval_period", "checkpoint_period"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
-        for name in ("unit_loss_weight", "seed", "min_steps"):
-            require(getattr(self, name) >= 0, f"{name} is {getattr(self, name)}. Use 0 or more.")
+        self._require_not_negative("seed", "min_steps")
         for name in ("dropout_rate", "inner_dropout_rate"):
             require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Use a share from 0 to below 1.")
-        check_swap_rate(self.swap_rate)
         require(self.patience is None or self.patience > 0, f"patience is {self.patience}. Use 1 or more, or None.")
         if self.dtype != "auto":
             check_dtype(self.dtype)
 
+    def optimizer(self) -> AdamW:
+        return AdamW(self.steps, self.learning_rate, self.warmup_fraction, self.weight_decay, self.clip_norm)
+
+    def _require_not_negative(self, *names: str) -> None:
+        for name in names:
+            require(getattr(self, name) >= 0, f"{name} is {getattr(self, name)}. Use 0 or more.")
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig(RunConfig):
+    """A run that trains a SymTime model. `RunConfig` has the other settings.
+
+    Attributes:
+        model: The model to train.
+        init_from: See `Origin`.
+        duration_init_from: See `Origin`.
+        unit_loss_weight: The weight of distance and duration losses beside the relation's.
+        swap_rate: How often the two events of a start hypothesis trade places.
+    """
+
+    model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
+    init_from: str | None = None
+    _: dataclasses.KW_ONLY
+    duration_init_from: str | None = None
+    unit_loss_weight: float = 1.0
+    swap_rate: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
+        self.origin()
+        self._require_not_negative("unit_loss_weight")
+        check_swap_rate(self.swap_rate)
+
     def origin(self) -> Origin:
         return Origin(self.model, self.init_from, self.duration_init_from, self.seed)
 
-    def optimizer(self) -> AdamW:
-        return AdamW(self.steps, self.learning_rate, self.warmup_fraction, self.weight_decay, self.clip_norm)
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EncoderTrainConfig(RunConfig):
+    """A run that teaches entailment to an encoder. `RunConfig` has the other settings.
+
+    Attributes:
+        base_model: A RoBERTa's or an XLM-R's name on Hugging Face, or its folder.
+        lora_rank: The adapter's rank, or 0 to train every weight.
+        lora_scale: The factor on the adapter's product.
+    """
+
+    base_model: str = DEFAULT_ENCODER
+    lora_rank: int = ModelSpec.lora_rank
+    lora_scale: float = ModelSpec.lora_scale
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_not_negative("lora_rank")
+        require(
+            not any(source.kind or source.unit_balance for source in self.sources),
+            "An encoder learns from premises and hypotheses, not from records. Unset Source.kind and unit_balance.",
+        )

@@ -1,6 +1,7 @@
 """Where a run's first weights come from, under either trainer: a base T5, and perhaps trained models."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 import flax.linen as nn
@@ -16,10 +17,14 @@ from symtime_jax.weights.huggingface import load_t5, read_architecture
 from symtime_jax.weights.saved_model import SavedModel
 
 
-def with_absolute_base(spec: ModelSpec) -> ModelSpec:
+def absolute_if_folder(model: str) -> str:
     """A base in a folder must be found again from any working directory."""
-    folder = Path(spec.base_model).expanduser()
-    return dataclasses.replace(spec, base_model=str(folder.resolve())) if folder.is_dir() else spec
+    folder = Path(model).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else model
+
+
+def with_absolute_base(spec: ModelSpec) -> ModelSpec:
+    return dataclasses.replace(spec, base_model=absolute_if_folder(spec.base_model))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,7 +84,7 @@ class Origin:
                     params |= prefixed(name, t5s[source])
             if earlier.get(ORDER_MODEL) == saved and saved.manifest.spec.rule == self.spec.rule:
                 params |= prefixed(HEAD, under(HEAD, trained))
-        return params | _new_params(network, set(params), self.seed)
+        return params | new_params(network, (smallest_inputs(),), set(params), self.seed)
 
     def _needs_base(self) -> bool:
         return bool(self.spec.lora_rank) or self.init_from is None
@@ -100,11 +105,11 @@ class Origin:
         return saved
 
 
-def _new_params(network: SymTimeNetwork, loaded: set[str], seed: int) -> FlatParams:
+def new_params(network: nn.Module, inputs: Sequence[object], loaded: set[str], seed: int) -> FlatParams:
     """The adapter and the head. Under jit, the random weights that are not returned are never made."""
 
     def initialize(key: jax.Array) -> FlatParams:
-        variables = network.init(key, smallest_inputs(), enable_dropout=False)
+        variables = network.init(key, *inputs, enable_dropout=False)
         return {path: value for path, value in flatten(nn.unbox(variables["params"])).items() if path not in loaded}
 
     return dict(jax.device_get(jax.jit(initialize)(jax.random.key(seed))))

@@ -14,12 +14,12 @@ import jax
 from symtime_jax.core.errors import ConfigError, require
 from symtime_jax.core.files import atomic, write_text
 from symtime_jax.nn.params import FlatParams
-from symtime_jax.training.config import TrainConfig
+from symtime_jax.training.config import RunConfig
 from symtime_jax.training.selection import Selection
 from symtime_jax.training.step import TrainState
 from symtime_jax.weights.checkpoints import Checkpoints
-from symtime_jax.weights.manifest import BEST, MANIFEST, Manifest
-from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS
+from symtime_jax.weights.manifest import BEST, MANIFEST
+from symtime_jax.weights.saved_model import WEIGHTS
 from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
 
 _LOCK = ".lock"
@@ -39,8 +39,10 @@ class Snapshot:
 
 
 class RunFolder:
-    def __init__(self, config: TrainConfig, data_fingerprint: str) -> None:
-        self.path = Path(config.model_dir).expanduser()
+    """`manifest` names the file that marks a folder as a run of this kind. It is to be written before any other."""
+
+    def __init__(self, config: RunConfig, data_fingerprint: str, manifest: str = MANIFEST) -> None:
+        self.path, self._manifest = Path(config.model_dir).expanduser(), manifest
         self._checkpoints = Checkpoints(self.path)
         settings = {name: value for name, value in dataclasses.asdict(config).items() if name not in _FREE_TO_CHANGE}
         settings["sources"] = [[source.weight, source.dev_fraction] for source in config.sources]
@@ -52,7 +54,8 @@ class RunFolder:
         """Holds the folder against other processes, once it is known to be new or this very run's."""
         require(
             self._is_new_or_a_run(),
-            f"{self.path} holds files that are not a run's, or are a t5x run's. Choose a new MODEL_DIR.",
+            f"{self.path} holds files that are not a run's, or are a t5x run's or another network's. "
+            "Choose a new MODEL_DIR.",
         )
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -64,10 +67,10 @@ class RunFolder:
                 f"Another process is training in {self.path}. Stop it, or choose another MODEL_DIR."
             ) from error
 
-    def describe(self, manifest: Manifest, vocabulary: Path, gin_text: str | None) -> None:
-        manifest.write(self.path)  # First, since it marks the folder as a run's.
-        if not manifest.spec.lora_rank:
-            with atomic(self.path / VOCABULARY) as draft:
+    def keep(self, vocabulary: Path | None, vocabulary_name: str, gin_text: str | None) -> None:
+        """A run that trains every weight keeps its `vocabulary`, and so needs no base."""
+        if vocabulary is not None:
+            with atomic(self.path / vocabulary_name) as draft:
                 shutil.copyfile(vocabulary, draft)
         if gin_text is not None:
             write_text(self.path / "config.gin", gin_text)
@@ -94,7 +97,7 @@ class RunFolder:
 
     def _is_new_or_a_run(self) -> bool:
         names = {path.name for path in self.path.glob("[!.]*")}
-        is_run = MANIFEST in names and WEIGHTS not in names and latest_t5x_checkpoint(self.path) is None
+        is_run = self._manifest in names and WEIGHTS not in names and latest_t5x_checkpoint(self.path) is None
         return not self.path.is_file() and (not names or is_run)
 
     def _check_same_run(self) -> None:

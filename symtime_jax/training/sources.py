@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import Example
+from symtime_jax.core.examples import AnyExample, Example
 from symtime_jax.core.records import KINDS
 from symtime_jax.data.checked_file import CheckedFile, find_data
 from symtime_jax.data.encoding import QuestionEncoder
@@ -39,7 +39,7 @@ def open_sources(sources: Sequence[Source], data_dir: Path | None, skip_invalid:
     return opened
 
 
-def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder, seed: int) -> Mixture:
+def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder, seed: int) -> Mixture[Example]:
     shortened: set[Example] = set()
 
     def check_fit(example: Example) -> None:
@@ -50,14 +50,21 @@ def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder, seed: i
         file.check(check_fit)
     if shortened:
         logger.warning("%d examples have their story shortened to fit %d tokens.", len(shortened), encoder.window)
+    examples = [[example for file in each.files for _, example in file] for each in opened]
+    return split_sources([each.source for each in opened], [each.name for each in opened], examples, seed)
+
+
+def split_sources(
+    sources: Sequence[Source], names: Sequence[str], examples: Sequence[Sequence[AnyExample]], seed: int
+) -> Mixture[AnyExample]:
     mixture = Mixture.split(
-        [[example for file in each.files for _, example in file] for each in opened],
-        [each.source.weight for each in opened],
-        [each.source.dev_fraction for each in opened],
+        examples,
+        [source.weight for source in sources],
+        [source.dev_fraction for source in sources],
         seed,
-        [each.source.unit_balance for each in opened],
+        [source.unit_balance for source in sources],
     )
-    for each, examples in zip(opened, mixture.train, strict=True):
-        logger.info("%s: %d distinct training examples.", each.name, len(examples))
+    for name, kept in zip(names, mixture.train, strict=True):
+        logger.info("%s: %d distinct training examples.", name, len(kept))
     logger.info("Dev: %d examples from %d stories.", len(mixture.dev), len({example.story for example in mixture.dev}))
     return mixture

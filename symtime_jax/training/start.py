@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symtime_jax.nn.network import SymTimeNetwork
-from symtime_jax.nn.params import FlatParams, is_trainable, with_kernels_in
+from symtime_jax.nn.params import FlatParams, MayHaveAdapter, is_trainable, with_kernels_in
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.step import build_network
 
@@ -20,8 +20,12 @@ class Start(NamedTuple):
 def load_start(config: TrainConfig) -> Start:
     origin = config.origin()
     network = build_network(origin.architecture(), config)
-    params = origin.params(network)
-    frozen = {path: value for path, value in params.items() if not is_trainable(path, config.model)}
+    frozen, trainable = frozen_and_trainable(origin.params(network), config.model, network.config.dtype)
+    return Start(network, frozen, trainable, tuple(sorted(origin.estimates())))
+
+
+def frozen_and_trainable(params: FlatParams, model: MayHaveAdapter, dtype: str) -> tuple[FlatParams, FlatParams]:
+    frozen = {path: value for path, value in params.items() if not is_trainable(path, model)}
     # Copies, since the step overwrites what it trains, and two T5s start from one array.
     trainable = {path: np.array(value, np.float32) for path, value in params.items() if path not in frozen}
-    return Start(network, with_kernels_in(network.config.dtype, frozen), trainable, tuple(sorted(origin.estimates())))
+    return with_kernels_in(dtype, frozen), trainable
