@@ -18,9 +18,10 @@ from sklearn.svm import LinearSVC
 
 from benchmarks import timing
 from symtime_jax.core.event_pairs import EventPair
+from symtime_jax.core.spec import DEFAULT_ENCODER
 from symtime_jax.data.pair_corpus import read_corpus
 from symtime_jax.probing.encoding import encode, tokenise
-from symtime_jax.probing.settings import DEFAULT_ENCODER, EVENTS, ProbeSettings
+from symtime_jax.probing.settings import EVENTS, ProbeSettings
 from symtime_jax.probing.study import run_study
 from symtime_jax.probing.subjects import find_subject
 from symtime_jax.probing.task import Task

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from symtime_jax import __version__
-from symtime_jax.cli import convert, evaluate, export, extract, importing, plot, predict, probe, train
+from symtime_jax.cli import convert, evaluate, export, extract, importing, plot, predict, probe, recast, train
 from symtime_jax.cli.console import plain, show_logs, stderr
 from symtime_jax.core.errors import SymTimeError
 
@@ -21,6 +21,7 @@ app.command(context_settings=extract.CONTEXT_SETTINGS)(extract.extract)
 app.command()(convert.convert)
 app.command()(probe.probe)
 app.command()(plot.plot)
+app.command()(recast.recast)
 
 
 def _print_version(asked: bool) -> None:

@@ -12,9 +12,10 @@ from symtime_jax.cli import options
 from symtime_jax.cli.console import progress_bar
 from symtime_jax.cli.extras import require_extra
 from symtime_jax.cli.tables import print_table
+from symtime_jax.core.spec import DEFAULT_ENCODER
 from symtime_jax.data.checked_file import find_data
 from symtime_jax.data.pair_corpus import read_corpus
-from symtime_jax.probing.settings import DEFAULT_ENCODER, FEATURES, ProbeSettings
+from symtime_jax.probing.settings import FEATURES, ProbeSettings
 
 logger = logging.getLogger(__name__)
 
