@@ -2,6 +2,7 @@ import importlib.metadata
 import json
 import logging
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from symtime_jax.cli.main import run  # noqa: E402
 from symtime_jax.nn.devices import cache_compilation  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
 from symtime_jax.weights.hub import find_file  # noqa: E402
-from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, ROOT, save_tiny_base, tiny_config  # noqa: E402
+from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, ROOT, save_tiny_base, tiny_config, tiny_torch_roberta  # noqa: E402
 
 cache_compilation()
 
@@ -43,6 +44,15 @@ def vocabulary():
 @pytest.fixture(scope="session")
 def tiny_base(tmp_path_factory, vocabulary):
     return save_tiny_base(tmp_path_factory.mktemp("base"), vocabulary)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A random RoBERTa of three layers and a window of 64 tokens, with the real vocabulary."""
+    folder = tmp_path_factory.mktemp("encoders") / "tiny-roberta"
+    tiny_torch_roberta().save_pretrained(folder)
+    shutil.copyfile(find_file("FacebookAI/roberta-base", "tokenizer.json"), folder / "tokenizer.json")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 LABELLED = ROOT / "examples" / "labelled.csv"
 STORIES = ROOT / "examples" / "stories.jsonl"
 CORPUS = ROOT / "examples" / "corpus"
+PAIRS = ROOT / "examples" / "pairs"
 HELD_OUT_DOCUMENT = "farm-73"
 DURATIONS = Path(__file__).with_name("durations.csv")
 STORY = "Mia baked a cake. Her guests came at six. They loved it."
@@ -50,6 +51,29 @@ def save_tiny_base(folder, vocabulary):
     tiny_torch_t5("v1.1").save_pretrained(folder)
     shutil.copyfile(vocabulary, folder / "spiece.model")
     return folder
+
+
+def tiny_torch_roberta(vocabulary_size=50265, positions=66, head="Model"):
+    """A random RoBERTa with no bias or norm at its default, so that each one shows in the outputs."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.RobertaConfig(
+        vocab_size=vocabulary_size,
+        hidden_size=16,
+        intermediate_size=24,
+        num_attention_heads=2,
+        num_hidden_layers=3,
+        max_position_embeddings=positions,
+        type_vocab_size=1,
+        initializer_range=0.2,
+    )
+    model = getattr(transformers, f"Roberta{head}")(config).eval()
+    for name, weight in model.named_parameters():
+        if "LayerNorm" in name or "bias" in name:
+            weight.data += torch.randn_like(weight) / 5
+    return model
 
 
 def tiny_config(model_dir, base, spec=None, **changes):

@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "inference": {"core", "nn", "weights", "data"},
     "training": {"core", "nn", "weights", "data"},
     "extraction": {"core"},
+    "probing": {"core", "nn", "weights", "data", "extraction"},
     "t5x": {"core", "nn", "weights", "data", "training"},
 }
 AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam", "t5x"]
