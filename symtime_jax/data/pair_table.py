@@ -50,11 +50,12 @@ def _mention(sentence: str, index: str, event: str) -> Mention:
     # Only plain spaces part words: the authors' indices count a word with a no-break space as one.
     words, named = tuple(filter(None, sentence.split(" "))), list(filter(None, event.split(" ")))
     start = int(match[1])
+    hint = "Words count from 0" + (", and only plain spaces part them." if len(sentence.split()) > len(words) else ".")
     if not 0 <= start < len(words):
-        raise _BadRow(OUT_OF_RANGE, f"{index} is not among the sentence's {len(words)} words, counted from 0.")
+        raise _BadRow(OUT_OF_RANGE, f"{index} is not among the sentence's {len(words)} words. {hint}")
     found = " ".join(words[start : start + len(named)])
     if found.casefold() != " ".join(named).casefold():
-        raise _BadRow(WRONG_WORD, f"{index} is {found[:40]!r}, and not {event[:40]!r}. Words count from 0.")
+        raise _BadRow(WRONG_WORD, f"{index} is {found[:40]!r}, and not {event[:40]!r}. {hint}")
     return Mention(words, start, start + len(named))
 
 

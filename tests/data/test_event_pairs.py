@@ -82,12 +82,13 @@ def test_each_bad_row_is_reported_with_its_line(tmp_path):
     ("text", "name", "cause"),
     [
         ("", "a.txt", "no usable pair"),
+        (ROW.replace(" ", "\xa0"), "a.txt", "only plain spaces"),
         (ROW.replace("\t", ";"), "a.csv", "separated by ';'"),
         (ROW.encode("utf-16"), "a.txt", "not UTF-8"),
         (TIMEML[:-9], "a.tml", "not well-formed"),
         ("<html/>", "a.xml", "not TimeML"),
     ],
-    ids=["empty", "semicolons", "utf-16", "cut short", "other xml"],
+    ids=["empty", "no-break spaces", "semicolons", "utf-16", "cut short", "other xml"],
 )
 def test_a_file_that_cannot_be_used_names_the_cause(tmp_path, text, name, cause):
     with pytest.raises(InputError, match=cause):
