@@ -8,7 +8,8 @@ from setuptools import find_packages, setup
 ROOT = Path(__file__).parent
 EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
-    "probe": ["scikit-learn>=1.6,<2", "scipy>=1.13,<2", "threadpoolctl>=3.5,<4", "matplotlib>=3.9,<4"],
+    "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "matplotlib>=3.9,<4"],
+    "reproduce": ["matplotlib>=3.9,<4", "lemminflect>=0.2.3,<0.3"],
     # t5x itself is not on PyPI: docs/scale.md says how to add it.
     "t5x": [
         "cached-property>=2,<3",
@@ -60,6 +61,7 @@ setup(
         "tensorflow-datasets>=4.9.10,<5",
         "importlib-resources>=6",  # TFDS's builders import it without declaring it.
         "numpy>=2,<3",
+        "scipy>=1.13,<2",
         "jaxtyping>=0.3,<0.4",
         # Beam needs protobuf below 7, and with that sentencepiece 0.2.3 fails to import under seqio.
         "sentencepiece>=0.2,<0.2.3",

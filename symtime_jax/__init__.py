@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTimeError
+from symtime_jax.core.examples import Event
 from symtime_jax.core.hypothesis import Hypothesis
 from symtime_jax.core.prediction import Prediction
 from symtime_jax.core.units import UNITS
@@ -11,7 +12,17 @@ if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
 
 __version__ = "0.1.0"
-__all__ = ["UNITS", "ConfigError", "Hypothesis", "InputError", "ModelError", "Prediction", "SymTime", "SymTimeError"]
+__all__ = [
+    "UNITS",
+    "ConfigError",
+    "Event",
+    "Hypothesis",
+    "InputError",
+    "ModelError",
+    "Prediction",
+    "SymTime",
+    "SymTimeError",
+]
 
 
 def __getattr__(name: str) -> Any:

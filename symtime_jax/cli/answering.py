@@ -7,13 +7,16 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from symtime_jax.cli.console import progress_bar
 from symtime_jax.core.examples import Query
 from symtime_jax.core.prediction import Prediction
 from symtime_jax.data.checked_file import CheckedFile, find_data
 from symtime_jax.data.rows import Row, TextFile
+
+if TYPE_CHECKING:
+    from symtime_jax.data.encoding import QuestionEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -37,16 +40,22 @@ def opened(name: str, data_dir: Path | None) -> Iterator[TextFile]:
         yield TextFile(copy, file.name if file else "standard input")
 
 
+def encoder_of(model: str) -> "QuestionEncoder":
+    """What tells whether a row fits a model, without its weights."""
+    from symtime_jax.data.encoding import QuestionEncoder
+    from symtime_jax.weights.saved_model import SavedModel
+
+    saved = SavedModel.open(model)
+    return QuestionEncoder(saved.manifest.spec, saved.vocabulary())
+
+
 def answer_file(
     rows: CheckedFile[T], query_of: Callable[[T], Query], model: str, dtype: str, show_progress: bool = True
 ) -> Iterator[tuple[Row, T, Prediction]]:
     """Checks that every row fits the model, and only then loads its weights."""
-    from symtime_jax.data.encoding import QuestionEncoder
     from symtime_jax.inference.predictor import SymTime
-    from symtime_jax.weights.saved_model import SavedModel
 
-    saved = SavedModel.open(model)
-    encoder = QuestionEncoder(saved.manifest.spec, saved.vocabulary())
+    encoder = encoder_of(model)
     rows.check(lambda item: encoder.check(query_of(item)))
     predictions = SymTime.load(model, dtype=dtype).predict_stream(query_of(item) for _, item in rows)
     shortened = 0

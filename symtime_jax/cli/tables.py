@@ -13,6 +13,7 @@ from rich.text import Text
 from symtime_jax.cli.console import plain
 from symtime_jax.core.metrics import Scores
 from symtime_jax.core.prediction import Prediction
+from symtime_jax.inference.duration_scores import DurationScores
 
 _MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
 _MAX_STORY_SHOWN = 1000
@@ -42,9 +43,19 @@ def print_scores(scores: Scores) -> None:
     table.add_row(
         *("-" if score is None else f"{score:.2f}" for score in (scores.start, scores.end, scores.all, scores.story))
     )
-    Console(highlight=False).print(
-        table, f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories."
-    )
+    note = f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories."
+    if scores.calibration_error is not None:
+        note += f" Calibration error: {scores.calibration_error:.3f}."
+    Console(highlight=False).print(table, note)
+
+
+def print_duration_scores(scores: DurationScores) -> None:
+    spearman = "-" if scores.spearman is None else f"{scores.spearman:.3f}"
+    rows = [
+        ["The model", f"{scores.exact:.2f}", f"{scores.within_one:.2f}", spearman],
+        ["The best constant answer", f"{scores.constant_exact:.2f}", f"{scores.constant_within_one:.2f}", "-"],
+    ]
+    print_table(f"Percent right, of {scores.events:,} durations", ["", "Exact", "Within one unit", "Spearman"], rows)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -19,6 +19,14 @@ class Query(NamedTuple):
         )
 
 
+class Event(NamedTuple):
+    """An event whose duration is asked. `verb_index` counts its space-separated words from 0."""
+
+    text: str
+    story: str = ""
+    verb_index: int | None = None
+
+
 @dataclasses.dataclass(frozen=True)
 class OrderExample:
     """A labelled pair of events. A hypothesis and its opposite give the same example.

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Collection, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from symtime_jax.core.calibration import tempered
 from symtime_jax.core.hypothesis import Hypothesis
 from symtime_jax.core.units import UNITS
 
@@ -51,24 +52,30 @@ class Prediction:
         is_symbolic: bool,
         estimates: Collection[str],
         truncated: bool,
+        temperature: float = 1.0,
     ) -> "Prediction":
         """Keeps of `said` only what the model was asked, and had labels for."""
-        before, after = said.relation
+        before, after = tempered(said.relation, temperature)
         by_rule = hypothesis.is_about_end and is_symbolic
         asked_start = by_rule or not hypothesis.is_about_end
         return cls(
             hypothesis,
-            holds=(before > after) == hypothesis.says_before,
-            probability=(before if hypothesis.says_before else after) / (before + after),
-            starts_before=said.order[0] if asked_start else None,
-            distance=_by_unit(said.distance) if asked_start and "distance" in estimates else None,
-            duration=_by_unit(said.duration) if by_rule and "duration" in estimates else None,
+            holds=(said.relation[0] > said.relation[1]) == hypothesis.says_before,
+            probability=before if hypothesis.says_before else after,
+            starts_before=tempered(said.order, temperature)[0] if asked_start else None,
+            distance=by_unit(said.distance) if asked_start and "distance" in estimates else None,
+            duration=by_unit(said.duration) if by_rule and "duration" in estimates else None,
             truncated=truncated,
         )
 
     @property
     def label(self) -> str:
         return ENTAILMENT if self.holds else CONTRADICTION
+
+    @property
+    def confidence(self) -> float:
+        """The probability that the answer is right."""
+        return self.probability if self.holds else 1 - self.probability
 
     def as_record(self) -> dict[str, Any]:
         """The fields that `symtime predict` adds to a row."""
@@ -82,5 +89,5 @@ class Prediction:
         }
 
 
-def _by_unit(probabilities: Sequence[float]) -> dict[str, float]:
+def by_unit(probabilities: Sequence[float]) -> dict[str, float]:
     return dict(zip(UNITS, probabilities, strict=True))

@@ -89,6 +89,13 @@ def parse_example(row: Mapping[str, Any]) -> Example:
     return OrderExample.of(_query(fields), _label(fields), distance)
 
 
+def parse_duration(row: Mapping[str, Any]) -> DurationExample:
+    """An event with its duration's `unit`, in any form that `parse_example` reads."""
+    if not isinstance(example := parse_example(row), DurationExample):
+        raise InputError("this row is not a duration. Give an `event` and its `unit`, or a UDS-Time record.")
+    return example
+
+
 def parse_entailment(row: Mapping[str, Any]) -> EntailmentExample:
     """A `premise` or `story`, any sentence as its `hypothesis`, a label, and perhaps the `passage` that it is from."""
     fields = _Fields(row)

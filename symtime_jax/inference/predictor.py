@@ -11,10 +11,11 @@ import jax
 import numpy as np
 
 from symtime_jax.core.errors import ModelError
-from symtime_jax.core.examples import Query
+from symtime_jax.core.examples import Event, Query
 from symtime_jax.core.hypothesis import Hypothesis
-from symtime_jax.core.prediction import Prediction, Probabilities
+from symtime_jax.core.prediction import Prediction, Probabilities, by_unit
 from symtime_jax.core.prompts import Question
+from symtime_jax.core.text import clean_event, clean_story
 from symtime_jax.core.units import UNITS
 from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.inference.memory import Answer, AnswerMemory
@@ -47,10 +48,11 @@ class SymTime:
         runners: Mapping[str, T5Runner],
         head_params: FlatParams,
         estimates: Sequence[str] = (),
+        temperature: float = 1.0,
     ) -> None:
         """Joins parts that are already in memory. Most callers want `load`."""
         self.spec = encoder.spec
-        self.estimates = tuple(estimates)
+        self.estimates, self.temperature = tuple(estimates), temperature
         self._encoder, self._runners = encoder, runners
         self._memory = AnswerMemory(self._compute)
         self._chunk = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
@@ -78,7 +80,7 @@ class SymTime:
             name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
             for name, params in saved.merged_t5s(trained)
         }
-        return cls(encoder, runners, under(HEAD, trained), manifest.estimates)
+        return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature)
 
     def predict(self, story: str, hypotheses: str | Hypothesis | Iterable[str | Hypothesis]) -> list[Prediction]:
         """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read."""
@@ -97,6 +99,19 @@ class SymTime:
                 # A query with no duration question fills that place with logits that the head will not read.
                 pairs = [(answers[order], answers[duration or order]) for order, duration in questions[part]]
                 yield from self._conclude([query.hypothesis for query in chunk[part]], pairs)
+
+    def durations(self, events: str | Event | Iterable[str | Event]) -> list[dict[str, float]]:
+        """For each event, in order, the probability that it lasts each unit."""
+        if "duration" not in self.estimates:
+            raise ModelError("This model had no duration labels. Use one that did, such as symtime-base.")
+        questions = []
+        for event in [events] if isinstance(events, str | Event) else events:
+            text, story, verb_index = event if isinstance(event, Event) else Event(event)
+            questions.append(
+                self._encoder.duration_question(story and clean_story(story), clean_event(text), verb_index)
+            )
+        answers = self._memory.answers(questions)
+        return [by_unit(jax.nn.softmax(answers[question].logits[2:]).tolist()) for question in questions]
 
     @property
     def questions_computed(self) -> int:
@@ -132,4 +147,5 @@ class SymTime:
         )
         for hypothesis, (order, duration), *said in zip(hypotheses, answers, *columns, strict=True):
             truncated = order.truncated or duration.truncated
-            yield Prediction.of(hypothesis, Probabilities(*said), self.spec.is_symbolic, self.estimates, truncated)
+            model = self.spec.is_symbolic, self.estimates
+            yield Prediction.of(hypothesis, Probabilities(*said), *model, truncated, self.temperature)

@@ -49,9 +49,8 @@ def write_predictions(
         for row, *said in zip(task_ds.as_numpy_iterator(), *columns, strict=True):
             query = parse_query(fields := json.loads(row[ROW]))
             truncated = any(encoder.encode(question).truncated for question in encoder.questions(query) if question)
-            prediction = Prediction.of(
-                query.hypothesis, Probabilities(*said), manifest.spec.is_symbolic, manifest.estimates, truncated
-            )
+            model = manifest.spec.is_symbolic, manifest.estimates
+            prediction = Prediction.of(query.hypothesis, Probabilities(*said), *model, truncated, manifest.temperature)
             sink.write(json.dumps(answered_row(fields, prediction)) + "\n")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.nn.devices import cache_compilation
 from symtime_jax.training.batching import make_batch
+from symtime_jax.training.calibration import calibrate
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.loop import TrainResult, resume, run_steps
 from symtime_jax.training.origin import with_absolute_base
@@ -39,9 +40,10 @@ def train(
     with folder.claimed():
         cache_compilation()
         start = load_start(config)
-        learnt = mixture.estimates if config.unit_loss_weight else set()
+        learnt = mixture.estimates if config.unit_loss_weight and config.steps else set()
         estimates = tuple(sorted(learnt.union(start.estimates)))
-        Manifest(config.model, start.network.config.architecture, estimates).write(folder.path)
+        manifest = Manifest(config.model, start.network.config.architecture, estimates)
+        manifest.write(folder.path)
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)
         snapshot = resume(folder, stepper, start.trainable)
@@ -50,4 +52,7 @@ def train(
         batches = map(as_batch, mixture.batches(config.batch_size, config.swap_rate, config.seed, snapshot.step))
         dev = list(map(as_batch, mixture.dev_batches(config.batch_size)))
         score = functools.partial(score_dev, stepper, batches=dev) if dev else None
-        return run_steps(config, stepper, folder, snapshot, batches, score, on_step)
+        result = run_steps(config, stepper, folder, snapshot, batches, score, on_step)
+        best = stepper.devices.replicate(snapshot.best or snapshot.state.params)
+        dataclasses.replace(manifest, temperature=calibrate(stepper, best, dev)).write(folder.path)
+        return result

@@ -2,7 +2,10 @@
 
 import dataclasses
 import json
+import math
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.core.files import write_text
@@ -12,6 +15,7 @@ from symtime_jax.nn.config import Architecture
 FORMAT_VERSION = 1
 MANIFEST, ENCODER_MANIFEST = "symtime.json", "encoder.json"
 BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
+_LOWEST_TEMPERATURE = 0.01  # Far below this, both probabilities round to 0.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,11 +26,13 @@ class Manifest:
         spec: Its base model, prompt and rule.
         architecture: The shape of its T5s.
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
+        temperature: What the log-odds of before against after are divided by, to calibrate them.
     """
 
     spec: ModelSpec
     architecture: Architecture
     estimates: tuple[str, ...]
+    temperature: float = 1.0
 
     def as_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}, indent=2) + "\n"
@@ -40,9 +46,18 @@ class Manifest:
         try:
             fields = json.loads(path.read_text(encoding="utf-8"))
             check_version(folder, fields["format_version"], FORMAT_VERSION)
-            return cls(ModelSpec(**fields["spec"]), Architecture(**fields["architecture"]), tuple(fields["estimates"]))
+            spec, architecture = ModelSpec(**fields["spec"]), Architecture(**fields["architecture"])
+            return cls(spec, architecture, tuple(fields["estimates"]), read_temperature(fields))
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is damaged ({first_line(error)}). Restore it from a copy.") from error
+
+
+def read_temperature(fields: Mapping[str, Any]) -> float:
+    """A model that was stored without one is not calibrated."""
+    temperature = float(fields.get("temperature", 1.0))
+    if not _LOWEST_TEMPERATURE <= temperature < math.inf:
+        raise ValueError(f"its temperature is {temperature}")
+    return temperature
 
 
 def check_version(folder: Path, found: int, known: int) -> None:

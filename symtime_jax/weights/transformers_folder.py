@@ -17,7 +17,7 @@ from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL
 from symtime_jax.nn.params import FlatParams, prefixed
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.huggingface import load_t5, read_config, save_t5
-from symtime_jax.weights.manifest import Manifest, check_version
+from symtime_jax.weights.manifest import Manifest, check_version, read_temperature
 from symtime_jax.weights.saved_model import VOCABULARY, SavedModel, write_model
 from symtime_jax.weights.tensor_files import CONFIG
 
@@ -38,6 +38,7 @@ def export_to_transformers(saved: SavedModel, destination: Path) -> None:
             "format_version": _NOTE_VERSION,
             "spec": dataclasses.asdict(dataclasses.replace(manifest.spec, lora_rank=0)),
             "estimates": manifest.estimates,
+            "temperature": manifest.temperature,
             "tie_logits": (TIE_GAIN * np.asarray(trained[_TIES])).tolist() if _TIES in trained else None,
         }
         for name, params in saved.merged_t5s(trained):
@@ -52,7 +53,7 @@ def import_from_transformers(source: Path, destination: Path) -> Manifest:
     """A folder that we did not write is taken for the authors': SymTime if it has two T5s, and else PatternTime."""
     folders = _t5_folders(source)
     with new_folder(destination) as draft:
-        spec, estimates, params = _describe(folders)
+        spec, estimates, temperature, params = _describe(folders)
         architectures = set()
         for name, folder in folders.items():
             architecture, t5 = load_t5(str(folder))
@@ -60,7 +61,7 @@ def import_from_transformers(source: Path, destination: Path) -> Manifest:
             params |= prefixed(name, t5)
         if len(architectures) > 1:
             raise ModelError(f"The two T5s in {source} differ in shape. Use the two folders of one model.")
-        manifest = Manifest(spec, architecture, estimates)
+        manifest = Manifest(spec, architecture, estimates, temperature)
         own = folders[ORDER_MODEL] / VOCABULARY
         shutil.copyfile(own if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY), draft / VOCABULARY)
         write_model(draft, manifest, params)
@@ -80,21 +81,21 @@ def _t5_folders(source: Path) -> dict[str, Path]:
     return folders
 
 
-def _describe(folders: dict[str, Path]) -> tuple[ModelSpec, tuple[str, ...], FlatParams]:
-    """The spec, the estimates and the head's parameters."""
+def _describe(folders: dict[str, Path]) -> tuple[ModelSpec, tuple[str, ...], float, FlatParams]:
+    """The spec, the estimates, the temperature and the head's parameters."""
     first, shared = folders[ORDER_MODEL], len(folders) == 1
     note: Any = read_config(str(first)).get(_NOTE)
     if note is None:
         spec = ModelSpec(_AUTHORS_BASE, "paper", "direct" if shared else "paper", shared, 0, story_in_duration=True)
-        return spec, ("distance",) if shared else ("distance", "duration"), {}
+        return spec, ("distance",) if shared else ("distance", "duration"), 1.0, {}
     try:
         check_version(first, note["format_version"], _NOTE_VERSION)
         spec, ties = ModelSpec(**note["spec"]), note["tie_logits"]
         head = {} if ties is None else {_TIES: np.array(ties, np.float32).reshape(len(UNITS)) / TIE_GAIN}
-        estimates = tuple(note["estimates"])
+        estimates, temperature = tuple(note["estimates"]), read_temperature(note)
     except (ValueError, KeyError, TypeError) as error:
         raise ModelError(f"`{_NOTE}` in {first / CONFIG} is damaged ({first_line(error)}). Export it again.") from error
     if spec.shared != shared:
         remedy = "Give that folder alone" if spec.shared else "Give the folder that holds `start` and `duration`"
         raise ModelError(f"{first} is {'a whole model' if spec.shared else 'one of two T5s'}. {remedy}.")
-    return spec, estimates, head
+    return spec, estimates, temperature, head
