@@ -7,6 +7,7 @@ from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.settings import check_types
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
+TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
 RULES = ("paper", "probabilistic", "direct")
 MIN_WINDOW, MAX_WINDOW = 64, 2048
 

@@ -1,6 +1,7 @@
 """Packing questions side by side into rows of one width, so that little is padding and few shapes are compiled."""
 
 import bisect
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from symtime_jax.core.prompts import Prompt
 # Wider rows fill better, but attention grows with the square of the width.
 STANDARD_WIDTH = 256
 _TOKENS_PER_ORDER_QUESTION = 64
+_NARROWEST_UNPACKED = 32
 
 
 class RowShape(NamedTuple):
@@ -33,15 +35,24 @@ class PackedTexts(NamedTuple):
     starts: np.ndarray
 
 
-def pack_texts(texts: Sequence[Sequence[int]], round_up: Callable[[int], int]) -> PackedTexts:
-    """`round_up` gives the number of rows to return, from the number that the texts fill."""
+def pack_texts(texts: Sequence[Sequence[int]], row_count: Callable[[int], int]) -> PackedTexts:
+    """`row_count` gives the number of rows to return, from the number that the texts fill."""
     encoded = [Encoded(text, ()) for text in texts]
     shape = RowShape(_width_for(max(map(len, texts)), STANDARD_WIDTH), slots=0)
     plan = plan_rows(encoded, shape)
-    rows, _ = fill_rows(encoded, plan, shape, round_up(len(plan)))
+    rows, _ = fill_rows(encoded, plan, shape, row_count(len(plan)))
     starts = np.zeros(len(texts), np.int32)
     for row, members in enumerate(plan):
         starts[members] = row * shape.width + np.cumsum([0, *(len(texts[index]) for index in members[:-1])])
+    return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
+
+
+def one_text_a_row(texts: Sequence[Sequence[int]], row_count: int) -> PackedTexts:
+    """For a recurrent network, whose state would run on from one packed text into the next."""
+    shape = RowShape(_width_for(max(map(len, texts)), _NARROWEST_UNPACKED), slots=0)
+    plan = [[index] for index in range(len(texts))]
+    rows, _ = fill_rows([Encoded(text, ()) for text in texts], plan, shape, row_count)
+    starts = shape.width * np.arange(len(texts), dtype=np.int32)
     return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
 
 
@@ -83,6 +94,13 @@ def fill_rows(
             last_slots[index] = row * shape.slots + slot_end - 1
             column, slot = end, slot_end
     return TokenRows(tokens, decoder_tokens, segments, decoder_segments), last_slots
+
+
+def round_up(rows: int, devices: int) -> int:
+    """Every row count is a compilation, so large counts go in steps of up to an eighth."""
+    per_device = max(1, math.ceil(rows / devices))
+    stride = 2 ** max(0, per_device.bit_length() - 4)
+    return math.ceil(per_device / stride) * stride * devices
 
 
 def _width_for(tokens: int, narrowest: int) -> int:

@@ -110,7 +110,7 @@ def _one_ahead(items: Iterator[T]) -> Iterator[T]:
 def _batches(texts: Sequence[Sequence[int]], devices: int) -> Iterator[tuple[PackedTexts, np.ndarray]]:
     """Batches of one shape, each with the numbers of its texts."""
     budget = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
-    tokens, segments, starts = pack_texts(texts, round_up=lambda rows: rows)
+    tokens, segments, starts = pack_texts(texts, row_count=lambda rows: rows)
     width = tokens.shape[1]
     size = max(1, budget // width) * devices
     tokens, segments = (np.pad(rows, [(0, -len(rows) % size), (0, 0)]) for rows in (tokens, segments))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from symtime_jax.core.errors import ModelError
-from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.spec import TRANSFORMER, ModelSpec
 from symtime_jax.data.word_pieces import RobertaPieces, T5Pieces, WordPieces
 from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig, T5Config
 from symtime_jax.nn.params import FlatParams
@@ -59,7 +59,9 @@ def find_subject(model: str) -> Callable[[], Subject]:
     if (folder := Path(model).expanduser()).is_dir():
         model = str(folder)
     if EncoderRun.is_at(folder):
-        return functools.partial(_fine_tuned, EncoderRun.open(folder))
+        if (run := EncoderRun.open(folder)).network != TRANSFORMER:
+            raise ModelError(f"{folder} is a {run.network} run, which has no layers to probe. Give a transformer's.")
+        return functools.partial(_fine_tuned, run)
     if SavedModel.is_at(model):
         return functools.partial(_symtime, SavedModel.open(model))
     kind = read_any_config(model)["model_type"]

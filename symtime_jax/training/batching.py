@@ -1,6 +1,5 @@
 """From examples to one packed batch."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from symtime_jax.core.batch import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.core.examples import DurationExample, Example, ParagraphExample
 from symtime_jax.core.prompts import Question
 from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.packing import RowShape, fill_rows, plan_rows
+from symtime_jax.data.packing import RowShape, fill_rows, plan_rows, round_up
 from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS, MAX_TEXT_TOKENS
 
 
@@ -60,10 +59,3 @@ def _pack(questions: Sequence[Question | None], encoder: QuestionEncoder, device
     if all(len(row) == 1 for row in plan):
         rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
     return rows, np.array([last_slots[numbers[question]] if question else 1 for question in questions], np.int32)
-
-
-def round_up(rows: int, devices: int) -> int:
-    """Every row count is a compilation, so large counts go in steps of up to an eighth."""
-    per_device = max(1, math.ceil(rows / devices))
-    stride = 2 ** max(0, per_device.bit_length() - 4)
-    return math.ceil(per_device / stride) * stride * devices

@@ -7,7 +7,7 @@ from symtime_jax.core.errors import require
 from symtime_jax.core.records import KINDS
 from symtime_jax.core.sampling import check_swap_rate, check_unit_balance
 from symtime_jax.core.settings import check_dtype, check_types
-from symtime_jax.core.spec import DEFAULT_ENCODER, ModelSpec
+from symtime_jax.core.spec import DEFAULT_ENCODER, ENTAILMENT_NETWORKS, TRANSFORMER, ModelSpec
 from symtime_jax.training.optimizer import AdamW
 from symtime_jax.training.origin import Origin
 
@@ -45,7 +45,7 @@ class RunConfig:
     Attributes:
         model_dir: The run's folder.
         sources: The mixture.
-        steps: The most optimiser steps.
+        steps: The most optimiser steps. At 0 the run only stores the weights that it starts from.
         batch_size: Examples a step, over all devices.
         learning_rate: See `AdamW`.
         warmup_fraction: See `AdamW`.
@@ -87,10 +87,10 @@ class RunConfig:
         is_list = isinstance(self.sources, list | tuple) and all(isinstance(item, Source) for item in self.sources)
         require(is_list and bool(self.sources), "There is nothing to train on. Set sources to a list like [@Source()].")
         require(any(source.weight for source in self.sources), "Every source has a weight of 0. Raise one.")
+        self._require_not_negative("steps", "seed", "min_steps")
         self.optimizer()
         for name in ("batch_size", "eval_period", "checkpoint_period"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
-        self._require_not_negative("seed", "min_steps")
         for name in ("dropout_rate", "inner_dropout_rate"):
             require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Use a share from 0 to below 1.")
         require(self.patience is None or self.patience > 0, f"patience is {self.patience}. Use 1 or more, or None.")
@@ -98,7 +98,7 @@ class RunConfig:
             check_dtype(self.dtype)
 
     def optimizer(self) -> AdamW:
-        return AdamW(self.steps, self.learning_rate, self.warmup_fraction, self.weight_decay, self.clip_norm)
+        return AdamW(max(self.steps, 1), self.learning_rate, self.warmup_fraction, self.weight_decay, self.clip_norm)
 
     def _require_not_negative(self, *names: str) -> None:
         for name in names:
@@ -143,15 +143,21 @@ class EncoderTrainConfig(RunConfig):
         base_model: A RoBERTa's or an XLM-R's name on Hugging Face, or its folder.
         lora_rank: The adapter's rank, or 0 to train every weight.
         lora_scale: The factor on the adapter's product.
+        network: `transformer`, or `bilstm`, which takes only its word vectors from the base and leaves them frozen.
     """
 
     base_model: str = DEFAULT_ENCODER
     lora_rank: int = ModelSpec.lora_rank
     lora_scale: float = ModelSpec.lora_scale
+    network: str = TRANSFORMER
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require_not_negative("lora_rank")
+        require(
+            self.network in ENTAILMENT_NETWORKS,
+            f"The network is {self.network!r}. Use one of: {', '.join(ENTAILMENT_NETWORKS)}.",
+        )
         require(
             not any(source.kind or source.unit_balance for source in self.sources),
             "An encoder learns from premises and hypotheses, not from records. Unset Source.kind and unit_balance.",

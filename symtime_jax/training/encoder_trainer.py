@@ -1,4 +1,4 @@
-"""Fine-tuning RoBERTa or XLM-R to tell whether a premise entails a hypothesis."""
+"""Training RoBERTa, XLM-R or the BiLSTM to tell whether a premise entails a hypothesis."""
 
 import dataclasses
 import functools
@@ -9,24 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from symtime_jax.core.examples import EntailmentExample
+from symtime_jax.core.spec import BILSTM
 from symtime_jax.data.checked_file import CheckedFile, find_data
 from symtime_jax.data.entailment import EntailmentEncoder
 from symtime_jax.data.fields import parse_entailment
-from symtime_jax.data.packing import PackedTexts, pack_texts
+from symtime_jax.data.packing import PackedTexts
 from symtime_jax.data.word_pieces import RobertaPieces
 from symtime_jax.nn.config import RobertaConfig, choose_dtype
 from symtime_jax.nn.devices import cache_compilation
+from symtime_jax.nn.entailment import classifier
 from symtime_jax.nn.params import prefixed
-from symtime_jax.nn.roberta import RobertaClassifier
 from symtime_jax.training import loop
-from symtime_jax.training.batching import round_up
 from symtime_jax.training.config import EncoderTrainConfig
 from symtime_jax.training.encoder_step import EncoderStepper
 from symtime_jax.training.origin import absolute_if_folder, new_params
 from symtime_jax.training.run_folder import RunFolder, Snapshot
 from symtime_jax.training.sources import split_sources
 from symtime_jax.training.start import frozen_and_trainable
-from symtime_jax.weights.encoder_run import ENCODER, EncoderRun
+from symtime_jax.weights.encoder_run import ENCODER, WORD_VECTORS, EncoderRun
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.manifest import ENCODER_MANIFEST
 from symtime_jax.weights.roberta import TOKENIZER, load_roberta, read_roberta_architecture
@@ -47,13 +47,14 @@ def train_encoder(
     sources = [source for source in config.sources if source.weight]
     files = [CheckedFile(find_data(source.path, data_dir), parse_entailment, skip_invalid) for source in sources]
     architecture, vocabulary = read_roberta_architecture(config.base_model), find_file(config.base_model, TOKENIZER)
-    encoder = EntailmentEncoder(RobertaPieces(vocabulary), architecture.window)
+    encoder = EntailmentEncoder(RobertaPieces(vocabulary), architecture.window, config.network)
     examples = _examples_that_fit(files, encoder)
     mixture = split_sources(sources, [file.file.name for file in files], examples, config.seed)
     folder = RunFolder(config, mixture.fingerprint(), ENCODER_MANIFEST)
     with folder.claimed():
         cache_compilation()
-        EncoderRun(folder.path, config.base_model, config.lora_rank, config.lora_scale, architecture).write()
+        adapter = config.lora_rank, config.lora_scale
+        EncoderRun(folder.path, config.base_model, *adapter, architecture, config.network).write()
         folder.keep(None if config.lora_rank else vocabulary, TOKENIZER, gin_text)
         stepper, snapshot = _start(config, folder)
         as_batch = functools.partial(make_batch, encoder=encoder, devices=stepper.devices.count)
@@ -66,9 +67,7 @@ def train_encoder(
 def make_batch(
     examples: Sequence[EntailmentExample], encoder: EntailmentEncoder, devices: int = 1
 ) -> tuple[PackedTexts, np.ndarray]:
-    texts = [encoder.encode(example).tokens for example in examples]
-    labels = np.array([example.holds for example in examples], np.int32)
-    return pack_texts(texts, lambda rows: round_up(rows, devices)), labels
+    return encoder.inputs(examples, devices), np.array([example.holds for example in examples], np.int32)
 
 
 def _examples_that_fit(
@@ -85,11 +84,14 @@ def _examples_that_fit(
 def _start(config: EncoderTrainConfig, folder: RunFolder) -> tuple[EncoderStepper, Snapshot]:
     architecture, base = load_roberta(config.base_model)
     dtype, dropout = choose_dtype(config.dtype), (config.dropout_rate, config.inner_dropout_rate)
-    network = RobertaClassifier(
-        RobertaConfig(architecture, config.lora_rank, config.lora_scale, dtype, *dropout, config.remat)
+    network = classifier(
+        config.network, RobertaConfig(architecture, config.lora_rank, config.lora_scale, dtype, *dropout, config.remat)
     )
-    params, one_token = prefixed(ENCODER, base), np.ones((1, 1), np.int32)
-    params |= new_params(network, (one_token, one_token, np.zeros(1, np.int32)), set(params), config.seed)
-    frozen, trainable = frozen_and_trainable(params, config, dtype)
+    loaded, tokens = prefixed(ENCODER, base), np.ones((2, 1), np.int32)
+    new = new_params(network, (tokens, tokens, np.zeros(1, np.int32)), set(loaded), config.seed)
+    if config.network == BILSTM:
+        frozen, trainable = {WORD_VECTORS: loaded[WORD_VECTORS]}, new
+    else:
+        frozen, trainable = frozen_and_trainable(loaded | new, config, dtype)
     stepper = EncoderStepper(network, frozen, config)
     return stepper, loop.resume(folder, stepper, trainable)

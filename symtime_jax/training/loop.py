@@ -81,5 +81,7 @@ def run_steps(
                 writer.flush()
                 folder.save(snapshot)
             on_step(step, logged["loss"])
+    if not folder.has_checkpoint():
+        folder.save(snapshot)
     selection = snapshot.selection
     return TrainResult(config.model_dir, snapshot.step, selection.best_step or snapshot.step, selection.best_accuracy)

@@ -81,6 +81,9 @@ class RunFolder:
         progress = {"selection": dataclasses.asdict(snapshot.selection), "identity": self._identity}
         self._checkpoints.save(snapshot.step, groups, progress)
 
+    def has_checkpoint(self) -> bool:
+        return self._checkpoints.latest_step() is not None
+
     def resume(self, initial: TrainState) -> Snapshot:
         """The latest checkpoint, or `initial` at step 0."""
         step = self._checkpoints.latest_step()

@@ -1,4 +1,4 @@
-"""The folder of a run that fine-tunes RoBERTa or XLM-R, which `encoder.json` describes."""
+"""The folder of a run that teaches entailment to RoBERTa, XLM-R or the BiLSTM, which `encoder.json` describes."""
 
 import dataclasses
 import json
@@ -6,14 +6,17 @@ from pathlib import Path
 
 from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.core.files import write_text
+from symtime_jax.core.spec import BILSTM, TRANSFORMER
 from symtime_jax.nn.config import RobertaArchitecture
-from symtime_jax.nn.params import FlatParams, merge_lora, under
+from symtime_jax.nn.network import HEAD
+from symtime_jax.nn.params import FlatParams, merge_lora, prefixed, under
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.manifest import BEST, ENCODER_MANIFEST, check_version
 from symtime_jax.weights.roberta import TOKENIZER, load_roberta
 
 FORMAT_VERSION = 1
 ENCODER = "encoder"
+WORD_VECTORS = f"{ENCODER}/embedding"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +26,7 @@ class EncoderRun:
     lora_rank: int
     lora_scale: float
     architecture: RobertaArchitecture
+    network: str = TRANSFORMER
 
     @staticmethod
     def is_at(folder: Path) -> bool:
@@ -48,14 +52,17 @@ class EncoderRun:
         return find_file(self.base_model if self.lora_rank else str(self.folder), TOKENIZER)
 
     def merged_encoder(self) -> FlatParams:
-        """The plain weights of the step that dev chose, without the classifier."""
+        return under(ENCODER, self.merged_classifier())
+
+    def merged_classifier(self) -> FlatParams:
+        """The plain weights of the step that dev chose."""
         from symtime_jax.weights.checkpoints import Checkpoints  # Orbax takes a second to import.
 
         checkpoints = Checkpoints(self.folder)
         if (step := checkpoints.latest_step()) is None:
             raise ModelError(f"{self.folder} has no checkpoint. Let its training save one first.")
-        trained = under(ENCODER, checkpoints.restore(step, BEST))
-        if not self.lora_rank:
+        trained = checkpoints.restore(step, BEST)
+        if self.network == TRANSFORMER and not self.lora_rank:
             return trained
         architecture, base = load_roberta(self.base_model)
         if architecture != self.architecture:
@@ -63,5 +70,7 @@ class EncoderRun:
                 f"{self.base_model} is not the encoder that {self.folder} was trained on. "
                 f"Set base_model in its {ENCODER_MANIFEST} to that one."
             )
-        merge_lora(base, trained, self.lora_scale)
-        return base
+        if self.network == BILSTM:
+            return trained | {WORD_VECTORS: prefixed(ENCODER, base)[WORD_VECTORS]}
+        merge_lora(base, under(ENCODER, trained), self.lora_scale)
+        return prefixed(ENCODER, base) | prefixed(HEAD, under(HEAD, trained))

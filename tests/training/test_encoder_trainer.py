@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from symtime_jax.core.examples import EntailmentExample
 from symtime_jax.data.entailment import EntailmentEncoder
 from symtime_jax.data.fields import entailment_row
 from symtime_jax.data.word_pieces import RobertaPieces
+from symtime_jax.inference.entailment import entailment_probabilities
 from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.params import nest, prefixed, under
 from symtime_jax.nn.roberta import RobertaClassifier
@@ -21,6 +23,7 @@ from symtime_jax.training.encoder_trainer import make_batch, train_encoder
 from symtime_jax.training.mixture import Mixture
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.checkpoints import Checkpoints
+from symtime_jax.weights.encoder_run import EncoderRun
 from symtime_jax.weights.roberta import load_roberta
 from tests.helpers import PAIRS, assert_same_arrays, python, tiny_config, tiny_torch_roberta
 
@@ -146,3 +149,18 @@ def test_recast_train_on_two_devices_and_probe(symtime, tiny_encoder, tmp_path):
     files = "--train", PAIRS / "train.txt", "--test", PAIRS / "test.txt", "--output", tmp_path / "out"
     assert symtime("probe", *files, "--model", tmp_path / "run", "--features=events").code == 0
     assert [system.name for system in Results.read(tmp_path / "out").systems] == ["run", "majority"]
+
+
+@pytest.mark.parametrize(
+    ("network", "lora_rank"), [("transformer", 8), ("transformer", 0), ("bilstm", 8), ("bilstm", 0)]
+)
+def test_a_stored_run_answers_as_it_did_on_dev(config, network, lora_rank):
+    run = config(network=network, lora_rank=lora_rank, steps=60, eval_period=60, checkpoint_period=60, dropout_rate=0.0)
+    result = train_encoder(run)
+    dev = Mixture.split([EXAMPLES], [1], [0.2], seed=0).dev
+    probabilities = entailment_probabilities(EncoderRun.open(Path(run.model_dir)), dev)
+    assert result.dev_accuracy == 100
+    assert [probability > 0.5 for probability in probabilities] == [example.holds for example in dev]
+    if network == "bilstm":
+        with pytest.raises(ModelError, match="no layers to probe"):
+            find_subject(run.model_dir)
