@@ -5,36 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from symtime_jax.core.errors import require
-from symtime_jax.core.files import atomic
 from symtime_jax.probing.results import ENCODER, MAJORITY, Results
 from symtime_jax.probing.settings import EVENTS, EVENTS_AND_SENTENCES
+from symtime_jax.reports.figures import COLOURS, save_figure
 
-FORMATS = (".png", ".svg", ".pdf")
 _COLUMNS = 3
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#999933")
 _MARKERS = "osD^v"  # For when the colours come round again.
 _LINES: dict[str | None, Any] = {EVENTS: "-", EVENTS_AND_SENTENCES: "--", None: ":"}
 _RING: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "linestyle": ""}
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "font.size": 9,
-}
 
 
 def save_plot(studies: Sequence[Results], path: Path) -> None:
-    require(path.suffix.lower() in FORMATS, f"A plot cannot be saved as {path.name}. Use {', '.join(FORMATS)}.")
-    with matplotlib.rc_context(_STYLE), atomic(path) as draft:
-        draw(studies).savefig(draft, dpi=150)
+    save_figure(lambda: draw(studies), path)
 
 
 def draw(studies: Sequence[Results]) -> Figure:
@@ -42,7 +29,7 @@ def draw(studies: Sequence[Results]) -> Figure:
     systems = [system for study in studies for system in study.systems]
     names = list(dict.fromkeys(s.name for s in sorted(systems, key=lambda s: s.kind != ENCODER) if s.kind != MAJORITY))
     styles = {
-        name: {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number // len(_COLOURS) % len(_MARKERS)]}
+        name: {"color": COLOURS[number % len(COLOURS)], "marker": _MARKERS[number // len(COLOURS) % len(_MARKERS)]}
         for number, name in enumerate(names)
     }
     columns, rows = min(len(studies), _COLUMNS), math.ceil(len(studies) / _COLUMNS)

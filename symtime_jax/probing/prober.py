@@ -14,6 +14,7 @@ import numpy as np
 import sklearn
 import threadpoolctl
 
+from symtime_jax.core.bootstrap import Bootstrap
 from symtime_jax.core.event_pairs import passages
 from symtime_jax.probing import statistics
 from symtime_jax.probing.cache import cached
@@ -41,7 +42,7 @@ class Prober:
     def __init__(self, task: Task, settings: ProbeSettings, cache: Path | None) -> None:
         self._task, self._settings, self._cache = task, settings, cache
         first_sentences = task.test.parts[:, 2]
-        self._bootstrap = statistics.Bootstrap(first_sentences, settings.seed)
+        self._bootstrap = Bootstrap(first_sentences, settings.seed)
         groups = passages(task.train.pairs)
         can_fold = len(set(groups)) >= settings.folds
         if not can_fold:

@@ -1,25 +1,15 @@
 """A study's tables, and the folder that holds them with the results and the plot."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from symtime_jax.core.event_pairs import describe_problems
 from symtime_jax.core.files import write_text
 from symtime_jax.probing.plot import save_plot
 from symtime_jax.probing.results import ENCODER, Results, System
+from symtime_jax.reports.markdown import NOTHING, Table, escaped, figure
 
 TABLES, PLOT = "tables.md", "layers.png"
-_NONE = "–"
-# An underscore inside a word, as in IS_INCLUDED, is not emphasis.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])")
-
-
-class Table(NamedTuple):
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def write_report(results: Results, folder: Path) -> None:
@@ -31,8 +21,8 @@ def write_report(results: Results, folder: Path) -> None:
 def summary(results: Results) -> Table:
     def at(system: System, layer: int | None) -> list[str]:
         if system.kind != ENCODER:
-            return [_NONE, with_interval(system, 1)]
-        return [str(layer), with_interval(system, layer)] if layer else [_NONE, _NONE]
+            return [NOTHING, with_interval(system, 1)]
+        return [str(layer), with_interval(system, layer)] if layer else [NOTHING, NOTHING]
 
     def with_interval(system: System, layer: int) -> str:
         score = system.scores[layer - 1]
@@ -50,16 +40,16 @@ def as_markdown(results: Results) -> str:
     train, test = map(sum, zip(*results.label_counts.values(), strict=True))
     vague = ", without VAGUE" if results.settings.drop_vague else ""
     lines = [
-        f"# {_escaped(results.name)}\n",
-        _escaped(f"Trained on {train:,} pairs of {results.train}, and tested on {test:,} of {results.test}{vague}."),
+        f"# {escaped(results.name)}\n",
+        escaped(f"Trained on {train:,} pairs of {results.train}, and tested on {test:,} of {results.test}{vague}."),
         f"\n![Micro-F1 by layer]({PLOT})",
     ]
-    for title, header, rows in _tables(results):
-        lines += [f"\n## {title}\n", _row(header), "|" + "---|" * len(header), *map(_row, rows)]
+    for table in _tables(results):
+        lines += table.as_section()
     if results.problems:
         lines.append("\n## Rows with problems\n")
         for line in describe_problems(results.problems, shown=20):
-            lines.append(f"{'  ' if line.startswith(' ') else ''}- {_escaped(line)}")
+            lines.append(f"{'  ' if line.startswith(' ') else ''}- {escaped(line)}")
     return "\n".join(lines) + "\n"
 
 
@@ -87,27 +77,19 @@ def _tables(results: Results) -> Iterator[Table]:
 def _by_label(results: Results) -> Table:
     labels = sorted(results.label_counts, key=lambda label: -results.label_counts[label][1])
     rows = [
-        [f"Pairs in {split}", _NONE, *(f"{results.label_counts[label][place]:,}" for label in labels)]
+        [f"Pairs in {split}", NOTHING, *(f"{results.label_counts[label][place]:,}" for label in labels)]
         for place, split in enumerate(("training", "the test set"))
     ]
     for system in results.systems:
         scores = system.scores[system.chosen_layer - 1].per_label_f1
-        layer = str(system.chosen_layer) if system.kind == ENCODER else _NONE
+        layer = str(system.chosen_layer) if system.kind == ENCODER else NOTHING
         rows.append([system.title, layer, *(_figure(scores.get(label)) for label in labels)])
     return Table("F1 by label", ["System", "Layer", *labels], rows)
 
 
 def _figure(score: float | None) -> str:
-    return _NONE if score is None else f"{score:.3f}"
+    return figure(score, 3)
 
 
 def _p_value(p: float) -> str:
     return "under 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def _row(cells: Sequence[str]) -> str:
-    return "| " + " | ".join(map(_escaped, cells)) + " |"
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,12 +1,10 @@
-"""Scores, their intervals, significance, and the folds of cross-validation."""
+"""Scores, significance, and the folds of cross-validation."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
 from sklearn import metrics, model_selection
-
-RESAMPLES = 2000
 
 
 def per_label_f1(gold: np.ndarray, predicted: np.ndarray, labels: Sequence[str]) -> dict[str, float]:
@@ -20,21 +18,6 @@ def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
     """The exact two-sided p-value, from which pairs each system got right."""
     disagreements = int(np.sum(first != second))
     return float(stats.binomtest(int(np.sum(first & ~second)), disagreements).pvalue) if disagreements else 1.0
-
-
-class Bootstrap:
-    """Draws whole groups with replacement, since pairs that share a sentence are right or wrong together."""
-
-    def __init__(self, groups: np.ndarray, seed: int) -> None:
-        self._groups = np.unique(groups, return_inverse=True)[1]
-        count = self._groups.max() + 1
-        self._draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
-
-    def interval(self, right: np.ndarray) -> tuple[float, float]:
-        """The middle 95% of the share that is right."""
-        shares = (self._draws @ np.bincount(self._groups, right)) / (self._draws @ np.bincount(self._groups))
-        low, high = np.percentile(shares, [2.5, 97.5])
-        return float(low), float(high)
 
 
 def folds(groups: Sequence[int], count: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -3,6 +3,7 @@ import pytest
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import LinearSVC
 
+from symtime_jax.core.bootstrap import Bootstrap
 from symtime_jax.core.event_pairs import Corpus, EventPair, Mention, Place
 from symtime_jax.data.pair_corpus import read_corpus
 from symtime_jax.probing import statistics
@@ -84,6 +85,6 @@ def test_mcnemar_reads_only_the_disagreements():
 
 def test_pairs_of_one_sentence_do_not_narrow_the_interval():
     right = np.arange(400) % 2 == 0
-    low, high = statistics.Bootstrap(np.arange(400), seed=0).interval(right)
+    low, high = Bootstrap(np.arange(400), seed=0).interval(right)
     assert (low, high) == pytest.approx((0.451, 0.549), abs=0.006)  # 1.96 standard errors.
-    assert statistics.Bootstrap(np.arange(400).repeat(5), seed=0).interval(right.repeat(5)) == (low, high)
+    assert Bootstrap(np.arange(400).repeat(5), seed=0).interval(right.repeat(5)) == (low, high)

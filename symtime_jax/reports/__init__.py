@@ -1,0 +1,1 @@
+"""Markdown tables and figures, for any study."""
