@@ -7,7 +7,7 @@ PIPELINE_DIR ?= runs/pipeline
 PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --gin.BATCH_SIZE=8 --gin.TRAIN_STEPS=30 \
   --gin.RECORDS_DIR=$(PIPELINE_DIR)/records
 
-.PHONY: demo pipeline install install-extract install-probe install-dev test lint
+.PHONY: demo pipeline install install-extract install-probe install-reproduce install-dev test lint
 
 demo: install
 	$(BIN)/symtime predict examples/stories.jsonl --format table
@@ -34,6 +34,7 @@ lint: install-dev
 install: $(VENV)/.installed
 install-extract: $(VENV)/.installed-extract $(VENV)/.spacy-model
 install-probe: $(VENV)/.installed-probe
+install-reproduce: $(VENV)/.installed-reproduce
 install-dev: $(VENV)/.installed-dev $(VENV)/.spacy-model
 
 $(BIN)/python:
@@ -55,6 +56,11 @@ $(VENV)/.installed-probe: setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) '.[probe]'
 	@touch $@ $(VENV)/.installed
 
+$(VENV)/.installed-reproduce: setup.py constraints.txt | $(BIN)/python
+	@echo "Installing symtime-jax with Matplotlib and LemmInflect into $(VENV). This takes a few minutes, once."
+	$(INSTALL) '.[reproduce]'
+	@touch $@ $(VENV)/.installed
+
 # conda-forge's package is pure Python, so its two folders work in any environment.
 $(VENV)/.spacy-model: | $(VENV)/.installed-extract
 ifeq ($(CONDA),)
@@ -72,5 +78,5 @@ endif
 
 $(VENV)/.installed-dev: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax and its CPU extras into $(VENV). This takes a few minutes, once."
-	$(INSTALL) '.[test,bench,extract,probe]'
-	@touch $@ $(VENV)/.installed $(VENV)/.installed-extract $(VENV)/.installed-probe
+	$(INSTALL) '.[test,bench,extract,probe,reproduce]'
+	@touch $@ $(VENV)/.installed $(VENV)/.installed-extract $(VENV)/.installed-probe $(VENV)/.installed-reproduce

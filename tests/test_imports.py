@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, python
+from symtime_jax import SymTime
+from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, python
 
 MAY_IMPORT = {
     "core": set(),
@@ -15,7 +16,9 @@ MAY_IMPORT = {
     "inference": {"core", "nn", "weights", "data"},
     "training": {"core", "nn", "weights", "data"},
     "extraction": {"core"},
-    "probing": {"core", "nn", "weights", "data", "extraction"},
+    "probing": {"core", "nn", "weights", "data", "extraction", "reports"},
+    "reports": {"core"},
+    "experiments": {"core", "data", "weights", "inference", "training", "reports"},
     "t5x": {"core", "nn", "weights", "data", "training"},
 }
 AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam", "t5x"]
@@ -57,6 +60,18 @@ def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp
     assert "24 hypotheses" in run_without(
         absent, "symtime_jax", "evaluate", "examples/labelled.csv", "--model", tmp_path
     )
+
+
+def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, records, tmp_path):
+    assert "symtime-large is not trained yet" in symtime("evaluate", LABELLED, "--model", "symtime-large").err
+    values = {"MODEL_DIR": tmp_path / "run", "RECORDS_DIR": records, "BASE_MODEL": tiny_base, "TRAIN_STEPS": 1}
+    values |= {"tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
+    flags = "--gin_file=runs/symtime_large.gin", *(f"--gin.{k}={v}" for k, v in values.items())
+    absent = [*AT_THE_EDGE, "torch", "transformers", "sklearn", "matplotlib", "lemminflect"]
+    run_without(absent, "symtime_jax", "train", *flags, "--export", tmp_path / "large")
+    [answer] = SymTime.load(tmp_path / "large").predict(STORY, "Mia baked ends before they came")
+    assert answer.distance and answer.duration
+    assert (tmp_path / "large/weights.safetensors").exists()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from symtime_jax.core.errors import require
 _PACKAGES = {
     "extract": ("apache_beam", "spacy", "mwparserfromhell", "lemminflect"),
     "probe": ("sklearn", "matplotlib"),
+    "reproduce": ("matplotlib", "lemminflect"),
 }
 
 

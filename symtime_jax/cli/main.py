@@ -7,14 +7,28 @@ from typing import Annotated
 import typer
 
 from symtime_jax import __version__
-from symtime_jax.cli import convert, evaluate, export, extract, importing, plot, predict, probe, recast, train
+from symtime_jax.cli import (
+    convert,
+    evaluate,
+    export,
+    extract,
+    gin_flags,
+    importing,
+    plot,
+    predict,
+    probe,
+    recast,
+    reproduce,
+    train,
+)
 from symtime_jax.cli.console import plain, show_logs, stderr
 from symtime_jax.core.errors import SymTimeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
-app.command(context_settings=train.CONTEXT_SETTINGS)(train.train)
+app.command(context_settings=gin_flags.CONTEXT_SETTINGS)(train.train)
+app.command(context_settings=gin_flags.CONTEXT_SETTINGS)(reproduce.reproduce)
 app.command()(export.export)
 app.command("import")(importing.import_model)
 app.command(context_settings=extract.CONTEXT_SETTINGS)(extract.extract)

@@ -1,22 +1,25 @@
 """`symtime train`."""
 
-import ast
 import dataclasses
 import json
 import logging
 from collections.abc import Callable
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from symtime_jax.cli import options
 from symtime_jax.cli.console import progress_bar
-from symtime_jax.core.errors import ConfigError
+from symtime_jax.cli.gin_flags import as_binding
+from symtime_jax.core.errors import require
+from symtime_jax.core.files import check_is_new
+
+if TYPE_CHECKING:
+    from symtime_jax.training.config import RunConfig
+    from symtime_jax.training.loop import TrainResult
 
 logger = logging.getLogger(__name__)
-
-# `--gin.NAME=VALUE` flags cannot be declared ahead.
-CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 def train(
@@ -24,16 +27,35 @@ def train(
     gin_file: Annotated[list[str], typer.Option("--gin_file", help="A gin file; later ones override earlier ones.")],
     gin_bindings: Annotated[list[str] | None, typer.Option("--gin_bindings", help="A gin binding.")] = None,
     gin_search_paths: Annotated[str, typer.Option("--gin_search_paths", help="Folders, separated by commas.")] = "",
+    export: Annotated[Path | None, typer.Option(help="At the end, write a compact model to this new folder.")] = None,
     data_dir: options.DataDir = None,
     skip_invalid: options.SkipInvalid = False,
 ) -> None:
     """Train a model. Set any value with --gin.NAME=VALUE. Running the same command again resumes."""
-    bindings = [*(gin_bindings or []), *map(_binding, context.args)]
+    bindings = [*(gin_bindings or []), *map(as_binding, context.args)]
 
-    from symtime_jax.training import encoder_trainer, gin_setup, trainer
+    from symtime_jax.training.config import TrainConfig
+    from symtime_jax.training.gin_setup import load_config
+    from symtime_jax.weights.saved_model import SavedModel
+
+    config, gin_text = load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
+    if export:
+        require(isinstance(config, TrainConfig), "An encoder's run cannot be exported. Leave out --export.")
+        holds_the_run = Path(config.model_dir).expanduser().resolve().is_relative_to(export.resolve())
+        require(not holds_the_run, f"The run itself goes in {export}. Give --export another folder.")
+        check_is_new(export)
+    result = train_with_progress(config, gin_text, data_dir, skip_invalid)
+    if export:
+        SavedModel.open(Path(config.model_dir)).export(export)
+    print(json.dumps(dataclasses.asdict(result)))
+
+
+def train_with_progress(
+    config: "RunConfig", gin_text: str, data_dir: Path | None = None, skip_invalid: bool = False
+) -> "TrainResult":
+    from symtime_jax.training import encoder_trainer, trainer
     from symtime_jax.training.config import TrainConfig
 
-    config, gin_text = gin_setup.load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
     with progress_bar() as bar:
         task = bar.add_task("Preparing", total=config.steps)
 
@@ -43,18 +65,4 @@ def train(
                 logger.info("Step %d of %d: loss %.3f.", step, config.steps, loss)
 
         run: Callable[..., Any] = trainer.train if isinstance(config, TrainConfig) else encoder_trainer.train_encoder
-        result = run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
-    print(json.dumps(dataclasses.asdict(result)))
-
-
-def _binding(flag: str) -> str:
-    """A flag as a line of gin. Text needs no inner quotes, which shells make easy to lose."""
-    name, equals, value = flag.removeprefix("--gin.").partition("=")
-    if not (flag.startswith("--gin.") and equals):
-        raise ConfigError(f"{flag} is not an option of `symtime train`. Set values as --gin.NAME=VALUE.")
-    if not value.startswith(("@", "%", "[", "(", "{")):
-        try:
-            ast.literal_eval(value)
-        except (ValueError, SyntaxError):
-            value = repr(value)
-    return f"{name} = {value}"
+        return run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)

@@ -23,11 +23,15 @@ def atomic(destination: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def new_folder(destination: Path) -> Iterator[Path]:
     """Yields an empty folder to fill, which becomes `destination`. Nothing is overwritten."""
-    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
-        raise ModelError(f"{destination} already exists. Choose a new folder, or remove that one.")
+    check_is_new(destination)
     with atomic(destination) as draft:
         draft.mkdir()
         yield draft
+
+
+def check_is_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ModelError(f"{folder} already exists. Choose a new folder, or remove that one.")
 
 
 def write_text(destination: Path, text: str) -> None:

@@ -1,8 +1,9 @@
 """Reading a run's settings from gin files and bindings."""
 
+import contextlib
 import re
 import tokenize
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import gin
@@ -17,6 +18,9 @@ gin.external_configurable(Source, module="symtime")
 _train_config = gin.external_configurable(TrainConfig, module="symtime")
 _encoder_config = gin.external_configurable(EncoderTrainConfig, module="symtime")
 
+_FOR_T5S, _FOR_ENCODERS = {TrainConfig.__name__, ModelSpec.__name__}, {EncoderTrainConfig.__name__}
+_ONE_LINE = 10_000
+
 
 def load_config(
     files: Sequence[str], bindings: Sequence[str] = (), search_paths: Sequence[str] = ()
@@ -25,27 +29,59 @@ def load_config(
 
     Files are looked for in the current folder, in `search_paths`, and among the packaged `gin_configs`.
     """
+    with _as_config_error():
+        _parse(files, bindings, search_paths)
+        _check_macros(bindings)
+        config = _chosen_config()(model_dir=gin.REQUIRED, sources=gin.REQUIRED, steps=gin.REQUIRED)
+    return config, gin.operative_config_str()
+
+
+def usable_bindings(files: Sequence[str], bindings: Sequence[str]) -> list[str]:
+    """Leaves out macros that the files never read, and the settings of another kind of network."""
+    with _as_config_error():
+        _parse(files, ())
+        foreign = _FOR_T5S if _FOR_ENCODERS & _configured() else _FOR_ENCODERS
+        bindings = [binding for binding in bindings if not foreign & set(re.split("[/.]", name_of(binding)))]
+        _parse(files, bindings)
+        used = _used_macros()
+    return [binding for binding in bindings if "." in name_of(binding) or name_of(binding) in used]
+
+
+def name_of(binding: str) -> str:
+    return binding.partition("=")[0].strip()
+
+
+def _parse(files: Sequence[str], bindings: Sequence[str], search_paths: Sequence[str] = ()) -> None:
     gin.clear_config()
     for folder in search_paths:
         gin.add_config_file_search_path(folder)
     add_packaged_files()
     # `gin_configs/runs/x.gin` names the packaged file outside a checkout too.
     files = [file if Path(file).exists() else file.removeprefix("gin_configs/") for file in files]
+    gin.parse_config_files_and_bindings(files, bindings, finalize_config=False)
+
+
+@contextlib.contextmanager
+def _as_config_error() -> Iterator[None]:
     try:
-        gin.parse_config_files_and_bindings(files, bindings, finalize_config=False)
-        _check_macros(bindings)
-        config = _chosen_config()(model_dir=gin.REQUIRED, sources=gin.REQUIRED, steps=gin.REQUIRED)
+        yield
     except ConfigError as error:
         raise ConfigError(first_line(error) + ".") from error  # gin appends its call stack.
     except (OSError, SyntaxError, ValueError, TypeError, AttributeError, RuntimeError, tokenize.TokenError) as error:
         raise ConfigError(f"The gin configuration cannot be read: {' '.join(str(error).split())}") from error
-    return config, gin.operative_config_str()
+
+
+def _configured() -> set[str]:
+    return set(re.findall(r"^(?:\w+[/.])*(\w+)\.\w+ = ", gin.config_str(), re.MULTILINE))
+
+
+def _used_macros() -> list[str]:
+    return re.findall(r"(?<=[\s\[(])%(\w+)(?![\w.])", gin.config_str(max_line_length=_ONE_LINE))
 
 
 def _chosen_config() -> Callable[..., TrainConfig | EncoderTrainConfig]:
-    bound = set(re.findall(r"^(?:\w+[/.])*(\w+)\.\w+ = ", gin.config_str(), re.MULTILINE))
-    is_encoder = EncoderTrainConfig.__name__ in bound
-    others = sorted(bound & {TrainConfig.__name__, ModelSpec.__name__})
+    configured = _configured()
+    is_encoder, others = bool(configured & _FOR_ENCODERS), sorted(configured & _FOR_T5S)
     require(
         not (is_encoder and others),
         f"This run trains an encoder, which has no use for {' or '.join(others)}. Set values on EncoderTrainConfig.",
@@ -56,11 +92,9 @@ def _chosen_config() -> Callable[..., TrainConfig | EncoderTrainConfig]:
 
 def _check_macros(bindings: Sequence[str]) -> None:
     """gin itself passes over a macro that nothing uses, and names an unset one obscurely."""
-    text = gin.config_str(max_line_length=10_000)
-    values = dict(re.findall(r"^(\w+) = (.*)", text, re.MULTILINE))
-    used = re.findall(r"(?<=[\s\[(])%(\w+)(?![\w.])", text)
+    values = dict(re.findall(r"^(\w+) = (.*)", gin.config_str(max_line_length=_ONE_LINE), re.MULTILINE))
+    used = _used_macros()
     for name in used:
         require(values.get(name, "%gin.REQUIRED") != "%gin.REQUIRED", f"{name} is not set. Add --gin.{name}=VALUE.")
-    for binding in bindings:
-        name = binding.partition("=")[0].strip()
+    for name in map(name_of, bindings):
         require("." in name or name in used, f"The configuration has no use for {name}. Check its spelling.")

@@ -22,6 +22,7 @@ from symtime_jax.weights.tensor_files import CONFIG, save_tensors
 
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
+_UNTRAINED = "symtime-large"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +49,11 @@ class SavedModel:
             raise ModelError(
                 f"{folder} is in the layout of transformers. Convert a trained model with `symtime import`, "
                 "or give a plain T5 as BASE_MODEL."
+            )
+        if str(model) == _UNTRAINED and not folder.exists():
+            raise ModelError(
+                f"{_UNTRAINED} is not trained yet. Use symtime-base, or train it on a GPU: symtime train "
+                f"--gin_file=runs/symtime_large.gin --gin.RECORDS_DIR=RECORDS --gin.MODEL_DIR=RUN --export {_UNTRAINED}"
             )
         cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
         raise ModelError(f"{cause}. Use {', '.join(_shipped())}, a run's folder or a folder from `symtime export`.")

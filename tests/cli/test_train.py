@@ -74,7 +74,7 @@ def test_four_devices_train_and_answer_as_one_does(symtime, command, tmp_path):
         ("--gin.TRAIN_STEP=5", "no use for TRAIN_STEP"),
         ("--gin.TrainConfig.stepz=5", "stepz"),
         ("--gin.TRAIN_STEPS=many", "TrainConfig.steps is 'many'. Use a whole number"),
-        ("--gin.TRAIN_STEPS=0", "steps is 0"),
+        ("--gin.TRAIN_STEPS=-1", "steps is -1"),
         ("--gin.TRAIN_STEPS=[1,", "cannot be read"),
         ("--gin.TRAIN_STEPS=%NOTHING", "NOTHING is not set"),
         ("--gin.MODEL_DIR=%gin.REQUIRED", "MODEL_DIR is not set"),
@@ -83,6 +83,7 @@ def test_four_devices_train_and_answer_as_one_does(symtime, command, tmp_path):
         ("--gin.TRAIN_FILE=nowhere.csv", "There is no file nowhere.csv"),
         (f"--gin.TRAIN_FILE={STORIES}", "stories.jsonl, line 1: the row has no label"),
         ("--gin_file=nowhere.gin", "nowhere.gin"),
+        (f"--export={ROOT / 'examples'}", "already exists"),
         ("--steps=5", "not an option"),
     ],
 )
