@@ -21,14 +21,14 @@ Labelled = tuple[Query, bool]
 
 
 def split_easy_hard(hypotheses: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
-    """A fifth of the questions, all easy, to train on; and the rest. A hypothesis goes where its opposite does."""
-    questions = list(dict.fromkeys(OrderExample.of(*each) for each in hypotheses))
-    easy, wanted = [question for question in questions if not is_hard(question.query)], TRAINING_SHARE * len(questions)
+    """A fifth of the questions, all easy, to train on; and the rest."""
+    questions = list(dict.fromkeys(map(_question, hypotheses)))
+    easy, wanted = [question for question in questions if not is_hard(question)], TRAINING_SHARE * len(questions)
     if len(easy) < wanted:
         raise InputError(f"Only {len(easy)} of {len(questions)} questions are easy. Use TRACIE's own files.")
     chosen = set(random.Random(0).sample(easy, round(wanted)))
-    train = [each for each in hypotheses if OrderExample.of(*each) in chosen]
-    return train, [each for each in hypotheses if OrderExample.of(*each) not in chosen]
+    train = [each for each in hypotheses if _question(each) in chosen]
+    return train, [each for each in hypotheses if _question(each) not in chosen]
 
 
 def is_hard(query: Query) -> bool:
@@ -40,6 +40,11 @@ def is_hard(query: Query) -> bool:
         return any(_in_order(event, [forms(word) for word in sentence]) for sentence in sentences)
 
     return is_copied(_with_bare_forms) and not is_copied(lambda word: {word})
+
+
+def _question(labelled: Labelled) -> Query:
+    """The same for a hypothesis and its opposite, and for a repeat that TRACIE labels the other way."""
+    return OrderExample.of(*labelled).query
 
 
 def _words(text: str) -> list[str]:

@@ -43,7 +43,7 @@ def published(corpora):
     [
         ("iid", 1174, 4248),
         ("uniform_prior", 860, 4248),
-        ("easy_hard", 1086, 4336),
+        ("easy_hard", 1088, 4334),
         ("matres_sentences", 10767, 693),
         ("matres_1200", 1200, 693),
         ("matres_perturbed", 10767, 361),
