@@ -1,7 +1,7 @@
 """The architectures of T5 and RoBERTa, and how they are computed."""
 
 import dataclasses
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 import jax
 
@@ -55,36 +55,6 @@ SIZES = {
 
 
 @dataclasses.dataclass(frozen=True)
-class T5Config:
-    """An architecture with its adapter, precision and dropout.
-
-    Attributes:
-        architecture: The shape of the weights.
-        lora_rank: The rank of the adapter on every attention and feed-forward matrix, or 0 for none.
-        lora_scale: The factor on the adapter's product.
-        dtype: The type of the matrix products. Norms, softmax and the residual stream are float32.
-        dropout_rate: Dropout on what each sublayer adds to the residual stream.
-        inner_dropout_rate: Dropout in T5's other places: embeddings, attention weights, hidden units, final norm.
-        remat: Recompute each layer in the backward pass, to save memory.
-        cudnn_attention: Use cuDNN's fused kernel in the encoder wherever it gives the same result.
-    """
-
-    has_biases: ClassVar[bool] = False
-
-    architecture: Architecture
-    lora_rank: int = 0
-    lora_scale: float = 2.0
-    dtype: str = "float32"
-    dropout_rate: float = 0.0
-    inner_dropout_rate: float = 0.0
-    remat: bool = False
-    cudnn_attention: bool = False
-
-    def __post_init__(self) -> None:
-        check_dtype(self.dtype)
-
-
-@dataclasses.dataclass(frozen=True)
 class RobertaArchitecture:
     """The shape of a RoBERTa or XLM-R encoder."""
 
@@ -108,13 +78,26 @@ class RobertaArchitecture:
         return self.positions - self.pad_id - 1
 
 
+Shape = TypeVar("Shape", Architecture, RobertaArchitecture)
+
+
 @dataclasses.dataclass(frozen=True)
-class RobertaConfig:
-    """As `T5Config`. `inner_dropout_rate` covers the embeddings and the attention weights."""
+class _Config(Generic[Shape]):
+    """An architecture with its adapter, precision and dropout.
 
-    has_biases: ClassVar[bool] = True
+    Attributes:
+        architecture: The shape of the weights.
+        lora_rank: The rank of the adapter on every attention and feed-forward matrix, or 0 for none.
+        lora_scale: The factor on the adapter's product.
+        dtype: The type of the matrix products. Norms, softmax and the residual stream are float32.
+        dropout_rate: Dropout on what each sublayer adds to the residual stream.
+        inner_dropout_rate: Dropout on embeddings and attention weights, and on a T5's hidden units and final norm.
+        remat: Recompute each layer in the backward pass, to save memory.
+    """
 
-    architecture: RobertaArchitecture
+    has_biases: ClassVar[bool]
+
+    architecture: Shape
     lora_rank: int = 0
     lora_scale: float = 2.0
     dtype: str = "float32"
@@ -124,6 +107,20 @@ class RobertaConfig:
 
     def __post_init__(self) -> None:
         check_dtype(self.dtype)
+
+
+@dataclasses.dataclass(frozen=True)
+class T5Config(_Config[Architecture]):
+    """`cudnn_attention` uses cuDNN's fused kernel in the encoder wherever it gives the same result."""
+
+    has_biases: ClassVar[bool] = False
+
+    cudnn_attention: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class RobertaConfig(_Config[RobertaArchitecture]):
+    has_biases: ClassVar[bool] = True
 
 
 NetworkConfig = T5Config | RobertaConfig
