@@ -78,7 +78,8 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
     values = {"CHECKPOINT_PATH": run / "checkpoint_4", "INPUT_FILE": HELD_OUT, "INFER_OUTPUT_DIR": tmp_path}
     t5x("infer", "infer", values | {"BATCH_SIZE": 4, "infer.checkpoint_period": 2, "MODEL_PARALLEL": 2}, 4)
     output = tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001"
-    assert json.loads(symtime("evaluate", HELD_OUT, "--predictions", output, "--json").out) == expected
+    marked = json.loads(symtime("evaluate", HELD_OUT, "--predictions", output, "--json").out)
+    assert marked == expected | {"calibration_error": None}
     ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run).out.splitlines())
     for theirs, row in zip(json_lines(output), ours, strict=True):
         assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
