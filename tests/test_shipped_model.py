@@ -23,6 +23,7 @@ def test_it_is_small_and_is_the_model_of_its_recipe():
     config, _ = load_config(["runs/symtime_base.gin"], ["MODEL_DIR = 'unused'"])
     assert saved.manifest.spec == config.model
     assert saved.manifest.estimates == ("duration",)
+    assert f"of {saved.manifest.temperature:.2f};" in (saved.folder / "README.md").read_text(encoding="utf-8")
     assert sum(path.stat().st_size for path in saved.folder.iterdir()) < 8e6
 
 
