@@ -96,7 +96,9 @@ def python(*arguments, **environment):
 
 def devices(count):
     """The environment that simulates `count` devices."""
-    return {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count={count}"}
+    flags = f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count={count}"
+    # A waiting collective holds one of XLA's threads, so with few cores the devices can deadlock.
+    return {"XLA_FLAGS": flags} | ({"PJRT_NPROC": str(8 * count)} if count > 1 else {})
 
 
 def json_lines(path):
