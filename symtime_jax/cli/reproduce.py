@@ -56,9 +56,11 @@ def reproduce(
     plan = Plan(request, rows, size or ["base"], seed or [0])
     if dry_run:
         return print_table("The work, in order", ["Task", "Name", "Steps", "Batch", "State"], _listing(plan))
+    measured = None
     for _ in running.carry_out(plan, data_dir, functools.partial(train_with_progress, data_dir=data_dir)):
-        report.write_report(by_row(running.stored_results(output)), output)
-    report.write_report(measured := by_row(running.stored_results(output)), output)
+        report.write_report(measured := by_row(running.stored_results(output)), output)
+    if measured is None:  # Every row had been measured already.
+        report.write_report(measured := by_row(running.stored_results(output)), output)
     for scores in report.score_tables(measured):
         print_table(*scores)
     logger.info("The tables and the plot are in %s.", output)

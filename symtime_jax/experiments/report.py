@@ -58,7 +58,7 @@ def _cells(row: RowResult, parts: Sequence[str]) -> list[str]:
         "{:.1f} ({:.1f}–{:.1f})".format(*row.accuracy()),
         f"{theirs.accuracy}{'†' * theirs.is_on_earlier_data}" if theirs else NOTHING,
         *(figure(row.mean(part), 1) for part in parts),
-        figure(row.mean("calibration_error"), 3),
+        figure(row.mean("calibration_error")),
     ]
 
 

@@ -76,7 +76,7 @@ def _prepare_data(plan: Plan, steps: Sequence[Stage | Job], datasets: Datasets) 
         bool(plan.request.records or not distant),
         f"Distant supervision is needed for {distant}. Give --records, a folder from `symtime extract`.",
     )
-    stored_results(plan.request.output)
+    stored_results(plan.request.output)  # A damaged one would stop the report.
     test_sets = {name: datasets.test_set(name) for name in {job.row.setting.name for job in jobs}}
     rows = {name: datasets.training_rows(name) for name in {stage.training_set for stage in stages} if name}
     for name, training_rows in rows.items():

@@ -147,5 +147,6 @@ class SymTime:
         )
         for hypothesis, (order, duration), *said in zip(hypotheses, answers, *columns, strict=True):
             truncated = order.truncated or duration.truncated
-            model = self.spec.is_symbolic, self.estimates
-            yield Prediction.of(hypothesis, Probabilities(*said), *model, truncated, self.temperature)
+            yield Prediction.of(
+                hypothesis, Probabilities(*said), self.spec.is_symbolic, self.estimates, truncated, self.temperature
+            )

@@ -29,7 +29,7 @@ def summary(results: Results) -> Table:
         return "{:.3f} ({:.2f}–{:.2f})".format(score.micro_f1, *score.interval)
 
     rows = [
-        [each.title, *at(each, each.best_by_cross_validation), *at(each, each.best_on_test), _figure(each.shuffled_f1)]
+        [each.title, *at(each, each.best_by_cross_validation), *at(each, each.best_on_test), figure(each.shuffled_f1)]
         for each in results.systems
     ]
     header = ["System", "Layer by CV", "Micro-F1", "Layer by test", "Micro-F1", "Shuffled labels"]
@@ -61,7 +61,7 @@ def _tables(results: Results) -> Iterator[Table]:
         by_layer = [[getattr(score, field) for score in system.scores] for system in encoders]
         if by_layer[0][0] is not None:
             rows = [
-                [system.title, *map(_figure, scores + [None] * (depth - len(scores)))]
+                [system.title, *map(figure, scores + [None] * (depth - len(scores)))]
                 for system, scores in zip(encoders, by_layer, strict=True)
             ]
             yield Table(f"Micro-F1 by layer, in {title}", ["System", *map(str, range(1, depth + 1))], rows)
@@ -83,12 +83,8 @@ def _by_label(results: Results) -> Table:
     for system in results.systems:
         scores = system.scores[system.chosen_layer - 1].per_label_f1
         layer = str(system.chosen_layer) if system.kind == ENCODER else NOTHING
-        rows.append([system.title, layer, *(_figure(scores.get(label)) for label in labels)])
+        rows.append([system.title, layer, *(figure(scores.get(label)) for label in labels)])
     return Table("F1 by label", ["System", "Layer", *labels], rows)
-
-
-def _figure(score: float | None) -> str:
-    return figure(score, 3)
 
 
 def _p_value(p: float) -> str:
