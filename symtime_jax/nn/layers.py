@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -101,22 +102,28 @@ class Dense(nn.Module):
 
     def pull_back(self, y: Float[Array, "B Q H K"]) -> Float[Array, "B Q H I"]:
         """Multiplies each head's vector by the transpose of that head's rows. For a stack of one."""
-        x = jnp.einsum("bqhk,hki->bqhi", y, self._by_head(self.weights))
+        x = self._by_head("bqhk,hki->bqhi", y, self.weights)
         if self.config.lora_rank:
-            x += jnp.einsum("bqhk,hkr->bqhr", y, self._by_head(self.up)) @ self.down[0]
+            x += self._by_head("bqhk,hkr->bqhr", y, self.up) @ self.down[0]
         return x
 
     def per_head(self, x: Float[Array, "B Q H I"]) -> Float[Array, "B Q H K"]:
         """Multiplies each head's own input by that head's rows. For a stack of one."""
-        y = jnp.einsum("bqhi,hki->bqhk", x, self._by_head(self.weights))
+        y = self._by_head("bqhi,hki->bqhk", x, self.weights)
         if self.config.lora_rank:
-            y += jnp.einsum("bqhr,hkr->bqhk", _times_transposed(x, self.down), self._by_head(self.up))
+            y += self._by_head("bqhr,hkr->bqhk", _times_transposed(x, self.down), self.up)
         return y
 
-    def _by_head(self, matrix: Array) -> Array:
-        return matrix.reshape(self.config.architecture.heads, -1, matrix.shape[-1])
+    def _by_head(self, subscripts: str, x: Array, matrix: Array) -> Array:
+        shape = self.config.architecture.heads, -1, matrix.shape[-1]
+        return _without_copies(lambda x, matrix: jnp.einsum(subscripts, x, matrix.reshape(shape)))(x, matrix)
 
 
+# Under differentiation, a scan would store a copy of every reshaped matrix. With this it reshapes them again.
+_without_copies = functools.partial(jax.checkpoint, prevent_cse=False)
+
+
+@_without_copies
 def _times_transposed(x: Array, matrices: Array) -> Array:
     """x Mᵀ as one two-dimensional product, the form that every backend runs fastest."""
     width = x.shape[-1]
