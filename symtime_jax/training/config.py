@@ -22,6 +22,7 @@ class Source:
         dev_fraction: The share of its stories, or of its records' documents, held out to choose the best step.
         kind: Which records to take from a folder: `order`, `distance`, `duration` or `paragraph`.
         unit_balance: From 0, which draws units as often as they occur, to 1, which draws all equally often.
+        max_story_characters: Leaves out the examples with a longer story. Short ones train faster.
     """
 
     path: str
@@ -29,6 +30,7 @@ class Source:
     dev_fraction: float = 0.0
     kind: str | None = None
     unit_balance: float = 0.0
+    max_story_characters: int | None = None
 
     def __post_init__(self) -> None:
         check_types(self)

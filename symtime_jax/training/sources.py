@@ -58,7 +58,7 @@ def split_sources(
     sources: Sequence[Source], names: Sequence[str], examples: Sequence[Sequence[AnyExample]], seed: int
 ) -> Mixture[AnyExample]:
     mixture = Mixture.split(
-        examples,
+        list(map(_short_enough, sources, names, examples)),
         [source.weight for source in sources],
         [source.dev_fraction for source in sources],
         seed,
@@ -68,3 +68,11 @@ def split_sources(
         logger.info("%s: %d distinct training examples.", name, len(kept))
     logger.info("Dev: %d examples from %d stories.", len(mixture.dev), len({example.story for example in mixture.dev}))
     return mixture
+
+
+def _short_enough(source: Source, name: str, examples: Sequence[AnyExample]) -> Sequence[AnyExample]:
+    if (limit := source.max_story_characters) is None:
+        return examples
+    kept = [example for example in examples if len(example.story) <= limit]
+    require(bool(kept), f"{name} has no story of up to {limit} characters. Raise max_story_characters.")
+    return kept

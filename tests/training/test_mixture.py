@@ -4,8 +4,10 @@ import pytest
 
 from symtime_jax import ConfigError
 from symtime_jax.core.examples import DurationExample, OrderExample
+from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import Mixture
 from symtime_jax.training.selection import Selection
+from symtime_jax.training.sources import split_sources
 
 ORDERS = [OrderExample(f"story {n // 3}", f"a{n}", "starts", "b", before=True) for n in range(30)]
 DURATIONS = [DurationExample(f"story {n}", "slept", unit=1) for n in range(20)]
@@ -22,6 +24,13 @@ def test_no_source_trains_on_a_dev_story(seed):
     assert (len(dev_stories), len(mixture.dev), *map(len, mixture.train)) == (2, 6, 24, 18)
     assert not dev_stories & {example.story for example in itertools.chain(*mixture.train)}
     assert set(Mixture.split([ORDERS[::-1]], [1], [0.2], seed).dev) == set(mixture.dev)
+
+
+def test_long_stories_can_be_left_out():
+    [kept] = split_sources([Source("a", max_story_characters=7)], ["a"], [DURATIONS], 0).train
+    assert kept == DURATIONS[:10]
+    with pytest.raises(ConfigError, match="a has no story of up to 6 characters"):
+        split_sources([Source("a", max_story_characters=6)], ["a"], [DURATIONS], 0)
 
 
 def test_one_story_cannot_be_split():
