@@ -22,7 +22,15 @@ from symtime_jax.cli.main import run  # noqa: E402
 from symtime_jax.nn.devices import cache_compilation  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
 from symtime_jax.weights.hub import find_file  # noqa: E402
-from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, ROOT, save_tiny_base, tiny_config, tiny_torch_roberta  # noqa: E402
+from tests.helpers import (  # noqa: E402
+    CORPUS,
+    HELD_OUT_DOCUMENT,
+    ROOT,
+    python,
+    save_tiny_base,
+    tiny_config,
+    tiny_torch_roberta,
+)
 
 cache_compilation()
 
@@ -61,6 +69,13 @@ def tiny_run(tmp_path_factory, tiny_base):
     config = tiny_config(tmp_path_factory.mktemp("run"), tiny_base)
     train(config)
     return Path(config.model_dir)
+
+
+@pytest.fixture(scope="session")
+def everyday(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples") / "everyday"
+    assert python("examples/everyday/expand.py", folder).returncode == 0
+    return folder
 
 
 @pytest.fixture(scope="session")

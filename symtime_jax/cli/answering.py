@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from symtime_jax.cli.console import progress_bar
 from symtime_jax.core.examples import Query
@@ -17,6 +17,7 @@ from symtime_jax.data.rows import Row, TextFile
 
 if TYPE_CHECKING:
     from symtime_jax.data.encoding import QuestionEncoder
+    from symtime_jax.inference.predictor import SymTime
 
 logger = logging.getLogger(__name__)
 
@@ -40,24 +41,34 @@ def opened(name: str, data_dir: Path | None) -> Iterator[TextFile]:
         yield TextFile(copy, file.name if file else "standard input")
 
 
-def encoder_of(model: str) -> "QuestionEncoder":
-    """What tells whether a row fits a model, without its weights."""
-    from symtime_jax.data.encoding import QuestionEncoder
-    from symtime_jax.weights.saved_model import SavedModel
+class ChosenModel(NamedTuple):
+    """The options that say which model answers, and how."""
 
-    saved = SavedModel.open(model)
-    return QuestionEncoder(saved.manifest.spec, saved.vocabulary())
+    name: str
+    dtype: str
+    rule: str | None = None
+
+    def encoder(self) -> "QuestionEncoder":
+        """What tells whether a row fits the model, without its weights."""
+        from symtime_jax.data.encoding import QuestionEncoder
+        from symtime_jax.weights.saved_model import SavedModel
+
+        saved = SavedModel.open(self.name)
+        return QuestionEncoder(saved.manifest.spec.answering_by(self.rule), saved.vocabulary())
+
+    def load(self) -> "SymTime":
+        from symtime_jax.inference.predictor import SymTime
+
+        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule)
 
 
 def answer_file(
-    rows: CheckedFile[T], query_of: Callable[[T], Query], model: str, dtype: str, show_progress: bool = True
+    rows: CheckedFile[T], query_of: Callable[[T], Query], model: ChosenModel, show_progress: bool = True
 ) -> Iterator[tuple[Row, T, Prediction]]:
     """Checks that every row fits the model, and only then loads its weights."""
-    from symtime_jax.inference.predictor import SymTime
-
-    encoder = encoder_of(model)
+    encoder = model.encoder()
     rows.check(lambda item: encoder.check(query_of(item)))
-    predictions = SymTime.load(model, dtype=dtype).predict_stream(query_of(item) for _, item in rows)
+    predictions = model.load().predict_stream(query_of(item) for _, item in rows)
     shortened = 0
     with progress_bar(show_progress) as bar:
         task = bar.add_task("Answering", total=len(rows))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from symtime_jax.cli import options
-from symtime_jax.cli.answering import answer_file, opened, warn_of_shortening
+from symtime_jax.cli.answering import ChosenModel, answer_file, opened, warn_of_shortening
 from symtime_jax.cli.tables import print_answers
 from symtime_jax.core.errors import require
 from symtime_jax.core.examples import Query
@@ -38,6 +38,8 @@ def predict(
         list[str] | None, typer.Option(help="'A starts|ends before|after B', about --story. May be repeated.")
     ] = None,
     model: options.Model = options.DEFAULT_MODEL,
+    rule: options.Rule = None,
+    consistent: options.Consistent = False,
     output: Annotated[Path | None, typer.Option(help="Write here. The file appears whole or not at all.")] = None,
     output_format: Annotated[
         Format, typer.Option("--format", help="auto is a table on a terminal, and JSON Lines elsewhere.")
@@ -47,10 +49,11 @@ def predict(
     data_dir: options.DataDir = None,
 ) -> None:
     """Tell whether hypotheses hold in their stories."""
+    chosen = ChosenModel(model, dtype, rule)
     with contextlib.ExitStack() as stack:
         if file is None:
             require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
-            answers = _answer_arguments(story or "", hypothesis or [], model, dtype)
+            answers = _answer_arguments(story or "", hypothesis or [], chosen)
         else:
             require(story is None and not hypothesis, "Give either a FILE or --story and --hypothesis, not both.")
             rows = CheckedFile(stack.enter_context(opened(file, data_dir)), parse_query, skip_invalid)
@@ -58,8 +61,10 @@ def predict(
             require(not is_input, f"{output} is the input file. Choose another --output.")
             # A bar would be drawn over results that go to the same terminal.
             show_progress = output is not None or not sys.stdout.isatty()
-            answered = answer_file(rows, lambda query: query, model, dtype, show_progress)
+            answered = answer_file(rows, lambda query: query, chosen, show_progress)
             answers = ((row.fields, query, prediction) for row, query, prediction in answered)
+        if consistent:
+            answers = _reconciled(answers)
         sink = stack.enter_context(_writing(output)) if output else sys.stdout
         if output_format == Format.TABLE or (output_format == Format.AUTO and sink.isatty()):
             print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
@@ -68,17 +73,21 @@ def predict(
                 print(json.dumps(answered_row(fields, prediction)), file=sink)
 
 
-def _answer_arguments(story: str, hypotheses: Iterable[str], model: str, dtype: str) -> Iterator[Answered]:
+def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel) -> Iterator[Answered]:
     queries = [(text, Query.of(story, text)) for text in hypotheses]
-
-    from symtime_jax.inference.predictor import SymTime
-
-    symtime = SymTime.load(model, dtype=dtype)
+    symtime = model.load()
     predictions = list(symtime.predict_stream(query for _, query in queries))
     if shortened := sum(prediction.truncated for prediction in predictions):
         warn_of_shortening(shortened, symtime.spec.window)
     for (text, query), prediction in zip(queries, predictions, strict=True):
         yield {"story": story, "hypothesis": text}, query, prediction
+
+
+def _reconciled(answers: Iterable[Answered]) -> Iterator[Answered]:
+    from symtime_jax.inference.consistency import reconcile_by_story
+
+    rows, queries, predictions = zip(*answers, strict=True)
+    yield from zip(rows, queries, reconcile_by_story([query.story for query in queries], predictions), strict=True)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TextIO
 
 from rich import box
@@ -40,22 +40,27 @@ def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> No
 
 def print_scores(scores: Scores) -> None:
     table = Table("Start", "End", "All", "Story", box=box.SIMPLE_HEAD)
-    table.add_row(
-        *("-" if score is None else f"{score:.2f}" for score in (scores.start, scores.end, scores.all, scores.story))
-    )
-    note = f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories."
+    table.add_row(*_four(scores))
+    note = f"{_scope(scores)}."
     if scores.calibration_error is not None:
         note += f" Calibration error: {scores.calibration_error:.3f}."
     Console(highlight=False).print(table, note)
 
 
-def print_duration_scores(scores: DurationScores) -> None:
+def print_consistency_scores(results: Mapping[str, tuple[Scores, int]]) -> None:
+    """Each way of answering, with its scores and its number of contradictions."""
+    rows = ([name, *_four(scores), f"{count:,}"] for name, (scores, count) in results.items())
+    scores, _ = next(iter(results.values()))
+    print_table(_scope(scores), ["", "Start", "End", "All", "Story", "Contradictions"], rows)
+
+
+def print_duration_scores(scores: DurationScores, spans: str) -> None:
     spearman = "-" if scores.spearman is None else f"{scores.spearman:.3f}"
     rows = [
         ["The model", f"{scores.exact:.2f}", f"{scores.within_one:.2f}", spearman],
         ["The best constant answer", f"{scores.constant_exact:.2f}", f"{scores.constant_within_one:.2f}", "-"],
     ]
-    print_table(f"Percent right, of {scores.events:,} durations", ["", "Exact", "Within one unit", "Spearman"], rows)
+    print_table(f"Percent right, of {scores.events:,} {spans}", ["", "Exact", "Within one unit", "Spearman"], rows)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -65,6 +70,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     for row in rows:
         table.add_row(*map(plain, row))
     Console(highlight=False, width=None if sys.stdout.isatty() else _FILE_WIDTH).print(table)
+
+
+def _four(scores: Scores) -> list[str]:
+    return ["-" if score is None else f"{score:.2f}" for score in (scores.start, scores.end, scores.all, scores.story)]
+
+
+def _scope(scores: Scores) -> str:
+    return f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories"
 
 
 def _hypothesis(prediction: Prediction) -> Text:

@@ -33,6 +33,7 @@ class Inputs(NamedTuple):
 
     Without `duration_rows`, a shared T5 finds its duration questions among `order_rows`.
     `span_rows` hold the batch's corrupted paragraphs, one a row, for the order model.
+    `direct_slot` is for the blended rule, and points among `order_rows`.
     """
 
     order_rows: TokenRows
@@ -41,6 +42,7 @@ class Inputs(NamedTuple):
     duration_slot: Array
     is_about_end: Array
     span_rows: TokenRows | None = None
+    direct_slot: Array | None = None
 
 
 class Labels(NamedTuple):

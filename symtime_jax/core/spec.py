@@ -8,7 +8,8 @@ from symtime_jax.core.settings import check_types
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
-RULES = ("paper", "probabilistic", "direct")
+RULES = ("paper", "probabilistic", "direct", "blended")
+RULES_WITH_TIES = ("probabilistic", "blended")
 MIN_WINDOW, MAX_WINDOW = 64, 2048
 
 
@@ -19,7 +20,8 @@ class ModelSpec:
     Attributes:
         base_model: A T5's name on Hugging Face, or its folder.
         prompt: `question` or `paper`.
-        rule: How end times are worked out: `probabilistic`, `paper` or `direct`.
+        rule: How end times are worked out: `probabilistic`, `paper`, `direct`, or `blended`, which averages the
+            log-odds of `probabilistic` and `direct`.
         shared: One T5 answers both order and duration questions; otherwise each has its own.
         lora_rank: The adapter's rank, or 0 to train every weight.
         lora_scale: The factor on the adapter's product.
@@ -49,3 +51,13 @@ class ModelSpec:
     @property
     def is_symbolic(self) -> bool:
         return self.rule != "direct"
+
+    @property
+    def is_blended(self) -> bool:
+        return self.rule == "blended"
+
+    def answering_by(self, rule: str | None) -> "ModelSpec":
+        """The same model under one of the rules that it has learnt, or under its own."""
+        learnt = (self.rule, "probabilistic", "direct") if self.is_blended else (self.rule,)
+        require(rule in (None, *learnt), f"This model has not learnt the rule {rule!r}. Use {' or '.join(learnt)}.")
+        return dataclasses.replace(self, rule=rule or self.rule)

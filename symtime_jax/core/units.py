@@ -1,8 +1,9 @@
 """The seven units in which distances and durations are told."""
 
 import bisect
+import itertools
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from symtime_jax.core.errors import InputError
 
@@ -30,6 +31,11 @@ def unit_number(name: object) -> int:
 def median_unit(names: Iterable[object]) -> int:
     """The median of several labels; of two middle ones, the shorter."""
     return statistics.median_low(unit_number(name) for name in names)
+
+
+def typical_unit(probabilities: Mapping[str, float]) -> int:
+    """The median of an estimate. Where that is spread out, the likeliest unit is often at one end of it."""
+    return sum(share < 0.5 for share in itertools.accumulate(probabilities[unit] for unit in UNITS[:-1]))
 
 
 def unit_of_hours(hours: float, boundaries: str = "calendar") -> int:

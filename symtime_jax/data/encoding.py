@@ -44,6 +44,12 @@ class QuestionEncoder:
         needs_duration = self.spec.is_symbolic and hypothesis.is_about_end
         return order, self.duration_question(story, hypothesis.event_a) if needs_duration else None
 
+    def direct_question(self, query: Query) -> Question | None:
+        """The question about the end itself, which a blend asks beside the rule's two."""
+        story, hypothesis = query
+        is_asked = self.spec.is_blended and hypothesis.is_about_end
+        return self.prompt.order(story, hypothesis.event_a, "ends", hypothesis.event_b) if is_asked else None
+
     def duration_question(self, story: str, event: str, verb_index: int | None = None) -> Question:
         if verb_index is None:
             verb_index = first_verb_index(event) if self.prompt.marks_verb else 0

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from symtime_jax.core.errors import require
 from symtime_jax.core.examples import DurationExample, Example, OrderExample
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.data.encoding import QuestionEncoder
@@ -11,6 +12,10 @@ from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS
 
 def token_features(spec: ModelSpec) -> tuple[str, ...]:
     """A symbolic rule asks two questions of an end hypothesis, so its duration questions stand apart."""
+    require(
+        not spec.is_blended,
+        "The seqio tasks have no feature for the blended rule's third question. Use `symtime train`, or another rule.",
+    )
     return ("duration_inputs", "inputs", "targets") if spec.is_symbolic else ("inputs", "targets")
 
 

@@ -96,6 +96,13 @@ def parse_duration(row: Mapping[str, Any]) -> DurationExample:
     return example
 
 
+def parse_distance(row: Mapping[str, Any]) -> tuple[Query, int]:
+    """A query about two events' starts, and the unit of the time between them."""
+    if not isinstance(example := parse_example(row), OrderExample) or example.distance is None:
+        raise InputError("this row has no distance. Give a labelled hypothesis its `distance`, or a distance record.")
+    return dataclasses.replace(example, comparator="starts").query, example.distance
+
+
 def parse_entailment(row: Mapping[str, Any]) -> EntailmentExample:
     """A `premise` or `story`, any sentence as its `hypothesis`, a label, and perhaps the `passage` that it is from."""
     fields = _Fields(row)

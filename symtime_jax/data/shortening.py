@@ -28,15 +28,8 @@ def split_story(story: str, tokenize: Callable[[str], Sequence[int]]) -> list[Pa
 
 def shorten(passages: Sequence[Passage], events: Sequence[str], budget: int) -> list[int]:
     """At most `budget` tokens, in story order: the sentence most like each event, then those nearest to them."""
-    frequency = collections.Counter(stem for passage in passages for stem in passage.stems)
-
-    def best_match(event: str) -> int:
-        stems = _stems(event)
-        # A word that is everywhere says little about where an event is.
-        likeness = [sum(1 / frequency[stem] for stem in sorted(stems & passage.stems)) for passage in passages]
-        return likeness.index(max(likeness))
-
-    anchors = sorted({best_match(event) for event in events}, key=lambda index: (len(passages[index].tokens), index))
+    matches = {_best_match(event, [passage.stems for passage in passages]) for event in events}
+    anchors = sorted(matches, key=lambda index: (len(passages[index].tokens), index))
     kept = {}
     for place, index in enumerate(anchors):
         kept[index] = passages[index].tokens[: budget // (len(anchors) - place)]
@@ -46,6 +39,20 @@ def shorten(passages: Sequence[Passage], events: Sequence[str], budget: int) -> 
             kept[index] = passages[index].tokens
             budget -= len(kept[index])
     return [token for index in sorted(kept) for token in kept[index]]
+
+
+def most_like(event: str, sentences: Sequence[str]) -> int:
+    """The number of the sentence that shares the most telling words with an event."""
+    return _best_match(event, list(map(_stems, sentences)))
+
+
+def _best_match(event: str, passages: Sequence[frozenset[str]]) -> int:
+    stems = _stems(event)
+    shared = [sorted(stems & passage) for passage in passages]
+    # A word that is everywhere says little about where an event is.
+    frequency = collections.Counter(stem for each in shared for stem in each)
+    likeness = [sum(1 / frequency[stem] for stem in each) for each in shared]
+    return likeness.index(max(likeness))
 
 
 def _stems(text: str) -> frozenset[str]:

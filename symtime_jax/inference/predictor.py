@@ -59,22 +59,25 @@ class SymTime:
         self._head_params = head_params
         head = SymTimeHead(self.spec.rule)
 
-        def probabilities(params: FlatParams, evidence: Evidence, is_about_end: Array) -> list[Array]:
-            relation = head.apply({"params": params}, evidence, is_about_end)
-            return [jax.nn.softmax(logits) for logits in jax.tree.leaves((relation, evidence))]
+        def probabilities(params: FlatParams, logits: Array, is_about_end: Array) -> list[Array]:
+            order, duration, direct = logits.swapaxes(0, 1)
+            evidence = Evidence(order[:, :2], order[:, 2:], duration[:, 2:])
+            relation = head.apply({"params": params}, evidence, is_about_end, direct[:, :2])
+            return [jax.nn.softmax(part) for part in jax.tree.leaves((relation, evidence))]
 
         self._head = jax.jit(probabilities)
 
     @classmethod
-    def load(cls, model: str | Path = "symtime-base", *, dtype: str = "auto") -> "SymTime":
+    def load(cls, model: str | Path = "symtime-base", *, dtype: str = "auto", rule: str | None = None) -> "SymTime":
         """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
 
         `dtype` is `float32`, `bfloat16`, or `auto`: bfloat16 on a TPU or a recent GPU, float32 elsewhere.
+        `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
         """
         dtype = choose_dtype(dtype)
         saved = SavedModel.open(model)
         manifest, trained = saved.manifest, saved.trained_params()
-        encoder = QuestionEncoder(manifest.spec, saved.vocabulary())
+        encoder = QuestionEncoder(manifest.spec.answering_by(rule), saved.vocabulary())
         cache_compilation()
         runners = {
             name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
@@ -82,23 +85,33 @@ class SymTime:
         }
         return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature)
 
-    def predict(self, story: str, hypotheses: str | Hypothesis | Iterable[str | Hypothesis]) -> list[Prediction]:
-        """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read."""
+    def predict(
+        self, story: str, hypotheses: str | Hypothesis | Iterable[str | Hypothesis], *, consistent: bool = False
+    ) -> list[Prediction]:
+        """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read.
+
+        With `consistent`, the least certain answers are overruled until one timeline fits them all.
+        """
         if isinstance(hypotheses, str | Hypothesis):
             hypotheses = [hypotheses]
-        return list(self.predict_stream((story, hypothesis) for hypothesis in hypotheses))
+        predictions = list(self.predict_stream((story, hypothesis) for hypothesis in hypotheses))
+        if not consistent:
+            return predictions
+        from symtime_jax.inference.consistency import reconcile  # SciPy's solvers take half a second to import.
+
+        return reconcile(predictions)
 
     def predict_stream(self, queries: Iterable[tuple[str, str | Hypothesis]]) -> Iterator[Prediction]:
         """Predictions for any number of (story, hypothesis) pairs, in order and in bounded memory."""
         parsed = (Query.of(story, hypothesis) for story, hypothesis in queries)
         while chunk := list(itertools.islice(parsed, self._chunk)):
-            questions = [self._encoder.questions(query) for query in chunk]
+            questions = [(*self._encoder.questions(query), self._encoder.direct_question(query)) for query in chunk]
             answers = self._memory.answers(filter(None, itertools.chain(*questions)))
+            # A question that a query lacks has its place filled with logits that the head will not read.
+            filled = [[answers[question or asked[0]] for question in asked] for asked in questions]
             for start in range(0, len(chunk), _HEAD_BATCH):
                 part = slice(start, start + _HEAD_BATCH)
-                # A query with no duration question fills that place with logits that the head will not read.
-                pairs = [(answers[order], answers[duration or order]) for order, duration in questions[part]]
-                yield from self._conclude([query.hypothesis for query in chunk[part]], pairs)
+                yield from self._conclude([query.hypothesis for query in chunk[part]], filled[part])
 
     def durations(self, events: str | Event | Iterable[str | Event]) -> list[dict[str, float]]:
         """For each event, in order, the probability that it lasts each unit."""
@@ -136,17 +149,15 @@ class SymTime:
             raise ModelError(f"The model's scores are not numbers. Download {self.spec.base_model} again, or retrain.")
         return [Answer(row.copy(), question.truncated) for row, question in zip(logits, encoded, strict=True)]
 
-    def _conclude(self, hypotheses: list[Hypothesis], answers: list[tuple[Answer, Answer]]) -> Iterator[Prediction]:
+    def _conclude(self, hypotheses: list[Hypothesis], answers: list[list[Answer]]) -> Iterator[Prediction]:
         count = len(hypotheses)
-        logits, is_about_end = np.zeros((_HEAD_BATCH, 2, 2 + len(UNITS)), np.float32), np.zeros(_HEAD_BATCH, bool)
-        logits[:count] = [(order.logits, duration.logits) for order, duration in answers]
+        logits, is_about_end = np.zeros((_HEAD_BATCH, 3, 2 + len(UNITS)), np.float32), np.zeros(_HEAD_BATCH, bool)
+        logits[:count] = [[answer.logits for answer in each] for each in answers]
         is_about_end[:count] = [hypothesis.is_about_end for hypothesis in hypotheses]
-        evidence = Evidence(logits[:, 0, :2], logits[:, 0, 2:], logits[:, 1, 2:])  # type: ignore[arg-type]
-        columns = (
-            np.asarray(column)[:count].tolist() for column in self._head(self._head_params, evidence, is_about_end)
-        )
-        for hypothesis, (order, duration), *said in zip(hypotheses, answers, *columns, strict=True):
-            truncated = order.truncated or duration.truncated
+        outputs = self._head(self._head_params, logits, is_about_end)
+        columns = (np.asarray(column)[:count].tolist() for column in outputs)
+        for hypothesis, each, *said in zip(hypotheses, answers, *columns, strict=True):
+            truncated = any(answer.truncated for answer in each)
             yield Prediction.of(
                 hypothesis, Probabilities(*said), self.spec.is_symbolic, self.estimates, truncated, self.temperature
             )

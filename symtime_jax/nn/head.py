@@ -54,12 +54,18 @@ def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Fl
 
 
 class SymTimeHead(nn.Module):
-    """Log-probabilities of (before, after). Start hypotheses use the order alone, and end hypotheses the rule."""
+    """Log-probabilities of (before, after). Start hypotheses use the order alone, and end hypotheses the rule.
+
+    The blended rule also takes `direct`, the logits of the question about the end. It gives the mean of two
+    log-probabilities: its softmax is the blend, and as a loss it makes each of the two learn to answer alone.
+    """
 
     rule: str
 
     @nn.compact
-    def __call__(self, evidence: Evidence, is_about_end: Bool[Array, " B"]) -> Float[Array, "B 2"]:
+    def __call__(
+        self, evidence: Evidence, is_about_end: Bool[Array, " B"], direct: Float[Array, "B 2"] | None = None
+    ) -> Float[Array, "B 2"]:
         require(self.rule in RULES, f"The rule is {self.rule!r}. Use one of: {', '.join(RULES)}.")
         order = jax.nn.log_softmax(evidence.order)
         if self.rule == "direct":
@@ -69,4 +75,7 @@ class SymTimeHead(nn.Module):
         else:
             ties = parameter(self, "ties", nn.initializers.zeros, stack=len(UNITS))
             end = probabilistic_rule(evidence, TIE_GAIN * ties)
+        if self.rule == "blended":
+            assert direct is not None, "The blended rule needs the direct question's answer."
+            end = (end + jax.nn.log_softmax(direct)) / 2
         return jnp.where(is_about_end[:, None], end, order)

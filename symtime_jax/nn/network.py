@@ -61,7 +61,8 @@ class SymTimeNetwork(nn.Module):
             distance=order[inputs.order_slot, 2:],
             duration=duration[inputs.duration_slot, 2:],
         )
-        relation = SymTimeHead(self.spec.rule, name=HEAD)(evidence, inputs.is_about_end)
+        direct = None if inputs.direct_slot is None else order[inputs.direct_slot - 1, :2]
+        relation = SymTimeHead(self.spec.rule, name=HEAD)(evidence, inputs.is_about_end, direct)
         if (rows := inputs.span_rows) is None:
             return Outputs(relation, evidence)
         return Outputs(
@@ -95,5 +96,5 @@ def build(
 
 def smallest_inputs() -> Inputs:
     """Inputs for `init`, which create every parameter."""
-    rows = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int))
-    return Inputs(rows, rows, jnp.ones(1, int), jnp.ones(1, int), jnp.ones(1, bool))
+    rows, slot = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int)), jnp.ones(1, int)
+    return Inputs(rows, rows, slot, slot, jnp.ones(1, bool), direct_slot=slot)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from symtime_jax.core.batch import UNLABELLED, Inputs, Labels, TokenRows
-from symtime_jax.core.examples import DurationExample, Example, ParagraphExample
+from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample
 from symtime_jax.core.prompts import Question
 from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.data.packing import RowShape, fill_rows, plan_rows, round_up
@@ -15,15 +15,19 @@ from symtime_jax.data.span_corruption import MAX_TARGET_TOKENS, MAX_TEXT_TOKENS
 def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: int = 1) -> tuple[Inputs, Labels]:
     """Packs the examples' distinct questions into rows that divide evenly among the devices."""
     order, duration = zip(*(encoder.questions_of(example) for example in examples), strict=True)
+    direct = tuple(encoder.direct_question(each.query) if isinstance(each, OrderExample) else None for each in examples)
     if encoder.spec.shared:
-        order_rows, slots = _pack(order + duration, encoder, devices)
-        duration_rows, order_slot, duration_slot = None, *np.split(slots, 2)
+        order_rows, slots = _pack(order + duration + direct, encoder, devices)
+        duration_rows, order_slot, duration_slot, direct_slot = None, *np.split(slots, 3)
     else:
-        order_rows, order_slot = _pack(order, encoder, devices)
+        order_rows, slots = _pack(order + direct, encoder, devices)
+        order_slot, direct_slot = np.split(slots, 2)
         duration_rows, duration_slot = _pack(duration, encoder, devices)
     is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
     labels = Labels(*np.array([_labels(example) for example in examples], np.int32).T)
     inputs = Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end)
+    if encoder.spec.is_blended:
+        inputs = inputs._replace(direct_slot=direct_slot)
     if paragraphs := [example for example in examples if isinstance(example, ParagraphExample)]:
         span_rows, targets = _corrupt(paragraphs, encoder, devices)
         return inputs._replace(span_rows=span_rows), labels._replace(spans=targets)

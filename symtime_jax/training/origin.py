@@ -9,7 +9,7 @@ import jax
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.settings import check_types
-from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.spec import RULES_WITH_TIES, ModelSpec
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, smallest_inputs, t5_names
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
@@ -82,7 +82,7 @@ class Origin:
             for name, source in {ORDER_MODEL: theirs[0], DURATION_MODEL: theirs[-1]}.items():
                 if earlier.get(name) == saved:
                     params |= prefixed(name, t5s[source])
-            if earlier.get(ORDER_MODEL) == saved and saved.manifest.spec.rule == self.spec.rule:
+            if earlier.get(ORDER_MODEL) == saved and self.spec.rule in RULES_WITH_TIES:
                 params |= prefixed(HEAD, under(HEAD, trained))
         return params | new_params(network, (smallest_inputs(),), set(params), self.seed)
 

@@ -10,6 +10,7 @@ import safetensors
 
 from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.core.files import new_folder
+from symtime_jax.core.spec import RULES_WITH_TIES
 from symtime_jax.nn.network import HEAD, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, under
 from symtime_jax.weights.checksum import checksum
@@ -66,7 +67,7 @@ class SavedModel:
     def trained_params(self) -> FlatParams:
         """What training changed: the adapter or every weight, and the head."""
         params, spec = self._read_params(), self.manifest.spec
-        parts = {*t5_names(spec), HEAD} if spec.rule == "probabilistic" else set(t5_names(spec))
+        parts = {*t5_names(spec), HEAD} if spec.rule in RULES_WITH_TIES else set(t5_names(spec))
         ranks = {value.shape[-1] for path, value in params.items() if path.endswith("/lora_up")} or {0}
         if {path.partition("/")[0] for path in params} != parts or ranks != {spec.lora_rank}:
             raise ModelError(f"The weights in {self.folder} do not fit its {MANIFEST}. Restore the one they came with.")

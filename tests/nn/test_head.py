@@ -62,6 +62,13 @@ def test_probabilistic_rule(case, tie, before):
     np.testing.assert_allclose(np.exp(head("probabilistic", case, tie=tie)), [[before, 1 - before]], atol=1e-5)
 
 
+def test_the_blend_averages_the_log_odds_of_the_rule_and_the_direct_question():
+    case = jax.tree.map(lambda part: np.repeat(part, 2, 0), evidence(0.9, {2: 1}, {1: 1}))
+    direct, params = np.log([[0.2, 0.8]] * 2), {"params": {"ties": np.zeros(7)}}
+    end, start = SymTimeHead("blended").apply(params, case, np.array([True, False]), direct) @ np.array([1, -1])
+    assert (end, start) == pytest.approx(((math.log(9) + math.log(1 / 4)) / 2, math.log(9)), abs=1e-4)
+
+
 @pytest.mark.parametrize(("rule", "is_about_end"), [("paper", False), ("probabilistic", False), ("direct", True)])
 def test_starts_and_the_direct_rule_use_the_order_alone(rule, is_about_end):
     np.testing.assert_allclose(np.exp(head(rule, evidence(0.7, {0: 1}, {6: 1}), is_about_end)), [[0.7, 0.3]], rtol=1e-5)

@@ -4,6 +4,7 @@ import shutil
 import filelock
 import numpy as np
 import pytest
+from scipy.special import softmax
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from symtime_jax import ConfigError, SymTime
@@ -37,6 +38,7 @@ def write_facts(path, facts, stories=(STORY,), **fields):
     "spec",
     [
         {"rule": "probabilistic"},
+        {"rule": "blended"},
         {"rule": "direct", "lora_rank": 0},
         {"rule": "paper", "prompt": "paper", "shared": False, "story_in_duration": True},
     ],
@@ -64,7 +66,7 @@ def test_each_rule_learns_and_the_predictor_agrees_with_the_trained_network(tmp_
     batch = make_batch(examples, QuestionEncoder(config.model, vocabulary))
     trained = SavedModel.open(config.model_dir).trained_params()
     outputs, _ = Stepper(start.network, start.frozen, config).evaluate(trained, *batch)
-    np.testing.assert_allclose(np.exp(outputs.relation[:, 0]), [p.probability for p in predictions], atol=1e-4)
+    np.testing.assert_allclose(softmax(outputs.relation, -1)[:, 0], [p.probability for p in predictions], atol=1e-4)
 
 
 def test_a_lora_run_stores_only_its_adapter_and_head_and_logs_to_tensorboard(tiny_run):
