@@ -7,10 +7,11 @@ PIPELINE_DIR ?= runs/pipeline
 PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --gin.BATCH_SIZE=8 --gin.TRAIN_STEPS=30 \
   --gin.RECORDS_DIR=$(PIPELINE_DIR)/records
 
-.PHONY: demo pipeline install install-extract install-probe install-reproduce install-dev test lint
+.PHONY: demo pipeline install install-extract install-probe install-reproduce install-timeline install-dev test lint
 
-demo: install
+demo: install-timeline
 	$(BIN)/symtime predict examples/stories.jsonl --format table
+	$(BIN)/symtime timeline examples/story.txt --event "Nora's brother drove to the station" --event "It was snowing"
 
 # Every step of the method, at a toy size. Running it again goes on from where it stopped.
 pipeline: install-extract
@@ -35,6 +36,7 @@ install: $(VENV)/.installed
 install-extract: $(VENV)/.installed-extract $(VENV)/.spacy-model
 install-probe: $(VENV)/.installed-probe
 install-reproduce: $(VENV)/.installed-reproduce
+install-timeline: $(VENV)/.installed-timeline $(VENV)/.spacy-model
 install-dev: $(VENV)/.installed-dev $(VENV)/.spacy-model
 
 $(BIN)/python:
@@ -61,8 +63,13 @@ $(VENV)/.installed-reproduce: setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) '.[reproduce]'
 	@touch $@ $(VENV)/.installed
 
+$(VENV)/.installed-timeline: setup.py constraints.txt | $(BIN)/python
+	@echo "Installing symtime-jax with spaCy and Matplotlib into $(VENV). This takes a few minutes, once."
+	$(INSTALL) '.[timeline]'
+	@touch $@ $(VENV)/.installed
+
 # conda-forge's package is pure Python, so its two folders work in any environment.
-$(VENV)/.spacy-model: | $(VENV)/.installed-extract
+$(VENV)/.spacy-model: | $(VENV)/.installed-timeline
 ifeq ($(CONDA),)
 	$(BIN)/python -m spacy download en_core_web_sm
 else
@@ -78,5 +85,5 @@ endif
 
 $(VENV)/.installed-dev: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax and its CPU extras into $(VENV). This takes a few minutes, once."
-	$(INSTALL) '.[test,bench,extract,probe,reproduce]'
-	@touch $@ $(VENV)/.installed $(VENV)/.installed-extract $(VENV)/.installed-probe $(VENV)/.installed-reproduce
+	$(INSTALL) '.[test,bench,extract,probe,reproduce,timeline]'
+	@touch $@ $(VENV)/.installed $(addprefix $(VENV)/.installed-,extract probe reproduce timeline)

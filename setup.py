@@ -10,6 +10,7 @@ EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
     "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "matplotlib>=3.9,<4"],
     "reproduce": ["matplotlib>=3.9,<4", "lemminflect>=0.2.3,<0.3"],
+    "timeline": ["spacy>=3.8,<4", "lemminflect>=0.2.3,<0.3", "matplotlib>=3.9,<4"],
     # t5x itself is not on PyPI: docs/scale.md says how to add it.
     "t5x": [
         "cached-property>=2,<3",
@@ -25,6 +26,7 @@ EXTRAS = {
     "test": [
         "pytest>=8",
         "pytest-xdist>=3.6",
+        "selenium>=4.25,<5",
         "ruff",
         "mypy",
         "tensorboard>=2.20,<3",
@@ -48,7 +50,7 @@ setup(
         *(f"symtime_gin_configs.{name}" for name in find_packages("gin_configs")),
     ],
     package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
-    package_data={"symtime_jax": ["py.typed", "models/*/*"], "": ["*.gin", "*/*.gin", "*/*.jsonl"]},
+    package_data={"symtime_jax": ["py.typed", "models/*/*", "timeline/*.html"], "": ["*.gin", "*/*.gin", "*/*.jsonl"]},
     include_package_data=False,
     install_requires=[
         "jax>=0.10.2,<0.12",

@@ -7,9 +7,11 @@ from symtime_jax.core.examples import Event
 from symtime_jax.core.hypothesis import Hypothesis
 from symtime_jax.core.prediction import Prediction
 from symtime_jax.core.units import UNITS
+from symtime_jax.timeline.result import Timeline, TimelineEvent
 
 if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
+    from symtime_jax.timeline.building import build_timeline
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +24,9 @@ __all__ = [
     "Prediction",
     "SymTime",
     "SymTimeError",
+    "Timeline",
+    "TimelineEvent",
+    "build_timeline",
 ]
 
 
@@ -31,4 +36,8 @@ def __getattr__(name: str) -> Any:
         from symtime_jax.inference.predictor import SymTime
 
         return SymTime
+    if name == "build_timeline":  # It needs the `timeline` extra.
+        from symtime_jax.timeline.building import build_timeline
+
+        return build_timeline
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -17,6 +17,7 @@ MAY_IMPORT = {
     "training": {"core", "nn", "weights", "data"},
     "extraction": {"core"},
     "probing": {"core", "nn", "weights", "data", "extraction", "reports"},
+    "timeline": {"core", "data", "inference", "extraction", "reports"},
     "reports": {"core"},
     "experiments": {"core", "data", "weights", "inference", "training", "reports"},
     "t5x": {"core", "nn", "weights", "data", "training"},

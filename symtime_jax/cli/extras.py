@@ -8,6 +8,7 @@ _PACKAGES = {
     "extract": ("apache_beam", "spacy", "mwparserfromhell", "lemminflect"),
     "probe": ("sklearn", "matplotlib"),
     "reproduce": ("matplotlib", "lemminflect"),
+    "timeline": ("spacy", "lemminflect", "matplotlib"),
 }
 
 

@@ -19,6 +19,7 @@ from symtime_jax.cli import (
     probe,
     recast,
     reproduce,
+    timeline,
     train,
 )
 from symtime_jax.cli.console import plain, show_logs, stderr
@@ -26,6 +27,7 @@ from symtime_jax.core.errors import SymTimeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(predict.predict)
+app.command()(timeline.timeline)
 app.command()(evaluate.evaluate)
 app.command(context_settings=gin_flags.CONTEXT_SETTINGS)(train.train)
 app.command(context_settings=gin_flags.CONTEXT_SETTINGS)(reproduce.reproduce)

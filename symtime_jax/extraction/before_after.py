@@ -24,6 +24,7 @@ class Pair(NamedTuple):
     cue: Token
     first: Event
     second: Event
+    second_verb: Token
 
 
 def find_pairs(sentence: Doc) -> Iterator[Pair]:
@@ -32,12 +33,13 @@ def find_pairs(sentence: Doc) -> Iterator[Pair]:
             continue
         argument, inner = clause
         # Of several verbs, the one with the most words in its arguments.
-        options = [describe(verb, [cue]) for verb in (inner, *inner.conjuncts) if _shares_cue(verb, inner)]
-        second = max(filter(None, options), key=lambda event: len(event.text.split()), default=None)
+        verbs = [verb for verb in (inner, *inner.conjuncts) if _shares_cue(verb, inner)]
+        options = [(event, verb) for verb in verbs if (event := describe(verb, [cue]))]
+        second, second_verb = max(options, key=lambda option: len(option[0].text.split()), default=(None, inner))
         for verb in _main_verbs(cue, argument):
             first = describe(verb, list(argument.subtree) if not argument.is_ancestor(verb) else [])
             if first and second and first.text != second.text and _is_ordered(verb, cue):
-                yield Pair(verb, cue, first, second)
+                yield Pair(verb, cue, first, second, second_verb)
 
 
 def _temporal_clause(cue: Token) -> tuple[Token, Token] | None:

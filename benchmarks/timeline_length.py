@@ -1,0 +1,35 @@
+"""`symtime timeline` from a new process with warm caches: 100 sentences beside five."""
+
+import argparse
+import functools
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks import timing
+from symtime_jax.core.sentences import sentence_spans
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(story: str) -> None:
+    command = [sys.executable, "-m", "symtime_jax", "timeline", "-", "--json"]
+    subprocess.run(command, input=story.encode(), stdout=subprocess.DEVNULL, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds = parser.parse_args().rounds
+
+    blocks = (EXAMPLES / "everyday/stories.txt").read_text(encoding="utf-8").split("\n\n")
+    text = " ".join(block.splitlines()[0] for block in blocks)
+    _, end = list(sentence_spans(text))[99]
+    stories = {timing.PRODUCT: (EXAMPLES / "story.txt").read_text(encoding="utf-8"), "100 sentences": text[:end]}
+    systems = {name: functools.partial(run, story) for name, story in stories.items()}
+    timing.race(systems, rounds=1)  # Warms the compilation cache and the page cache.
+    timing.report(timing.race(systems, rounds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From a plain story to one consistent picture of what happened when."""

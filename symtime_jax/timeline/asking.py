@@ -1,0 +1,114 @@
+"""Which pairs of events the model is asked about, and in what context. The count grows linearly with the story."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from symtime_jax.core.examples import Event
+from symtime_jax.core.hypothesis import Hypothesis
+from symtime_jax.core.prediction import Prediction
+from symtime_jax.core.units import typical_unit
+from symtime_jax.inference.ordering import log_odds
+from symtime_jax.timeline.evidence import Evidence, Pair
+
+if TYPE_CHECKING:
+    from symtime_jax.inference.predictor import SymTime
+
+_WINDOW = 3
+# How many events away to ask next, for as long as a flashback reaches back or a long event goes on.
+_FURTHER_BACK, _FURTHER_ON = (5, 8, 13, 21), (1, 2, 3, 5, 8, 13)
+_IMPLICIT_PARTNERS = 12
+_NARRATIVE_LOG_ODDS = 1.0  # Stories mostly tell things in order, and the model was trained to disregard that.
+_CONTEXT_CHARACTERS, _CONTEXT_REACH = 400, 4
+_EVENT_CHARACTERS = 200
+
+
+class Placed(NamedTuple):
+    """An event, and the sentence that tells it or, if it is implicit, is most like it."""
+
+    text: str
+    sentence: int
+    implicit: bool = False
+    looks_back: bool = False
+
+
+class Asker:
+    """Adds the model's guesses to `evidence`, wherever the text has left a question open. Told events come first."""
+
+    def __init__(
+        self, model: "SymTime", sentences: Sequence[str], events: Sequence[Placed], evidence: Evidence
+    ) -> None:
+        self._model, self._sentences, self._events, self._evidence = model, sentences, events, evidence
+        self._told = range(sum(not event.implicit for event in events))
+
+    def ask_all(self) -> None:
+        self._ask_durations()
+        self._ask_starts([*self._pairs_in_window(), *self._implicit_pairs()])
+        reaching = list(self._told)
+        for reached, step in itertools.pairwise((_WINDOW, *_FURTHER_BACK)):
+            reaching = [n for n in reaching if n > reached and self._evidence.start_log_odds(n, n - reached) > 0]
+            self._ask_starts((max(0, n - step), n) for n in reaching)
+        # Two flashbacks, or two implicit events, may have landed side by side without meeting.
+        self._ask_starts(itertools.pairwise(self._evidence.start_order()))
+        self._ask_ends(self._evidence.start_order())
+
+    def _pairs_in_window(self) -> list[Pair]:
+        return [(earlier, later) for later in self._told for earlier in self._told[max(0, later - _WINDOW) : later]]
+
+    def _implicit_pairs(self) -> list[Pair]:
+        pairs = []
+        for number in range(len(self._told), len(self._events)):
+            away = {told: abs(self._events[told].sentence - self._events[number].sentence) for told in self._told}
+            pairs += [(number, told) for told in sorted(away, key=away.__getitem__)[:_IMPLICIT_PARTNERS]]
+        return pairs
+
+    def _ask_durations(self) -> None:
+        if "duration" in self._model.estimates:
+            numbers = [number for number in range(len(self._events)) if number not in self._evidence.durations]
+            answers = self._model.durations(Event(self._text(n), self._context(n, n)) for n in numbers)
+            self._evidence.durations |= dict(zip(numbers, map(typical_unit, answers), strict=True))
+
+    def _ask_starts(self, pairs: Iterable[Pair]) -> None:
+        open_pairs = [pair for pair in pairs if not self._evidence.has_compared(*pair)]
+        for pair, answer in self._answers(open_pairs, "starts").items():
+            self._evidence.starts[pair] = log_odds(answer.probability) + self._prior(*pair)
+
+    def _ask_ends(self, order: Sequence[int]) -> None:
+        places: Sequence[int] = range(len(order) - 1)
+        for step in _FURTHER_ON:
+            pairs = {place: (order[place], order[min(place + step, len(order) - 1)]) for place in places}
+            open_pairs = [pair for pair in pairs.values() if pair not in self._evidence.ends]
+            for pair, answer in self._answers(open_pairs, "ends").items():
+                self._evidence.ends[pair] = log_odds(answer.probability)
+            places = [place for place, pair in pairs.items() if self._evidence.ends[pair] <= 0]
+
+    def _answers(self, pairs: Sequence[Pair], comparator: str) -> Mapping[Pair, Prediction]:
+        queries = (
+            (self._context(a, b), Hypothesis(self._text(a), comparator, "before", self._text(b))) for a, b in pairs
+        )
+        answers = dict(zip(pairs, self._model.predict_stream(queries), strict=True))
+        for pair, answer in answers.items():
+            if answer.distance:
+                self._evidence.distances.setdefault(frozenset(pair), typical_unit(answer.distance))
+        return answers
+
+    def _prior(self, first: int, second: int) -> float:
+        earlier, later = (self._events[number] for number in sorted((first, second)))
+        if later.implicit or (later.looks_back and not earlier.looks_back):
+            return 0.0
+        return _NARRATIVE_LOG_ODDS if first < second else -_NARRATIVE_LOG_ODDS
+
+    def _text(self, event: int) -> str:
+        return self._events[event].text[:_EVENT_CHARACTERS]
+
+    def _context(self, first: int, second: int) -> str:
+        """The two events' sentences, and as many of the nearest others as fit."""
+        own = {self._events[event].sentence for event in (first, second)}
+        chosen, room = set(own), _CONTEXT_CHARACTERS - sum(len(self._sentences[index]) for index in own)
+        for away, index, side in itertools.product(range(1, _CONTEXT_REACH + 1), sorted(own), (-1, 1)):
+            other = index + side * away
+            is_next = 0 <= other < len(self._sentences) and other not in chosen and other - side in chosen
+            if is_next and len(self._sentences[other]) <= room:
+                chosen.add(other)
+                room -= len(self._sentences[other])
+        return " ".join(self._sentences[index] for index in sorted(chosen))

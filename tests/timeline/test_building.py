@@ -1,0 +1,95 @@
+import itertools
+
+import pytest
+
+from symtime_jax import InputError, build_timeline
+from symtime_jax.timeline.reading import read_story
+
+
+def texts(story):
+    return [event.text for event in read_story(story).events]
+
+
+@pytest.mark.parametrize(
+    ("story", "events"),
+    [
+        ("Ann opened the door and fed the cat.", ["Ann opened the door", "Ann fed the cat"]),
+        ("Ann wanted to swim. If it rains, she will stay. Did she swim?", ["Ann wanted to swim"]),
+        ('"I lost my hat!" cried Ann. She went home.', ['Ann cried "I lost my hat!"', "She went home"]),
+        ("Ann sold the boat that she had built.", ["Ann sold the boat that she had built", "she had built the boat"]),
+        ("Ann goes home\nAnn locked the shop.", ["Ann locked the shop"]),
+        ('Bo said, "Where?" Ann said, "Here."', ['Bo said "Where?"', 'Ann said "Here."']),
+        ("Ann said: I lost my hat.", ['Ann said "I lost my hat."']),
+        ("Ann waited and waited.", ["Ann waited"]),
+        ("They ate the cake. After eating, they went home.", ["They ate the cake", "they went home"]),
+        ("Ann locked\nthe shop.", ["Ann locked the shop"]),
+    ],
+)
+def test_the_events_of_a_story(story, events):
+    assert texts(story) == events
+
+
+@pytest.mark.parametrize(
+    ("story", "first", "second", "relations"),
+    [
+        ("Ann left after she paid the bill.", "paid", "left", ["before"]),
+        ("Before Ann left, she paid the bill.", "paid", "left", ["before"]),
+        ("Ann ate lunch. Then she washed the car.", "ate", "washed", None),
+        ("On Sunday Ann sold the car. On Monday she bought a bike.", "sold", "bought", None),
+        ("Ann sold the car in 1999. She bought it in 1990.", "bought", "sold", None),
+        ("Ann reached the gate. She had left her passport in the taxi.", "passport", "reached", None),
+        ("Bo arrived while Ann was cooking.", "cooking", "arrived", ["contains", "overlaps", "finished by"]),
+        ("Ann slept for two hours. Three days later, she won the race.", "slept", "won", ["before"]),
+        ("Ann travelled for two years. Three days later, she met Bo.", "travelled", "met", ["contains"]),
+    ],
+)
+def test_what_the_text_states_outweighs_the_model(model, story, first, second, relations):
+    timeline = build_timeline(story, model=model)
+    assert timeline.find(first).start < timeline.find(second).start
+    assert timeline.find(first).confidence == 1
+    assert relations is None or timeline.relation(first, second) in relations
+
+
+def test_a_stated_duration_is_kept(model):
+    [event] = build_timeline("Ann slept for two hours.", model=model).events
+    assert (event.duration, event.duration_is_stated, event.start, event.doubtful) == ("hours", True, 0, False)
+
+
+def test_implicit_events_stand_among_the_told_ones(model):
+    timeline = build_timeline("Ann woke up.\n\nShe  fed the cat.", ["The cat ate.", "The cat ate", "Ann slept"], model)
+    words = {event.text: [timeline.story[a:b] for a, b in event.spans] for event in timeline.events}
+    assert words == {
+        "Ann woke up": ["Ann woke up"],
+        "She fed the cat": ["She fed the cat"],
+        "The cat ate": [],
+        "Ann slept": [],
+    }
+    assert all(event.implicit == (not event.spans) for event in timeline.events)
+    assert all(a.start < b.start for a, b in itertools.pairwise(timeline.events))
+    with pytest.raises(InputError, match="2 events have the words 'ann'"):
+        timeline.find("ann")
+
+
+def test_questions_grow_linearly_with_the_story(model):
+    for sentences in (20, 100):
+        before = model.questions_computed
+        timeline = build_timeline(" ".join(f"Ann counted {n} hens." for n in range(sentences)), model=model)
+        assert len(timeline.events) == sentences
+        assert model.questions_computed - before < 16 * sentences
+
+
+@pytest.mark.parametrize(
+    ("story", "events", "message"),
+    [
+        (" \n", [], "the story is empty"),
+        ("Apples, pears and plums.", [], "No event was found"),
+        ("Ann ran.", [" "], "the event is empty"),
+        ("Ann ran. " * 5000, [], "the limit is 40,000"),
+        ("Ann ran. " * 1201, [], "1,201 events, and the limit is 1,200"),
+        ("Ann ran.", list(map(str, range(21))), "the limit is 20"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_has_no_timeline_is_refused_before_the_model_is_asked(story, events, message):
+    with pytest.raises(InputError, match=message):
+        build_timeline(story, events, model=NotImplemented)
