@@ -13,6 +13,7 @@ from rich.text import Text
 from symtime_jax.cli.console import plain
 from symtime_jax.core.metrics import Scores
 from symtime_jax.core.prediction import Prediction
+from symtime_jax.core.units import UNITS, typical_unit
 from symtime_jax.inference.duration_scores import DurationScores
 
 _MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
@@ -92,7 +93,7 @@ def _reasons(prediction: Prediction) -> Iterator[str]:
         yield f"starts first ({_percent(first)})" if first > 0.5 else f"starts second ({_percent(1 - first)})"
     for wording, units in (("{} apart", prediction.distance), ("lasts {}", prediction.duration)):
         if units:
-            unit = max(units, key=units.__getitem__)
+            unit = UNITS[typical_unit(units)]
             yield f"{wording.format(unit)} ({_percent(units[unit])})"
     if prediction.truncated:
         yield "story shortened"

@@ -1,11 +1,11 @@
-"""How well estimated durations match labelled ones, beside always giving one answer."""
+"""How well estimated durations or distances match labelled ones, beside always giving one answer."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from symtime_jax.core.units import UNITS
+from symtime_jax.core.units import UNITS, typical_unit
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,7 +13,7 @@ class DurationScores:
     """Shares are in percent.
 
     Attributes:
-        exact: The share of events whose likeliest unit is the label.
+        exact: The share of events whose median unit is the label.
         within_one: The share where it is the label or next to it.
         spearman: The rank correlation of the expected unit with the label. None if either never varies.
         constant_exact: `exact` for the one answer that does best on these very events.
@@ -34,8 +34,8 @@ def score_durations(estimates: Sequence[Mapping[str, float]], labels: Sequence[i
 
     probabilities, gold = np.array([[each[unit] for unit in UNITS] for each in estimates]), np.array(labels)
     units = np.arange(len(UNITS))
-    expected = probabilities @ units
-    misses, constant_misses = np.abs(probabilities.argmax(axis=-1) - gold), np.abs(units[:, None] - gold)
+    expected, answers = probabilities @ units, np.array(list(map(typical_unit, estimates)))
+    misses, constant_misses = np.abs(answers - gold), np.abs(units[:, None] - gold)
     return DurationScores(
         exact=100 * float(np.mean(misses == 0)),
         within_one=100 * float(np.mean(misses <= 1)),

@@ -18,6 +18,11 @@ def test_scores_stand_beside_those_of_the_best_constant_answers():
     assert score_durations(sure_of(2, 2), [1, 5]).spearman is None
 
 
+def test_the_answer_is_the_median_unit_and_not_the_likeliest():
+    spread = dict(zip(UNITS, [0.3, 0.1, 0.2, 0.2, 0.1, 0.1, 0], strict=True))
+    assert score_durations([spread], [UNITS.index("days")]).exact == 100
+
+
 def test_a_duration_is_the_one_inside_the_rule(tiny_run):
     model = SymTime.load(tiny_run)
     [prediction] = model.predict(STORY, "Mia baked ends before they came")
