@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 
 import pytest
 
@@ -20,9 +21,11 @@ def model():
 
 def test_it_is_small_and_is_the_model_of_its_recipe():
     saved = SavedModel.open("symtime-base")
-    config, _ = load_config(["runs/symtime_base.gin"], ["MODEL_DIR = 'unused'"])
-    assert saved.manifest.spec == config.model
-    assert saved.manifest.estimates == ("duration",)
+    config, _ = load_config(
+        ["runs/symtime_base_everyday.gin"], [f"{n} = 'unused'" for n in ("MODEL_DIR", "RECORDS_DIR", "INIT_FROM")]
+    )
+    assert saved.manifest.spec == config.model.answering_by("probabilistic")
+    assert saved.manifest.estimates == ("distance", "duration")
     assert f"of {saved.manifest.temperature:.2f};" in (saved.folder / "README.md").read_text(encoding="utf-8")
     assert sum(path.stat().st_size for path in saved.folder.iterdir()) < 8e6
 
@@ -46,6 +49,14 @@ def test_the_python_in_the_docs_runs(page, capsys):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     exec(code, {})
     assert capsys.readouterr().out.startswith(("entailment", "contradiction"))
+
+
+def test_the_tour_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    order = [event.text for event in runpy.run_path(ROOT / "examples/tour.py")["timeline"].events]
+    assert order.index("His grandmother had taught him the recipe") < order.index("he made sauce")
+    assert "Picking is before making sauce." in capsys.readouterr().out
+    assert (tmp_path / "omar.html").exists()
 
 
 def test_the_gpu_benchmark_has_tracies_real_lengths(corpora):
