@@ -18,7 +18,9 @@ _WINDOW = 3
 # How many events away to ask next, for as long as a flashback reaches back or a long event goes on.
 _FURTHER_BACK, _FURTHER_ON = (5, 8, 13, 21), (1, 2, 3, 5, 8, 13)
 _IMPLICIT_PARTNERS = 12
-_NARRATIVE_LOG_ODDS = 1.0  # Stories mostly tell things in order, and the model was trained to disregard that.
+# Added to the model's log-odds. Stories mostly tell things in order, and it was trained to disregard that. A flashback
+# goes before the last few events, but seldom far. A state is the background of what comes next.
+_IN_ORDER, _NEAR_FLASHBACK, _FAR_FLASHBACK, _STATE_IS_OVER = 2.0, -1.0, 1.0, -1.5
 _CONTEXT_CHARACTERS, _CONTEXT_REACH = 400, 4
 _EVENT_CHARACTERS = 200
 
@@ -28,6 +30,7 @@ class Placed(NamedTuple):
 
     text: str
     sentence: int
+    goes_on: bool
     implicit: bool = False
     looks_back: bool = False
 
@@ -71,7 +74,7 @@ class Asker:
     def _ask_starts(self, pairs: Iterable[Pair]) -> None:
         open_pairs = [pair for pair in pairs if not self._evidence.has_compared(*pair)]
         for pair, answer in self._answers(open_pairs, "starts").items():
-            self._evidence.starts[pair] = log_odds(answer.probability) + self._prior(*pair)
+            self._evidence.starts[pair] = log_odds(answer.probability) + self._start_prior(*pair)
 
     def _ask_ends(self, order: Sequence[int]) -> None:
         places: Sequence[int] = range(len(order) - 1)
@@ -79,7 +82,9 @@ class Asker:
             pairs = {place: (order[place], order[min(place + step, len(order) - 1)]) for place in places}
             open_pairs = [pair for pair in pairs.values() if pair not in self._evidence.ends]
             for pair, answer in self._answers(open_pairs, "ends").items():
-                self._evidence.ends[pair] = log_odds(answer.probability)
+                # The order of the starts is settled by now, so doubt about it must not make an event longer.
+                is_over = min(1.0, answer.probability / (answer.starts_before or 1.0))
+                self._evidence.ends[pair] = log_odds(is_over) + self._end_prior(pair[0], step)
             places = [place for place, pair in pairs.items() if self._evidence.ends[pair] <= 0]
 
     def _answers(self, pairs: Sequence[Pair], comparator: str) -> Mapping[Pair, Prediction]:
@@ -92,11 +97,19 @@ class Asker:
                 self._evidence.distances.setdefault(frozenset(pair), typical_unit(answer.distance))
         return answers
 
-    def _prior(self, first: int, second: int) -> float:
+    def _start_prior(self, first: int, second: int) -> float:
         earlier, later = (self._events[number] for number in sorted((first, second)))
-        if later.implicit or (later.looks_back and not earlier.looks_back):
+        if later.implicit:
             return 0.0
-        return _NARRATIVE_LOG_ODDS if first < second else -_NARRATIVE_LOG_ODDS
+        as_told = _IN_ORDER
+        if later.looks_back and not earlier.looks_back:
+            as_told = _NEAR_FLASHBACK if abs(first - second) <= _WINDOW else _FAR_FLASHBACK
+        return as_told if first < second else -as_told
+
+    def _end_prior(self, event: int, events_on: int) -> float:
+        """The longer a state lasts, the more events it is the background of."""
+        is_near = events_on <= 3 ** self._evidence.durations.get(event, 0)
+        return _STATE_IS_OVER if self._events[event].goes_on and is_near else 0.0
 
     def _text(self, event: int) -> str:
         return self._events[event].text[:_EVENT_CHARACTERS]

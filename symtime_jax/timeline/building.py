@@ -7,10 +7,11 @@ from symtime_jax.core.errors import InputError
 from symtime_jax.core.text import MAX_EVENT_CHARACTERS, clean_event, clean_text
 from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.data.shortening import most_like
-from symtime_jax.extraction.grammar import is_past_perfect
+from symtime_jax.extraction.language import parse
 from symtime_jax.extraction.passages import split_paragraphs
 from symtime_jax.inference.ordering import CERTAIN
 from symtime_jax.timeline.asking import Asker, Placed
+from symtime_jax.timeline.aspect import goes_on, looks_back
 from symtime_jax.timeline.evidence import Evidence
 from symtime_jax.timeline.limits import MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS
 from symtime_jax.timeline.reading import read_story
@@ -46,16 +47,20 @@ class Draft:
             raise InputError(f"{len(named)} events are named, and the limit is {MAX_IMPLICIT_EVENTS}. Name fewer.")
         self.reading = read_story(story)
         self._sentences = [sentence.text for sentence in self.reading.sentences]
-        told = [Placed(e.text, e.sentence, looks_back=is_past_perfect(e.verb)) for e in self.reading.events]
+        told = [Placed(e.text, e.sentence, goes_on(e.verb), looks_back=looks_back(e.verb)) for e in self.reading.events]
         if len(told) > MAX_TOLD_EVENTS:
             raise InputError(f"The story has {len(told):,} events, and the limit is {MAX_TOLD_EVENTS:,}. Shorten it.")
         if not self._sentences or not (told or named):
             raise InputError("No event was found in the story. Give English sentences that tell what happened.")
-        self._events = told + [Placed(text, most_like(text, self._sentences), implicit=True) for text in named]
+        self._events = told + [
+            Placed(text, most_like(text, self._sentences), goes_on(parsed[:].root), implicit=True)
+            for text, parsed in zip(named, parse(named), strict=True)
+        ]
 
     def finish(self, model: "SymTime") -> Timeline:
         hours = stated_hours(self.reading)
         evidence = _stated_evidence(len(self._events), stated_orders(self.reading), hours)
+        evidence.durations |= {n: UNITS.index("minutes") for n, e in enumerate(self.reading.events) if e.is_saying}
         Asker(model, self._sentences, self._events, evidence).ask_all()
         intervals = evidence.intervals()
         order = sorted(range(len(intervals)), key=intervals.__getitem__)

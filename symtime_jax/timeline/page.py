@@ -25,7 +25,8 @@ def _marked_story(timeline: Timeline) -> Iterator[str]:
 
 
 def _row(number: int, event: TimelineEvent, length: float) -> str:
-    kinds = "row" + " implicit" * event.implicit + " doubtful" * event.doubtful
+    is_late = event.start > length - event.end  # Its details go on the side that has more room.
+    kinds = "row" + " implicit" * event.implicit + " doubtful" * event.doubtful + " late" * is_late
     place = f"left: {event.start / length:.3%}; width: {(event.end - event.start) / length:.3%}"
     return (
         f'<li class="{kinds}" data-event="{number}" tabindex="0">'

@@ -12,6 +12,7 @@ from symtime_jax.timeline.result import AXIS_NOTE, Timeline
 
 _WIDTH, _ROW_HEIGHT, _MARGINS = 9, 0.32, 1.1  # Inches.
 _LINE_CHARACTERS = 52
+_NOTE: dict[str, Any] = {"va": "center", "color": "0.4", "bbox": {"color": "white", "pad": 2}}
 
 
 def save_picture(timeline: Timeline, path: Path) -> None:
@@ -25,9 +26,7 @@ def _draw(timeline: Timeline) -> Figure:
     for row, event in enumerate(events):
         axes.barh(row, event.end - event.start, 0.55, event.start, **_look(event.implicit, event.doubtful))
         if event.duration:
-            axes.annotate(
-                event.duration, (event.end, row), (4, 0), textcoords="offset points", va="center", color="0.4"
-            )
+            axes.annotate(event.duration, (event.end, row), (6, 0), textcoords="offset points", **_NOTE)
     names = (textwrap.fill(event.title, _LINE_CHARACTERS, max_lines=2, placeholder="…") for event in events)
     for label, event in zip(axes.set_yticks(range(len(events)), list(names)), events, strict=True):
         label.label1.set_fontstyle("italic" if event.implicit else "normal")

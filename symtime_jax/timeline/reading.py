@@ -14,6 +14,7 @@ from symtime_jax.extraction.events import describe
 from symtime_jax.extraction.grammar import children
 from symtime_jax.extraction.language import parse
 from symtime_jax.extraction.passages import Sentence, Span, split_paragraphs
+from symtime_jax.timeline.mending import mend
 from symtime_jax.timeline.speech import Speech
 
 _PARAGRAPH = re.compile(r"[^\n]+")
@@ -31,6 +32,10 @@ class ToldEvent(NamedTuple):
     sentence: int
     verb: Token
     offset: int
+
+    @property
+    def is_saying(self) -> bool:
+        return self.text.endswith('"')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,9 +59,13 @@ class Reading:
     owners: Sequence[Sequence[int | None]]
 
     def event_at(self, sentence: int, character: int) -> int | None:
-        """The event whose clause holds a character of a sentence."""
+        """The event whose own clause holds a character of a sentence. "She decided to stay a week" took no week."""
         token = next(token for token in self.parses[sentence] if token.idx + len(token.text_with_ws) > character)
-        return self.owners[sentence][token.i]
+        if (event := self.owners[sentence][token.i]) is None:
+            return None
+        between = itertools.takewhile(lambda head: head.i != self.events[event].verb.i, token.ancestors)
+        verbs = filter(grammar.is_verb, between)
+        return None if any(grammar.is_finite(verb) or grammar.is_infinitive(verb) for verb in verbs) else event
 
     def spans_of(self, event: int) -> tuple[Span, ...]:
         """The runs of its words in `story`. No two events share a word."""
@@ -78,7 +87,7 @@ def read_story(text: str) -> Reading:
         for start, end in sentence_spans(paragraph[0]):
             sentences.append(Sentence(paragraph[0][start:end], number))
             places.append((paragraph.start() + start, paragraph.start() + end))
-    parses, speech = list(parse(sentence.text for sentence in sentences)), Speech(story)
+    parses, speech = list(map(mend, parse(sentence.text for sentence in sentences))), Speech(story)
     events: list[ToldEvent] = []
     owners = []
     for number, (doc, (offset, _)) in enumerate(zip(parses, places, strict=True)):

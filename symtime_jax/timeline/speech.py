@@ -10,7 +10,8 @@ from symtime_jax.extraction import grammar
 
 _QUOTATION = re.compile(
     r"""
-    "[^"\n]+(?:"|$)
+    "[^"\n]+(?:(?<!\s)"|"(?!\w)|$)
+    | "[^"\n.!?]+[.!?]  # Never closed, since the next mark opens another.
     | (?<![\w.,!?])'(?=\w)[^\n]{1,1000}?[.,!?]'(?!\w)  # Only after punctuation is this no apostrophe.
     | (?:(?<=said:[ ])|(?<=asked:[ ]))\w[^\n".!?]*[.!?]  # With no marks at all.
     """,
@@ -41,7 +42,8 @@ class Speech:
             return None
         if (words := self._reported(offset + verb.idx)) is None or not (speaker := self._speaker(verb, offset)):
             return None
-        return f'{speaker} {verb.text} "{textwrap.shorten(words, _SHOWN, placeholder="…")}"'
+        said = f"never {verb.text}" if grammar.word_before(verb) == "never" else verb.text
+        return f'{speaker} {said} "{textwrap.shorten(words, _SHOWN, placeholder="…")}"'
 
     def _next_after(self, character: int) -> int:
         return bisect.bisect_right(self._quotations, character, key=lambda quotation: quotation.start())
@@ -68,6 +70,11 @@ class Speech:
             words = verb.doc[subject.left_edge.i : subject.i + 1]
             return "".join(word.text_with_ws for word in words if not self.holds(offset + word.idx)).strip()
         end = verb.i + 1
-        while end < len(verb.doc) and (verb.doc[end].tag_.startswith(_NAME_TAGS) or verb.doc[end].is_title):
+        while end < len(verb.doc) and _is_in_name(verb.doc[end]):
             end += 1
         return verb.doc[verb.i + 1 : end].text
+
+
+def _is_in_name(word: Token) -> bool:
+    joins_names = word.lower_ == "and" and word.doc[word.i + 1 : word.i + 2].text.istitle()
+    return word.tag_.startswith(_NAME_TAGS) or word.is_title or joins_names

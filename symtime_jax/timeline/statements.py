@@ -4,16 +4,18 @@ import collections
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spacy.tokens import Token
+
 from symtime_jax.extraction import duration, grammar
 from symtime_jax.extraction.before_after import find_pairs
 from symtime_jax.extraction.grammar import children
 from symtime_jax.extraction.mentions import find_mentions
 from symtime_jax.extraction.moments import Moment, hours_between, place, shift_in_hours
+from symtime_jax.timeline.aspect import goes_on
 from symtime_jax.timeline.reading import Reading
 
 _DATED_PARTNERS = 4
 _MOVING_ON = ("then", "later", "afterwards", "afterward")
-_STATES = ("be", "have", "live", "know", "feel", "want", "become", "start", "begin")
 
 
 class Stated(NamedTuple):
@@ -41,7 +43,7 @@ def stated_hours(reading: Reading) -> dict[int, float]:
     hours, parses = {}, dict(enumerate(reading.parses))
     for candidate in duration.find_candidates(reading.sentences):
         event = reading.event_at(candidate.index, candidate.match.start())
-        if event is not None and not _is_reported(reading, event):
+        if event is not None and not reading.events[event].is_saying:
             for fields in candidate.confirm(parses):
                 hours[event] = fields["hours"]
     return hours
@@ -54,8 +56,7 @@ def _conjunctions(reading: Reading) -> Iterator[Stated]:
             main, inner = numbers.get((index, pair.verb.i)), numbers.get((index, pair.second_verb.i))
             if main is not None and inner is not None:
                 first, second = (main, inner) if pair.cue.lower_ == "before" else (inner, main)
-                goes_on = grammar.lemma(reading.events[first].verb) in _STATES
-                yield Stated(first, second, is_over=None if goes_on else True)
+                yield Stated(first, second, is_over=_is_completed(reading.events[first].verb) or None)
     for (index, _), number in numbers.items():
         verb = reading.events[number].verb
         is_background = any(mark.lower_ == "while" for mark in children(verb, "mark"))
@@ -70,7 +71,7 @@ def _times(reading: Reading) -> Iterator[Stated]:
     for index, sentence in enumerate(reading.sentences):
         for mention in find_mentions(sentence.text):
             event = reading.event_at(index, mention.start)
-            if event is None or _is_reported(reading, event):
+            if event is None or reading.events[event].is_saying:  # In `she said "on Monday"`, it was not Monday.
                 continue
             looks_back = grammar.is_past_perfect(reading.events[event].verb)
             placed = place(mention, moment, looks_back)
@@ -99,7 +100,10 @@ def _looks_back(reading: Reading, placed_later: set[int]) -> Iterator[Stated]:
         moves_on = event.verb.sent[0].lower_ in ("by", "soon", "within", *_MOVING_ON)
         reference = next(beside, None if moves_on else _last_step(reading, number))
         if reference is not None:
-            yield Stated(number, reference)
+            # It is also before "she came home" in "When she came home, the door was open. Bo had left."
+            clauses = children(events[reference].verb, "advcl") if events[reference].sentence < event.sentence else []
+            for later in (reference, *(n for n in near if events[n].verb in clauses and _is_step(reading, n))):
+                yield Stated(number, later, is_over=_is_completed(event.verb) or None)
 
 
 def _moves_on(reading: Reading) -> Iterator[Stated]:
@@ -110,6 +114,10 @@ def _moves_on(reading: Reading) -> Iterator[Stated]:
             yield Stated(last, number)
 
 
+def _is_completed(verb: Token) -> bool:
+    return not (goes_on(verb) or grammar.is_negated(verb))
+
+
 def _last_step(reading: Reading, event: int) -> int | None:
     """The last main clause before this event that the story told in its own time."""
     steps = (number for number in reversed(range(event)) if _is_step(reading, number))
@@ -118,8 +126,3 @@ def _last_step(reading: Reading, event: int) -> int | None:
 
 def _is_step(reading: Reading, event: int) -> bool:
     return not grammar.is_past_perfect(reading.events[event].verb)
-
-
-def _is_reported(reading: Reading, event: int) -> bool:
-    """In `she said "come on Monday"`, the time is not that of the saying."""
-    return reading.events[event].text.endswith('"')

@@ -3,6 +3,7 @@ import itertools
 import pytest
 
 from symtime_jax import InputError, build_timeline
+from symtime_jax.timeline.aspect import goes_on, looks_back
 from symtime_jax.timeline.reading import read_story
 
 
@@ -20,6 +21,11 @@ def texts(story):
         ("Ann goes home\nAnn locked the shop.", ["Ann locked the shop"]),
         ('Bo said, "Where?" Ann said, "Here."', ['Bo said "Where?"', 'Ann said "Here."']),
         ("Ann said: I lost my hat.", ['Ann said "I lost my hat."']),
+        ('"Can we help?" asked Ann and Bo.', ['Ann and Bo asked "Can we help?"']),
+        ('Bo never says, "Thank you."', ['Bo never says "Thank you."']),
+        ('Bo said, "Go home. Ann said, "No." She left.', ['Bo said "Go home."', 'Ann said "No."', "She left"]),
+        ("It was raining. The old phone rang. A red bus.", ["It was raining", "The old phone rang"]),
+        ("The phone rang. The sun set.", ["The phone rang", "The sun set"]),
         ("Ann waited and waited.", ["Ann waited"]),
         ("They ate the cake. After eating, they went home.", ["They ate the cake", "they went home"]),
         ("Ann locked\nthe shop.", ["Ann locked the shop"]),
@@ -37,7 +43,8 @@ def test_the_events_of_a_story(story, events):
         ("Ann ate lunch. Then she washed the car.", "ate", "washed", None),
         ("On Sunday Ann sold the car. On Monday she bought a bike.", "sold", "bought", None),
         ("Ann sold the car in 1999. She bought it in 1990.", "bought", "sold", None),
-        ("Ann reached the gate. She had left her passport in the taxi.", "passport", "reached", None),
+        ("Ann reached the gate. She had left her passport in the taxi.", "passport", "reached", ["before"]),
+        ("When Ann came home, the door was open. Bo had broken the lock.", "broken", "came home", ["before"]),
         ("Bo arrived while Ann was cooking.", "cooking", "arrived", ["contains", "overlaps", "finished by"]),
         ("Ann slept for two hours. Three days later, she won the race.", "slept", "won", ["before"]),
         ("Ann travelled for two years. Three days later, she met Bo.", "travelled", "met", ["contains"]),
@@ -53,6 +60,32 @@ def test_what_the_text_states_outweighs_the_model(model, story, first, second, r
 def test_a_stated_duration_is_kept(model):
     [event] = build_timeline("Ann slept for two hours.", model=model).events
     assert (event.duration, event.duration_is_stated, event.start, event.doubtful) == ("hours", True, 0, False)
+
+
+@pytest.mark.parametrize("story", ["They were friends who played for two hours.", "Ann decided to stay for two weeks."])
+def test_the_duration_of_an_inner_clause_is_not_the_events(model, story):
+    [event] = build_timeline(story, model=model).events
+    assert not event.duration_is_stated
+
+
+def test_a_saying_is_short_whatever_it_says(model):
+    [event] = build_timeline('Ann said, "I lived there for ten years."', model=model).events
+    assert (event.duration, event.duration_is_stated) == ("minutes", False)
+
+
+@pytest.mark.parametrize(
+    ("story", "is_flashback", "is_background"),
+    [
+        ("Bo had broken the lock.", True, False),
+        ("After the guests had gone, Ann slept.", False, False),
+        ("Ann was tired.", False, True),
+        ("It was raining.", False, True),
+        ("Bo had been digging.", True, True),
+    ],
+)
+def test_how_a_verb_sits_in_time(story, is_flashback, is_background):
+    verb = read_story(story).events[0].verb
+    assert (looks_back(verb), goes_on(verb)) == (is_flashback, is_background)
 
 
 def test_implicit_events_stand_among_the_told_ones(model):
