@@ -71,6 +71,7 @@ def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
 
 def main() -> None:
     sys.unraisablehook = _report_unraisable
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # As every file is, whatever the locale.
     # Unwinding removes half-written files, which the default action would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     run()

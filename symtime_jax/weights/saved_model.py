@@ -53,8 +53,7 @@ class SavedModel:
             )
         if str(model) == _UNTRAINED and not folder.exists():
             raise ModelError(
-                f"{_UNTRAINED} is not trained yet. Use symtime-base, or train it on a GPU: symtime train "
-                f"--gin_file=runs/symtime_large.gin --gin.RECORDS_DIR=RECORDS --gin.MODEL_DIR=RUN --export {_UNTRAINED}"
+                f"{_UNTRAINED} is not trained yet. Use symtime-base, or train it on a GPU, as docs/reproducing.md shows."
             )
         cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
         raise ModelError(f"{cause}. Use {', '.join(_shipped())}, a run's folder or a folder from `symtime export`.")

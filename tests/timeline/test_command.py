@@ -3,6 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.helpers import python
+
 STORY = "Ann left the café after she paid the bill.\nShe slept for two hours.\n"
 
 
@@ -31,6 +33,14 @@ def test_users_text_stays_text_in_the_terminal_and_in_pictures(timeline, tmp_pat
     assert ElementTree.parse(tmp_path / "out.svg").getroot().tag.endswith("svg")
     timeline("--output", tmp_path / "out.PNG")
     assert (tmp_path / "out.PNG").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_bars_print_in_any_locale(tiny_run, tmp_path):
+    (tmp_path / "story.txt").write_text(STORY, encoding="utf-8")
+    result = python(
+        "-m", "symtime_jax", "timeline", tmp_path / "story.txt", "--model", tiny_run, PYTHONIOENCODING="ascii"
+    )
+    assert "Ann left the café" in result.stdout, result.stderr
 
 
 @pytest.mark.parametrize(
