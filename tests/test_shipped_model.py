@@ -14,6 +14,7 @@ from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import ROOT
 
 DINER = "Sam was hungry. He drove to a diner and ordered a burger. Afterwards he went home to bed."
+LEFT_TOWN = "Sam lived in the town ends before he ordered a burger"
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +42,15 @@ def test_it_places_implicit_events_and_tells_short_from_long(model):
     }
     predictions = model.predict(DINER, claims)
     assert [prediction.holds for prediction in predictions] == list(claims.values())
-    parked, liked = (UNITS.index(max(p.duration, key=p.duration.get)) for p in predictions[2:])
+    ends = [*predictions[2:], *model.predict(DINER, LEFT_TOWN)]
+    parked, liked, lived = (UNITS.index(max(p.duration, key=p.duration.get)) for p in ends)
     assert parked < liked
+    assert parked < lived
 
 
 @pytest.mark.xfail(strict=True, raises=AssertionError, reason="Distance and duration tie: see the card's limits.")
 def test_a_state_that_began_decades_ago_still_holds(model):
-    [answer] = model.predict(DINER, "Sam lived in the town ends before he ordered a burger")
+    [answer] = model.predict(DINER, LEFT_TOWN)
     assert not answer.holds
 
 
