@@ -79,7 +79,7 @@ def _count(text: str, plural: bool) -> float:
         return 0.75 if "three" in text else 0.25
     if "half" in text:
         return 0.5
-    ends = [_number(end) for end in re.split(r" or | to |(?<=\d)[-–]", text)]
+    ends = [_number(end) for end in re.split(r" or | to |(?<=\d)[-–]", text.rstrip("- "))]
     return (statistics.mean(ends) or (_SEVERAL if plural and "0" not in text else 0.0 if plural else 1.0)) + halves / 2
 
 

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
 
 from symtime_jax.core.errors import InputError, first_line
+from symtime_jax.core.text import other_format
 
 MAX_DOCUMENT_CHARACTERS = 5_000_000
 
@@ -48,19 +49,31 @@ class Skipped(NamedTuple):
 
 
 def read_corpus(stream: IO[bytes], name: str) -> Iterator[Document | Skipped]:
-    """The documents of a file, whose first characters tell its format. Damage is reported, not raised."""
+    """The documents of a file, whose first characters tell its format. Damage is reported, not raised.
+
+    A failure of the stream itself is raised, since the documents behind it are still there.
+    """
     suffixes = name.lower().rpartition("/")[2].split(".")[1:]
-    if suffixes and suffixes[-1] in _DECOMPRESSORS:
+    if is_compressed := bool(suffixes) and suffixes[-1] in _DECOMPRESSORS:
         stream = _DECOMPRESSORS[suffixes.pop()](stream)
     try:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
         head = text.read(_HEAD_CHARACTERS)
+        if problem := other_format(head):
+            raise InputError(problem)
         reader = _reader_for(head.lstrip(), suffixes[-1] if suffixes else "")
         yield from reader(itertools.chain([head], iter(lambda: text.read(_HEAD_CHARACTERS), "")), name)
     except InputError as error:
         yield Skipped(name, "malformed", str(error))
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if not (is_compressed and _is_damage(error)):
+            raise
         yield Skipped(name, "malformed", f"the rest cannot be read ({first_line(error)}). Copy the file again.")
+
+
+def _is_damage(error: Exception) -> bool:
+    """Whether a decompressor raised it. bz2 has no kind of error of its own."""
+    return not isinstance(error, OSError) or isinstance(error, gzip.BadGzipFile) or str(error) == "Invalid data stream"
 
 
 def _reader_for(head: str, suffix: str) -> Callable[[Iterator[str], str], Iterator[Document | Skipped]]:

@@ -1,12 +1,22 @@
 """The files that a run reads, on any file system that Beam knows."""
 
+import contextlib
+import io
+import logging
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata
 from apache_beam.io.filesystems import FileSystems
 
-from symtime_jax.core.errors import InputError
+from symtime_jax.core.errors import InputError, ReadError, first_line
+from symtime_jax.core.paths import is_in_bucket
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BEFORE_RETRIES = (0.5, 2, 8)
 
 
 class InputFile(NamedTuple):
@@ -17,8 +27,74 @@ class InputFile(NamedTuple):
     size: int
 
 
-def is_remote(path: str) -> bool:
-    return "://" in path
+class RetryingReader(io.RawIOBase):
+    """A file's bytes, all of them or a `ReadError`. After a failure it opens the file again, and goes on from there."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._position = file, 0
+        self._stream: IO[bytes] | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        for pause in (*_SECONDS_BEFORE_RETRIES, None):
+            try:
+                data = self._read(len(buffer))
+                break
+            except Exception as error:  # Each file system's client has kinds of its own.
+                self._drop_stream()
+                failure = f"{self._file.path} cannot be read past byte {self._position:,} ({first_line(error)})."
+                if pause is None:
+                    raise ReadError(f"{failure} Run the command again to go on.") from error
+                logger.warning("%s Trying again.", failure)
+                time.sleep(pause)
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._drop_stream()
+        super().close()
+
+    def _read(self, size: int) -> bytes:
+        if self._stream is None:
+            self._stream = FileSystems.open(self._file.path, compression_type=CompressionTypes.UNCOMPRESSED)
+            self._stream.seek(self._position)
+        data = self._stream.read(size)
+        if not data and self._position < self._file.size:
+            raise EOFError(f"it should have {self._file.size:,}")
+        return data
+
+    def _drop_stream(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            with contextlib.suppress(Exception):  # It may be as broken as its last read.
+                stream.close()
+
+
+is_remote = is_in_bucket
+
+
+def files_under(folder: str) -> list[FileMetadata]:
+    """The files at any depth. A folder that is not there has none."""
+    system, pattern = FileSystems.get_filesystem(folder), folder.rstrip("/") + "/**"
+    if system.scheme() != "hdfs":
+        return list(system.match([pattern])[0].metadata_list)
+    # Beam lists one level of HDFS, and gives a folder as an empty file.
+    entries = system.match([pattern])[0].metadata_list if system.exists(folder) else []
+    return [file for entry in entries for file in _itself_or_files_under(entry)]
+
+
+def _itself_or_files_under(entry: FileMetadata) -> list[FileMetadata]:
+    if entry.size_in_bytes or not entry.path.startswith("hdfs://"):
+        return [entry]
+    try:
+        return files_under(entry.path)
+    except BeamIOError as error:
+        if "is not a directory" not in str(error):
+            raise
+        return [entry]
 
 
 def find_files(inputs: Sequence[str]) -> list[InputFile]:
@@ -41,11 +117,13 @@ def _unused(name: str, names: set[str]) -> str:
 
 
 def _remote_files(pattern: str) -> Iterator[InputFile]:
-    exact, inside = FileSystems.match([pattern, pattern.rstrip("/") + "/**"])
+    matches = FileSystems.match([pattern.rstrip("/")])[0].metadata_list
+    files = [file for match in matches for file in _itself_or_files_under(match)] or files_under(pattern)
     folder = pattern.partition("*")[0].rstrip("/").rpartition("/")[0] + "/"
-    for match in exact.metadata_list or inside.metadata_list:
-        if not match.path.endswith("/") and "/." not in match.path:
-            yield InputFile(match.path, match.path.removeprefix(folder), match.size_in_bytes)
+    for file in files:
+        name = file.path.removeprefix(folder)
+        if not name.endswith("/") and "/." not in f"/{name}":
+            yield InputFile(file.path, name, file.size_in_bytes)
 
 
 def _local_files(pattern: str) -> Iterator[InputFile]:

@@ -100,11 +100,12 @@ def _with_clock(mention: Mention, text: str) -> tuple[Mention, str]:
     minute += 30 if "half" in words else 0 if "quarter" not in words else -15 if "to" in words else 15
     is_military = figures[0].startswith("0") or hour > 12 or {"hours", "hrs", "utc", "gmt"} & set(words)
     is_ambiguous = not (is_military or part or {"am", "pm"} & set(words))
+    time = hour + minute / 60
     if not is_military:
-        small_hours = part == PARTS_OF_DAY["night"] and hour % 12 < 6
-        is_pm = "pm" in words or ("am" not in words and (part or 0) > 12 and not small_hours)
-        hour = hour % 12 + 12 * is_pm
-    return dataclasses.replace(mention, hour=(hour + minute / 60) % 24, hour_is_ambiguous=is_ambiguous), rest
+        time %= 12  # The part of the day is that of the time itself, not of the hour that it is "a quarter to".
+        small_hours = part == PARTS_OF_DAY["night"] and max(time, hour % 12) < 6
+        time += 12 * ("pm" in words or ("am" not in words and (part or 0) > 12 and not small_hours))
+    return dataclasses.replace(mention, hour=time % 24, hour_is_ambiguous=is_ambiguous), rest
 
 
 def _with_date(mention: Mention, text: str) -> Mention:

@@ -1,21 +1,27 @@
 """The Beam pipeline, from input files to a folder of records."""
 
+import contextlib
 import dataclasses
 import logging
 import math
 import os
+import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.portability.api import beam_provision_api_pb2
+from apache_beam.runners.portability.fn_api_runner.fn_runner import ExtendedProvisionInfo, FnApiRunner
+from apache_beam.runners.portability.portable_runner import JobServiceHandle
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
-from symtime_jax.core.errors import ConfigError, SymTimeError, first_line, require
+from symtime_jax.core.errors import ConfigError, ReadError, SymTimeError, first_line, require
+from symtime_jax.core.files import writing
 from symtime_jax.extraction import worker
 from symtime_jax.extraction.inputs import InputFile, find_files, is_remote
 from symtime_jax.extraction.language import require_model
@@ -49,15 +55,17 @@ def extract(
     settings = settings or ExtractionSettings()
     require(not isinstance(inputs, str) and bool(inputs), "There is no input. Give a list of files or folders.")
     try:
+        options = PipelineOptions(list(pipeline_args))
+        FileSystems.set_options(options)  # S3 and HDFS are not reached without.
         files = find_files([str(path) for path in inputs])
         workspace = workspace_for(output)
-        pipeline = _pipeline(pipeline_args, workers, sum(file.size for file in files))
+        pipeline = _pipeline(options, pipeline_args, workers, sum(file.size for file in files))
         workspace.prepare()
     except SymTimeError:
         raise
     except (ValueError, RuntimeError) as error:  # Beam's answer to an unknown runner, file system or option.
         raise ConfigError(f"Beam cannot start: {first_line(error)}.") from error
-    with pipeline:
+    with writing(output), _naming_the_failure(), pipeline:
         _ = (
             pipeline
             | "List files" >> beam.Create(list(enumerate(_bundles(files, settings.shard_characters))))
@@ -73,6 +81,18 @@ def extract(
     return stats
 
 
+@contextlib.contextmanager
+def _naming_the_failure() -> Iterator[None]:
+    """A runner hands on a worker's error as the text of its traceback."""
+    try:
+        yield
+    except Exception as error:
+        text = f"{type(error).__name__}: {error}"
+        if found := re.search(r"\bReadError: (.*?Run the command again to go on\.)", text):
+            raise ReadError(found[1]) from error
+        raise
+
+
 def workspace_for(output: str | Path) -> Workspace:
     if is_remote(str(output)):
         return Workspace(str(output))
@@ -84,9 +104,8 @@ def workspace_for(output: str | Path) -> Workspace:
     return Workspace(str(folder))
 
 
-def _pipeline(flags: Sequence[str], workers: int | None, size: int) -> beam.Pipeline:
+def _pipeline(options: PipelineOptions, flags: Sequence[str], workers: int | None, size: int) -> beam.Pipeline:
     require(workers is None or workers > 0, f"workers is {workers}. Use 1 or more.")
-    options = PipelineOptions(list(flags))
     if options.view_as(StandardOptions).runner not in (None, "DirectRunner", "direct", "FnApiRunner"):
         require(workers is None, "--workers is for local runs. Use the runner's own flag, such as --num_workers.")
         return beam.Pipeline(options=options)
@@ -106,8 +125,10 @@ def _pipeline(flags: Sequence[str], workers: int | None, size: int) -> beam.Pipe
         environment = SubprocessSDKEnvironment.from_command_string(
             f"exec {shlex.quote(sys.executable)} -m {worker.__name__}"
         )
+    # This runner tells its workers no options by itself, and they need those of the file systems.
+    told = beam_provision_api_pb2.ProvisionInfo(pipeline_options=JobServiceHandle.encode_pipeline_options(known))
     # Named, since DirectRunner would download the Prism runner.
-    return beam.Pipeline(FnApiRunner(environment), options)
+    return beam.Pipeline(FnApiRunner(environment, provision_info=ExtendedProvisionInfo(told)), options)
 
 
 def _cores() -> int:

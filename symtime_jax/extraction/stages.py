@@ -4,16 +4,14 @@ import collections
 import dataclasses
 import gzip
 import hashlib
+import io
 import json
 from collections.abc import Iterator, Sequence
 
-from apache_beam.io.filesystem import CompressionTypes
-from apache_beam.io.filesystems import FileSystems
-
 from symtime_jax import __version__
-from symtime_jax.core.errors import SymTimeError, first_line
+from symtime_jax.core.errors import SymTimeError
 from symtime_jax.extraction.corpora import Document, Skipped, read_corpus
-from symtime_jax.extraction.inputs import InputFile
+from symtime_jax.extraction.inputs import InputFile, RetryingReader
 from symtime_jax.extraction.settings import ExtractionSettings
 from symtime_jax.extraction.wikitext import prose_of
 from symtime_jax.extraction.workspace import Report, Workspace
@@ -47,11 +45,8 @@ def _chunks(files: Sequence[InputFile], characters: int) -> Iterator[list[str]]:
 
 
 def _read(file: InputFile) -> Iterator[Document | Skipped]:
-    try:
-        with FileSystems.open(file.path, compression_type=CompressionTypes.UNCOMPRESSED) as stream:
-            yield from read_corpus(stream, file.name)
-    except OSError as error:
-        yield Skipped(file.name, "malformed", f"it cannot be opened ({error.strerror or first_line(error)}).")
+    with io.BufferedReader(RetryingReader(file)) as stream:
+        yield from read_corpus(stream, file.name)
 
 
 def extract_chunk(group: tuple[str, object], workspace: Workspace, settings: ExtractionSettings) -> None:

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import re
+import uuid
 from collections.abc import Iterable
 from typing import IO, Any
 
@@ -12,11 +13,14 @@ from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
 from symtime_jax.core.errors import InputError, require
+from symtime_jax.core.files import writing
 from symtime_jax.core.records import DISTANCE, DURATION, FORMAT_VERSION, KINDS, STATS, shard_name
 from symtime_jax.core.units import UNITS
+from symtime_jax.extraction.inputs import files_under
 
 SKIPPED = "skipped.txt"
 _HIDDEN = ".unfinished"
+_FOLDERS = ("drafts", "chunks", "reports", "final", *KINDS)
 _PUBLISHED = re.compile(rf"(?:{'|'.join(KINDS)})-\d+\.jsonl|{SKIPPED}")
 
 
@@ -35,27 +39,35 @@ class Workspace:
 
     def prepare(self) -> None:
         """Clears what a killed run left, apart from the chunks that it finished."""
-        names = self._names(self.output, "**")
+        names = self._names(self.output)
         is_ours = any(name.startswith(_HIDDEN) for name in names)
         others = [name for name in names if not name.startswith(".") and not (is_ours and _PUBLISHED.fullmatch(name))]
         require(STATS not in others, f"{self.output} holds a finished extraction. Choose a new folder, or remove it.")
         require(not others, f"{self.output} holds other files. Choose a new or an empty folder.")
         self.discard("chunks")
         FileSystems.delete([FileSystems.join(self.output, name) for name in names if _PUBLISHED.fullmatch(name)])
+        for folder in map(self._hidden, _FOLDERS):  # A rename makes none.
+            if not FileSystems.exists(folder):
+                FileSystems.mkdirs(folder)
 
     def write(self, folder: str, name: str, content: bytes) -> None:
         """Writes a file of the hidden folder, whole or not at all."""
-        draft = self._hidden("drafts", f"{folder}-{name}")
-        with FileSystems.create(draft, compression_type=CompressionTypes.UNCOMPRESSED) as file:
+        path = self._hidden(folder, name)
+        system = FileSystems.get_filesystem(path)
+        # In an object store a file appears whole by itself.
+        draft = self._hidden("drafts", uuid.uuid4().hex) if system.has_dirs() else path
+        with writing(self.output), system.create(draft, compression_type=CompressionTypes.UNCOMPRESSED) as file:
             file.write(content)
-        FileSystems.create(self._hidden(folder, ".keep")).close()  # A rename makes no folders.
-        FileSystems.rename([draft], [self._hidden(folder, name)])
+        if draft != path:
+            if system.exists(path):  # From a run that was killed. HDFS and Windows rename over nothing.
+                system.delete([path])
+            system.rename([draft], [path])
 
     def open(self, folder: str, name: str) -> IO[bytes]:
         return FileSystems.open(self._hidden(folder, name), compression_type=CompressionTypes.UNCOMPRESSED)
 
     def chunks(self) -> list[str]:
-        return sorted(name for name in self._names(self._hidden("chunks"), "*") if not name.startswith("."))
+        return sorted(name for name in self._names(self._hidden("chunks")) if not name.startswith("."))
 
     def is_done(self, chunk: str) -> bool:
         return FileSystems.exists(self._hidden("reports", chunk))
@@ -63,7 +75,7 @@ class Workspace:
     def progress(self) -> tuple[int, int]:
         """The chunks that are done, and those that are cut so far."""
         chunks = self.chunks()
-        return len(set(chunks) & set(self._names(self._hidden("reports"), "*"))), len(chunks)
+        return len(set(chunks) & set(self._names(self._hidden("reports")))), len(chunks)
 
     def publish(self, settings: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """Moves the records into place, and writes the stats last. Returns those, and what was skipped."""
@@ -92,9 +104,7 @@ class Workspace:
     def discard(self, *folder: str) -> None:
         path = self._hidden(*folder)
         # Object stores have no folders to delete, only the files below one.
-        FileSystems.delete(
-            [path] if FileSystems.exists(path) else [f"{path}/{name}" for name in self._names(path, "**")]
-        )
+        FileSystems.delete([path] if FileSystems.exists(path) else [f"{path}/{name}" for name in self._names(path)])
 
     def _report(self, chunk: str) -> Report:
         with self.open("reports", chunk) as file:
@@ -104,10 +114,8 @@ class Workspace:
         return FileSystems.join(self.output, _HIDDEN, *parts)
 
     @staticmethod
-    def _names(folder: str, pattern: str) -> list[str]:
-        prefix = folder.rstrip("/") + "/"
-        [found] = FileSystems.match([prefix + pattern])
-        return [match.path.removeprefix(prefix) for match in found.metadata_list]
+    def _names(folder: str) -> list[str]:
+        return [file.path.removeprefix(folder.rstrip("/") + "/") for file in files_under(folder)]
 
 
 def _stats(reports: Iterable[Report], settings: dict[str, Any]) -> dict[str, Any]:

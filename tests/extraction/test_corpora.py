@@ -94,6 +94,10 @@ def test_a_long_text_comes_in_parts_of_whole_paragraphs():
         ("id,text", "a.csv", ".csv files are not read"),
         ("<?xml version='1.0'?><TimeML/>", "a.tml", "not a MediaWiki dump"),
         (b"plain", "a.txt.gz", "cannot be read"),
+        (b"plain", "a.txt.bz2", "cannot be read"),
+        (b"plain text", "a.txt.xz", "cannot be read"),
+        (gzip.compress(b"text", mtime=0), "a.txt", "gzip data"),
+        (b"PK\x03\x04\x14", "a.xlsx", "zip archive"),
         (gzip.compress(b"text " * 1000, mtime=0)[:-20], "a.txt.gz", "cannot be read"),
     ],
 )

@@ -43,10 +43,29 @@ def moments(*phrases, looks_back=False):
         ("three nights", 72),
         ("two centuries", 200 * YEAR),
         ("0 days", 0),
+        ("24-hours", 24),
+        ("a full 90-minute", 1.5),
+        ("2-4-day", 72),
     ],
 )
 def test_amounts(amount, hours):
     assert hours_of(amount) == pytest.approx(hours)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "hour"),
+    [
+        ("a quarter to twelve in the morning", 11.75),
+        ("a quarter to twelve at night", 23.75),
+        ("a quarter past twelve at night", 0.25),
+        ("a quarter to one in the morning", 0.75),
+        ("a quarter to one in the afternoon", 12.75),
+        ("a quarter to six at night", 17.75),
+        ("half past twelve in the afternoon", 12.5),
+    ],
+)
+def test_clock_times_around_twelve(phrase, hour):
+    assert [mention.hour for mention in find_mentions(f"She left at {phrase}.")] == [hour]
 
 
 def test_a_span_takes_the_largest_unit_that_it_fills():
