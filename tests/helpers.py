@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -99,6 +100,11 @@ def devices(count):
     flags = f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count={count}"
     # A waiting collective holds one of XLA's threads, so with few cores the devices can deadlock.
     return {"XLA_FLAGS": flags} | ({"PJRT_NPROC": str(8 * count)} if count > 1 else {})
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def json_lines(path):

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 @contextlib.contextmanager
-def opened(name: str, data_dir: Path | None) -> Iterator[TextFile]:
+def opened(name: str, data_dir: str | Path | None) -> Iterator[TextFile]:
     """A file that can be read more than once. Standard input and pipes are first copied to disk."""
     file = None if name == "-" else find_data(name, data_dir)
     if file and (file.path.is_file() or file.path.is_dir()):

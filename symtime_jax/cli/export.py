@@ -1,7 +1,6 @@
 """`symtime export`."""
 
 import enum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +13,7 @@ class Format(enum.StrEnum):
 
 def export(
     model: Annotated[str, typer.Argument(help="A run's folder, a t5x checkpoint or any other model.")],
-    output: Annotated[Path, typer.Option(help="The folder to create.")],
+    output: Annotated[str, typer.Option(help="The folder to create.")],
     output_format: Annotated[
         Format, typer.Option("--format", help="A compact model folder, or plain T5s that transformers loads.")
     ] = Format.SYMTIME,

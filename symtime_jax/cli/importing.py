@@ -1,7 +1,6 @@
 """`symtime import`."""
 
 import logging
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,8 +9,8 @@ logger = logging.getLogger(__name__)
 
 
 def import_model(
-    folder: Annotated[Path, typer.Argument(help="A T5's folder, or one that holds a `start` and a `duration` T5.")],
-    output: Annotated[Path, typer.Option(help="The folder to create.")],
+    folder: Annotated[str, typer.Argument(help="A T5's folder, or one that holds a `start` and a `duration` T5.")],
+    output: Annotated[str, typer.Option(help="The folder to create.")],
 ) -> None:
     """Make a model of Zhou et al.'s PyTorch checkpoints, or of an export for transformers."""
     from symtime_jax.weights.transformers_folder import import_from_transformers

@@ -1,5 +1,6 @@
 """The commands, and the one place where errors become messages."""
 
+import os
 import signal
 import sys
 from typing import Annotated
@@ -23,7 +24,11 @@ from symtime_jax.cli import (
     train,
 )
 from symtime_jax.cli.console import plain, show_logs, stderr
-from symtime_jax.core.errors import SymTimeError
+from symtime_jax.core.errors import SymTimeError, first_line
+from symtime_jax.core.files import writing
+
+_RESULTS = "standard output"
+_BUCKET_CLIENTS = ("gcsfs", "google.auth", "google.api_core", "botocore", "aiobotocore", "aiohttp")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(predict.predict)
@@ -57,10 +62,34 @@ def run(arguments: list[str] | None = None) -> None:
     """Runs one command and exits: with 0, with 1 for an error, or with 2 for wrong usage."""
     show_logs()
     try:
-        app(arguments, prog_name="symtime")
-    except (SymTimeError, OSError) as error:
-        stderr.print(plain("Error:", "bold red"), plain(error))
+        try:
+            app(arguments, prog_name="symtime")
+        finally:
+            _flush_results()
+    except Exception as error:
+        if (message := _message_of(error)) is None:
+            raise
+        stderr.print(plain("Error:", "bold red"), plain(message))
         sys.exit(1)
+
+
+def _flush_results() -> None:
+    """Left to Python's exit, a failure would name neither its cause nor the output."""
+    try:
+        with writing(_RESULTS):
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit would try again.
+        raise
+
+
+def _message_of(error: Exception) -> str | None:
+    """None for an error that is our own fault, and deserves its traceback."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if type(error).__module__.startswith(_BUCKET_CLIENTS):
+        return f"A bucket cannot be used ({first_line(error)}). Check its name, the network and your credentials."
+    return str(error) if isinstance(error, SymTimeError | OSError) else None
 
 
 def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
@@ -71,7 +100,9 @@ def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
 
 def main() -> None:
     sys.unraisablehook = _report_unraisable
+    os.environ.setdefault("EPATH_USE_TF", "false")  # Orbax would import TensorFlow to read a bucket.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # As every file is, whatever the locale.
+    sys.stdout.write = writing(_RESULTS)(sys.stdout.write)  # type: ignore[method-assign]
     # Unwinding removes half-written files, which the default action would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     run()

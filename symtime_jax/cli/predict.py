@@ -16,9 +16,11 @@ from symtime_jax.cli.tables import print_answers
 from symtime_jax.core.errors import require
 from symtime_jax.core.examples import Query
 from symtime_jax.core.files import atomic
+from symtime_jax.core.paths import as_path, is_in_bucket
 from symtime_jax.core.prediction import Prediction
 from symtime_jax.data.checked_file import CheckedFile
 from symtime_jax.data.fields import answered_row, parse_query
+from symtime_jax.data.rows import TextFile
 
 Answered = tuple[Mapping[str, Any], Query, Prediction]
 
@@ -40,7 +42,7 @@ def predict(
     model: options.Model = options.DEFAULT_MODEL,
     rule: options.Rule = None,
     consistent: options.Consistent = False,
-    output: Annotated[Path | None, typer.Option(help="Write here. The file appears whole or not at all.")] = None,
+    output: Annotated[str | None, typer.Option(help="Write here. The file appears whole or not at all.")] = None,
     output_format: Annotated[
         Format, typer.Option("--format", help="auto is a table on a terminal, and JSON Lines elsewhere.")
     ] = Format.AUTO,
@@ -49,7 +51,7 @@ def predict(
     data_dir: options.DataDir = None,
 ) -> None:
     """Tell whether hypotheses hold in their stories."""
-    chosen = ChosenModel(model, dtype, rule)
+    chosen, destination = ChosenModel(model, dtype, rule), as_path(output) if output else None
     with contextlib.ExitStack() as stack:
         if file is None:
             require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
@@ -57,7 +59,7 @@ def predict(
         else:
             require(story is None and not hypothesis, "Give either a FILE or --story and --hypothesis, not both.")
             rows = CheckedFile(stack.enter_context(opened(file, data_dir)), parse_query, skip_invalid)
-            is_input = output is not None and output.exists() and output.samefile(rows.file.path)
+            is_input = destination is not None and _is_same(destination, rows.file)
             require(not is_input, f"{output} is the input file. Choose another --output.")
             # A bar would be drawn over results that go to the same terminal.
             show_progress = output is not None or not sys.stdout.isatty()
@@ -65,7 +67,7 @@ def predict(
             answers = ((row.fields, query, prediction) for row, query, prediction in answered)
         if consistent:
             answers = _reconciled(answers)
-        sink = stack.enter_context(_writing(output)) if output else sys.stdout
+        sink = stack.enter_context(_writing(destination)) if destination else sys.stdout
         if output_format == Format.TABLE or (output_format == Format.AUTO and sink.isatty()):
             print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
         else:
@@ -88,6 +90,10 @@ def _reconciled(answers: Iterable[Answered]) -> Iterator[Answered]:
 
     rows, queries, predictions = zip(*answers, strict=True)
     yield from zip(rows, queries, reconcile_by_story([query.story for query in queries], predictions), strict=True)
+
+
+def _is_same(output: Path, file: TextFile) -> bool:
+    return str(output) == file.name if is_in_bucket(output) else output.exists() and output.samefile(file.path)
 
 
 @contextlib.contextmanager

@@ -25,7 +25,10 @@ _MODEL_HELP = "An XLM-R, RoBERTa or T5, a run's folder or a SymTime model. Repea
 def probe(
     train: Annotated[str, typer.Option(help="A seven-column file, or a folder of TimeML documents.")],
     test: Annotated[str, typer.Option(help="The same, to score on.")],
-    output: Annotated[Path, typer.Option(help="The folder for results.json, tables.md and layers.png.")],
+    output: Annotated[
+        Path,
+        typer.Option(help="The folder for results.json, tables.md and layers.png.", callback=options.on_this_machine),
+    ],
     model: Annotated[list[str] | None, typer.Option(help=_MODEL_HELP, show_default=DEFAULT_ENCODER)] = None,
     vectors: Annotated[list[str] | None, typer.Option(help="A word2vec file, as a static baseline.")] = None,
     features: Annotated[list[str] | None, typer.Option(help=f"{' or '.join(FEATURES)}.", show_default="both")] = None,
@@ -42,7 +45,7 @@ def probe(
     """Find which layers of a language model know how events are ordered in time."""
     settings = ProbeSettings(
         models=model or ProbeSettings.models,
-        vectors=[find_data(path, data_dir).name for path in vectors or ()],
+        vectors=[str(find_data(path, data_dir).path) for path in vectors or ()],
         features=[kind.replace("-", "_") for kind in features or FEATURES],
         drop_vague=not vague,
         folds=folds,

@@ -34,7 +34,9 @@ def reproduce(
     seed: Annotated[list[int] | None, typer.Option(help="A seed to train with.", show_default="0")] = None,
     records: Annotated[str | None, typer.Option(help="A folder from `symtime extract`.")] = None,
     distant_examples: Annotated[int, typer.Option(help="What the two pre-trainings see in all.")] = DISTANT_EXAMPLES,
-    output: Annotated[Path, typer.Option(help="The folder for runs, results, tables and plot.")] = Path("runs/paper"),
+    output: Annotated[
+        Path, typer.Option(help="The folder for runs, results, tables and plot.", callback=options.on_this_machine)
+    ] = Path("runs/paper"),
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work, and do none of it.")] = False,
     data_dir: options.DataDir = None,
 ) -> None:

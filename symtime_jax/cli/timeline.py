@@ -27,7 +27,9 @@ def timeline(
     event: Annotated[
         list[str] | None, typer.Option(help="An event that the story only implies. May be repeated.")
     ] = None,
-    output: Annotated[Path | None, typer.Option(help="Also save it, as .html, .svg or .png.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="Also save it, as .html, .svg or .png.", callback=options.on_this_machine)
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the bars.")] = False,
     model: options.Model = options.DEFAULT_MODEL,
     dtype: options.Dtype = "auto",

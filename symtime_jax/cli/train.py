@@ -14,6 +14,7 @@ from symtime_jax.cli.console import progress_bar
 from symtime_jax.cli.gin_flags import as_binding
 from symtime_jax.core.errors import require
 from symtime_jax.core.files import check_is_new
+from symtime_jax.core.paths import absolute, as_path
 
 if TYPE_CHECKING:
     from symtime_jax.training.config import RunConfig
@@ -27,7 +28,7 @@ def train(
     gin_file: Annotated[list[str], typer.Option("--gin_file", help="A gin file; later ones override earlier ones.")],
     gin_bindings: Annotated[list[str] | None, typer.Option("--gin_bindings", help="A gin binding.")] = None,
     gin_search_paths: Annotated[str, typer.Option("--gin_search_paths", help="Folders, separated by commas.")] = "",
-    export: Annotated[Path | None, typer.Option(help="At the end, write a compact model to this new folder.")] = None,
+    export: Annotated[str | None, typer.Option(help="At the end, write a compact model to this new folder.")] = None,
     data_dir: options.DataDir = None,
     skip_invalid: options.SkipInvalid = False,
 ) -> None:
@@ -41,17 +42,18 @@ def train(
     config, gin_text = load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
     if export:
         require(isinstance(config, TrainConfig), "An encoder's run cannot be exported. Leave out --export.")
-        holds_the_run = Path(config.model_dir).expanduser().resolve().is_relative_to(export.resolve())
+        run, destination = (absolute(as_path(name)).as_posix() for name in (config.model_dir, export))
+        holds_the_run = f"{run}/".startswith(f"{destination}/")
         require(not holds_the_run, f"The run itself goes in {export}. Give --export another folder.")
-        check_is_new(export)
+        check_is_new(as_path(export))
     result = train_with_progress(config, gin_text, data_dir, skip_invalid)
     if export:
-        SavedModel.open(Path(config.model_dir)).export(export)
+        SavedModel.open(as_path(config.model_dir)).export(export)
     print(json.dumps(dataclasses.asdict(result)))
 
 
 def train_with_progress(
-    config: "RunConfig", gin_text: str, data_dir: Path | None = None, skip_invalid: bool = False
+    config: "RunConfig", gin_text: str, data_dir: str | Path | None = None, skip_invalid: bool = False
 ) -> "TrainResult":
     from symtime_jax.training import encoder_trainer, trainer
     from symtime_jax.training.config import TrainConfig

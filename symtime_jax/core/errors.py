@@ -13,6 +13,10 @@ class ModelError(SymTimeError):
     """A model or a checkpoint is missing, damaged or of the wrong kind."""
 
 
+class ReadError(SymTimeError):
+    """A file could not be read to its end, though it may be whole."""
+
+
 class ConfigError(SymTimeError, ValueError):
     """A setting is missing or out of range."""
 

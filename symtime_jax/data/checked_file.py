@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from symtime_jax.core.errors import InputError
+from symtime_jax.core.paths import as_path, is_in_bucket, on_disk
 from symtime_jax.data.rows import Row, TextFile, read_rows
 
 logger = logging.getLogger(__name__)
@@ -16,16 +17,16 @@ DATA_DIR_VARIABLE = "SYMTIME_DATA_DIR"
 T = TypeVar("T")
 
 
-def find_data(name: str, data_dir: Path | None = None) -> TextFile:
-    """A relative path is looked for in the current folder, and then in the data folder."""
-    path = Path(name).expanduser()
-    folder = data_dir or os.environ.get(DATA_DIR_VARIABLE)
+def find_data(name: str, data_dir: str | Path | None = None) -> TextFile:
+    """A relative path is looked for in the current folder, and then in the data folder. A bucket's is downloaded."""
+    path = as_path(name)
+    folder = None if is_in_bucket(path) else data_dir or os.environ.get(DATA_DIR_VARIABLE)
     if not path.exists() and folder:
-        path = Path(folder).expanduser() / path
+        path = as_path(folder) / path.as_posix()
     if not path.exists():
         places = f", here or in {folder}" if folder else ""
         raise InputError(f"There is no file {name}{places}. Check the path, or set --data-dir or {DATA_DIR_VARIABLE}.")
-    return TextFile(path, str(path))
+    return TextFile(on_disk(path), str(path))
 
 
 class CheckedFile(Generic[T]):
@@ -36,12 +37,16 @@ class CheckedFile(Generic[T]):
         self.skipped_lines: set[int] = set()
         self._parse, self._skip_invalid = parse, skip_invalid
         self._count = 0
+        self._is_first_pass = True
         self.check(lambda _: None)
+        self._is_first_pass = False
 
     def check(self, test: Callable[[T], object]) -> None:
         """Puts every row through a further test, which raises `InputError` for a bad one."""
         self._count = 0
         for row in self._remaining_rows():
+            if row.doubt and self._is_first_pass:
+                logger.warning("%s", self.file.error(row.line, row.doubt))
             try:
                 if row.problem:
                     raise InputError(row.problem)

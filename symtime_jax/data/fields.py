@@ -24,7 +24,6 @@ from symtime_jax.data.rows import field_name
 
 _STRUCTURED = ("event_a", "comparator", "relation", "event_b")
 RECORD_FIELDS = ("kind", "document", "story", *_STRUCTURED, "event", "verb_index", "unit")
-# In our own output `label` is the model's, and the file's own label has become `input_label`.
 _LABEL_FIELDS = ("input_label", "answer", "label")
 _TRUTH = dict.fromkeys(("entailment", "entailed", "positive", "true", "yes", "1", "1.0"), True) | dict.fromkeys(
     ("contradiction", "not-entailed", "negative", "false", "no", "0", "0.0"), False
@@ -54,6 +53,10 @@ class _Fields:
 
     def has(self, *names: str) -> bool:
         return any(self.get(name) is not None for name in names)
+
+    def count_with_renamed(self, name: str) -> int:
+        """How many fields are `name`, `input_name`, `input_input_name` and so on."""
+        return sum(field.replace("input_", "") == name for field in self._values)
 
 
 def parse_truth(value: object) -> bool:
@@ -171,9 +174,16 @@ def _query(fields: _Fields) -> Query:
 
 
 def _label(fields: _Fields) -> bool:
-    for name in _LABEL_FIELDS:
+    """Each pass through `symtime predict` adds the model's `label`, and a file's own has become `input_label`."""
+    passes, labels = fields.count_with_renamed("starts_before"), fields.count_with_renamed("label")
+    own = _LABEL_FIELDS if not passes else ("input_label", "answer") if labels > passes else ("answer",)
+    for name in own:
         if fields.has(name):
             return parse_truth(fields.get(name))
+    if passes:
+        raise InputError(
+            "this row's `label` is a model's answer, from `symtime predict`. Put the true label in a field `answer`."
+        )
     raise InputError("the row has no label. Add `label` (entailment or contradiction), or a TRACIE line's `answer:`.")
 
 

@@ -15,7 +15,7 @@ MAX_ROWS = 25_000
 _DOCUMENT_SUFFIXES = (".tml", ".xml")
 
 
-def read_corpus(name: str | Path, data_dir: Path | None = None) -> Corpus:
+def read_corpus(name: str | Path, data_dir: str | Path | None = None) -> Corpus:
     """Reads a seven-column file, a TimeML document, or a folder with such documents at any depth."""
     file = find_data(str(name), data_dir)
     rows = list(itertools.islice(_rows(file), MAX_ROWS + 1))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symtime_jax.core.errors import InputError, first_line
+from symtime_jax.core.text import other_format
 from symtime_jax.data import tracie_lines
 
 MAX_LINE_CHARACTERS = 1_000_000
@@ -32,6 +33,7 @@ class Row(NamedTuple):
     line: int
     fields: dict[str, Any]
     problem: str | None = None
+    doubt: str | None = None  # Why it may not have been read as its writer meant.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +51,8 @@ class TextFile:
         try:
             with opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
                 for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+                    if number == 1 and (problem := other_format(line)):
+                        raise InputError(f"{self.name}: {problem}")
                     if len(line) > MAX_LINE_CHARACTERS:
                         raise self.error(number, f"longer than {MAX_LINE_CHARACTERS:,} characters. Put one row a line.")
                     yield number, line
@@ -133,13 +137,28 @@ def _header_delimiter(line: str) -> str | None:
 
 def _table_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
     header: list[str] = []
-    for number, cells in _records(lines, delimiter):
+    for taken, cells in _records(lines, delimiter):
+        number = taken[0][0]
         if isinstance(cells, str):
             yield Row(number, {}, cells)
         elif not header:
             header = _column_names(cells)
         elif any(cell.strip() for cell in cells) and _column_names(cells) != header:
-            yield _table_row(number, header, cells)
+            yield _table_row(number, header, cells)._replace(doubt=_joined_rows(taken, delimiter, len(header)))
+
+
+def _joined_rows(taken: list[tuple[int, str]], delimiter: str, columns: int) -> str | None:
+    """Plain TSV has no quoting, so speech that opens in one row and closes in a later one makes one cell of them.
+
+    Commas are too common in prose to tell this by.
+    """
+    (first, opening), (last, closing) = taken[0], taken[-1]
+    if first == last or delimiter == "," or min(opening.count(delimiter), closing.count(delimiter)) < columns - 1:
+        return None
+    return (
+        f"quotation marks join lines {first} to {last} into one row. "
+        'If they are several, put those cells in quotes, and double ("") each one inside them.'
+    )
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -161,8 +180,8 @@ def _table_row(number: int, header: list[str], cells: list[str]) -> Row:
     return Row(number, fields)
 
 
-def _records(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | str]]:
-    """Each record's first line, and its cells or its problem. A quoted cell may span lines."""
+def _records(lines: Lines, delimiter: str) -> Iterator[tuple[list[tuple[int, str]], list[str] | str]]:
+    """Each record's lines, and its cells or its problem. A quoted cell may span lines."""
     taken: list[tuple[int, str]] = []
 
     def feed() -> Iterator[str]:
@@ -170,6 +189,7 @@ def _records(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | st
             taken.append(numbered)
             yield numbered[1]
 
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))  # The module has no limit for one reader.
     reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
     while True:
         taken.clear()
@@ -190,4 +210,4 @@ def _records(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | st
                     f"the quotation marks up to line {taken[-1][0]} do not pair up. "
                     'Put the cell in quotes, and double ("") each one inside it.'
                 )
-        yield taken[0][0], SAVE_AS_UTF8 if any(NOT_UTF8.search(line) for _, line in taken) else cells
+        yield taken.copy(), SAVE_AS_UTF8 if any(NOT_UTF8.search(line) for _, line in taken) else cells

@@ -33,7 +33,7 @@ class TestItem(NamedTuple):
 class Datasets:
     """No set depends on a run's seed."""
 
-    def __init__(self, data_dir: Path | None) -> None:
+    def __init__(self, data_dir: str | Path | None) -> None:
         self._data_dir = data_dir
         self._matres = functools.cache(self._read_matres)
 

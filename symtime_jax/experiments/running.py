@@ -44,7 +44,9 @@ def steps_of(plan: Plan) -> Iterator[tuple[Stage | Job, bool]]:
         yield job, is_measured
 
 
-def carry_out(plan: Plan, data_dir: Path | None, train: Callable[[RunConfig, str], TrainResult]) -> Iterator[Result]:
+def carry_out(
+    plan: Plan, data_dir: str | Path | None, train: Callable[[RunConfig, str], TrainResult]
+) -> Iterator[Result]:
     """Yields each new result once it is stored. `train` is given a run's settings and its gin text."""
     steps = [step for step, is_done in steps_of(plan) if not is_done]
     test_sets = _prepare_data(plan, steps, Datasets(data_dir))

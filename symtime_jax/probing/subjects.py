@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from symtime_jax.core.errors import ModelError
+from symtime_jax.core.paths import as_path
 from symtime_jax.core.spec import TRANSFORMER, ModelSpec
 from symtime_jax.data.word_pieces import RobertaPieces, T5Pieces, WordPieces
 from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig, T5Config
@@ -56,7 +57,7 @@ def find_subject(model: str) -> Callable[[], Subject]:
 
     `model` is a RoBERTa, XLM-R or T5 in the layout of transformers, an encoder's run, or a SymTime model.
     """
-    if (folder := Path(model).expanduser()).is_dir():
+    if (folder := as_path(model)).is_dir():
         model = str(folder)
     if EncoderRun.is_at(folder):
         if (run := EncoderRun.open(folder)).network != TRANSFORMER:

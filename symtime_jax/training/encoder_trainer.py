@@ -23,11 +23,11 @@ from symtime_jax.training import loop
 from symtime_jax.training.config import EncoderTrainConfig
 from symtime_jax.training.encoder_step import EncoderStepper
 from symtime_jax.training.origin import absolute_if_folder, new_params
-from symtime_jax.training.run_folder import RunFolder, Snapshot
+from symtime_jax.training.run_folder import RunFolder, Snapshot, stored_revision
 from symtime_jax.training.sources import split_sources
 from symtime_jax.training.start import frozen_and_trainable
 from symtime_jax.weights.encoder_run import ENCODER, WORD_VECTORS, EncoderRun
-from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.hub import at_revision, find_file, revision_of
 from symtime_jax.weights.manifest import ENCODER_MANIFEST
 from symtime_jax.weights.roberta import TOKENIZER, load_roberta, read_roberta_architecture
 
@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 def train_encoder(
     config: EncoderTrainConfig,
     *,
-    data_dir: Path | None = None,
+    data_dir: str | Path | None = None,
     skip_invalid: bool = False,
     gin_text: str | None = None,
     on_step: Callable[[int, float], None] = lambda step, loss: None,
@@ -46,7 +46,9 @@ def train_encoder(
     config = dataclasses.replace(config, base_model=absolute_if_folder(config.base_model))
     sources = [source for source in config.sources if source.weight]
     files = [CheckedFile(find_data(source.path, data_dir), parse_entailment, skip_invalid) for source in sources]
-    architecture, vocabulary = read_roberta_architecture(config.base_model), find_file(config.base_model, TOKENIZER)
+    revision = stored_revision(config, ENCODER_MANIFEST, config.base_model) or revision_of(config.base_model)
+    base = at_revision(config.base_model, revision)
+    architecture, vocabulary = read_roberta_architecture(base), find_file(base, TOKENIZER)
     encoder = EntailmentEncoder(RobertaPieces(vocabulary), architecture.window, config.network)
     examples = _examples_that_fit(files, encoder)
     mixture = split_sources(sources, [file.file.name for file in files], examples, config.seed)
@@ -54,9 +56,9 @@ def train_encoder(
     with folder.claimed():
         cache_compilation()
         adapter = config.lora_rank, config.lora_scale
-        EncoderRun(folder.path, config.base_model, *adapter, architecture, config.network).write()
+        EncoderRun(folder.path, config.base_model, *adapter, architecture, config.network, revision).write()
         folder.keep(None if config.lora_rank else vocabulary, TOKENIZER, gin_text)
-        stepper, snapshot = _start(config, folder)
+        stepper, snapshot = _start(config, base, folder)
         as_batch = functools.partial(make_batch, encoder=encoder, devices=stepper.devices.count)
         batches = map(as_batch, mixture.batches(config.batch_size, 0.0, config.seed, snapshot.step))
         dev = list(map(as_batch, mixture.dev_batches(config.batch_size)))
@@ -81,8 +83,8 @@ def _examples_that_fit(
     return examples
 
 
-def _start(config: EncoderTrainConfig, folder: RunFolder) -> tuple[EncoderStepper, Snapshot]:
-    architecture, base = load_roberta(config.base_model)
+def _start(config: EncoderTrainConfig, base_model: str, folder: RunFolder) -> tuple[EncoderStepper, Snapshot]:
+    architecture, base = load_roberta(base_model)
     dtype, dropout = choose_dtype(config.dtype), (config.dropout_rate, config.inner_dropout_rate)
     network = classifier(
         config.network, RobertaConfig(architecture, config.lora_rank, config.lora_scale, dtype, *dropout, config.remat)

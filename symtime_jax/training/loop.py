@@ -54,7 +54,7 @@ def run_steps(
         return snapshot.step >= config.steps or snapshot.selection.should_stop(config.patience)
 
     # purge_step hides what a killed run logged after its last checkpoint.
-    with SummaryWriter(str(folder.path / "tensorboard"), purge_step=snapshot.step + 1, flush_secs=10) as writer:
+    with SummaryWriter(str(folder.logs), purge_step=snapshot.step + 1, flush_secs=10) as writer:
         batch = next(batches)
         while not is_over():
             snapshot.state, metrics = stepper.train(snapshot.state, *batch, snapshot.step)

@@ -2,25 +2,26 @@
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 
 import flax.linen as nn
 import jax
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.paths import absolute, as_path
 from symtime_jax.core.settings import check_types
 from symtime_jax.core.spec import RULES_WITH_TIES, ModelSpec
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, smallest_inputs, t5_names
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
+from symtime_jax.weights.hub import at_revision, revision_of
 from symtime_jax.weights.huggingface import load_t5, read_architecture
 from symtime_jax.weights.saved_model import SavedModel
 
 
 def absolute_if_folder(model: str) -> str:
     """A base in a folder must be found again from any working directory."""
-    folder = Path(model).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else model
+    folder = as_path(model)
+    return str(absolute(folder)) if folder.is_dir() else model
 
 
 def with_absolute_base(spec: ModelSpec) -> ModelSpec:
@@ -36,12 +37,14 @@ class Origin:
         init_from: A trained model to start from. One T5 starts both of two.
         duration_init_from: A trained model for the duration T5 alone to start from, where there are two.
         seed: Fixes the weights that come from nowhere: a new adapter, and the head.
+        base_revision: The base's commit on Hugging Face. Default: that of `init_from`, or the latest.
     """
 
     spec: ModelSpec
     init_from: str | None = None
     duration_init_from: str | None = None
     seed: int = 0
+    base_revision: str | None = None
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -50,10 +53,21 @@ class Origin:
             "duration_init_from needs a duration T5 of its own. Set ModelSpec.shared=False.",
         )
 
+    def revision(self) -> str | None:
+        """The commit of the base that it starts from, if that is on Hugging Face."""
+        if self.base_revision or not self._needs_base():
+            return self.base_revision
+        pinned = {saved.manifest.base_revision for saved in self._earlier().values()} - {None}
+        require(len(pinned) < 2, f"{self.init_from} and {self.duration_init_from} have two revisions of their base.")
+        return pinned.pop() if pinned else revision_of(self.spec.base_model)
+
+    def base(self) -> str:
+        return at_revision(self.spec.base_model, self.revision())
+
     def architecture(self) -> Architecture:
         shapes = {str(saved.folder): saved.manifest.architecture for saved in self._earlier().values()}
         if self._needs_base():
-            shapes[self.spec.base_model] = read_architecture(self.spec.base_model)
+            shapes[self.spec.base_model] = read_architecture(self.base())
         first, *others = set(shapes.values())
         require(not others, f"{' and '.join(shapes)} are T5s of different shapes. Start from models of one size.")
         return first
@@ -72,7 +86,7 @@ class Origin:
         """Every parameter. Two T5s may hold the very same array."""
         params: FlatParams = {}
         if self._needs_base():
-            _, base = load_t5(self.spec.base_model)
+            _, base = load_t5(self.base())
             for name in t5_names(self.spec):
                 params |= prefixed(name, base)
         earlier = self._earlier()

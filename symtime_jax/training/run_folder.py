@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import jax
 
 from symtime_jax.core.errors import ConfigError, require
 from symtime_jax.core.files import atomic, write_text
+from symtime_jax.core.paths import as_path, is_in_bucket, upload
 from symtime_jax.nn.params import FlatParams
 from symtime_jax.training.config import RunConfig
 from symtime_jax.training.selection import Selection
@@ -22,7 +24,7 @@ from symtime_jax.weights.manifest import BEST, MANIFEST
 from symtime_jax.weights.saved_model import WEIGHTS
 from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
 
-_LOCK = ".lock"
+_LOCK, _LOGS = ".lock", "tensorboard"
 _PARAMS, _OPTIMIZER = "params", "optimizer"
 # A run may move, grow longer or change how it is watched and computed, and still be the same run.
 _FREE_TO_CHANGE = ("model_dir", "steps", "patience", "checkpoint_period", "remat", "dtype")
@@ -42,7 +44,8 @@ class RunFolder:
     """`manifest` names the file that marks a folder as a run of this kind. It is to be written before any other."""
 
     def __init__(self, config: RunConfig, data_fingerprint: str, manifest: str = MANIFEST) -> None:
-        self.path, self._manifest = Path(config.model_dir).expanduser(), manifest
+        self.path, self._manifest = as_path(config.model_dir), manifest
+        self.logs = self.path / _LOGS  # Always on this machine, once the folder is claimed.
         self._checkpoints = Checkpoints(self.path)
         settings = {name: value for name, value in dataclasses.asdict(config).items() if name not in _FREE_TO_CHANGE}
         settings["sources"] = [[source.weight, source.dev_fraction] for source in config.sources]
@@ -51,12 +54,21 @@ class RunFolder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Holds the folder against other processes, once it is known to be new or this very run's."""
+        """Holds the folder against other processes, once it is known to be new or this very run's.
+
+        A bucket has no locks.
+        """
         require(
             self._is_new_or_a_run(),
             f"{self.path} holds files that are not a run's, or are a t5x run's or another network's. "
             "Choose a new MODEL_DIR.",
         )
+        if is_in_bucket(self.path):
+            self._check_same_run()
+            with tempfile.TemporaryDirectory() as logs:
+                self.logs = Path(logs)
+                yield
+            return
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with filelock.FileLock(self.path / _LOCK, timeout=0):
@@ -80,6 +92,8 @@ class RunFolder:
         groups = {_PARAMS: params, _OPTIMIZER: _numbered(optimizer), BEST: snapshot.best or params}
         progress = {"selection": dataclasses.asdict(snapshot.selection), "identity": self._identity}
         self._checkpoints.save(snapshot.step, groups, progress)
+        if is_in_bucket(self.path):
+            upload(self.logs, self.path / _LOGS)
 
     def has_checkpoint(self) -> bool:
         return self._checkpoints.latest_step() is not None
@@ -99,7 +113,7 @@ class RunFolder:
         return Snapshot(step, state, selection, best)
 
     def _is_new_or_a_run(self) -> bool:
-        names = {path.name for path in self.path.glob("[!.]*")}
+        names = {path.name for path in self.path.iterdir() if path.name[0] != "."} if self.path.is_dir() else set()
         is_run = self._manifest in names and WEIGHTS not in names and latest_t5x_checkpoint(self.path) is None
         return not self.path.is_file() and (not names or is_run)
 
@@ -113,6 +127,16 @@ class RunFolder:
             f"{self.path} holds a run that differs in {', '.join(changed)}. "
             "Choose a new MODEL_DIR, or go back to the settings in its config.gin.",
         )
+
+
+def stored_revision(config: RunConfig, manifest: str, base_model: str) -> str | None:
+    """A run goes on from the commit of its base that it began with."""
+    folder = as_path(config.model_dir)
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError):  # The run writes its manifest anew.
+        if Checkpoints(folder).latest_step() is not None:
+            stored = json.loads((folder / manifest).read_bytes())
+            return stored.get("base_revision") if stored.get("spec", stored)["base_model"] == base_model else None
+    return None
 
 
 def _numbered(tree: Any) -> FlatParams:

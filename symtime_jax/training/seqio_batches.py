@@ -40,7 +40,7 @@ def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch, dropout_k
     count = len(tokens)
 
     def rows(tokens: Array, prefix: tuple[int, ...]) -> TokenRows:
-        return TokenRows(tokens, jnp.tile(jnp.array(prefix), (count, 1)))
+        return TokenRows(tokens, jnp.tile(jnp.array(prefix), (len(tokens), 1)))
 
     def last_slots(read: tuple[int, ...], given: tuple[int, ...]) -> Array:
         return jnp.arange(count) * len(given) + len(read) - 1
@@ -53,16 +53,24 @@ def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch, dropout_k
         duration_rows, duration_slot = rows(second, duration), last_slots(duration, duration)
         is_about_end = second[:, 0] > 0
     inputs = Inputs(rows(tokens, order), duration_rows, last_slots(order, order), duration_slot, is_about_end)
+    if (third := batch.get("direct_input_tokens")) is not None:
+        # Each direct question goes under its order question, so that both stay on the device that has their row.
+        width = max(tokens.shape[1], third.shape[1])
+        pairs = jnp.stack([jnp.pad(each, [(0, 0), (0, width - each.shape[1])]) for each in (tokens, third)], axis=1)
+        order_slot = last_slots(order, order + order)
+        inputs = inputs._replace(
+            order_rows=rows(pairs.reshape(-1, width), order), order_slot=order_slot, direct_slot=order_slot + len(order)
+        )
     outputs = network.apply({"params": params}, inputs, **_dropout(dropout_key))
     assert isinstance(outputs, Outputs)
     return outputs
 
 
 def joint_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None) -> BatchLosses:
-    """SymTime's losses through the head, on rows of one example each."""
+    """SymTime's losses through the head, on rows of one example each. A row of padding is none."""
     labels = _row_labels(batch, PROMPTS[network.spec.prompt])
     losses = example_losses(answer_rows(network, params, batch, dropout_key), labels)
-    return BatchLosses(losses, jnp.array(len(labels.relation)))
+    return BatchLosses(losses, jnp.count_nonzero(batch["decoder_target_tokens"][:, 0]))
 
 
 def direct_losses(

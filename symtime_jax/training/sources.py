@@ -25,7 +25,7 @@ class OpenSource(NamedTuple):
     files: list[CheckedFile[Example]]
 
 
-def open_sources(sources: Sequence[Source], data_dir: Path | None, skip_invalid: bool) -> list[OpenSource]:
+def open_sources(sources: Sequence[Source], data_dir: str | Path | None, skip_invalid: bool) -> list[OpenSource]:
     opened = []
     for source in (source for source in sources if source.weight):
         file = find_data(source.path, data_dir)

@@ -1,5 +1,6 @@
 """The network and the weights that a built-in run starts from."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ class Start(NamedTuple):
     estimates: tuple[str, ...]  # What the models that it starts from had labels for.
 
 
-def load_start(config: TrainConfig) -> Start:
-    origin = config.origin()
+def load_start(config: TrainConfig, base_revision: str | None = None) -> Start:
+    origin = dataclasses.replace(config.origin(), base_revision=base_revision)
     network = build_network(origin.architecture(), config)
     frozen, trainable = frozen_and_trainable(origin.params(network), config.model, network.config.dtype)
     return Start(network, frozen, trainable, tuple(sorted(origin.estimates())))

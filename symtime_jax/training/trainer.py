@@ -12,20 +12,20 @@ from symtime_jax.training.calibration import calibrate
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.loop import TrainResult, resume, run_steps
 from symtime_jax.training.origin import with_absolute_base
-from symtime_jax.training.run_folder import RunFolder
+from symtime_jax.training.run_folder import RunFolder, stored_revision
 from symtime_jax.training.selection import score_dev
 from symtime_jax.training.sources import load_mixture, open_sources
 from symtime_jax.training.start import load_start
 from symtime_jax.training.step import Stepper
-from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.manifest import Manifest
+from symtime_jax.weights.hub import at_revision, find_file
+from symtime_jax.weights.manifest import MANIFEST, Manifest
 from symtime_jax.weights.saved_model import VOCABULARY
 
 
 def train(
     config: TrainConfig,
     *,
-    data_dir: Path | None = None,
+    data_dir: str | Path | None = None,
     skip_invalid: bool = False,
     gin_text: str | None = None,
     on_step: Callable[[int, float], None] = lambda step, loss: None,
@@ -33,16 +33,17 @@ def train(
     """Trains, or resumes, the run in `config.model_dir`. `gin_text` is saved there as config.gin."""
     config = dataclasses.replace(config, model=with_absolute_base(config.model))
     files = open_sources(config.sources, data_dir, skip_invalid)
-    vocabulary = find_file(config.model.base_model, VOCABULARY)
+    revision = stored_revision(config, MANIFEST, config.model.base_model) or config.origin().revision()
+    vocabulary = find_file(at_revision(config.model.base_model, revision), VOCABULARY)
     encoder = QuestionEncoder(config.model, vocabulary)
     mixture = load_mixture(files, encoder, config.seed)
     folder = RunFolder(config, mixture.fingerprint())
     with folder.claimed():
         cache_compilation()
-        start = load_start(config)
+        start = load_start(config, revision)
         learnt = mixture.estimates if config.unit_loss_weight and config.steps else set()
         estimates = tuple(sorted(learnt.union(start.estimates)))
-        manifest = Manifest(config.model, start.network.config.architecture, estimates)
+        manifest = Manifest(config.model, start.network.config.architecture, estimates, base_revision=revision)
         manifest.write(folder.path)
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)

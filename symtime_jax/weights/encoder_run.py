@@ -10,11 +10,11 @@ from symtime_jax.core.spec import BILSTM, TRANSFORMER
 from symtime_jax.nn.config import RobertaArchitecture
 from symtime_jax.nn.network import HEAD
 from symtime_jax.nn.params import FlatParams, merge_lora, prefixed, under
-from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.hub import at_revision, find_file
 from symtime_jax.weights.manifest import BEST, ENCODER_MANIFEST, check_version
 from symtime_jax.weights.roberta import TOKENIZER, load_roberta
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no base_revision.
 ENCODER = "encoder"
 WORD_VECTORS = f"{ENCODER}/embedding"
 
@@ -27,6 +27,11 @@ class EncoderRun:
     lora_scale: float
     architecture: RobertaArchitecture
     network: str = TRANSFORMER
+    base_revision: str | None = None
+
+    @property
+    def base(self) -> str:
+        return at_revision(self.base_model, self.base_revision)
 
     @staticmethod
     def is_at(folder: Path) -> bool:
@@ -49,7 +54,7 @@ class EncoderRun:
 
     def vocabulary(self) -> Path:
         """An adapter uses its base's vocabulary; a fully trained encoder keeps a copy, and needs no base."""
-        return find_file(self.base_model if self.lora_rank else str(self.folder), TOKENIZER)
+        return find_file(self.base if self.lora_rank else str(self.folder), TOKENIZER)
 
     def merged_encoder(self) -> FlatParams:
         return under(ENCODER, self.merged_classifier())
@@ -64,7 +69,7 @@ class EncoderRun:
         trained = checkpoints.restore(step, BEST)
         if self.network == TRANSFORMER and not self.lora_rank:
             return trained
-        architecture, base = load_roberta(self.base_model)
+        architecture, base = load_roberta(self.base)
         if architecture != self.architecture:
             raise ModelError(
                 f"{self.base_model} is not the encoder that {self.folder} was trained on. "

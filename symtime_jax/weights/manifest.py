@@ -11,6 +11,7 @@ from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.core.files import write_text
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
+from symtime_jax.weights.hub import at_revision
 
 FORMAT_VERSION = 1
 MANIFEST, ENCODER_MANIFEST = "symtime.json", "encoder.json"
@@ -27,12 +28,18 @@ class Manifest:
         architecture: The shape of its T5s.
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
         temperature: What the log-odds of before against after are divided by, to calibrate them.
+        base_revision: The commit of the base on Hugging Face that an adapter belongs to, where that is known.
     """
 
     spec: ModelSpec
     architecture: Architecture
     estimates: tuple[str, ...]
     temperature: float = 1.0
+    base_revision: str | None = None
+
+    @property
+    def base(self) -> str:
+        return at_revision(self.spec.base_model, self.base_revision)
 
     def as_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}, indent=2) + "\n"
@@ -47,7 +54,9 @@ class Manifest:
             fields = json.loads(path.read_text(encoding="utf-8"))
             check_version(folder, fields["format_version"], FORMAT_VERSION)
             spec, architecture = ModelSpec(**fields["spec"]), Architecture(**fields["architecture"])
-            return cls(spec, architecture, tuple(fields["estimates"]), read_temperature(fields))
+            return cls(
+                spec, architecture, tuple(fields["estimates"]), read_temperature(fields), fields.get("base_revision")
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is damaged ({first_line(error)}). Restore it from a copy.") from error
 

@@ -1,21 +1,5 @@
-"""Paths on this machine, or in a bucket, where the runs of a pod are."""
+"""The earlier home of `core.paths`, which programs may import."""
 
-from pathlib import Path
-from typing import cast
+from symtime_jax.core.paths import absolute, as_path, is_in_bucket
 
-
-def is_in_bucket(path: str | Path) -> bool:
-    return "://" in str(path)
-
-
-def as_path(name: str | Path) -> Path:
-    if not is_in_bucket(name):
-        return Path(name).expanduser()
-    from etils import epath
-
-    return cast(Path, epath.Path(name))
-
-
-def absolute(path: Path) -> Path:
-    """Orbax refuses a relative path, and resolving a bucket's would put the current folder before it."""
-    return path if is_in_bucket(path) else path.resolve()
+__all__ = ["absolute", "as_path", "is_in_bucket"]

@@ -1,6 +1,8 @@
 """Opening a trained model (shipped, exported or a run), and exporting one."""
 
 import dataclasses
+import functools
+import logging
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,16 +12,19 @@ import safetensors
 
 from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.core.files import new_folder
+from symtime_jax.core.paths import as_path, on_disk
 from symtime_jax.core.spec import RULES_WITH_TIES
 from symtime_jax.nn.network import HEAD, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, under
 from symtime_jax.weights.checksum import checksum
-from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.commits import is_finished
+from symtime_jax.weights.hub import CONFIG, find_file
 from symtime_jax.weights.huggingface import load_t5
 from symtime_jax.weights.manifest import BEST, ENCODER_MANIFEST, MANIFEST, Manifest
-from symtime_jax.weights.paths import as_path
 from symtime_jax.weights.t5x_run import is_t5x_checkpoint, latest_t5x_checkpoint, read_t5x_params
-from symtime_jax.weights.tensor_files import CONFIG, save_tensors
+from symtime_jax.weights.tensor_files import save_tensors
+
+logger = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
@@ -42,11 +47,13 @@ class SavedModel:
     def open(cls, model: str | Path) -> "SavedModel":
         """`model` is a shipped model's name, an exported folder, a run's folder or one checkpoint of a t5x run."""
         folder, checkpoint = _locate(model)
+        if checkpoint and not is_finished(checkpoint):
+            raise ModelError(f"{checkpoint} is not finished. Give {folder} for the latest checkpoint that is.")
         if (folder / MANIFEST).exists():
             return cls(folder, Manifest.read(folder), checkpoint or latest_t5x_checkpoint(folder))
         if (folder / ENCODER_MANIFEST).exists():
             raise ModelError(f"{folder} is a fine-tuned encoder, not a SymTime model. Give it to `symtime probe`.")
-        if any((folder / name / CONFIG).exists() for name in (".", "start")):
+        if any((folder / name).exists() for name in (CONFIG, f"start/{CONFIG}")):
             raise ModelError(
                 f"{folder} is in the layout of transformers. Convert a trained model with `symtime import`, "
                 "or give a plain T5 as BASE_MODEL."
@@ -60,8 +67,7 @@ class SavedModel:
 
     def vocabulary(self) -> Path:
         """An adapter uses its base's vocabulary; a fully trained model keeps a copy, and needs no base."""
-        spec = self.manifest.spec
-        return find_file(spec.base_model if spec.lora_rank else str(self.folder), VOCABULARY)
+        return find_file(self.manifest.base if self.manifest.spec.lora_rank else str(self.folder), VOCABULARY)
 
     def trained_params(self) -> FlatParams:
         """What training changed: the adapter or every weight, and the head."""
@@ -92,7 +98,7 @@ class SavedModel:
             if not spec.lora_rank:
                 yield name, under(name, trained)
                 continue
-            architecture, base = load_t5(spec.base_model)
+            architecture, base = load_t5(self.manifest.base)
             if architecture != self.manifest.architecture:
                 raise ModelError(
                     f"{spec.base_model} is not the T5 that {self.folder} was trained on. "
@@ -101,9 +107,9 @@ class SavedModel:
             merge_lora(base, under(name, trained), spec.lora_scale)
             yield name, base
 
-    def export(self, destination: Path) -> None:
+    def export(self, destination: str | Path) -> None:
         """Writes a compact folder: adapters in 16 bits, and nothing of the optimiser."""
-        with new_folder(destination) as draft:
+        with new_folder(as_path(destination), (MANIFEST,)) as draft:
             write_model(draft, self.manifest, self.trained_params())
             if not self.manifest.spec.lora_rank:
                 shutil.copyfile(self.vocabulary(), draft / VOCABULARY)
@@ -124,14 +130,23 @@ def _shipped() -> list[str]:
 
 def _locate(model: str | Path) -> tuple[Path, Path | None]:
     """The folder that should hold the manifest, and the t5x checkpoint in it if `model` names one."""
-    path = SHIPPED / model if model in _shipped() else as_path(model)
+    path = as_path(model)
+    if model in _shipped():
+        if (path / MANIFEST).exists() and path.resolve() != SHIPPED.resolve() / model:
+            _warn_of_namesake(path.resolve())
+        path = SHIPPED / model
     is_checkpoint = is_t5x_checkpoint(path) and path.is_dir() and not (path / MANIFEST).exists()
     return (path.parent, path) if is_checkpoint else (path, None)
 
 
+@functools.cache  # A command opens its model more than once.
+def _warn_of_namesake(folder: Path) -> None:
+    logger.warning("Using the shipped %s, not the folder of that name here. For that, write ./%s.", *[folder.name] * 2)
+
+
 def _read_weights(path: Path) -> FlatParams:
     try:
-        with safetensors.safe_open(path, framework="numpy") as file:
+        with safetensors.safe_open(on_disk(path), framework="numpy") as file:
             params = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if checksum(params) != (file.metadata() or {}).get("checksum"):
                 raise ValueError("its checksum differs")

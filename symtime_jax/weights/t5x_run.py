@@ -6,19 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
+from symtime_jax.core.paths import absolute, on_disk
 from symtime_jax.nn.params import FlatParams, flatten, nest
-from symtime_jax.weights.paths import absolute
+from symtime_jax.weights.commits import latest_finished
 
-_CHECKPOINT = re.compile(r"checkpoint_(\d+)")  # One that is still being written has a longer name.
+PREFIX = "checkpoint_"
 
 
 def is_t5x_checkpoint(path: Path) -> bool:
-    return _CHECKPOINT.fullmatch(path.name) is not None
+    return re.fullmatch(rf"{PREFIX}\d+", path.name) is not None
 
 
 def latest_t5x_checkpoint(run: Path) -> Path | None:
-    steps = {int(match[1]): path for path in run.glob("checkpoint_*") if (match := _CHECKPOINT.fullmatch(path.name))}
-    return steps[max(steps)] if steps else None
+    """The latest that is finished."""
+    step = latest_finished(run, PREFIX)
+    return None if step is None else run / f"{PREFIX}{step}"
 
 
 def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatParams:
@@ -28,7 +30,9 @@ def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatPara
 
     from symtime_jax.weights.checkpoints import reading
 
-    state, handler = epath.Path(absolute(checkpoint)) / "state", ocp.PyTreeCheckpointHandler()
+    # Orbax reads just the wanted arrays from Cloud Storage, and knows no other kind of bucket.
+    folder = checkpoint if str(checkpoint).startswith("gs://") else absolute(on_disk(checkpoint))
+    state, handler = epath.Path(str(folder)) / "state", ocp.PyTreeCheckpointHandler()
     with reading(checkpoint), ocp.Checkpointer(handler) as checkpointer:
         paths = list(filter(wanted, flatten(handler.metadata(state)["target"])))
         item, as_numpy = (

@@ -14,9 +14,8 @@ import safetensors.numpy
 
 from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.nn.params import FlatParams
-from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.hub import CONFIG, find_file, is_folder
 
-CONFIG = "config.json"
 SAFETENSORS, _SHARD_INDEX, _PICKLE = "model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"
 
 Tensors = Mapping[str, Callable[[], np.ndarray]]  # Each is read only when it is called.
@@ -43,8 +42,13 @@ def read_any_config(model: str) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def open_tensors(model: str) -> Iterator[Tensors]:
-    pickles = [_PICKLE] if Path(model).is_dir() else []  # None is ever downloaded.
-    path = find_file(model, SAFETENSORS, _SHARD_INDEX, *pickles)
+    if is_folder(model):
+        path = find_file(model, SAFETENSORS, _SHARD_INDEX, _PICKLE)
+    else:
+        remedy = (
+            f"Its {_PICKLE}, if it has one, is never downloaded: put the model in a folder yourself, and name that."
+        )
+        path = find_file(model, SAFETENSORS, _SHARD_INDEX, remedy=remedy)
     if path.name == _PICKLE:
         yield _unpickle(path)
         return

@@ -10,6 +10,7 @@ import numpy as np
 
 from symtime_jax.core.errors import ModelError, first_line
 from symtime_jax.core.files import new_folder, write_text
+from symtime_jax.core.paths import as_path, on_disk
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
 from symtime_jax.nn.head import TIE_GAIN
@@ -17,7 +18,7 @@ from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL
 from symtime_jax.nn.params import FlatParams, prefixed
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.huggingface import load_t5, read_config, save_t5
-from symtime_jax.weights.manifest import Manifest, check_version, read_temperature
+from symtime_jax.weights.manifest import MANIFEST, Manifest, check_version, read_temperature
 from symtime_jax.weights.saved_model import VOCABULARY, SavedModel, write_model
 from symtime_jax.weights.tensor_files import CONFIG
 
@@ -29,10 +30,10 @@ _AUTHORS_BASE = "google-t5/t5-large"
 _VOCABULARY_SOURCE = "google-t5/t5-small"  # Every English T5 has the same one.
 
 
-def export_to_transformers(saved: SavedModel, destination: Path) -> None:
+def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
     """Adapters are merged into the weights."""
     manifest = saved.manifest
-    with new_folder(destination) as draft:
+    with new_folder(as_path(destination), (CONFIG,)) as draft:
         trained = saved.trained_params()
         note = {
             "format_version": _NOTE_VERSION,
@@ -49,10 +50,10 @@ def export_to_transformers(saved: SavedModel, destination: Path) -> None:
             write_text(folder / "tokenizer_config.json", json.dumps(tokenizer, indent=2) + "\n")
 
 
-def import_from_transformers(source: Path, destination: Path) -> Manifest:
+def import_from_transformers(source: str | Path, destination: str | Path) -> Manifest:
     """A folder that we did not write is taken for the authors': SymTime if it has two T5s, and else PatternTime."""
-    folders = _t5_folders(source)
-    with new_folder(destination) as draft:
+    folders = _t5_folders(as_path(source))
+    with new_folder(as_path(destination), (MANIFEST,)) as draft:
         spec, estimates, temperature, params = _describe(folders)
         architectures = set()
         for name, folder in folders.items():
@@ -63,7 +64,7 @@ def import_from_transformers(source: Path, destination: Path) -> Manifest:
             raise ModelError(f"The two T5s in {source} differ in shape. Use the two folders of one model.")
         manifest = Manifest(spec, architecture, estimates, temperature)
         own = folders[ORDER_MODEL] / VOCABULARY
-        shutil.copyfile(own if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY), draft / VOCABULARY)
+        shutil.copyfile(on_disk(own) if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY), draft / VOCABULARY)
         write_model(draft, manifest, params)
     return manifest
 

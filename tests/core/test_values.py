@@ -2,9 +2,10 @@ import pytest
 
 from symtime_jax import InputError
 from symtime_jax.core.examples import Query
-from symtime_jax.core.files import atomic
+from symtime_jax.core.files import atomic, write_text
 from symtime_jax.core.metrics import Scores, score
 from symtime_jax.core.units import median_unit, unit_number
+from tests.helpers import python
 
 
 def test_units_beyond_the_scale_go_to_its_ends():
@@ -36,3 +37,28 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "old")]
+
+
+def test_a_replaced_file_keeps_its_mode(tmp_path):
+    path = tmp_path / "out.txt"
+    path.touch(0o600)
+    write_text(path, "new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_killed_writers_draft_is_removed_and_a_living_ones_is_not(tmp_path):
+    path = tmp_path / "out.txt"
+    script = f"""
+import os, pathlib
+from symtime_jax.core.files import atomic
+with atomic(pathlib.Path({str(path)!r})) as draft:
+    draft.write_text("half")
+    os._exit(9)
+"""
+    assert python("-c", script).returncode == 9
+    [abandoned] = tmp_path.iterdir()
+    with atomic(path) as living:
+        assert not abandoned.exists()
+        living.write_text("slow")
+        write_text(path, "quick")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "slow")]

@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import json
@@ -5,10 +6,10 @@ import random
 
 import pytest
 
-from symtime_jax import Hypothesis, InputError
+from symtime_jax import Hypothesis, InputError, Prediction
 from symtime_jax.core.examples import DurationExample, OrderExample, Query
 from symtime_jax.data.checked_file import CheckedFile, find_data
-from symtime_jax.data.fields import parse_example, parse_labelled_query, parse_query
+from symtime_jax.data.fields import answered_row, parse_example, parse_labelled_query, parse_query
 
 STORY, CLAIM = "Tom ran, and fell; it hurt.", "Tom ran ends before it hurt"
 CLEAN = [(Query.of(STORY, CLAIM), True)]
@@ -82,7 +83,12 @@ def test_gzip(read):
         (f"event: {CLAIM}", "line 1: this is not a TRACIE line"),
         (f"event: {CLAIM} story: {STORY}\tpositive", "line 1: the story is followed by an unknown column"),
         pytest.param(f"{HEADER}{'a' * 100_001},{CLAIM},1", "line 2: .* the limit is 100,000", id="long story"),
-        pytest.param(f"{HEADER}{'a' * 200_000},{CLAIM},1", "line 2: a cell is over", id="long cell"),
+        pytest.param(f"{HEADER}{'a' * 200_000},{CLAIM},1", "line 2: .* the limit is 100,000", id="long cell"),
+        pytest.param(HEADER + '"' + "a\n" * 500_001, "line 2: a cell is over 1,000,000", id="endless cell"),
+        pytest.param(gzip.compress(JSON.encode(), mtime=0), "this is gzip data", id="gzip"),
+        pytest.param(bz2.compress(JSON.encode()), "this is bzip2 data", id="bzip2"),
+        pytest.param(b"PK\x03\x04\x14\x00\x06\x00[Content_Types].xml", r"this is an \.xlsx", id="xlsx"),
+        pytest.param(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"this is an \.xls ", id="xls"),
         pytest.param("a" * 1_000_001, "line 1: longer than 1,000,000", id="long line"),
     ],
 )
@@ -103,6 +109,40 @@ def test_a_tracie_line_may_say_story_on_either_side(read):
 
 def test_plain_tsv_may_open_a_story_with_speech(read):
     assert read(f'story\thypothesis\n"Run," said Tom.\t{CLAIM}\n', parse_query)[0].story == '"Run," said Tom.'
+
+
+def test_rows_that_speech_joins_are_named_once(tmp_path, caplog):
+    rows = ["story\thypothesis", f'"Run, said Tom.\t{CLAIM}', f"He ran.\t{CLAIM}", f'He was 6 ft 2"\t{CLAIM}']
+    (tmp_path / "rows.tsv").write_text("\n".join([*rows, f'"A story\nof two lines."\t{CLAIM}']))
+    CheckedFile(find_data("rows.tsv", tmp_path), parse_query).check(lambda _: None)
+    [warning] = caplog.messages
+    assert "rows.tsv, line 2: quotation marks join lines 2 to 4 into one row" in warning
+
+
+def test_a_long_cell_of_another_column_is_kept(read):
+    assert read(f"notes,{HEADER}{'a' * 140_000},{ROW}") == CLEAN
+
+
+@pytest.mark.parametrize("ending", ["", ".", " . "])
+def test_an_event_may_be_as_long_as_the_limit(ending):
+    event = "a" * 1000
+    assert Hypothesis.parse(f"{event}{ending} ends before {event}{ending}") == Hypothesis(event, "end", "before", event)
+    with pytest.raises(InputError, match="has 1,001 characters"):
+        Hypothesis.parse(f"a{event}{ending} ends before b")
+
+
+@pytest.mark.parametrize("passes", [1, 2, 3])
+@pytest.mark.parametrize("truth", [{}, {"label": ""}, {"Label": "yes"}, {"answer": "yes"}])
+def test_a_models_answer_is_never_taken_for_the_truth(passes, truth):
+    row = {"story": STORY, "hypothesis": CLAIM, **truth}
+    for _ in range(passes):
+        row = answered_row(row, Prediction(Hypothesis.parse(CLAIM), False, 0.1, None, None, None, False))
+    if any(truth.values()):
+        assert [parse_labelled_query(row)] == CLEAN
+    else:
+        for parse in (parse_labelled_query, parse_example):
+            with pytest.raises(InputError, match="is a model's answer"):
+                parse(row)
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")

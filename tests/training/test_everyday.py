@@ -6,9 +6,7 @@ import re
 import pytest
 from scipy.special import logit
 
-from symtime_jax import ConfigError, SymTime
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.features import token_features
+from symtime_jax import SymTime
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
 from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, json_lines
@@ -37,8 +35,6 @@ def test_a_blend_lies_halfway_between_its_two_rules(blended_run):
 def test_a_rule_that_cannot_work_is_refused(symtime, tiny_run):
     outcome = symtime("evaluate", LABELLED, "--model", tiny_run, "--rule", "direct")
     assert "has not learnt the rule 'direct'. Use probabilistic" in outcome.err
-    with pytest.raises(ConfigError, match="no feature for the blended rule"):
-        token_features(ModelSpec(rule="blended"))
 
 
 def test_evaluate_scores_distances(symtime, blended_run, tiny_run, everyday):

@@ -1,5 +1,6 @@
 """`t5x_run_v1` was saved by the real t5x on a 2×2 mesh: three steps of smoke.gin, on one T5 of width 2."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from symtime_jax.weights.paths import absolute, as_path
 from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import STORIES, assert_same_arrays, json_lines, tiny_config
 
+STORED_RUN = Path(__file__).with_name("t5x_run_v1")
 # What t5x.infer said of examples/stories.jsonl.
 FROM_T5X = [0.366735, 0.558014, 0.464851, 0.540795, 0.587819, 0.594945, 0.484924, 0.434743]
 
 
 @pytest.fixture
 def run(tmp_path, vocabulary):
-    run = shutil.copytree(Path(__file__).with_name("t5x_run_v1"), tmp_path / "run")
+    run = shutil.copytree(STORED_RUN, tmp_path / "run")
     shutil.copyfile(vocabulary, run / "spiece.model")
     return run
 
@@ -40,6 +42,14 @@ def test_the_latest_finished_checkpoint_is_read_and_damage_is_named(run):
         SymTime.load(run)
     with pytest.raises(ModelError, match="There is no model"):
         SymTime.load(run / "checkpoint_4")
+
+
+def test_a_checkpoint_that_was_copied_half_written_from_a_bucket_is_passed_over(run):
+    metadata = shutil.copytree(run / "checkpoint_3", run / "checkpoint_6") / "_CHECKPOINT_METADATA"
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"commit_timestamp_nsecs": None}))
+    assert SavedModel.open(run).t5x_checkpoint == run / "checkpoint_3"
+    with pytest.raises(ModelError, match="checkpoint_6 is not finished"):
+        SavedModel.open(run / "checkpoint_6")
 
 
 def test_the_built_in_trainer_starts_from_it_but_never_writes_into_it(run, tiny_base, tmp_path):
