@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from symtime_jax.nn.config import NetworkConfig, T5Config
+from symtime_jax.nn.cudnn import fused_attention
 from symtime_jax.nn.layers import Dense, parameter
 
 if TYPE_CHECKING:
@@ -111,17 +112,7 @@ class SelfAttention(Attention):
         query, key, value = map(self._split_heads, self._projection("qkv", self._query_gain, 1.0, 1.0)(x))
         if not self.cudnn:
             return self._output(self._attend(query, key, value, visibility.bias))
-        heads = jax.nn.dot_product_attention(
-            query,
-            key,
-            value,
-            bias=visibility.bias,
-            scale=1.0,
-            query_seq_lengths=visibility.lengths,
-            key_value_seq_lengths=visibility.lengths,
-            implementation="cudnn",
-        )
-        return self._output(heads)
+        return self._output(fused_attention(query, key, value, *visibility))
 
 
 class CrossAttention(Attention):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import flax.linen as nn
 import jax.numpy as jnp
 
-from symtime_jax.nn.config import RobertaConfig
+from symtime_jax.nn.config import RobertaConfig, full_precision
 from symtime_jax.nn.layers import parameter
 from symtime_jax.nn.roberta import ClassifierHead
 
@@ -39,7 +39,8 @@ class _Comparison(nn.Module):
     ) -> Float[Array, "N classes"]:
         words = nn.Dropout(self.dropout_rate)(nn.LayerNorm(name="norm")(words), not enable_dropout)
         forward, backward = (nn.RNN(nn.OptimizedLSTMCell(_WIDTH, name=name)) for name in ("forward", "backward"))
-        states = nn.Bidirectional(forward, backward)(words, seq_lengths=is_word.sum(axis=-1))
+        with full_precision():
+            states = nn.Bidirectional(forward, backward)(words, seq_lengths=is_word.sum(axis=-1))
         assert not isinstance(states, tuple)
         sentences = jnp.max(states, axis=1, where=is_word[..., None], initial=-1.0)  # No state is below -1.
         premise, hypothesis = sentences[premise_rows], sentences[premise_rows + 1]

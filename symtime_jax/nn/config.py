@@ -1,6 +1,8 @@
 """The architectures of T5 and RoBERTa, and how they are computed."""
 
+import contextlib
 import dataclasses
+import os
 from typing import ClassVar, Generic, TypeVar
 
 import jax
@@ -9,6 +11,8 @@ from symtime_jax.core.errors import require
 from symtime_jax.core.settings import check_dtype
 
 ACTIVATIONS = ("relu", "gated-gelu")
+CUDNN_VARIABLE = "SYMTIME_CUDNN"
+_SWITCH = dict.fromkeys(("", "1", "on", "true", "yes"), True) | dict.fromkeys(("0", "off", "false", "no"), False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,6 +112,10 @@ class _Config(Generic[Shape]):
     def __post_init__(self) -> None:
         check_dtype(self.dtype)
 
+    def precision(self) -> contextlib.AbstractContextManager[object]:
+        """The context in which to compute the network."""
+        return full_precision() if self.dtype == "float32" else contextlib.nullcontext()
+
 
 @dataclasses.dataclass(frozen=True)
 class T5Config(_Config[Architecture]):
@@ -126,6 +134,11 @@ class RobertaConfig(_Config[RobertaArchitecture]):
 NetworkConfig = T5Config | RobertaConfig
 
 
+def full_precision() -> contextlib.AbstractContextManager[object]:
+    """Outside this, a GPU multiplies float32 as TF32 and a TPU as bfloat16. A product's gradient inherits it."""
+    return jax.default_matmul_precision("highest")
+
+
 def choose_dtype(requested: str) -> str:
     """Resolves `auto` to bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
     if requested == "auto":
@@ -135,7 +148,10 @@ def choose_dtype(requested: str) -> str:
 
 
 def can_use_cudnn(architecture: Architecture, dtype: str) -> bool:
-    return dtype == "bfloat16" and architecture.head_width in (64, 128) and _is_ampere_or_later()
+    """Every entry point asks here, so that one variable turns it off for all."""
+    switch = os.environ.get(CUDNN_VARIABLE, "").strip().lower()
+    require(switch in _SWITCH, f"{CUDNN_VARIABLE} is {switch!r}. Use 0 or 1.")
+    return _SWITCH[switch] and dtype == "bfloat16" and architecture.head_width in (64, 128) and _is_ampere_or_later()
 
 
 def _is_ampere_or_later() -> bool:

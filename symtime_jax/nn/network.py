@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from symtime_jax.core.batch import Inputs, TokenRows
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn import cudnn
 from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn, choose_dtype
 from symtime_jax.nn.head import Evidence, SymTimeHead
 from symtime_jax.nn.t5 import T5
@@ -79,8 +80,9 @@ def build(
     remat: bool = False,
     cudnn_attention: bool = False,
 ) -> SymTimeNetwork:
-    """The options are those of `T5Config`, but `dtype` may be `auto`, and cuDNN is used only where it can run."""
+    """The options are those of `T5Config`, but `dtype` may be `auto`, and cuDNN is used only where it may train."""
     dtype = choose_dtype(dtype)
+    can_fuse = cudnn_attention and can_use_cudnn(architecture, dtype)
     config = T5Config(
         architecture,
         lora_rank=spec.lora_rank,
@@ -89,7 +91,7 @@ def build(
         dropout_rate=dropout_rate,
         inner_dropout_rate=inner_dropout_rate,
         remat=remat,
-        cudnn_attention=cudnn_attention and can_use_cudnn(architecture, dtype),
+        cudnn_attention=can_fuse and cudnn.may_train(architecture.head_width, learns_bias=not spec.lora_rank),
     )
     return SymTimeNetwork(config, spec)
 

@@ -8,7 +8,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 
 from symtime_jax.nn.attention import Attention, masked
-from symtime_jax.nn.config import RobertaConfig
+from symtime_jax.nn.config import RobertaConfig, full_precision
 from symtime_jax.nn.layers import Dense, parameter, stacked
 
 if TYPE_CHECKING:
@@ -75,7 +75,8 @@ class Roberta(nn.Module):
         )
         x = nn.Dropout(config.inner_dropout_rate)(_norm(config, "embedding_norm")(x), not enable_dropout)
         layers = stacked(_Layer, architecture.layers, config.remat)(config, not enable_dropout, name="layers")
-        last, every = layers(x, masked(0.0, segments[:, :, None] == segments[:, None, :]))
+        with config.precision():
+            last, every = layers(x, masked(0.0, segments[:, :, None] == segments[:, None, :]))
         return last, every
 
 
@@ -88,8 +89,9 @@ class ClassifierHead(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "N D"], enable_dropout: bool = False) -> Float[Array, "N classes"]:
         dropout = nn.Dropout(self.dropout_rate, deterministic=not enable_dropout)
-        hidden = jnp.tanh(nn.Dense(x.shape[-1], kernel_init=_NORMAL, name="hidden")(dropout(x)))
-        return nn.Dense(self.classes, kernel_init=_NORMAL, name="output")(dropout(hidden))
+        with full_precision():
+            hidden = jnp.tanh(nn.Dense(x.shape[-1], kernel_init=_NORMAL, name="hidden")(dropout(x)))
+            return nn.Dense(self.classes, kernel_init=_NORMAL, name="output")(dropout(hidden))
 
 
 class RobertaClassifier(nn.Module):

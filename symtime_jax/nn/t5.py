@@ -123,7 +123,8 @@ class T5(nn.Module):
     ) -> Float[Array, "B T D"]:
         segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
         packed = encoder_segment_ids is not None
-        return self.encoder(self._embed(encoder_input_tokens), segments, packed, not enable_dropout)
+        with self.config.precision():
+            return self.encoder(self._embed(encoder_input_tokens), segments, packed, not enable_dropout)
 
     def decode(
         self,
@@ -149,11 +150,12 @@ class T5(nn.Module):
         # Causal attention already hides the padding at the end of an unpacked row.
         segments = jnp.ones(decoder_input_tokens.shape, int) if decoder_segment_ids is None else decoder_segment_ids
         encoder_segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
-        x = self.decoder(self._embed(decoder_input_tokens), segments, encoded, encoder_segments, not enable_dropout)
         matrix = self.embedding if architecture.tied_embeddings else self.unembedding
         if output_ids is not None:
             matrix = matrix[jnp.array(output_ids)]
-        logits = jnp.einsum("bsd,vd->bsv", x, matrix.astype(x.dtype), preferred_element_type=jnp.float32)
+        with self.config.precision():
+            x = self.decoder(self._embed(decoder_input_tokens), segments, encoded, encoder_segments, not enable_dropout)
+            logits = jnp.einsum("bsd,vd->bsv", x, matrix.astype(x.dtype), preferred_element_type=jnp.float32)
         return logits * architecture.width**-0.5 if architecture.scale_logits else logits
 
     def __call__(
