@@ -9,6 +9,7 @@ from etils import epath
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Query
+from symtime_jax.core.paths import as_path
 from symtime_jax.core.records import KINDS
 from symtime_jax.core.sampling import is_held_out
 from symtime_jax.data import matres
@@ -31,7 +32,7 @@ def open_records(records_dir: str | None = None) -> RecordFolder:
     """The folder of records: at the path itself or, failing that, in the data folder."""
     settings = TaskSettings()
     name = records_dir or settings.records_dir
-    path: Any = epath.Path(name).expanduser()
+    path = as_path(name)
     return RecordFolder(path if path.exists() else published.in_data_folder(name, settings.data_dir) or path)
 
 

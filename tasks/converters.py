@@ -1,7 +1,7 @@
 """From a task's features to a model's."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import seqio
 import tensorflow as tf
@@ -28,6 +28,7 @@ class QuestionFeatureConverter(seqio.EncDecFeatureConverter):
 class SymTimeFeatureConverter(seqio.FeatureConverter):
     """One example a row, with its order question and its duration question. One that it lacks is all padding."""
 
+    _made_from: ClassVar[dict[str, str]] = _MADE_FROM
     TASK_FEATURES = dict.fromkeys(_MADE_FROM.values(), _TOKENS)
     MODEL_FEATURES = dict.fromkeys(_MADE_FROM, _TOKENS)
 
@@ -37,14 +38,22 @@ class SymTimeFeatureConverter(seqio.FeatureConverter):
 
     def _convert_features(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
         def convert(row: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-            features = {name: row[source] for name, source in _MADE_FROM.items()}
+            features = {name: row[source] for name, source in self._made_from.items()}
             return features | {"decoder_input_tokens": seqio.utils.make_autoregressive_inputs(row["targets"])}
 
         return self._pack_or_pad(ds.map(_refuse_paragraphs), _at_least_one(task_feature_lengths)).map(convert)
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> Mapping[str, int]:
         lengths = _at_least_one(task_feature_lengths)
-        return {name: lengths[source] for name, source in _MADE_FROM.items()}
+        return {name: lengths[source] for name, source in self._made_from.items()}
+
+
+class BlendedFeatureConverter(SymTimeFeatureConverter):
+    """An end hypothesis has its direct question too."""
+
+    _made_from = _MADE_FROM | {"direct_input_tokens": "direct_inputs"}
+    TASK_FEATURES = dict.fromkeys(_made_from.values(), _TOKENS)
+    MODEL_FEATURES = dict.fromkeys(_made_from, _TOKENS)
 
 
 def _at_least_one(lengths: Mapping[str, int]) -> dict[str, int]:

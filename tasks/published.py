@@ -8,6 +8,7 @@ from pathlib import Path
 import tensorflow_datasets as tfds
 
 from symtime_jax.core.errors import InputError, first_line
+from symtime_jax.core.paths import as_path, is_in_bucket, on_disk
 from symtime_jax.data.checked_file import DATA_DIR_VARIABLE
 
 _RAW = "https://raw.githubusercontent.com"
@@ -20,7 +21,7 @@ _TEMPEVAL_PARTS = ("AQUAINT", "TimeBank", "te3-platinum")
 
 def in_data_folder(path: str, data_dir: str | None) -> Path | None:
     folder = data_dir or os.environ.get(DATA_DIR_VARIABLE)
-    return Path(folder).expanduser() / path if folder and (Path(folder).expanduser() / path).exists() else None
+    return as_path(folder) / path if folder and not is_in_bucket(path) and (as_path(folder) / path).exists() else None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Published:
 
     def fetch(self, downloads: tfds.download.DownloadManager, data_dir: str | None) -> Path:
         try:
-            found = in_data_folder(self.path, data_dir) or self._download(downloads)
+            found = on_disk(in_data_folder(self.path, data_dir) or self._download(downloads))
         except (OSError, tfds.download.DownloadError) as error:
             raise InputError(
                 f"{self.url} could not be downloaded ({first_line(error)}). "
@@ -47,7 +48,7 @@ class Published:
         return found
 
     def _download(self, downloads: tfds.download.DownloadManager) -> Path:
-        return Path(downloads.download(self.url))
+        return as_path(str(downloads.download(self.url)))
 
     def _digest(self, path: Path) -> str:
         return hashlib.sha256(path.read_bytes()).hexdigest()
@@ -57,7 +58,7 @@ class PublishedTimeML(Published):
     """TempEval-3's documents. An archive's own bytes may change, so the checksum is of the documents in it."""
 
     def _download(self, downloads: tfds.download.DownloadManager) -> Path:
-        archive = Path(downloads.download_and_extract(self.url))
+        archive = as_path(str(downloads.download_and_extract(self.url)))
         return next(archive.glob("*/data/TempEval3"), archive)
 
     def _digest(self, path: Path) -> str:

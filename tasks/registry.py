@@ -7,18 +7,20 @@ from typing import Any
 
 import seqio
 
+from symtime_jax.core.examples import Example
 from symtime_jax.core.records import DISTANCE, DURATION, ORDER, PARAGRAPH
 from symtime_jax.data.features import token_features
 from symtime_tasks import metrics
 from symtime_tasks.builders import SymtimeMatres, SymtimeTracie
 from symtime_tasks.preprocessors import balance_units, tokenize
 from symtime_tasks.settings import TaskSettings
-from symtime_tasks.sources import BuilderSource, FileSource, QuerySource, RecordSource
+from symtime_tasks.sources import BuilderSource, ExampleSource, FileSource, QuerySource, RecordSource
 from symtime_tasks.vocabulary import TaskVocabulary
 
 # `tokenize` adds the end token itself, since a target with no known distance must have none.
 _FEATURE = seqio.Feature(TaskVocabulary(), add_eos=False)
 _BENCHMARK_SPLITS = ("train", "validation", "full_train", "test")
+_FILE_METRICS = (metrics.tracie_scores, metrics.unit_accuracy)
 _SHUFFLE_BUFFER = 10_000  # Holds MATRES, which is stored in the order of its documents.
 
 FilePath = str | os.PathLike[str]
@@ -35,7 +37,12 @@ def register_file(name: str, files: FilePath | Mapping[str, FilePath], *, skip_i
     """Registers a task on a file that `symtime train` reads: the `train` split, or a mapping of splits to files."""
     splits = files if isinstance(files, Mapping) else {"train": files}
     source = FileSource({split: os.fspath(path) for split, path in splits.items()}, skip_invalid)
-    return _add(name, source, [metrics.tracie_scores, metrics.unit_accuracy])
+    return _add(name, source, _FILE_METRICS)
+
+
+def register_examples(name: str, examples: Mapping[str, Sequence[Example]]) -> seqio.Task:
+    """Registers a task on examples by split, with the metrics of a file's."""
+    return _add(name, ExampleSource(examples), _FILE_METRICS)
 
 
 def register_queries(name: str, file: FilePath, *, skip_invalid: bool = False) -> seqio.Task:

@@ -35,7 +35,8 @@ class TaskSettings:
         mlm_rate: That of `symtime_mlm`.
         matres_context: `sentences` or `document`.
         model: The model that the questions are for. It overrides `base_model`, `prompt` and `story_in_duration`.
-            Under a symbolic rule, the tasks have the feature `duration_inputs` too.
+            Under a symbolic rule, the tasks have the feature `duration_inputs` too, and under the blended one
+            `direct_inputs`.
     """
 
     records_dir: str = "records"

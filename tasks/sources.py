@@ -6,7 +6,6 @@ import functools
 import json
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import filelock
@@ -15,12 +14,12 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import OrderExample
+from symtime_jax.core.examples import Example, OrderExample
+from symtime_jax.core.paths import for_tensorflow, is_in_bucket
 from symtime_jax.data.checked_file import CheckedFile, find_data
 from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.data.fields import RECORD_FIELDS, parse_example, parse_query, record_of
 from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.paths import as_path, is_in_bucket
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.builders import SymtimeRecords, open_records
 from symtime_tasks.settings import TaskSettings
@@ -68,7 +67,7 @@ class BuilderSource(_Source):
         self._builder, self._config = builder, config
 
     def prepared(self) -> tfds.core.DatasetBuilder:
-        folder = as_path(TaskSettings().tfds_dir or tfds.core.constants.get_default_data_dir())
+        folder = for_tensorflow(TaskSettings().tfds_dir or tfds.core.constants.get_default_data_dir())
         # Processes that share a disk take turns, and all but the first find the dataset ready.
         with contextlib.nullcontext() if is_in_bucket(folder) else filelock.FileLock(folder / ".symtime.lock"):
             builder = self._builder(config=self._config(), data_dir=str(folder))
@@ -123,13 +122,23 @@ class FileSource(_Source):
         return [record_of(example) for _, example in self._checked(split, parse_example)]
 
     def _checked(self, split: str, parse: Callable[[Mapping[str, Any]], T]) -> CheckedFile[T]:
-        folder = TaskSettings().data_dir
-        return CheckedFile(find_data(self._files[split], Path(folder) if folder else None), parse, self._skip_invalid)
+        return CheckedFile(find_data(self._files[split], TaskSettings().data_dir), parse, self._skip_invalid)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         rows = self._read(split)[shard.index :: shard.num_shards]
         dataset = _in_memory(rows, self._read(split)[0])
         return dataset.shuffle(len(rows) + 1, seed=seed) if shuffle else dataset
+
+
+class ExampleSource(FileSource):
+    """Examples by split that are in memory already."""
+
+    def __init__(self, examples: Mapping[str, Sequence[Example]]) -> None:
+        super().__init__(dict.fromkeys(examples, ""), skip_invalid=False)
+        self._examples = examples
+
+    def _read_now(self, split: str) -> list[dict[str, str]]:
+        return list(map(record_of, self._examples[split]))
 
 
 class QuerySource(FileSource):

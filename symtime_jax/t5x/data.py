@@ -6,7 +6,7 @@ import importlib.resources
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from pathlib import Path
 
 import seqio
@@ -16,7 +16,9 @@ from symtime_jax.core.errors import require
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
+from symtime_jax.data.encoding import MIN_STORY_TOKENS
 from symtime_jax.data.features import token_features
+from symtime_jax.data.packing import round_up
 from symtime_tasks import TaskSettings, register_file
 
 logger = logging.getLogger(__name__)
@@ -46,9 +48,17 @@ def feature_lengths(spec: ModelSpec, inputs: int, targets: int, duration_inputs:
     """A duration question that shows its story gets as much room as an order question."""
     shortest = len(PROMPTS[spec.prompt].order_target(True, 0))
     require(targets >= shortest, f"TARGET_LENGTH is {targets}, which would cut labels off. Use {shortest} or more.")
-    lengths = {"inputs": inputs, "targets": targets}
+    lengths = {"inputs": inputs, "direct_inputs": inputs, "targets": targets}
     lengths["duration_inputs"] = inputs if spec.story_in_duration else duration_inputs
     return {name: lengths[name] for name in token_features(spec)}
+
+
+def lengths_that_hold(rows: Iterable[Mapping[str, Sized]], spec: ModelSpec) -> dict[str, int]:
+    """As short as they can be without shortening a story more than the model's window does."""
+    longest = dict.fromkeys(token_features(spec), 0)
+    for row in rows:
+        longest = {name: max(length, len(row.get(name, ()))) for name, length in longest.items()}
+    return {name: min(round_up(length + MIN_STORY_TOKENS, 2), spec.window) for name, length in longest.items()}
 
 
 def steps_for(epochs: float, task: str, dataset: utils.DatasetConfig) -> int:

@@ -10,13 +10,10 @@ import tensorflow as tf
 
 from symtime_jax.core.prediction import Prediction, Probabilities
 from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.encoding import MIN_STORY_TOKENS, QuestionEncoder
-from symtime_jax.data.features import token_features
+from symtime_jax.data.encoding import QuestionEncoder
 from symtime_jax.data.fields import answered_row, parse_query
-from symtime_jax.t5x.data import unused_name
+from symtime_jax.t5x.data import lengths_that_hold, unused_name
 from symtime_jax.t5x.trained import open_run
-from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks import register_queries
 from symtime_tasks.sources import ROW
 
@@ -26,11 +23,8 @@ def task(file: str, skip_invalid: bool = False) -> str:
 
 
 def feature_lengths(task: str, spec: ModelSpec) -> dict[str, int]:
-    """As short as they can be without shortening a story more than the model's window does."""
-    longest = dict.fromkeys(token_features(spec), 0)
-    for row in seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False).as_numpy_iterator():
-        longest = {name: max(length, len(row[name])) for name, length in longest.items()}
-    return {name: min(length + MIN_STORY_TOKENS, spec.window) for name, length in longest.items()}
+    rows = seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False)
+    return lengths_that_hold(rows.as_numpy_iterator(), spec)
 
 
 def write_predictions(
@@ -43,7 +37,7 @@ def write_predictions(
 ) -> None:
     """A `write_fn` for the mode `predict_with_aux`."""
     manifest = open_run(run).manifest
-    encoder = QuestionEncoder(manifest.spec, find_file(manifest.spec.base_model, VOCABULARY))
+    encoder = QuestionEncoder(manifest.spec, open_run(run).vocabulary())
     columns = (inferences[1][name] for name in Probabilities._fields)
     with tf.io.gfile.GFile(path, "w") as sink:
         for row, *said in zip(task_ds.as_numpy_iterator(), *columns, strict=True):

@@ -1,5 +1,7 @@
 """One way to ask for a mesh on every kind of hardware."""
 
+import functools
+import math
 from collections.abc import Sequence
 
 import jax
@@ -7,6 +9,15 @@ from t5x import partitioning
 
 from symtime_jax.core.errors import require
 from symtime_jax.nn.partitioning import logical_axis_rules
+
+_NEAREST_FIRST = (3, 0, 1, 2)  # Of a TPU's (x, y, z, core).
+
+
+class _GpuPartitioner(partitioning.PjitPartitioner):
+    @functools.cached_property
+    def mesh(self) -> jax.sharding.Mesh:
+        """t5x's default takes any device with coordinates for a TPU, and GPUs have them too."""
+        return partitioning.get_gpu_mesh(self._num_partitions)
 
 
 def partitioner(model_parallel: int | Sequence[int] = 1, fully_sharded: bool = False) -> partitioning.PjitPartitioner:
@@ -16,6 +27,11 @@ def partitioner(model_parallel: int | Sequence[int] = 1, fully_sharded: bool = F
         model_parallel: A number of devices or, on a TPU, their shape in the slice: (x, y, z, cores).
         fully_sharded: Split the weights and the optimiser's state over the groups too.
     """
+    require(
+        jax.process_count() == 1 or jax.distributed.is_initialized(),
+        f"This job has {jax.process_count()} hosts, which have not joined, so they can neither save nor restore. Give "
+        "t5x.train --multiprocess_gpu, on TPUs too, and t5x.eval or t5x.infer the gin file several_hosts.gin.",
+    )
     rules, platform = logical_axis_rules(fully_sharded), jax.default_backend()
     if not isinstance(model_parallel, int):
         require(platform == "tpu", f"MODEL_PARALLEL is a TPU's shape, and this is a {platform.upper()}. Use a number.")
@@ -25,9 +41,21 @@ def partitioner(model_parallel: int | Sequence[int] = 1, fully_sharded: bool = F
         model_parallel > 0 and count % model_parallel == 0,
         f"MODEL_PARALLEL is {model_parallel}, and there are {count} devices. Use a divisor of {count}.",
     )
+    if platform == "gpu":
+        return _GpuPartitioner(model_parallel, logical_axis_rules=rules)
     submesh: tuple[int, ...] | None = None
-    if platform == "cpu" and model_parallel < count:
+    if platform == "tpu":
+        submesh = _tpu_shape(model_parallel)
+    elif model_parallel < count:
         submesh = (1, model_parallel)  # t5x would ignore the number, and split the model over all local devices.
-    elif platform == "tpu" and model_parallel == 1:
-        submesh = (1, 1, 1, 1)  # t5x has no shapes for TPUs after v4.
     return partitioning.PjitPartitioner(None if submesh else model_parallel, submesh, logical_axis_rules=rules)
+
+
+def _tpu_shape(count: int) -> tuple[int, ...]:
+    """A block of so many devices, which fills a host before it takes in another. t5x has none for TPUs after v4."""
+    shape = [1, 1, 1, 1]
+    for devices in (jax.local_devices(0), jax.devices()):
+        bounds = partitioning.bounds_from_last_device(max(devices, key=partitioning.get_coords))
+        for axis in _NEAREST_FIRST:
+            shape[axis] *= math.gcd(count // math.prod(shape), bounds[axis] // shape[axis])
+    return tuple(shape)

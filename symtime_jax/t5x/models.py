@@ -28,7 +28,7 @@ from symtime_jax.training.seqio_batches import (
     direct_losses,
     joint_losses,
 )
-from symtime_tasks.converters import QuestionFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.converters import BlendedFeatureConverter, QuestionFeatureConverter, SymTimeFeatureConverter
 from symtime_tasks.vocabulary import t5_vocabulary
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class _Model(models.BaseModel):
         self.input_vocabulary = self.output_vocabulary = t5_vocabulary(module.spec.base_model)
         self._unit_loss_weight, self._microbatches = unit_loss_weight, microbatches
         self._check_spec()
+        if module.spec.is_blended:
+            self.FEATURE_CONVERTER_CLS = BlendedFeatureConverter
 
     def _check_spec(self) -> None:
         spec = self.module.spec
@@ -83,7 +85,7 @@ class _Model(models.BaseModel):
         logged["examples_per_step"] = metrics.AveragePerStep.from_model_output(examples)
         logged["timing/examples_per_second"] = metrics.TimeRate.from_model_output(examples)
         logged["timing/steps_per_second"] = metrics.StepsPerTime.from_model_output()
-        return total / (examples * self._microbatches), logged
+        return total / (jnp.maximum(examples, 1) * self._microbatches), logged
 
     def predict_batch_with_aux(
         self, params: Params, batch: Batch, rng: Array | None = None

@@ -1,25 +1,32 @@
-"""A t5x run's start: its folder, which says what the checkpoints are, and its first weights."""
+"""A t5x run's start: its folder, which says what the checkpoints are, its first weights, and its place in the data."""
 
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import numpy as np
+import seqio
+import tensorflow as tf
 from flax.core import freeze
+from jax.experimental import multihost_utils
 from jax.sharding import NamedSharding
 from t5x import partitioning, train_state, utils
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.paths import absolute, as_path, for_tensorflow
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import flatten, nest
 from symtime_jax.t5x.data import labelled_estimates
 from symtime_jax.training.origin import Origin, with_absolute_base
 from symtime_jax.weights.checkpoints import CHECKPOINTS
+from symtime_jax.weights.commits import latest_finished, remove_unfinished
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.manifest import MANIFEST, Manifest
-from symtime_jax.weights.paths import absolute, as_path
 from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS
-from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
+from symtime_jax.weights.t5x_run import PREFIX, latest_t5x_checkpoint
+
+logger = logging.getLogger(__name__)
 
 
 def architecture(model_dir: str, origin: Origin) -> Architecture:
@@ -42,12 +49,36 @@ def prepare_folder(
     if jax.process_index() == 0:
         learnt = labelled_estimates(dataset) if unit_loss_weight else set()
         estimates = learnt.union(resumed.estimates if resumed else origin.estimates())
-        if (manifest := Manifest(spec, architecture, tuple(sorted(estimates)))) != resumed:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / MANIFEST).write_text(manifest.as_json())
+        revision = resumed.base_revision if resumed else origin.revision()
+        if (manifest := Manifest(spec, architecture, tuple(sorted(estimates)), base_revision=revision)) != resumed:
+            manifest.write(folder)
             if not spec.lora_rank:
-                (folder / VOCABULARY).write_bytes(find_file(spec.base_model, VOCABULARY).read_bytes())
+                (folder / VOCABULARY).write_bytes(find_file(manifest.base, VOCABULARY).read_bytes())
+        remove_unfinished(folder, PREFIX)  # t5x would resume from the latest, finished or not.
+    multihost_utils.sync_global_devices("prepare_folder")
     return str(absolute(folder))
+
+
+def steps_done(model_dir: str) -> int:
+    return latest_finished(as_path(model_dir), PREFIX) or 0
+
+
+def remaining_batches(
+    dataset: utils.DatasetConfig,
+    shard_id: int,
+    num_shards: int,
+    converter: Callable[..., seqio.FeatureConverter],
+    model_dir: str,
+) -> tf.data.Dataset:
+    """A `get_dataset_fn` that passes over the batches that the run has had.
+
+    TensorFlow cannot store its place in a stream that runs Python, but the seed and the step give it.
+    """
+    batches = utils.get_dataset(dataset, shard_id, num_shards, converter)
+    if (dataset.shuffle and dataset.seed is None) or not (done := steps_done(model_dir)):
+        return batches
+    logger.info("Passing over the %d batches that the run has had.", done)
+    return batches.skip(done)
 
 
 class Initializer(utils.TrainStateInitializer):
@@ -89,8 +120,8 @@ def _shard(value: np.ndarray, sharding: NamedSharding) -> jax.Array:
 
 def _resumed(model_dir: str) -> Manifest | None:
     require(bool(model_dir), "MODEL_DIR is empty. Name a folder for the run.")
-    folder = as_path(model_dir)
-    has_checkpoint = folder.exists() and latest_t5x_checkpoint(folder) is not None
+    folder = for_tensorflow(model_dir)
+    has_checkpoint = latest_t5x_checkpoint(folder) is not None
     is_other = (folder / WEIGHTS).exists() or (folder / CHECKPOINTS).exists()
     require(
         not is_other and (not has_checkpoint or (folder / MANIFEST).exists()),

@@ -3,9 +3,9 @@
 import functools
 
 from symtime_jax.core.errors import ModelError
+from symtime_jax.core.paths import absolute, for_tensorflow
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
-from symtime_jax.weights.paths import absolute
 from symtime_jax.weights.saved_model import SavedModel
 
 
@@ -24,6 +24,7 @@ def architecture(path: str) -> Architecture:
 
 @functools.cache  # The tasks' settings ask for the spec once an example.
 def open_run(path: str) -> SavedModel:
+    for_tensorflow(path)
     saved = SavedModel.open(path)
     if saved.t5x_checkpoint is None:
         raise ModelError(f"{path} holds no t5x checkpoint. Use `symtime evaluate` or `symtime predict` on it.")

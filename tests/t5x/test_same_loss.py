@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,7 +14,7 @@ from symtime_jax.nn.params import flatten
 from symtime_jax.training.sources import load_mixture, open_sources
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import python, tiny_config
+from tests.helpers import free_port, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, t5x
 
 pytestmark = needs_t5x
@@ -91,8 +90,7 @@ def test_on_a_mesh_with_the_weights_split(built_in, tmp_path, files, values, dev
 
 
 def test_in_two_processes(built_in, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     command = arguments("train", "finetune", built_in[2] | {"MODEL_DIR": tmp_path, "FULLY_SHARDED": True})
     command += ["--multiprocess_gpu", f"--coordinator_address={address}", "--process_count=2"]
     loopback = {"JAX_CPU_COLLECTIVES_IMPLEMENTATION": "gloo", "JAX_COORDINATOR_BIND_ADDRESS": address}

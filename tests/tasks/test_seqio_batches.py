@@ -23,11 +23,11 @@ from symtime_jax.nn.network import SymTimeNetwork, smallest_inputs
 from symtime_jax.training.batching import make_batch
 from symtime_jax.training.losses import example_losses
 from symtime_jax.training.seqio_batches import answer_rows, answer_tokens, direct_losses, joint_losses
-from symtime_tasks import SymTimeFeatureConverter, register_queries
+from symtime_tasks import BlendedFeatureConverter, SymTimeFeatureConverter, register_queries
 from symtime_tasks.converters import QuestionFeatureConverter
 from tests.helpers import STORIES, STORY, json_lines
 
-LENGTHS = {"inputs": 200, "duration_inputs": 80, "targets": 32}
+LENGTHS = {"inputs": 200, "duration_inputs": 80, "direct_inputs": 90, "targets": 32}
 # It says the words that the answers are made of, which in a span are no labels.
 PARAGRAPH = " ".join(["after hours before days positive negative"] * 6)
 
@@ -94,6 +94,14 @@ def test_symtime_has_the_losses_of_the_built_in_trainer(vocabulary, spec):
     network, params = random_model(spec)
     batch = seqio_batch(questions(3), spec, vocabulary, SymTimeFeatureConverter())
     losses_of = functools.partial(joint_losses, network, batch=batch, dropout_key=None)
+    assert_same_losses(losses_of, network, params, questions(3), vocabulary)
+
+
+def test_the_blended_rule_has_the_losses_of_the_built_in_trainer_whatever_the_padding(vocabulary):
+    network, params = random_model(ModelSpec(rule="blended", lora_rank=0))
+    batch = seqio_batch(questions(3), network.spec, vocabulary, BlendedFeatureConverter())
+    padded = {name: np.pad(rows, [(0, 3), (0, 0)]) for name, rows in batch.items()}
+    losses_of = functools.partial(joint_losses, network, batch=padded, dropout_key=None)
     assert_same_losses(losses_of, network, params, questions(3), vocabulary)
 
 

@@ -1,0 +1,44 @@
+"""symtime-base's recipe under both trainers, on a tiny T5."""
+
+import pytest
+
+from symtime_jax.training.gin_setup import load_config
+from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel
+from tests.helpers import DURATIONS, LABELLED, assert_same_arrays, devices, python
+from tests.t5x.jobs import arguments, logged, needs_t5x, scores
+
+pytestmark = needs_t5x
+STEPS = 4
+
+
+@pytest.mark.parametrize(("recipe", "device_count"), [("symtime_base", 1), ("symtime_base_everyday", 4)])
+def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, tiny_run, records, everyday, tmp_path):
+    """The second half has the blended rule, six sources, and batches of 30 on four devices."""
+    paths = {"BASE_MODEL": tiny_base, "tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
+    if recipe == "symtime_base_everyday":
+        paths |= {"INIT_FROM": tiny_run, "RECORDS_DIR": records}
+    values = {name: str(path) for name, path in paths.items()} | {"TRAIN_STEPS": STEPS}
+    values |= {"TrainConfig.dropout_rate": 0.0, "TrainConfig.learning_rate": 0.01, "TrainConfig.eval_period": 2}
+
+    bindings = [f"{name} = {value!r}" for name, value in (values | {"MODEL_DIR": str(tmp_path / "built_in")}).items()]
+    losses = {}
+    config = load_config([f"runs/{recipe}.gin"], bindings)[0]
+    result = train(config, data_dir=everyday.parent, on_step=losses.__setitem__)
+
+    run = tmp_path / "t5x"
+    values |= {"MODEL_DIR": run, "DATA_DIR": everyday.parent, "STATS_PERIOD": 1}
+    job = python(*arguments("train", "recipe", values), f"--gin_file=runs/{recipe}.gin", **devices(device_count))
+    assert job.returncode == 0, job.stderr[-5000:]
+    assert logged(run) == pytest.approx(losses, rel=1e-4)
+    assert scores(run, "recipe")[-1]["all"] == pytest.approx(result.dev_accuracy)
+    ours, theirs = SavedModel.open(config.model_dir), SavedModel.open(run)
+    assert ours.manifest == theirs.manifest
+    assert_same_arrays(ours.trained_params(), theirs.trained_params(), tolerance=2e-3)
+
+    # From the middle, and from the run's own config.gin.
+    (run / f"checkpoint_{STEPS}").rename(tmp_path / "unbroken")
+    job = python("-m", "t5x.train", f"--gin_file={run}/config.gin", **devices(device_count))
+    assert f"Starting main loop over steps 2-{STEPS}" in job.stderr, job.stderr[-5000:]
+    assert_same_arrays(ours.trained_params(), SavedModel.open(run).trained_params(), tolerance=2e-3)
+    assert SavedModel.open(run).t5x_checkpoint.name == f"checkpoint_{STEPS}"
