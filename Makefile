@@ -7,7 +7,7 @@ PIPELINE_DIR ?= runs/pipeline
 PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --gin.BATCH_SIZE=8 --gin.TRAIN_STEPS=30 \
   --gin.RECORDS_DIR=$(PIPELINE_DIR)/records
 
-.PHONY: demo pipeline install install-extract install-probe install-reproduce install-timeline install-dev test lint
+.PHONY: demo pipeline check-accelerator install install-extract install-probe install-reproduce install-timeline install-dev test lint
 
 demo: install-timeline
 	$(BIN)/symtime predict examples/stories.jsonl --format table
@@ -23,6 +23,10 @@ pipeline: install-extract
 	  --gin.PATTERNTIME=$(PIPELINE_DIR)/patterntime --gin.DURATION_MODEL=$(PIPELINE_DIR)/duration \
 	  --gin.TRAIN_FILE=examples/labelled.csv
 	$(BIN)/symtime evaluate examples/held_out.csv --model $(PIPELINE_DIR)/symtime
+
+# It installs nothing, so that it runs on a host with no network: in $(VENV) if there is one, and else in $(PYTHON).
+check-accelerator:
+	$(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m benchmarks.check_accelerator
 
 test: install-dev
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
@@ -85,5 +89,5 @@ endif
 
 $(VENV)/.installed-dev: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax and its CPU extras into $(VENV). This takes a few minutes, once."
-	$(INSTALL) '.[test,bench,extract,probe,reproduce,timeline]'
+	$(INSTALL) '.[test,bench,extract,probe,reproduce,timeline,gcs,s3,hdfs]'
 	@touch $@ $(VENV)/.installed $(addprefix $(VENV)/.installed-,extract probe reproduce timeline)

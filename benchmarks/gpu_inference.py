@@ -32,7 +32,6 @@ def main() -> None:
     parser = random_models.argument_parser(__doc__)
     parser.add_argument("--every", type=int, default=1, help="take every n-th question")
     parser.add_argument("--batch-size", type=int, default=256, help="the peer's batch size")
-    parser.add_argument("--no-compile", action="store_true", help="leave the peer's encoder uncompiled")
     options = parser.parse_args()
 
     architecture, device = random_models.ARCHITECTURES[options.size], random_models.torch_device()

@@ -34,9 +34,15 @@ def our_step(architecture: Architecture, rows: TokenRows, relations: np.ndarray)
     return step
 
 
-def transformers_step(architecture: Architecture, rows: TokenRows, relations: np.ndarray) -> Callable[[], float]:
+def transformers_step(
+    architecture: Architecture, rows: TokenRows, relations: np.ndarray, compiled: bool
+) -> Callable[[], float]:
     device = random_models.torch_device()
     model = peers.random_transformers_t5(architecture, device).train()
+    if compiled:
+        # Block by block, so that one compilation serves them all. The whole encoder's backward pass takes minutes.
+        for block in model.encoder.block:
+            block.compile()
     optimizer = torch.optim.AdamW(model.parameters(), lr=5e-4, weight_decay=0.0, fused=True)
 
     def step() -> float:
@@ -65,13 +71,14 @@ def main() -> None:
     relations = random.integers(0, 2, options.batch_size)
     systems = {
         timing.PRODUCT: our_step(architecture, rows, relations),
-        "transformers": transformers_step(architecture, rows, relations),
+        "transformers": transformers_step(architecture, rows, relations, not options.no_compile),
     }
     timing.race(systems, rounds=2)  # Compiles, and creates the optimisers' state.
     timing.report(
         timing.race(systems, options.rounds),
         device=jax.devices()[0].device_kind,
         size=options.size,
+        peer_compiled=not options.no_compile,
         batch=[options.batch_size, options.length],
     )
 

@@ -1,57 +1,63 @@
-"""Memory a device for t5x's training step, as the compiler plans it. No weights are loaded and no step is run.
+"""Compiles t5x's fine-tuning step from the gin files, and prints its mesh and the memory that a device needs.
+
+No weights are loaded and no step is run.
 
 python -m benchmarks.t5x_memory                       # the devices of this machine
-python -m benchmarks.t5x_memory --topology v5p:2x2x2  # a TPU slice, which needs libtpu but no TPU
+python -m benchmarks.t5x_memory --topology h100:2x8   # two hosts of eight GPUs, which needs the cuda extra but no GPU
+python -m benchmarks.t5x_memory --topology v5p:2x2x2  # a TPU slice, which needs the tpu extra but no TPU
 """
 
 import argparse
 import json
+import sys
 from typing import Any
 
+import gin
 import jax
 import numpy as np
-from jax.experimental import topologies
-from jax.sharding import Mesh
-from t5x import partitioning, trainer, utils
+from t5x import trainer, utils
+from t5x.train import train  # noqa: F401  The gin files look for it in the main module.
 
+from benchmarks import absent_devices
 from symtime_jax.core.errors import first_line
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.nn import network
 from symtime_jax.nn.config import SIZES
-from symtime_jax.nn.partitioning import logical_axis_rules
-from symtime_jax.t5x import data, models, optimizers
-from symtime_jax.training.optimizer import AdamW
 
-PRESETS = {
-    "best": ModelSpec("google/flan-t5-small"),
-    "paper": ModelSpec("google-t5/t5-small", "paper", "paper", shared=False, lora_rank=0, story_in_duration=True),
-}
-# Devices that share each matrix, and whether the weights are split over the rest too.
-LAYOUTS = {"one": (1, False), "data": (1, False), "model": (4, False), "fully_sharded": (1, True)}
+LAYOUTS = ("default", "one", "data", "model", "fully_sharded")
+
+
+def gin_files(size: str, layout: str, platform: str) -> list[str]:
+    """A Flan-T5 has the preset `best`, and a T5 the paper's."""
+    names = ["finetune", "presets/best" if size.startswith("flan") else "presets/paper"]
+    names.append("sizes/" + size.rpartition("-")[2].replace("xl", "3b"))
+    if layout != "default":
+        hardware = "tpu" if platform == "tpu" else "gpu8"
+        names.append("partitioning/one_device" if layout == "one" else f"partitioning/{hardware}_{layout}")
+    return [f"symtime_gin_configs/t5x/{name}.gin" for name in names]
+
+
+def macro(name: str) -> Any:
+    return gin.config.parse_value(f"%{name}").scoped_configurable_fn()
 
 
 def compile_step(size: str, layout: str, devices: list[Any], batch_size: int, length: int, dtype: str) -> Any:
-    """SymTime's fine-tuning step, with the settings that the gin files give this size and layout."""
-    is_flan, is_alone = size.startswith("flan"), layout == "one"
-    spec, microbatches = PRESETS["best" if is_flan else "paper"], 4 if is_alone else 1
-    remat = is_alone or size in ("t5-3b", "flan-t5-xl")
-    module = network.build(spec, SIZES[size], dtype, 0.1, 0.0 if is_flan else 0.1, remat)
-    model = models.SymTimeModel(module, optimizers.adamw(AdamW(1000), spec), microbatches=microbatches)
-
-    model_parallel, fully_sharded = LAYOUTS[layout]
-    partitioner = partitioning.PjitPartitioner(1, logical_axis_rules=logical_axis_rules(fully_sharded))
-    partitioner.mesh = Mesh(np.reshape(devices[:1] if is_alone else devices, (-1, model_parallel)), ("data", "model"))
-    lengths = model.FEATURE_CONVERTER_CLS().get_model_feature_lengths(data.feature_lengths(spec, length, 8, 96))
-    batch = {name: jax.ShapeDtypeStruct((batch_size, tokens), np.int32) for name, tokens in lengths.items()}
-    state = utils.TrainStateInitializer(model.optimizer_def, model.get_initial_variables, {}, partitioner)
-
-    def step(state: Any, batch: Any) -> Any:
-        key = jax.random.fold_in(jax.random.key(0), state.step)
-        return trainer.train_with_lr(state, batch, 0.0, key, model, microbatches)
-
-    axes = state.train_state_axes
-    partitioned = partitioner.partition(step, (axes, partitioner.data_partition_spec), (axes, None), donate_argnums=0)
-    return partitioned.lower(state.global_train_state_shape, batch).compile()
+    """The step of t5x's own trainer, on the mesh of the partitioner that the gin files give it."""
+    gin.clear_config()
+    values = {"MODEL_DIR": "unused", "TRAIN_STEPS": 1000, "INPUT_LENGTH": length, "DTYPE": dtype}
+    values["BASE_MODEL"] = "google/flan-t5-small"  # For its vocabulary.
+    bindings = [f"{name} = {value!r}" for name, value in values.items()]
+    gin.parse_config_files_and_bindings(gin_files(size, layout, devices[0].platform), bindings, finalize_config=False)
+    gin.bind_parameter("%ARCHITECTURE", SIZES[size])
+    with absent_devices.attached(devices[:1] if layout == "one" else devices):
+        partitioner, model = macro("PARTITIONER"), macro("MODEL")
+        shards = partitioner.get_data_layout(batch_size).num_shards
+        lengths = model.FEATURE_CONVERTER_CLS().get_model_feature_lengths(macro("TASK_FEATURE_LENGTHS"))
+        batch = {name: jax.ShapeDtypeStruct((batch_size, width), np.int32) for name, width in lengths.items()}
+        start = utils.TrainStateInitializer(model.optimizer_def, model.get_initial_variables, {}, partitioner)
+        state, axes = start.global_train_state_shape, start.train_state_axes
+        steps = gin.get_configurable(trainer.Trainer)(model, state, partitioner, [], None, axes, np.zeros(2, np.uint32))
+        print(f"{size}, {layout}: a mesh of {dict(partitioner.mesh.shape)}, {shards} shards of data", file=sys.stderr)
+        # As `compile_train` does, which then logs the value of a step that does not exist here.
+        return partitioner.compile(steps._partitioned_train_step, state, batch)
 
 
 def gigabytes(memory: Any) -> dict[str, Any]:
@@ -63,13 +69,13 @@ def gigabytes(memory: Any) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=LAYOUTS[1:])
     parser.add_argument("--topology")
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--length", type=int, default=256)
-    parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--dtype", default="auto")
     options = parser.parse_args()
-    devices = topologies.get_topology_desc(options.topology, "tpu").devices if options.topology else jax.devices()
+    devices = absent_devices.devices_of(options.topology) if options.topology else jax.devices()
     for size in options.sizes:
         for layout in options.layouts:
             try:

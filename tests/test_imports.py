@@ -48,7 +48,12 @@ def test_layers_import_only_downwards(layer):
 
 
 def test_core_and_data_need_no_jax():
-    assert {name[0] for name in imports("core")} <= sys.stdlib_module_names | {"numpy", "symtime_jax"}
+    assert {name[0] for name in imports("core")} <= sys.stdlib_module_names | {
+        "numpy",
+        "filelock",
+        "upath",
+        "symtime_jax",
+    }
     assert not {name[0] for name in imports("data")} & {"jax", "flax"}
 
 
@@ -75,10 +80,13 @@ def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, recor
     assert (tmp_path / "large/weights.safetensors").exists()
 
 
-@pytest.mark.parametrize(
-    "command", ["gpu_inference --every=100 --no-compile", "gpu_train_step --batch-size=2 --length=16"]
-)
-def test_the_gpu_benchmarks_run_on_a_bare_host(command):
-    name, *options = command.split()
-    absent = [*AT_THE_EDGE, "gin", "jaxtyping", "sentencepiece", "textblob", "tensorboardX", "ctranslate2"]
-    assert '"speedup_over"' in run_without(absent, f"benchmarks.{name}", "--size=tiny", "--rounds=1", *options)
+def test_the_accelerator_check_passes_on_a_bare_host_with_no_network(tmp_path):
+    absent = [*AT_THE_EDGE, "gin", "jaxtyping", "sentencepiece", "textblob", "tensorboardX", "ctranslate2", "upath"]
+    # For the benchmarks' own processes too.
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import socket, sys; sys.modules.update(dict.fromkeys({absent})); socket.socket.connect = None"
+    )
+    result = python("-m", "benchmarks.check_accelerator", "--rounds=1", PYTHONPATH=str(tmp_path))
+    assert result.returncode == 0, result.stdout + result.stderr
+    verdicts = [line.split()[0] for line in result.stdout.splitlines()]
+    assert (verdicts.count("ok"), verdicts.count("skipped"), verdicts.count('"speedup_over":')) == (10, 2, 2)
