@@ -87,9 +87,9 @@ class Attention(nn.Module):
 
     def _weights(self, scores: Float[Array, "B H Q T"], bias: Array) -> tuple[Array, Float[Array, "B H Q 1"]]:
         """Softmax's numerators and their sum. Dividing after the values are mixed is the smaller job."""
-        scores += bias
+        scores, dtype = scores + bias, self.config.activation_dtype
         weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(axis=-1, keepdims=True)))
-        dropped = nn.Dropout(self.config.inner_dropout_rate)(weights.astype(self.config.dtype), self.deterministic)
+        dropped = nn.Dropout(self.config.inner_dropout_rate)(weights.astype(dtype), self.deterministic)
         return dropped, weights.sum(axis=-1, keepdims=True)
 
     def _attend(self, query: Array, key: Array, value: Array, bias: Array) -> Float[Array, "B Q H K"]:

@@ -112,6 +112,11 @@ class _Config(Generic[Shape]):
     def __post_init__(self) -> None:
         check_dtype(self.dtype)
 
+    @property
+    def activation_dtype(self) -> str:
+        """A CPU has bfloat16 instructions for products alone, and would convert to and fro around all else."""
+        return "float32" if jax.default_backend() == "cpu" else self.dtype
+
     def precision(self) -> contextlib.AbstractContextManager[object]:
         """The context in which to compute the network."""
         return full_precision() if self.dtype == "float32" else contextlib.nullcontext()

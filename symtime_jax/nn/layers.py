@@ -50,7 +50,7 @@ class RMSNorm(nn.Module):
         x = x.astype(jnp.float32)
         mean_square = jnp.mean(jnp.square(x), axis=-1, keepdims=True)
         normed = x * jax.lax.rsqrt(mean_square + self.config.architecture.norm_epsilon)
-        return (normed * scale).astype(self.config.dtype)
+        return (normed * scale).astype(self.config.activation_dtype)
 
 
 class Dense(nn.Module):
@@ -77,8 +77,8 @@ class Dense(nn.Module):
         def scaled_normal(key: Array, shape: tuple[int, ...], dtype: jnp.dtype) -> Array:
             return normal(key, shape, dtype) * jnp.array(self.gains)[:, None, None]
 
-        dtype = self.config.dtype
-        self.weights = parameter(self, "kernel", scaled_normal, **stack, **outputs, **inputs).astype(dtype)
+        self.weights = parameter(self, "kernel", scaled_normal, **stack, **outputs, **inputs).astype(self.config.dtype)
+        dtype = self.config.activation_dtype
         if self.config.has_biases:
             self.biases = parameter(self, "bias", nn.initializers.zeros, **stack, **outputs).astype(dtype)
         if rank := self.config.lora_rank:
@@ -127,8 +127,25 @@ _without_copies = functools.partial(jax.checkpoint, prevent_cse=False)
 def _times_transposed(x: Array, matrices: Array) -> Array:
     """x Mᵀ as one two-dimensional product, the form that every backend runs fastest."""
     width = x.shape[-1]
-    product = jnp.einsum("ni,oi->no", x.reshape(-1, width), matrices.reshape(-1, width))
-    return product.reshape(*x.shape[:-1], -1)
+    multiply = jnp.inner if x.dtype == matrices.dtype else _rounded_inner
+    return multiply(x.reshape(-1, width), matrices.reshape(-1, width)).reshape(*x.shape[:-1], -1)
+
+
+@jax.custom_vjp
+def _rounded_inner(x: Float[Array, "N I"], matrix: Float[Array, "O I"]) -> Float[Array, "N O"]:
+    """Rounds `x` to the matrix's type, and gives float32. Only in this form does a CPU multiply bfloat16 natively."""
+    return jnp.inner(x.astype(matrix.dtype), matrix, preferred_element_type=jnp.float32)
+
+
+def _rounded_gradients(inputs: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    """JAX's own rule would widen the matrix to meet the float32 gradient."""
+    x, matrix = inputs
+    dot = functools.partial(jnp.dot, preferred_element_type=jnp.float32)
+    gradient = gradient.astype(matrix.dtype)
+    return dot(gradient, matrix), dot(gradient.T, x.astype(matrix.dtype)).astype(matrix.dtype)
+
+
+_rounded_inner.defvjp(lambda x, matrix: (_rounded_inner(x, matrix), (x, matrix)), _rounded_gradients)
 
 
 class FeedForward(nn.Module):

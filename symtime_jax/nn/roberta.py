@@ -41,12 +41,12 @@ class _Layer(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "B T D"], bias: Array) -> tuple[Float[Array, "B T D"], Float[Array, "B T D"]]:
-        config = self.config
+        config, dtype = self.config, self.config.activation_dtype
         embed, mlp = ("embed", config.architecture.width), ("mlp", config.architecture.mlp_width)
         dropout = nn.Dropout(config.dropout_rate, deterministic=self.deterministic)
-        attended = _SelfAttention(config, self.deterministic, name="attention")(x.astype(config.dtype), bias)
+        attended = _SelfAttention(config, self.deterministic, name="attention")(x.astype(dtype), bias)
         x = _norm(config, "attention_norm")(x + dropout(attended))
-        hidden = nn.gelu(Dense(config, embed, mlp, name="mlp_input")(x.astype(config.dtype))[0], approximate=False)
+        hidden = nn.gelu(Dense(config, embed, mlp, name="mlp_input")(x.astype(dtype))[0], approximate=False)
         x = _norm(config, "mlp_norm")(x + dropout(Dense(config, mlp, embed, name="mlp_output")(hidden)[0]))
         return x, x
 
