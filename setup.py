@@ -6,6 +6,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
+# seqio needs tensorflow-text, which has no Windows wheel. Only the seqio tasks and t5x need either.
+NOT_WINDOWS = "sys_platform != 'win32'"
 EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
     "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "matplotlib>=3.9,<4"],
@@ -65,9 +67,9 @@ setup(
         "orbax-checkpoint>=0.12.13,<0.13",
         "etils[epath]>=1.15,<2",
         "gin-config>=0.5,<0.6",
-        "seqio>=0.0.20,<0.1",
-        "tensorflow-datasets>=4.9.10,<5",
-        "importlib-resources>=6",  # TFDS's builders import it without declaring it.
+        f"seqio>=0.0.20,<0.1; {NOT_WINDOWS}",
+        f"tensorflow-datasets>=4.9.10,<5; {NOT_WINDOWS}",
+        f"importlib-resources>=6; {NOT_WINDOWS}",  # TFDS's builders import it without declaring it.
         "numpy>=2,<3",
         "scipy>=1.13,<2",
         "jaxtyping>=0.3,<0.4",

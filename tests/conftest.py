@@ -75,6 +75,7 @@ def tiny_run(tmp_path_factory, tiny_base):
 def everyday(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples") / "everyday"
     assert python("examples/everyday/expand.py", folder).returncode == 0
+    assert python("examples/everyday/expand.py", folder.with_name("implicit"), "--implicit").returncode == 0
     return folder
 
 

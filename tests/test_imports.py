@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from symtime_jax import SymTime
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, python
 
 MAY_IMPORT = {
@@ -68,15 +69,16 @@ def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp
     )
 
 
-def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, records, everyday, tmp_path):
+def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, everyday, tmp_path):
     assert "symtime-large is not trained yet" in symtime("evaluate", LABELLED, "--model", "symtime-large").err
-    values = {"MODEL_DIR": tmp_path / "run", "RECORDS_DIR": records, "BASE_MODEL": tiny_base, "TRAIN_STEPS": 1}
+    values = {"MODEL_DIR": tmp_path / "run", "BASE_MODEL": tiny_base, "TRAIN_STEPS": 1}
     values |= {"tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
     flags = "--gin_file=runs/symtime_large.gin", *(f"--gin.{k}={v}" for k, v in values.items())
     absent = [*AT_THE_EDGE, "torch", "transformers", "sklearn", "matplotlib", "lemminflect"]
     run_without(absent, "symtime_jax", "train", *flags, "--data-dir", everyday.parent, "--export", tmp_path / "large")
     [answer] = SymTime.load(tmp_path / "large").predict(STORY, "Mia baked ends before they came")
     assert answer.distance and answer.duration
+    assert SavedModel.open(tmp_path / "large").manifest.spec.rule == "probabilistic"
     assert (tmp_path / "large/weights.safetensors").exists()
 
 
