@@ -77,6 +77,17 @@ def tiny_torch_roberta(vocabulary_size=50265, positions=66, head="Model"):
     return model
 
 
+def with_pinned_weights(model):
+    """The same weights under any version of torch. Long tables repeat their rows, so that they compress."""
+    import torch
+
+    random = np.random.RandomState(0)
+    for name, weight in sorted(model.named_parameters()):
+        values = np.resize(random.normal(0, 0.25, min(weight.numel(), 16 * 97)), weight.shape)
+        weight.data = torch.tensor(values + ("norm" in name.lower()), dtype=torch.float32)
+    return model
+
+
 def tiny_config(model_dir, base, spec=None, **changes):
     settings = {
         "sources": [Source(str(LABELLED), 3, dev_fraction=0.2), Source(str(DURATIONS), 1)],

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import http.server
 import json
+import re
 import shutil
 import ssl
 import threading
@@ -14,6 +15,7 @@ import trustme
 from tests.helpers import free_port
 
 BUCKET = "stories"
+_MARKER = re.compile(r"((?:/o/|name=)[^/?&]+)%2F(?=[/?&]|$)")
 _PER_HOP = ("host", "connection", "content-length", "transfer-encoding", "expect")
 # Whatever a client would send elsewhere goes to a closed port, and it finds nobody's credentials.
 SEALED = {
@@ -116,12 +118,19 @@ def tensorflow_proxy(environment, folder):
             self.setup()
 
         def forward(self):
+            if self.path.endswith("/storageLayout"):
+                return self.answer(200, {"hierarchicalNamespace": {"enabled": False}})
             headers = {name: value for name, value in self.headers.items() if name.lower() not in _PER_HOP}
+            # TensorFlow marks a folder with an empty object named `folder/`, which the emulator cannot hold.
+            path, markers = _MARKER.subn(r"\1%2F.folder", self.path)
+            body = self.body() or (b"." if markers and "uploadType" in path else b"")
             with contextlib.closing(http.client.HTTPConnection(emulator)) as connection:
-                connection.request(self.command, self.path, self.body(), headers)
+                connection.request(self.command, path, body, headers)
                 reply = connection.getresponse()
                 headers = {name: value for name, value in reply.getheaders() if name.lower() not in _PER_HOP}
-                self.answer(reply.status, reply.read(), **headers)
+                if "Location" in headers:  # An upload comes in chunks, which only this proxy can join.
+                    headers["Location"] = headers["Location"].replace(f"http://{emulator}", "https://www.googleapis.com")
+                self.answer(reply.status, reply.read().replace(b'/.folder"', b'/"'), **headers)
 
         do_GET = do_PUT = do_POST = do_DELETE = forward
 
