@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent
 NOT_WINDOWS = "sys_platform != 'win32'"
 EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
-    "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "matplotlib>=3.9,<4"],
+    "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "joblib>=1.4,<2", "matplotlib>=3.9,<4"],
     "reproduce": ["matplotlib>=3.9,<4", "lemminflect>=0.2.3,<0.3"],
     "timeline": ["spacy>=3.8,<4", "lemminflect>=0.2.3,<0.3", "matplotlib>=3.9,<4"],
     # t5x itself is not on PyPI: docs/scale.md says how to add it.
@@ -49,6 +49,7 @@ setup(
     description="Temporal reasoning over stories in JAX and Flax",
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
+    license="Apache-2.0",
     python_requires=">=3.11",
     # Two folders install under names of their own, so that nothing called `tasks` lands in site-packages.
     packages=[
@@ -58,7 +59,10 @@ setup(
         *(f"symtime_gin_configs.{name}" for name in find_packages("gin_configs")),
     ],
     package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
-    package_data={"symtime_jax": ["py.typed", "models/*/*", "timeline/*.html"], "": ["*.gin", "*/*.gin", "*/*.jsonl"]},
+    package_data={
+        "symtime_jax": ["py.typed", "models/*/*", "timeline/*.html", "datasets/stories/*.txt"],
+        "": ["*.gin", "*/*.gin", "*/*.jsonl"],
+    },
     include_package_data=False,
     install_requires=[
         "jax>=0.10.2,<0.12",
@@ -81,6 +85,9 @@ setup(
         "universal-pathlib>=0.3.10,<0.4",
         "filelock>=3.12,<5",
         "tensorboardX>=2.6.4,<3",
+        "msgspec>=0.19,<1",
+        "cachetools>=5.5,<8",
+        "sentencex>=1.0.32,<2",
         "textblob>=0.19,<0.21",
         "typer>=0.16,<1",
         "rich>=13,<16",

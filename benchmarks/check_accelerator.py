@@ -16,18 +16,15 @@ import jax
 import numpy as np
 
 from benchmarks import random_models
-from symtime_jax.core.batch import Inputs, Labels, TokenRows
 from symtime_jax.core.errors import first_line
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn
 from symtime_jax.nn.cudnn import relative_error
-from symtime_jax.nn.network import SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.network import Inputs, Labels, ModelSpec, SymTimeNetwork, TokenRows, smallest_inputs
 from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.losses import example_losses
-from symtime_jax.training.start import frozen_and_trainable
-from symtime_jax.training.step import Stepper, build_network
+from symtime_jax.training.steps import Stepper, build_network, frozen_and_trainable
 
 SPEC = ModelSpec()
 # Shallow, so that the CPU is quick, and with the head width that cuDNN takes.

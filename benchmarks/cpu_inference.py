@@ -11,8 +11,8 @@ import transformers
 
 from benchmarks import peers, timing
 from benchmarks.questions import tracie_questions
-from symtime_jax.inference.runner import T5Runner
-from symtime_jax.weights.huggingface import load_t5
+from symtime_jax.model.scorer import T5Runner
+from symtime_jax.store.pretrained import load_t5
 
 
 def main() -> None:
@@ -35,7 +35,7 @@ def main() -> None:
             "ctranslate2, a worker a core": peers.CTranslate2(options.base_model, converted, workers=cores, threads=1),
         }
     sample = questions[: 2 * options.batch_size]
-    ours = runner.answer(questions)[: len(sample), 2:]
+    ours = runner.answer(questions).unit[: len(sample)]
     difference = np.abs(ours - peers.transformers_unit_logits(model, sample, options.batch_size)).max()
     systems = {
         timing.PRODUCT: lambda: runner.answer(questions),

@@ -18,10 +18,8 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import PRODUCT, race, report
-from symtime_jax.extraction.corpora import Document, read_corpus
-from symtime_jax.extraction.language import parse
-from symtime_jax.extraction.passages import split_paragraphs, split_sentences
-from symtime_jax.extraction.wikitext import prose_of
+from symtime_jax.extraction.corpora import Document, prose_of, read_corpus
+from symtime_jax.text.sentences import parse, split_paragraphs, split_sentences
 
 
 def sample(inputs: list[str], every: int) -> list[str]:

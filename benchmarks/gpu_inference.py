@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from benchmarks import peers, random_models, timing
-from symtime_jax.core.batch import Encoded
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.inference.runner import T5Runner
+from symtime_jax.model.encoding import Encoded
+from symtime_jax.model.scorer import T5Runner
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.t5 import T5
 

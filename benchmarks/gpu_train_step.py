@@ -7,13 +7,11 @@ import numpy as np
 import torch
 
 from benchmarks import peers, random_models, timing
-from symtime_jax.core.batch import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import smallest_inputs
+from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, ModelSpec, TokenRows, smallest_inputs
 from symtime_jax.training.config import Source, TrainConfig
-from symtime_jax.training.step import Stepper, build_network
+from symtime_jax.training.steps import Stepper, build_network
 
 
 def our_step(architecture: Architecture, rows: TokenRows, relations: np.ndarray) -> Callable[[], float]:

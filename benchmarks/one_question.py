@@ -10,9 +10,11 @@ from pathlib import Path
 import huggingface_hub
 
 from benchmarks import timing
-from symtime_jax.core.hypothesis import Hypothesis
-from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.hypotheses import Hypothesis
+from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.store.hub import find_file
+from symtime_jax.store.models import VOCABULARY
 
 STORY = (
     "Nora's train was cancelled because of the snow. She waited on the cold platform and called her brother. "
@@ -28,11 +30,12 @@ def main() -> None:
     options = parser.parse_args()
 
     spec = ModelSpec()
-    prompt = PROMPTS[spec.prompt]
     for name in ("tokenizer.json", "tokenizer_config.json"):  # The peer runs offline.
         huggingface_hub.hf_hub_download(spec.base_model, name)
-    order = prompt.order(STORY, HYPOTHESIS.event_a, "starts", HYPOTHESIS.event_b)
-    questions = [f"{STORY} {order.closing[0]}", str(prompt.duration("", HYPOTHESIS.event_a, 0).closing[0])]
+    order, duration, _ = QuestionEncoder(spec, find_file(spec.base_model, VOCABULARY)).questions(
+        STORY, HYPOTHESIS.comparison
+    )
+    questions = [f"{STORY} {order.closing[0]}", duration.closing[0]]
     ours = ["-m", "symtime_jax", "predict", "--model", options.model, "--story", STORY, "--hypothesis", str(HYPOTHESIS)]
     commands = {
         timing.PRODUCT: ours,

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 import transformers
 
-from symtime_jax.core.batch import Encoded
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.model.encoding import Encoded
 from symtime_jax.nn.config import Architecture
 
 PROMPT = "question"

@@ -17,14 +17,12 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import LinearSVC
 
 from benchmarks import timing
-from symtime_jax.core.event_pairs import EventPair
-from symtime_jax.core.spec import DEFAULT_ENCODER
-from symtime_jax.data.pair_corpus import read_corpus
-from symtime_jax.probing.encoding import encode, tokenise
-from symtime_jax.probing.settings import EVENTS, ProbeSettings
-from symtime_jax.probing.study import run_study
-from symtime_jax.probing.subjects import find_subject
-from symtime_jax.probing.task import Task
+from symtime_jax.core.examples import DEFAULT_ENCODER
+from symtime_jax.datasets.event_pairs import EventPair, read_corpus
+from symtime_jax.studies.probing.features import encode, find_subject, tokenise
+from symtime_jax.studies.probing.probes import Task
+from symtime_jax.studies.probing.results import EVENTS, ProbeSettings
+from symtime_jax.studies.probing.study import run_study
 
 PEER = "transformers and scikit-learn"
 

@@ -13,10 +13,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from symtime_jax.extraction import order
-from symtime_jax.extraction.before_after import find_pairs
-from symtime_jax.extraction.language import load_parser
-from symtime_jax.extraction.passages import Sentence
+from symtime_jax.extraction import extractor as order
+from symtime_jax.text.conjunctions import find_pairs
+from symtime_jax.text.sentences import Sentence, load_parser
 
 Pairs = set[tuple[int, int]]  # The main verb and the cue, as places among the gold words.
 

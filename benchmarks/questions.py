@@ -5,21 +5,23 @@ import json
 import sys
 from collections.abc import Sequence
 
-from symtime_jax.core.batch import Encoded
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.checked_file import CheckedFile, find_data
-from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.fields import parse_query
-from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.saved_model import VOCABULARY
+from symtime_jax.datasets.fields import parse_query
+from symtime_jax.datasets.registry import find_data
+from symtime_jax.datasets.rows import CheckedFile
+from symtime_jax.model.encoding import Encoded, QuestionEncoder
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.store.hub import find_file
+from symtime_jax.store.models import VOCABULARY
 
 
 def tracie_questions(file: str, base_model: str, every: int = 1) -> list[Encoded]:
     queries = [query for _, query in CheckedFile(find_data(file), parse_query)]
     stories = set(list(dict.fromkeys(query.story for query in queries))[::every])
     encoder = QuestionEncoder(ModelSpec(base_model), find_file(base_model, VOCABULARY))
-    asked = (question for query in queries if query.story in stories for question in encoder.questions(query))
+    asked = (
+        each for story, claim in queries if story in stories for each in encoder.questions(story, claim.comparison)
+    )
     return [encoder.encode(question) for question in dict.fromkeys(asked) if question]
 
 

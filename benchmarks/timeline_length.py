@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 from benchmarks import timing
-from symtime_jax.core.sentences import sentence_spans
+from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.text.sentences import sentence_spans
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -22,9 +23,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
 
-    blocks = (EXAMPLES / "everyday/stories.txt").read_text(encoding="utf-8").split("\n\n")
-    text = " ".join(block.splitlines()[0] for block in blocks)
-    _, end = list(sentence_spans(text))[99]
+    text = " ".join(dict.fromkeys(row["story"] for row in DATA_SETS["everyday"].rows("train_starts")))
+    _, end = sentence_spans(text)[99]
     stories = {timing.PRODUCT: (EXAMPLES / "story.txt").read_text(encoding="utf-8"), "100 sentences": text[:end]}
     systems = {name: functools.partial(run, story) for name, story in stories.items()}
     timing.race(systems, rounds=1)  # Warms the compilation cache and the page cache.

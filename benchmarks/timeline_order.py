@@ -6,8 +6,8 @@ import json
 import statistics
 
 from symtime_jax import SymTime, Timeline, TimelineEvent, build_timeline
-from symtime_jax.data.checked_file import find_data
-from symtime_jax.data.matres import MatresPair, Trigger, read_matres
+from symtime_jax.datasets.matres import MatresPair, Trigger, read_matres
+from symtime_jax.datasets.registry import find_data
 
 
 def event_of(trigger: Trigger, pair: MatresPair, timeline: Timeline) -> TimelineEvent | None:

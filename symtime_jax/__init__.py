@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from symtime_jax import _moved  # noqa: F401  Importing it keeps the earlier module paths working.
 from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTimeError
 from symtime_jax.core.examples import Event
-from symtime_jax.core.hypothesis import Hypothesis
-from symtime_jax.core.prediction import Prediction
+from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.units import UNITS
 from symtime_jax.timeline.result import Timeline, TimelineEvent
 
 if TYPE_CHECKING:
-    from symtime_jax.inference.predictor import SymTime
+    from symtime_jax.model.predictor import SymTime
     from symtime_jax.timeline.building import build_timeline
 
 __version__ = "0.1.0"
@@ -33,7 +33,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # JAX takes a second to import, which `--help` and a bad file should not wait for.
     if name == "SymTime":
-        from symtime_jax.inference.predictor import SymTime
+        from symtime_jax.model.predictor import SymTime
 
         return SymTime
     if name == "build_timeline":  # It needs the `timeline` extra.

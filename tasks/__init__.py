@@ -9,10 +9,9 @@ import contextlib
 import tensorflow as tf
 
 from symtime_tasks.builders import SymtimeMatres, SymtimeRecords, SymtimeTracie
-from symtime_tasks.converters import BlendedFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.features import BlendedFeatureConverter, SymTimeFeatureConverter
 from symtime_tasks.registry import register_examples, register_file, register_queries
-from symtime_tasks.settings import TaskSettings
-from symtime_tasks.vocabulary import t5_vocabulary
+from symtime_tasks.settings import TaskSettings, t5_vocabulary
 
 with contextlib.suppress(RuntimeError):  # A program that has used TensorFlow already keeps what it chose.
     tf.config.set_visible_devices(tf.config.list_physical_devices("CPU"))

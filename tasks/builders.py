@@ -2,26 +2,21 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 from etils import epath
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import Query
+from symtime_jax.core.examples import KINDS, is_held_out
 from symtime_jax.core.paths import as_path
-from symtime_jax.core.records import KINDS
-from symtime_jax.core.sampling import is_held_out
-from symtime_jax.data import matres
-from symtime_jax.data.checked_file import CheckedFile
-from symtime_jax.data.fields import RECORD_FIELDS, parse_example, parse_labelled_query, record_of
-from symtime_jax.data.record_folder import RecordFolder
-from symtime_jax.data.rows import TextFile
-from symtime_tasks import published
+from symtime_jax.datasets.downloads import data_folders, locate
+from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, record_of
+from symtime_jax.datasets.records import RecordFolder
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_tasks.settings import TaskSettings
 
 RECORDS_DEV_FRACTION = 0.02
-BENCHMARK_DEV_FRACTION = 0.1
 _HYPOTHESIS_FIELDS = ("document", "story", "event_a", "comparator", "relation", "event_b", "label")
 
 Row = dict[str, str]
@@ -32,8 +27,7 @@ def open_records(records_dir: str | None = None) -> RecordFolder:
     """The folder of records: at the path itself or, failing that, in the data folder."""
     settings = TaskSettings()
     name = records_dir or settings.records_dir
-    path = as_path(name)
-    return RecordFolder(path if path.exists() else published.in_data_folder(name, settings.data_dir) or path)
+    return RecordFolder(locate(name, settings.data_dir) or as_path(name))
 
 
 class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -45,14 +39,6 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
 
     def _generate_examples(self, rows: Iterable[Row]) -> Rows:
         return enumerate(rows)
-
-    def _with_dev(self, rows: Sequence[Row], group: str) -> dict[str, Rows]:
-        """Neither benchmark has a dev set, so whole stories or documents of the training set are held out."""
-        return {
-            "train": self._generate_examples(r for r in rows if not is_held_out(r[group], BENCHMARK_DEV_FRACTION)),
-            "validation": self._generate_examples(r for r in rows if is_held_out(r[group], BENCHMARK_DEV_FRACTION)),
-            "full_train": self._generate_examples(rows),
-        }
 
 
 class SymtimeRecords(_Builder):
@@ -92,51 +78,37 @@ class SymtimeRecords(_Builder):
                         ) from error
 
 
-class SymtimeTracie(_Builder):
+class _Benchmark(_Builder, skip_registration=True):  # type: ignore[call-arg]
+    """The splits of the registry's data sets. Files that the data folder lacks are fetched into the cache."""
+
+    VERSION = tfds.core.Version("2.0.0")
+    data_sets: ClassVar[dict[str, str]]  # By the name of the builder's config.
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        source = DATA_SETS[self.data_sets[self.builder_config.name]].source
+        return self._describe(_HYPOTHESIS_FIELDS, homepage=f"https://{source}", disable_shuffling=True)
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Rows]:
+        return self._splits(self.data_sets[self.builder_config.name])
+
+    def _splits(self, name: str, prefix: str = "") -> dict[str, Rows]:
+        data_set, data_dir = DATA_SETS[name], TaskSettings().data_dir
+        data_set.get(data_dir, into=data_folders(data_dir)[-1])
+        return {prefix + split: self._generate_examples(data_set.rows(split, data_dir)) for split in data_set.splits}
+
+
+class SymtimeTracie(_Benchmark):
     """TRACIE (Zhou et al. 2021): hypotheses about the starts and ends of implicit events."""
 
-    BUILDER_CONFIGS = [tfds.core.BuilderConfig(name=name) for name in ("iid", "uniform_prior")]  # noqa: RUF012
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        return self._describe(_HYPOTHESIS_FIELDS, homepage="https://github.com/allenai/tracie", disable_shuffling=True)
-
-    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Rows]:
-        def rows(name: str) -> list[Row]:
-            path = published.TRACIE[name].fetch(dl_manager, TaskSettings().data_dir)
-            return [_row("", *labelled) for _, labelled in CheckedFile(TextFile(path, str(path)), parse_labelled_query)]
-
-        return self._with_dev(rows(self.builder_config.name), "story") | {"test": self._generate_examples(rows("test"))}
+    data_sets: ClassVar = {"iid": "tracie", "uniform_prior": "tracie_uniform_prior"}
+    BUILDER_CONFIGS = [tfds.core.BuilderConfig(name=name) for name in data_sets]  # noqa: RUF012
 
 
-class SymtimeMatres(_Builder):
+class SymtimeMatres(_Benchmark):
     """The before and after pairs of MATRES (Ning et al. 2018) and of its contrast set (Gardner et al. 2020)."""
 
-    BUILDER_CONFIGS = [tfds.core.BuilderConfig(name=context) for context in matres.CONTEXTS]  # noqa: RUF012
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        return self._describe(
-            _HYPOTHESIS_FIELDS, homepage="https://github.com/qiangning/MATRES", disable_shuffling=True
-        )
+    data_sets: ClassVar = {"sentences": "matres", "document": "matres_document"}
+    BUILDER_CONFIGS = [tfds.core.BuilderConfig(name=name) for name in data_sets]  # noqa: RUF012
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Rows]:
-        data_dir = TaskSettings().data_dir
-        documents = published.TEMPEVAL3.documents(published.TEMPEVAL3.fetch(dl_manager, data_dir))
-        rows = {
-            name: self._rows(matres.read_matres(file.fetch(dl_manager, data_dir), documents).pairs)
-            for name, file in published.MATRES.items()
-        }
-        tests = {"test": rows["platinum"]} | {
-            name: self._rows(matres.read_contrast_set(file.fetch(dl_manager, data_dir)))
-            for name, file in published.CONTRAST.items()
-        }
-        training = self._with_dev(rows["timebank"] + rows["aquaint"], "document")
-        return training | {split: self._generate_examples(test) for split, test in tests.items()}
-
-    def _rows(self, pairs: Iterable[matres.MatresPair]) -> list[Row]:
-        examples = ((pair.document, pair.example(self.builder_config.name)) for pair in pairs)
-        return [_row(document, example.query, example.before) for document, example in examples if example]
-
-
-def _row(document: str, query: Query, holds: bool) -> Row:
-    label = "entailment" if holds else "contradiction"
-    return {"document": document, "story": query.story, **vars(query.hypothesis), "label": label}
+        return super()._split_generators(dl_manager) | self._splits("matres_contrast", "contrast_")

@@ -1,29 +1,68 @@
-"""The tasks and the mixture, by name."""
+"""The tasks and the mixture by name, and their metrics, which are in percent."""
 
+import dataclasses
 import functools
 import os
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import seqio
 
-from symtime_jax.core.examples import Example
-from symtime_jax.core.records import DISTANCE, DURATION, ORDER, PARAGRAPH
-from symtime_jax.data.features import token_features
-from symtime_tasks import metrics
+from symtime_jax.core.examples import DISTANCE, DURATION, ORDER, PARAGRAPH, Example, OrderExample, unit_of
+from symtime_jax.core.metrics import score
+from symtime_jax.core.prompts import PROMPTS, Answer
+from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example
+from symtime_jax.training.batches import token_features
 from symtime_tasks.builders import SymtimeMatres, SymtimeTracie
-from symtime_tasks.preprocessors import balance_units, tokenize
-from symtime_tasks.settings import TaskSettings
+from symtime_tasks.features import balance_units, tokenize
+from symtime_tasks.settings import TaskSettings, TaskVocabulary
 from symtime_tasks.sources import BuilderSource, ExampleSource, FileSource, QuerySource, RecordSource
-from symtime_tasks.vocabulary import TaskVocabulary
 
 # `tokenize` adds the end token itself, since a target with no known distance must have none.
 _FEATURE = seqio.Feature(TaskVocabulary(), add_eos=False)
 _BENCHMARK_SPLITS = ("train", "validation", "full_train", "test")
-_FILE_METRICS = (metrics.tracie_scores, metrics.unit_accuracy)
 _SHUFFLE_BUFFER = 10_000  # Holds MATRES, which is stored in the order of its documents.
 
 FilePath = str | os.PathLike[str]
+
+
+def postprocess(text: str, example: Mapping[str, Any] | None = None, is_target: bool = False) -> Any:
+    """A prediction as an `Answer`, and a target as the record behind it. Both can be written as JSON."""
+    if is_target and example is not None:
+        return {name: bytes(example[name]).decode() for name in RECORD_FIELDS}
+    return PROMPTS[TaskSettings().spec.prompt].read_answer(text)
+
+
+def tracie_scores(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:
+    """`start`, `end`, `all` and `story`, as `symtime evaluate` gives them. A text with no answer is wrong."""
+    outcomes = [
+        (example.query, answer.before == example.before)
+        for example, answer in _paired(targets, predictions)
+        if isinstance(example, OrderExample)
+    ]
+    scores = dataclasses.asdict(score(outcomes))
+    return {name: scores[name] for name in ("start", "end", "all", "story") if scores[name] is not None}
+
+
+def order_accuracy(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:
+    overall = tracie_scores(targets, predictions).get("all")
+    return {} if overall is None else {"accuracy": overall}
+
+
+def unit_accuracy(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:
+    """How often a distance or a duration is exactly right, and how often at most one unit off."""
+    units = [(unit_of(example), answer.unit) for example, answer in _paired(targets, predictions)]
+    errors = [float("inf") if said is None else abs(said - unit) for unit, said in units if unit is not None]
+    margins = {"unit_accuracy": 0, "unit_within_one": 1} if errors else {}
+    return {name: 100 * statistics.fmean(error <= margin for error in errors) for name, margin in margins.items()}
+
+
+def _paired(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> list[tuple[Example, Answer]]:
+    return list(zip(map(parse_example, targets), predictions, strict=True))
+
+
+_FILE_METRICS = (tracie_scores, unit_accuracy)
 
 
 class _Task(seqio.Task):
@@ -59,7 +98,7 @@ def _add(
         source,
         output_features={"inputs": _FEATURE, "targets": _FEATURE},
         preprocessors=[*balancing, tokenize],
-        postprocess_fn=metrics.postprocess,
+        postprocess_fn=postprocess,
         metric_fns=metric_fns,
         shuffle_buffer_size=_SHUFFLE_BUFFER,
     )
@@ -67,9 +106,9 @@ def _add(
     return task
 
 
-_add("symtime_before_after", RecordSource(ORDER), [metrics.order_accuracy])
-_add("symtime_distance", RecordSource(DISTANCE), [metrics.order_accuracy, metrics.unit_accuracy], DISTANCE)
-_add("symtime_duration", RecordSource(DURATION), [metrics.unit_accuracy], DURATION)
+_add("symtime_before_after", RecordSource(ORDER), [order_accuracy])
+_add("symtime_distance", RecordSource(DISTANCE), [order_accuracy, unit_accuracy], DISTANCE)
+_add("symtime_duration", RecordSource(DURATION), [unit_accuracy], DURATION)
 _add("symtime_mlm", RecordSource(PARAGRAPH), [])
 seqio.MixtureRegistry.add(
     "symtime_patterntime_mix",
@@ -80,11 +119,12 @@ seqio.MixtureRegistry.add(
     ],
 )
 
-_add("symtime_tracie_iid", BuilderSource(SymtimeTracie, lambda: "iid", _BENCHMARK_SPLITS), [metrics.tracie_scores])
+
+_add("symtime_tracie_iid", BuilderSource(SymtimeTracie, lambda: "iid", _BENCHMARK_SPLITS), [tracie_scores])
 _add(
     "symtime_tracie_uniform_prior",
     BuilderSource(SymtimeTracie, lambda: "uniform_prior", _BENCHMARK_SPLITS),
-    [metrics.tracie_scores],
+    [tracie_scores],
 )
 _add(
     "symtime_matres",
@@ -93,5 +133,5 @@ _add(
         lambda: TaskSettings().matres_context,
         (*_BENCHMARK_SPLITS, "contrast_original", "contrast_perturbed"),
     ),
-    [metrics.order_accuracy],
+    [order_accuracy],
 )

@@ -1,16 +1,21 @@
-"""What gin sets for the tasks. It is read when a dataset is asked for, not when the task is registered."""
+"""What gin sets for the tasks, read only when a dataset is asked for; and the vocabulary that follows from it."""
 
 import dataclasses
+from typing import Any
 
 import gin
+import seqio
 
-from symtime_jax.core.errors import require
-from symtime_jax.core.records import DISTANCE, ORDER, PARAGRAPH
-from symtime_jax.core.sampling import check_swap_rate, check_unit_balance
-from symtime_jax.core.settings import check_types
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.matres import CONTEXTS
-from symtime_jax.training.gin_files import add_packaged_files
+from symtime_gin_configs import add_packaged_files
+from symtime_jax.core.errors import check_types, require
+from symtime_jax.core.examples import DISTANCE, ORDER, PARAGRAPH, check_swap_rate, check_unit_balance
+from symtime_jax.datasets.matres import CONTEXTS
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.store.hub import find_file
+from symtime_jax.store.models import VOCABULARY
+
+_SENTINELS = 100
+
 
 # So that `include 'data/seqio_tasks.gin'` works from any folder.
 add_packaged_files()
@@ -23,7 +28,7 @@ class TaskSettings:
 
     Attributes:
         records_dir: The output of `symtime extract`, in the current folder, the data folder or a bucket.
-        data_dir: The data folder. Default: $SYMTIME_DATA_DIR. Benchmarks that are not there are downloaded.
+        data_dir: The data folder. Default: $SYMTIME_DATA_DIR. Benchmarks that are not there are fetched.
         tfds_dir: Where prepared datasets are kept. Default: TFDS's own folder.
         base_model: The T5 whose vocabulary file is used.
         prompt: `question` or `paper`.
@@ -71,3 +76,31 @@ class TaskSettings:
     def spec(self) -> ModelSpec:
         """Without a model, an example is one question, and ends are asked about directly."""
         return self.model or ModelSpec(self.base_model, self.prompt, "direct", story_in_duration=self.story_in_duration)
+
+
+def t5_vocabulary(base_model: str = "google/flan-t5-base") -> seqio.SentencePieceVocabulary:
+    """The vocabulary with its sentinels, which seqio leaves out by default and the paper prompt needs."""
+    return seqio.SentencePieceVocabulary(str(find_file(base_model, VOCABULARY)), extra_ids=_SENTINELS)
+
+
+class TaskVocabulary(seqio.SentencePieceVocabulary):
+    """The vocabulary of the settings' base model, whose file is sought only when it is first used."""
+
+    _sentencepiece_model_file: str
+
+    def __init__(self) -> None:
+        super().__init__("", extra_ids=_SENTINELS)
+
+    @property
+    def sentencepiece_model_file(self) -> str:
+        if not self._sentencepiece_model_file:
+            self._sentencepiece_model_file = str(find_file(TaskSettings().spec.base_model, VOCABULARY))
+        return self._sentencepiece_model_file
+
+    def _model_context(self) -> Any:
+        _ = self.sentencepiece_model_file
+        return super()._model_context()
+
+    def __eq__(self, other: object) -> bool:
+        """By content: t5x compares a task's vocabulary with the model's, and every T5 has a copy of this one."""
+        return other is self or (isinstance(other, seqio.SentencePieceVocabulary) and self.sp_model == other.sp_model)

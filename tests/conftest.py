@@ -19,9 +19,9 @@ _cache = tempfile.TemporaryDirectory()
 os.environ["SYMTIME_CACHE_DIR"] = _cache.name
 
 from symtime_jax.cli.main import run  # noqa: E402
-from symtime_jax.nn.devices import cache_compilation  # noqa: E402
+from symtime_jax.nn.config import cache_compilation  # noqa: E402
+from symtime_jax.store.hub import find_file  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
-from symtime_jax.weights.hub import find_file  # noqa: E402
 from tests.helpers import (  # noqa: E402
     CORPUS,
     HELD_OUT_DOCUMENT,
@@ -37,7 +37,7 @@ cache_compilation()
 
 @pytest.fixture(scope="session")
 def corpora():
-    """The folder of public data sets, laid out as docs/training.md says."""
+    """The folder of public data sets, laid out as docs/data.md says."""
     folder = Path(os.environ.get("SYMTIME_DATA_DIR") or ROOT.parent / "shared" / "data")
     if not (folder / "tracie").is_dir():
         pytest.skip("needs TRACIE and UDS-Time under SYMTIME_DATA_DIR")
@@ -75,15 +75,14 @@ def tiny_run(tmp_path_factory, tiny_base):
 def everyday(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples") / "everyday"
     assert python("examples/everyday/expand.py", folder).returncode == 0
-    assert python("examples/everyday/expand.py", folder.with_name("implicit"), "--implicit").returncode == 0
     return folder
 
 
 @pytest.fixture(scope="session")
 def records(tmp_path_factory):
     """The records of the bundled text, and of one more document that falls in the validation split."""
+    from symtime_jax.datasets.records import ExtractionSettings
     from symtime_jax.extraction.pipeline import extract
-    from symtime_jax.extraction.settings import ExtractionSettings
 
     folder = tmp_path_factory.mktemp("extraction")
     text = (

@@ -1,27 +1,30 @@
 """The layers of docs/architecture.md, and what may stay uninstalled."""
 
 import ast
+import collections
+import graphlib
 import sys
+import threading
+from pathlib import Path
 
 import pytest
 
 from symtime_jax import SymTime
-from symtime_jax.weights.saved_model import SavedModel
+from symtime_jax.store.models import SavedModel
 from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, python
 
 MAY_IMPORT = {
     "core": set(),
+    "text": {"core"},
+    "datasets": {"core", "text"},
     "nn": {"core"},
-    "data": {"core"},
-    "weights": {"core", "nn"},
-    "inference": {"core", "nn", "weights", "data"},
-    "training": {"core", "nn", "weights", "data"},
-    "extraction": {"core"},
-    "probing": {"core", "nn", "weights", "data", "extraction", "reports"},
-    "timeline": {"core", "data", "inference", "extraction", "reports"},
-    "reports": {"core"},
-    "experiments": {"core", "data", "weights", "inference", "training", "reports"},
-    "t5x": {"core", "nn", "weights", "data", "training"},
+    "store": {"core", "nn"},
+    "model": {"core", "text", "nn", "store"},
+    "training": {"core", "datasets", "nn", "store", "model"},
+    "t5x": {"core", "datasets", "nn", "store", "model", "training"},
+    "extraction": {"core", "text", "datasets"},
+    "timeline": {"core", "text", "model"},
+    "studies": {"core", "text", "datasets", "nn", "store", "model", "training"},
 }
 AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam", "t5x"]
 
@@ -48,14 +51,43 @@ def test_layers_import_only_downwards(layer):
     assert {name[1] for name in imports(layer) if name[0] == "symtime_jax" and name[1:]} <= MAY_IMPORT[layer] | {layer}
 
 
-def test_core_and_data_need_no_jax():
-    assert {name[0] for name in imports("core")} <= sys.stdlib_module_names | {
-        "numpy",
-        "filelock",
-        "upath",
-        "symtime_jax",
+def test_the_lowest_layers_need_no_jax():
+    assert not {name[0] for layer in ("core", "text", "datasets") for name in imports(layer)} & {"jax", "flax"}
+
+
+def test_no_modules_import_each_other_in_a_circle_and_no_two_classes_share_a_name():
+    paths = [*ROOT.glob("symtime_jax/*/**/*.py"), *ROOT.glob("tasks/[!_]*.py")]
+    graph, classes = {}, collections.Counter()
+    for path in paths:
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).replace("tasks.", "symtime_tasks.")
+        found = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+        graph[name] = {node.module for node in found} | {
+            f"{node.module}.{a.name}" for node in found for a in node.names
+        }
+        classes.update(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    graphlib.TopologicalSorter(graph).prepare()
+    assert [name for name, count in classes.items() if count > 1] == []
+
+
+def test_a_story_reaches_its_answer_through_eight_files(tiny_run):
+    model, files = SymTime.load(tiny_run), set()
+
+    def note(frame, *_):
+        files.add(Path(frame.f_code.co_filename))
+
+    threading.setprofile(note)
+    sys.setprofile(note)
+    try:
+        model.predict(STORY, "Mia baked ends before they came")
+    finally:
+        sys.setprofile(None)
+        threading.setprofile(None)
+    ours = {path.relative_to(ROOT / "symtime_jax").as_posix() for path in files if ROOT / "symtime_jax" in path.parents}
+    assert ours - {"core/errors.py", "core/prompts.py", "nn/config.py"} == {  # These three see only settings.
+        *("core/hypotheses.py", "model/predictor.py", "model/scorer.py", "model/encoding.py"),
+        *("nn/network.py", "nn/t5.py", "nn/layers.py", "nn/rules.py"),
     }
-    assert not {name[0] for name in imports("data")} & {"jax", "flax"}
 
 
 def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp_path):
@@ -69,13 +101,13 @@ def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp
     )
 
 
-def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, everyday, tmp_path):
+def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, tmp_path):
     assert "symtime-large is not trained yet" in symtime("evaluate", LABELLED, "--model", "symtime-large").err
     values = {"MODEL_DIR": tmp_path / "run", "BASE_MODEL": tiny_base, "TRAIN_STEPS": 1}
     values |= {"tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
     flags = "--gin_file=runs/symtime_large.gin", *(f"--gin.{k}={v}" for k, v in values.items())
     absent = [*AT_THE_EDGE, "torch", "transformers", "sklearn", "matplotlib", "lemminflect"]
-    run_without(absent, "symtime_jax", "train", *flags, "--data-dir", everyday.parent, "--export", tmp_path / "large")
+    run_without(absent, "symtime_jax", "train", *flags, "--export", tmp_path / "large")
     [answer] = SymTime.load(tmp_path / "large").predict(STORY, "Mia baked ends before they came")
     assert answer.distance and answer.duration
     assert SavedModel.open(tmp_path / "large").manifest.spec.rule == "probabilistic"
@@ -84,6 +116,7 @@ def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, every
 
 def test_the_accelerator_check_passes_on_a_bare_host_with_no_network(tmp_path):
     absent = [*AT_THE_EDGE, "gin", "jaxtyping", "sentencepiece", "textblob", "tensorboardX", "ctranslate2", "upath"]
+    absent += ["msgspec", "cachetools", "sentencex"]
     # For the benchmarks' own processes too.
     (tmp_path / "sitecustomize.py").write_text(
         f"import socket, sys; sys.modules.update(dict.fromkeys({absent})); socket.socket.connect = None"

@@ -9,8 +9,8 @@ import pytest
 from benchmarks.gpu_inference import LENGTHS
 from benchmarks.questions import length_counts, tracie_questions
 from symtime_jax import UNITS, SymTime
+from symtime_jax.store.models import SavedModel
 from symtime_jax.training.gin_setup import load_config
-from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import ROOT
 
 DINER = "Sam was hungry. He drove to a diner and ordered a burger. Afterwards he went home to bed."

@@ -1,65 +1,211 @@
-"""What `predict` and `evaluate` share: from a file argument to a stream of answers."""
+"""`symtime predict` and `symtime evaluate`."""
 
 import contextlib
+import dataclasses
+import enum
+import json
 import logging
-import shutil
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import Annotated, Any, TextIO, TypeVar
 
-from symtime_jax.cli.console import progress_bar
-from symtime_jax.core.examples import Query
-from symtime_jax.core.prediction import Prediction
-from symtime_jax.data.checked_file import CheckedFile, find_data
-from symtime_jax.data.rows import Row, TextFile
+import typer
 
-if TYPE_CHECKING:
-    from symtime_jax.data.encoding import QuestionEncoder
-    from symtime_jax.inference.predictor import SymTime
+from symtime_jax.cli import options
+from symtime_jax.cli.console import (
+    print_answers,
+    print_consistency_scores,
+    print_duration_scores,
+    print_scores,
+    progress_bar,
+)
+from symtime_jax.cli.options import ChosenModel, opened
+from symtime_jax.core.errors import ModelError, require
+from symtime_jax.core.examples import Event
+from symtime_jax.core.files import atomic
+from symtime_jax.core.hypotheses import Prediction, Query
+from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_durations
+from symtime_jax.core.paths import as_path, is_in_bucket
+from symtime_jax.datasets.fields import answered_row, parse_distance, parse_duration, parse_labelled_query, parse_query
+from symtime_jax.datasets.predictions import mark_predictions
+from symtime_jax.datasets.rows import CheckedFile, Row, TextFile
 
 logger = logging.getLogger(__name__)
+
+
+Answered = tuple[Mapping[str, Any], Query, Prediction]
+
+Marked = tuple[tuple[Query, bool], Prediction]
 
 T = TypeVar("T")
 
 
+class AnswerFormat(enum.StrEnum):
+    AUTO = "auto"
+    TABLE = "table"
+    JSONL = "jsonl"
+
+
+def predict(
+    file: Annotated[
+        str | None, typer.Argument(help="TRACIE lines, JSON Lines, CSV or TSV; - is standard input.")
+    ] = None,
+    story: Annotated[str | None, typer.Option(help="A story, in place of FILE.")] = None,
+    hypothesis: Annotated[
+        list[str] | None, typer.Option(help="'A starts|ends before|after B', about --story. May be repeated.")
+    ] = None,
+    model: options.Model = options.DEFAULT_MODEL,
+    rule: options.Rule = None,
+    consistent: options.Consistent = False,
+    output: Annotated[str | None, typer.Option(help="Write here. The file appears whole or not at all.")] = None,
+    output_format: Annotated[
+        AnswerFormat, typer.Option("--format", help="auto is a table on a terminal, and JSON Lines elsewhere.")
+    ] = AnswerFormat.AUTO,
+    skip_invalid: options.SkipInvalid = False,
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Tell whether hypotheses hold in their stories."""
+    chosen, destination = ChosenModel(model, dtype, rule), as_path(output) if output else None
+    with contextlib.ExitStack() as stack:
+        if file is None:
+            require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
+            answers = _answer_arguments(story or "", hypothesis or [], chosen)
+        else:
+            require(story is None and not hypothesis, "Give either a FILE or --story and --hypothesis, not both.")
+            rows = CheckedFile(stack.enter_context(opened(file, data_dir)), parse_query, skip_invalid)
+            is_input = destination is not None and _is_same(destination, rows.file)
+            require(not is_input, f"{output} is the input file. Choose another --output.")
+            # A bar would be drawn over results that go to the same terminal.
+            show_progress = output is not None or not sys.stdout.isatty()
+            answered = answer_file(rows, lambda query: query, chosen, show_progress)
+            answers = ((row.fields, query, prediction) for row, query, prediction in answered)
+        if consistent:
+            answers = _reconciled(answers)
+        sink = stack.enter_context(_writing(destination)) if destination else sys.stdout
+        if output_format == AnswerFormat.TABLE or (output_format == AnswerFormat.AUTO and sink.isatty()):
+            print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
+        else:
+            for fields, _, prediction in answers:
+                print(json.dumps(answered_row(fields, prediction)), file=sink)
+
+
+def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel) -> Iterator[Answered]:
+    queries = [(text, Query.of(story, text)) for text in hypotheses]
+    symtime = model.load()
+    predictions = list(symtime.predict_stream(query for _, query in queries))
+    if shortened := sum(prediction.truncated for prediction in predictions):
+        warn_of_shortening(shortened, symtime.spec.window)
+    for (text, query), prediction in zip(queries, predictions, strict=True):
+        yield {"story": story, "hypothesis": text}, query, prediction
+
+
+def _reconciled(answers: Iterable[Answered]) -> Iterator[Answered]:
+    from symtime_jax.model.ordering import reconcile_by_story
+
+    rows, queries, predictions = zip(*answers, strict=True)
+    yield from zip(rows, queries, reconcile_by_story([query.story for query in queries], predictions), strict=True)
+
+
+def _is_same(output: Path, file: TextFile) -> bool:
+    return str(output) == file.name if is_in_bucket(output) else output.exists() and output.samefile(file.path)
+
+
 @contextlib.contextmanager
-def opened(name: str, data_dir: str | Path | None) -> Iterator[TextFile]:
-    """A file that can be read more than once. Standard input and pipes are first copied to disk."""
-    file = None if name == "-" else find_data(name, data_dir)
-    if file and (file.path.is_file() or file.path.is_dir()):
-        yield file
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / "input"
-        with (
-            copy.open("wb") as sink,
-            file.path.open("rb") if file else contextlib.nullcontext(sys.stdin.buffer) as pipe,
-        ):
-            shutil.copyfileobj(pipe, sink)
-        yield TextFile(copy, file.name if file else "standard input")
+def _writing(output: Path) -> Iterator[TextIO]:
+    require(output.is_file() or not output.exists(), f"{output} is not a plain file. Choose another --output.")
+    require(
+        output.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".gz"),
+        f"The output is plain JSON Lines, which {output.name} would hide. Name it {output.stem}.jsonl.",
+    )
+    with atomic(output) as draft, draft.open("w", encoding="utf-8") as sink:
+        yield sink
 
 
-class ChosenModel(NamedTuple):
-    """The options that say which model answers, and how."""
+def evaluate(
+    file: Annotated[str, typer.Argument(help="Labelled hypotheses, in any format that `predict` reads.")],
+    model: options.Model = options.DEFAULT_MODEL,
+    rule: options.Rule = None,
+    consistent: options.Consistent = False,
+    predictions: Annotated[
+        str | None, typer.Option(help="Score this file in place of a model: our output, or Zhou et al.'s.")
+    ] = None,
+    durations: Annotated[bool, typer.Option("--durations", help="The file has events and their units.")] = False,
+    distances: Annotated[bool, typer.Option("--distances", help="Score the hypotheses' `distance` field.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    skip_invalid: options.SkipInvalid = False,
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Score a model, or a file of predictions, on labelled hypotheses; or a model on durations or distances."""
+    require(predictions is None or model == options.DEFAULT_MODEL, "Give either --model or --predictions, not both.")
+    jobs = {
+        "--predictions": predictions,
+        "--durations": durations,
+        "--distances": distances,
+        "--consistent": consistent,
+    }
+    given = [flag for flag, value in jobs.items() if value]
+    require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
+    require(predictions is None or rule is None, "--rule is for a model. Leave out --predictions.")
+    chosen = ChosenModel(model, dtype, rule)
+    with opened(file, data_dir) as gold_file:
+        if durations or distances:
+            unit_scores = (_score_durations if durations else _score_distances)(gold_file, chosen, skip_invalid)
+            spans = "durations" if durations else "distances"
+            return _print_json(unit_scores) if as_json else print_duration_scores(unit_scores, spans)
+        gold = CheckedFile(gold_file, parse_labelled_query, skip_invalid)
+        if predictions is None:
+            answers = ((labelled, said) for _, labelled, said in answer_file(gold, lambda row: row[0], chosen))
+            if consistent:
+                return _compare_with_consistent(answers, as_json)
+            scores = _score_answers(answers)
+        else:
+            with opened(predictions, data_dir) as predictions_file:
+                scores = score(mark_predictions(predictions_file, (labelled for _, labelled in gold), len(gold)))
+    return _print_json(scores) if as_json else print_scores(scores)
 
-    name: str
-    dtype: str
-    rule: str | None = None
 
-    def encoder(self) -> "QuestionEncoder":
-        """What tells whether a row fits the model, without its weights."""
-        from symtime_jax.data.encoding import QuestionEncoder
-        from symtime_jax.weights.saved_model import SavedModel
+def _score_answers(answers: Iterable[Marked]) -> Scores:
+    return score(Outcome(query, said.holds == holds, said.confidence) for (query, holds), said in answers)
 
-        saved = SavedModel.open(self.name)
-        return QuestionEncoder(saved.manifest.spec.answering_by(self.rule), saved.vocabulary())
 
-    def load(self) -> "SymTime":
-        from symtime_jax.inference.predictor import SymTime
+def _compare_with_consistent(answers: Iterable[Marked], as_json: bool) -> None:
+    from symtime_jax.model.ordering import count_contradictions, reconcile_by_story
 
-        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule)
+    gold, alone = zip(*answers, strict=True)
+    stories = [query.story for query, _ in gold]
+    before, after = (
+        (_score_answers(zip(gold, said, strict=True)), count_contradictions(stories, said))
+        for said in (alone, reconcile_by_story(stories, alone))
+    )
+    if not as_json:
+        return print_consistency_scores({"One at a time": before, "Consistent": after})
+    independent, joint = (dataclasses.asdict(scores) | {"contradictions": count} for scores, count in (before, after))
+    print(json.dumps(joint | {"independent": independent}))
+
+
+def _score_durations(file: TextFile, model: ChosenModel, skip_invalid: bool) -> DurationScores:
+    gold, encoder = CheckedFile(file, parse_duration, skip_invalid), model.encoder()
+    gold.check(lambda row: encoder.encode(encoder.duration_question(row.story, row.event, row.verb_index)))
+    examples = [example for _, example in gold]
+    events = [Event(example.event, example.story, example.verb_index) for example in examples]
+    return score_durations(model.load().durations(events), [example.unit for example in examples])
+
+
+def _score_distances(file: TextFile, model: ChosenModel, skip_invalid: bool) -> DurationScores:
+    estimates, labels = [], []
+    for _, (_, unit), said in answer_file(CheckedFile(file, parse_distance, skip_invalid), lambda row: row[0], model):
+        if said.distance is None:
+            raise ModelError("This model had no distance labels. Use one that did, such as symtime-base.")
+        estimates.append(said.distance)
+        labels.append(unit)
+    return score_durations(estimates, labels)
+
+
+def _print_json(scores: Scores | DurationScores) -> None:
+    print(json.dumps(dataclasses.asdict(scores)))
 
 
 def answer_file(

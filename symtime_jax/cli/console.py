@@ -1,16 +1,32 @@
-"""Standard error: messages and progress. Results alone go to standard output."""
+"""Results as tables on standard output, and messages and progress on standard error."""
 
+import itertools
 import logging
 import os
 import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TextIO
 
-from rich import progress
+from rich import box, progress
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
+
+from symtime_jax.core.hypotheses import Prediction
+from symtime_jax.core.metrics import DurationScores, Scores
+from symtime_jax.core.units import UNITS, typical_unit
+
+logger = logging.getLogger(__name__)
+
 
 stderr = Console(stderr=True, highlight=False, soft_wrap=True)
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+_MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
+_MAX_STORY_SHOWN = 1000
+_FILE_WIDTH = 200
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -45,3 +61,86 @@ def progress_bar(wanted: bool = True) -> progress.Progress:
         disable=not (wanted and stderr.is_terminal),
         speed_estimate_period=600,
     )
+
+
+def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> None:
+    """Each story, and under it its hypotheses with their answers and reasons."""
+    console = Console(file=sink, highlight=False)
+    for story, group in itertools.groupby(answers, key=lambda answer: answer[0]):
+        console.print(plain(story if len(story) <= _MAX_STORY_SHOWN else f"{story[:_MAX_STORY_SHOWN]} …", "italic"))
+        while rows := list(itertools.islice(group, _MAX_ROWS)):
+            table = Table(box=box.SIMPLE_HEAD)
+            table.add_column("Hypothesis", overflow="fold")
+            table.add_column("Holds", no_wrap=True)
+            table.add_column("P(holds)", justify="right", no_wrap=True)
+            table.add_column("Why", no_wrap=True)
+            for _, prediction in rows:
+                verdict = Text("yes", "green") if prediction.holds else Text("no", "red")
+                why = "\n".join(_reasons(prediction))
+                table.add_row(_hypothesis(prediction), verdict, _percent(prediction.probability), why)
+            console.print(table)
+
+
+def print_scores(scores: Scores) -> None:
+    table = Table("Start", "End", "All", "Story", box=box.SIMPLE_HEAD)
+    table.add_row(*_four(scores))
+    note = f"{_scope(scores)}."
+    if scores.calibration_error is not None:
+        note += f" Calibration error: {scores.calibration_error:.3f}."
+    Console(highlight=False).print(table, note)
+
+
+def print_consistency_scores(results: Mapping[str, tuple[Scores, int]]) -> None:
+    """Each way of answering, with its scores and its number of contradictions."""
+    rows = ([name, *_four(scores), f"{count:,}"] for name, (scores, count) in results.items())
+    scores, _ = next(iter(results.values()))
+    print_table(_scope(scores), ["", "Start", "End", "All", "Story", "Contradictions"], rows)
+
+
+def print_duration_scores(scores: DurationScores, spans: str) -> None:
+    spearman = "-" if scores.spearman is None else f"{scores.spearman:.3f}"
+    rows = [
+        ["The model", f"{scores.exact:.2f}", f"{scores.within_one:.2f}", spearman],
+        ["The best constant answer", f"{scores.constant_exact:.2f}", f"{scores.constant_within_one:.2f}", "-"],
+    ]
+    print_table(f"Percent right, of {scores.events:,} {spans}", ["", "Exact", "Within one unit", "Spearman"], rows)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(title=plain(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    Console(highlight=False, width=None if sys.stdout.isatty() else _FILE_WIDTH).print(table)
+
+
+def _four(scores: Scores) -> list[str]:
+    return ["-" if score is None else f"{score:.2f}" for score in (scores.start, scores.end, scores.all, scores.story)]
+
+
+def _scope(scores: Scores) -> str:
+    return f"Percent right, of {scores.hypotheses:,} hypotheses in {scores.stories:,} stories"
+
+
+def _hypothesis(prediction: Prediction) -> Text:
+    hypothesis = prediction.hypothesis
+    phrase = f" {hypothesis.comparator} {hypothesis.relation} "
+    return Text.assemble(plain(hypothesis.event_a), (phrase, "bold"), plain(hypothesis.event_b))
+
+
+def _reasons(prediction: Prediction) -> Iterator[str]:
+    """What the model makes of the first event."""
+    if (first := prediction.starts_before) is not None:
+        yield f"starts first ({_percent(first)})" if first > 0.5 else f"starts second ({_percent(1 - first)})"
+    for wording, units in (("{} apart", prediction.distance), ("lasts {}", prediction.duration)):
+        if units:
+            unit = UNITS[typical_unit(units)]
+            yield f"{wording.format(unit)} ({_percent(units[unit])})"
+    if prediction.truncated:
+        yield "story shortened"
+
+
+def _percent(probability: float) -> str:
+    """Rounding must not turn a guess into a certainty."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"

@@ -8,22 +8,13 @@ from typing import Annotated
 import typer
 
 from symtime_jax import __version__
-from symtime_jax.cli import (
-    convert,
-    evaluate,
-    export,
-    extract,
-    gin_flags,
-    importing,
-    plot,
-    predict,
-    probe,
-    recast,
-    reproduce,
-    timeline,
-    train,
-)
+from symtime_jax.cli import timeline
+from symtime_jax.cli.answering import evaluate, predict
 from symtime_jax.cli.console import plain, show_logs, stderr
+from symtime_jax.cli.data import BEAM_FLAGS, convert, extract, get_sets, list_sets
+from symtime_jax.cli.models import export, import_model, train
+from symtime_jax.cli.options import GIN_FLAGS
+from symtime_jax.cli.studies import plot, probe, recast, reproduce
 from symtime_jax.core.errors import SymTimeError, first_line
 from symtime_jax.core.files import writing
 
@@ -31,18 +22,22 @@ _RESULTS = "standard output"
 _BUCKET_CLIENTS = ("gcsfs", "google.auth", "google.api_core", "botocore", "aiobotocore", "aiohttp")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(predict.predict)
+app.command()(predict)
 app.command()(timeline.timeline)
-app.command()(evaluate.evaluate)
-app.command(context_settings=gin_flags.CONTEXT_SETTINGS)(train.train)
-app.command(context_settings=gin_flags.CONTEXT_SETTINGS)(reproduce.reproduce)
-app.command()(export.export)
-app.command("import")(importing.import_model)
-app.command(context_settings=extract.CONTEXT_SETTINGS)(extract.extract)
-app.command()(convert.convert)
-app.command()(probe.probe)
-app.command()(plot.plot)
-app.command()(recast.recast)
+app.command()(evaluate)
+app.command(context_settings=GIN_FLAGS)(train)
+app.command(context_settings=GIN_FLAGS)(reproduce)
+app.command()(export)
+app.command("import")(import_model)
+app.command(context_settings=BEAM_FLAGS)(extract)
+data = typer.Typer(no_args_is_help=True, help="List the data sets, or fetch them.")
+data.command("list")(list_sets)
+data.command("get")(get_sets)
+app.add_typer(data, name="data")
+app.command()(convert)
+app.command()(probe)
+app.command()(plot)
+app.command()(recast)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,11 +1,25 @@
-"""Options that several commands share."""
+"""What several commands share: options, `--gin.NAME=VALUE` flags, extras, the input file and the model."""
 
+import ast
+import contextlib
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from symtime_jax.core.errors import ConfigError
 from symtime_jax.core.paths import as_path
+from symtime_jax.datasets.registry import find_data
+from symtime_jax.datasets.rows import TextFile
+
+if TYPE_CHECKING:
+    from symtime_jax.model.encoding import QuestionEncoder
+    from symtime_jax.model.predictor import SymTime
+
 
 DEFAULT_MODEL = "symtime-base"
 
@@ -22,7 +36,61 @@ DataDir = Annotated[
     str | None, typer.Option(help="Where to look for files that are not in this folder. Default: $SYMTIME_DATA_DIR.")
 ]
 
+# They cannot be declared ahead.
+GIN_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
 
 def on_this_machine(path: Path | None) -> Path | None:
     """A callback for an output that cannot be in a bucket. pathlib would make a local folder of `gs://`."""
     return path and as_path(path)
+
+
+def as_binding(flag: str) -> str:
+    """A flag as a line of gin. Text needs no inner quotes, which shells make easy to lose."""
+    name, equals, value = flag.removeprefix("--gin.").partition("=")
+    if not (flag.startswith("--gin.") and equals):
+        raise ConfigError(f"{flag} is not an option of this command. Set values as --gin.NAME=VALUE.")
+    if not value.startswith(("@", "%", "[", "(", "{")):
+        try:
+            ast.literal_eval(value)
+        except (ValueError, SyntaxError):
+            value = repr(value)
+    return f"{name} = {value}"
+
+
+@contextlib.contextmanager
+def opened(name: str, data_dir: str | Path | None) -> Iterator[TextFile]:
+    """A file that can be read more than once. Standard input and pipes are first copied to disk."""
+    file = None if name == "-" else find_data(name, data_dir)
+    if file and (file.path.is_file() or file.path.is_dir()):
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "input"
+        with (
+            copy.open("wb") as sink,
+            file.path.open("rb") if file else contextlib.nullcontext(sys.stdin.buffer) as pipe,
+        ):
+            shutil.copyfileobj(pipe, sink)
+        yield TextFile(copy, file.name if file else "standard input")
+
+
+class ChosenModel(NamedTuple):
+    """The options that say which model answers, and how."""
+
+    name: str
+    dtype: str
+    rule: str | None = None
+
+    def encoder(self) -> "QuestionEncoder":
+        """What tells whether a row fits the model, without its weights."""
+        from symtime_jax.model.encoding import QuestionEncoder
+        from symtime_jax.store.models import SavedModel
+
+        saved = SavedModel.open(self.name)
+        return QuestionEncoder(saved.manifest.spec.answering_by(self.rule), saved.vocabulary())
+
+    def load(self) -> "SymTime":
+        from symtime_jax.model.predictor import SymTime
+
+        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule)

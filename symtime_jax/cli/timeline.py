@@ -11,13 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from symtime_jax.cli import options
-from symtime_jax.cli.answering import ChosenModel, opened
 from symtime_jax.cli.console import plain, stderr
-from symtime_jax.cli.extras import require_extra
-from symtime_jax.core.errors import InputError, require
-from symtime_jax.data.rows import NOT_UTF8, TextFile
-from symtime_jax.timeline.limits import MAX_CHARACTERS
-from symtime_jax.timeline.result import AXIS_NOTE, Timeline, TimelineEvent, check_output
+from symtime_jax.cli.options import ChosenModel, opened
+from symtime_jax.core.errors import InputError, require, require_extra
+from symtime_jax.datasets.rows import NOT_UTF8, TextFile
+from symtime_jax.timeline.result import AXIS_NOTE, MAX_CHARACTERS, Timeline, TimelineEvent, check_output
 
 _SURE, _DOUBTFUL = "█", "░"
 

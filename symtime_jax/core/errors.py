@@ -1,4 +1,27 @@
-"""Errors that a user can put right. Each message gives the cause and the remedy."""
+"""Errors that a user can put right, and the checks of settings. Each message gives the cause and the remedy."""
+
+import dataclasses
+import importlib.util
+import typing
+
+DTYPES = ("float32", "bfloat16")
+
+_PLAIN_TYPES: dict[object, tuple[typing.Any, str]] = {
+    int: (int, "a whole number"),
+    float: (int | float, "a number"),
+    bool: (bool, "True or False"),
+    str: (str, "text in quotes"),
+    int | None: (int | None, "a whole number or None"),
+    str | None: (str | None, "text in quotes or None"),
+}
+
+
+_EXTRAS = {
+    "extract": ("apache_beam", "spacy", "mwparserfromhell", "lemminflect"),
+    "probe": ("sklearn", "matplotlib"),
+    "reproduce": ("matplotlib", "lemminflect"),
+    "timeline": ("spacy", "lemminflect", "matplotlib"),
+}
 
 
 class SymTimeError(Exception):
@@ -27,6 +50,27 @@ def require(condition: bool, message: str) -> None:
         raise ConfigError(message)
 
 
+def require_extra(extra: str, job: str) -> None:
+    require(
+        all(map(importlib.util.find_spec, _EXTRAS[extra])),
+        f"{job} needs the `{extra}` extra. In a clone, run `make install-{extra}`, or `pip install '.[{extra}]'`.",
+    )
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, whose full text may run to pages."""
     return str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+
+
+def check_types(settings: typing.Any) -> None:
+    """Refuses a dataclass whose numbers, flags or strings are not as annotated."""
+    annotations = typing.get_type_hints(type(settings))
+    for name in (field.name for field in dataclasses.fields(settings)):
+        expected, description = _PLAIN_TYPES.get(annotations[name], (object, ""))
+        value = getattr(settings, name)
+        require(isinstance(value, expected), f"{type(settings).__name__}.{name} is {value!r}. Use {description}.")
+
+
+def check_dtype(dtype: str) -> None:
+    require(dtype != "float16", "float16 cannot hold T5's activations, which pass 65,504. Use bfloat16 or float32.")
+    require(dtype in DTYPES, f"The dtype is {dtype!r}. Use one of: {', '.join(DTYPES)}.")

@@ -1,22 +1,19 @@
-"""What models are asked, and what they learn from."""
+"""What models learn from, and how it is split, balanced and varied under either trainer."""
 
 import dataclasses
-from typing import ClassVar, NamedTuple, TypeVar, final
+import hashlib
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar, final
 
-from symtime_jax.core.hypothesis import Hypothesis
-from symtime_jax.core.text import clean_story
+from symtime_jax.core.errors import require
+from symtime_jax.core.hypotheses import Hypothesis, Query
 
+ORDER, DISTANCE, DURATION, PARAGRAPH = KINDS = ("order", "distance", "duration", "paragraph")
 
-class Query(NamedTuple):
-    story: str
-    hypothesis: Hypothesis
+DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
+TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
 
-    @classmethod
-    def of(cls, story: str, hypothesis: str | Hypothesis) -> "Query":
-        """Cleans the story and reads the hypothesis, or raises `InputError`."""
-        return cls(
-            clean_story(story), hypothesis if isinstance(hypothesis, Hypothesis) else Hypothesis.parse(hypothesis)
-        )
+Fields = dict[str, Any]
 
 
 class Event(NamedTuple):
@@ -101,3 +98,47 @@ def unit_of(example: Example | EntailmentExample) -> int | None:
     if isinstance(example, OrderExample):
         return example.distance
     return example.unit if isinstance(example, DurationExample) else None
+
+
+def is_held_out(document: str, fraction: float) -> bool:
+    """Decided by the name alone, so a document stays in its split whatever else the corpus holds."""
+    return _draw_for(document) < fraction
+
+
+def held_out_stories(stories: Collection[str], fraction: float, seed: int = 0) -> set[str]:
+    """Stories may be few, and so are counted out."""
+    shuffled = sorted(stories, key=lambda story: hashlib.sha256(f"{seed} {story}".encode()).digest())
+    return set(shuffled[: max(1, round(fraction * len(shuffled)))])
+
+
+def check_unit_balance(balance: float) -> None:
+    require(0 <= balance <= 1, f"unit_balance is {balance}. Use a number from 0 (as they occur) to 1 (all equal).")
+
+
+def check_swap_rate(rate: float) -> None:
+    require(0 <= rate <= 1, f"swap_rate is {rate}. Use a share from 0 to 1.")
+
+
+def unit_shares(counts: Sequence[int], balance: float) -> list[float]:
+    """How often each unit is drawn: in proportion to its count to the power of 1 − `balance`."""
+    weights = [count ** (1 - balance) if count else 0.0 for count in counts]
+    return [weight / sum(weights) for weight in weights]
+
+
+def for_training(example: AnyExample, draw: float, swap_rate: float) -> AnyExample:
+    """The example as one pass shows it, given a uniform random `draw`.
+
+    Questions always ask "before", so swapping the events makes half of them negative, and hides the order of telling.
+    """
+    if isinstance(example, ParagraphExample):
+        return dataclasses.replace(example, seed=int(draw * 2**31))
+    return example.swapped() if isinstance(example, OrderExample) and draw < swap_rate else example
+
+
+def for_scoring(example: AnyExample) -> AnyExample:
+    """Half of the extracted pairs are swapped, always the same ones: as found, nearly all distances are "before"."""
+    return for_training(example, _draw_for(example.story), 0.5) if example.document else example
+
+
+def _draw_for(text: str) -> float:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6]) / 2**48

@@ -1,18 +1,41 @@
-"""Writing files and folders that appear whole or not at all, on this machine or in a bucket."""
+"""Files that appear whole or not at all, stored JSON, and the cache's folder."""
 
 import contextlib
 import errno
+import json
+import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, TypeVar
 
-from symtime_jax.core.errors import ModelError, SymTimeError
+from symtime_jax.core.errors import ModelError, SymTimeError, first_line
 from symtime_jax.core.paths import as_path, is_in_bucket, upload
+
+logger = logging.getLogger(__name__)
+
 
 _SCRATCH, _LOCK = ".partial-", ".writing"
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
+# By their first bytes, as they read under `errors="surrogateescape"`.
+_OTHER_FORMATS = {
+    mark.decode(errors="surrogateescape"): problem
+    for mark, problem in {
+        b"PK\x03\x04": "this is an .xlsx, a .docx or another zip archive. Save it as CSV or text, or unpack it.",
+        b"\xd0\xcf\x11": "this is an .xls or a .doc file. Save it as CSV or text.",
+        b"\x1f\x8b": "this is gzip data. Unpack it, or add .gz to its name.",
+        b"BZh91AY": "this is bzip2 data. Unpack it.",
+        b"\xfd7zXZ": "this is xz data. Unpack it.",
+        b"%PDF-": "this is a PDF. Save its text as a plain file.",
+    }.items()
+}
+
+CACHE_VARIABLE = "SYMTIME_CACHE_DIR"
+
+Stored = TypeVar("Stored")
 
 
 @contextlib.contextmanager
@@ -91,3 +114,48 @@ def check_is_new(folder: Path) -> None:
 def write_text(destination: Path, text: str) -> None:
     with atomic(destination) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def other_format(head: str) -> str | None:
+    """What is wrong with a file that opens with `head`, if it is of a format that is often taken for text."""
+    return next((problem for mark, problem in _OTHER_FORMATS.items() if head.startswith(mark)), None)
+
+
+def read_stored(
+    path: Path,
+    kind: type[Stored],
+    version: int,
+    remedy: str = "Restore it from a copy.",
+    error: type[SymTimeError] = ModelError,
+    pick: Callable[[dict[str, Any]], Any] = dict,
+) -> Stored:
+    """A JSON file as the dataclass `kind`, checked against its annotations. `pick` gives its fields from the file's."""
+    import msgspec  # The benchmarks run on hosts that have little but JAX.
+
+    try:
+        fields = pick(json.loads(path.read_bytes()))
+        if (found := fields["format_version"]) <= version:
+            return msgspec.convert(fields, kind)
+    except (msgspec.ValidationError, ValueError, LookupError, TypeError, AttributeError) as cause:
+        raise error(f"{path} is damaged ({first_line(cause)}). {remedy}") from cause
+    raise error(f"{path} has format version {found}, and this release reads up to {version}. Upgrade symtime-jax.")
+
+
+def write_stored(path: Path, fields: Mapping[str, Any], version: int, indent: int | None = 2) -> None:
+    write_text(path, json.dumps({"format_version": version, **fields}, indent=indent) + "\n")
+
+
+def cache_root() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "symtime"
+    return Path(os.environ.get(CACHE_VARIABLE) or default)
+
+
+def cache_folder(name: str) -> Path | None:
+    """One folder of the cache, or None, with a warning, if it cannot be made."""
+    folder = cache_root() / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        logger.warning("Nothing can be cached in %s (%s). Set %s.", folder, error.strerror, CACHE_VARIABLE)
+        return None
+    return folder

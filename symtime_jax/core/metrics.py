@@ -1,13 +1,34 @@
-"""TRACIE's four scores, and the calibration error."""
+"""TRACIE's four scores, the calibration error, scores for durations, and intervals."""
 
 import collections
 import dataclasses
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from symtime_jax.core.calibration import Reliability
-from symtime_jax.core.examples import Query
+import numpy as np
+
+from symtime_jax.core.hypotheses import Query
+from symtime_jax.core.units import UNITS, typical_unit
+
+_BINS = 15
+
+RESAMPLES = 2000
+
+
+class Reliability:
+    """The expected calibration error of a stream of answers, in bins of equal width (Guo et al. 2017)."""
+
+    def __init__(self) -> None:
+        self._count, self._overconfidence = 0, np.zeros(_BINS)
+
+    def add(self, confidence: float, is_right: bool) -> None:
+        self._count += 1
+        self._overconfidence[min(int(confidence * _BINS), _BINS - 1)] += confidence - is_right
+
+    @property
+    def error(self) -> float | None:
+        return float(np.abs(self._overconfidence).sum() / self._count) if self._count else None
 
 
 class Outcome(NamedTuple):
@@ -62,3 +83,56 @@ def score(outcomes: Iterable[Outcome | tuple[Query, bool]]) -> Scores:
 
 def _percent(part: int, whole: int) -> float | None:
     return 100 * part / whole if whole else None
+
+
+@dataclasses.dataclass(frozen=True)
+class DurationScores:
+    """Shares are in percent.
+
+    Attributes:
+        exact: The share of events whose median unit is the label.
+        within_one: The share where it is the label or next to it.
+        spearman: The rank correlation of the expected unit with the label. None if either never varies.
+        constant_exact: `exact` for the one answer that does best on these very events.
+        constant_within_one: The same for `within_one`, perhaps with another answer.
+        events: How many were scored.
+    """
+
+    exact: float
+    within_one: float
+    spearman: float | None
+    constant_exact: float
+    constant_within_one: float
+    events: int
+
+
+def score_durations(estimates: Sequence[Mapping[str, float]], labels: Sequence[int]) -> DurationScores:
+    from scipy import stats  # It takes half a second to import, which `--help` should not wait for.
+
+    probabilities, gold = np.array([[each[unit] for unit in UNITS] for each in estimates]), np.array(labels)
+    units = np.arange(len(UNITS))
+    expected, answers = probabilities @ units, np.array(list(map(typical_unit, estimates)))
+    misses, constant_misses = np.abs(answers - gold), np.abs(units[:, None] - gold)
+    return DurationScores(
+        exact=100 * float(np.mean(misses == 0)),
+        within_one=100 * float(np.mean(misses <= 1)),
+        spearman=float(stats.spearmanr(expected, gold).statistic) if np.ptp(expected) and np.ptp(gold) else None,
+        constant_exact=100 * float(np.mean(constant_misses == 0, axis=-1).max()),
+        constant_within_one=100 * float(np.mean(constant_misses <= 1, axis=-1).max()),
+        events=len(gold),
+    )
+
+
+class Bootstrap:
+    """Draws whole groups with replacement, since answers about one text are right or wrong together."""
+
+    def __init__(self, groups: np.ndarray, seed: int) -> None:
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        count = self._groups.max() + 1
+        self._draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
+
+    def interval(self, right: np.ndarray, asked: np.ndarray | None = None) -> tuple[float, float]:
+        """The middle 95% of the share that is right. A row stands for one answer, or for `asked` of them."""
+        shares = (self._draws @ np.bincount(self._groups, right)) / (self._draws @ np.bincount(self._groups, asked))
+        low, high = np.percentile(shares, [2.5, 97.5])
+        return float(low), float(high)

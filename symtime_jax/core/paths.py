@@ -90,6 +90,11 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
+def scratch_folder() -> Path:
+    """A new folder that lasts as long as the process."""
+    return Path(tempfile.mkdtemp(dir=_downloads().name))
+
+
 @functools.cache
 def _downloads() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="symtime-")

@@ -1,6 +1,6 @@
 """The two ways of putting a question to T5, and where its answer is read."""
 
-import abc
+import dataclasses
 import re
 from typing import NamedTuple
 
@@ -15,45 +15,44 @@ VERB_MARKER_ID = FIRST_SENTINEL_ID - 1
 Pieces = tuple[str | int, ...]
 
 
-class Question(NamedTuple):
-    """One pass through T5. The story stands apart because it alone may be shortened."""
-
-    opening: Pieces
-    story: str
-    closing: Pieces
-    events: tuple[str, ...]
-    decoder_prefix: tuple[int, ...]
-
-
 class Answer(NamedTuple):
     before: bool | None
     unit: int | None
 
 
-class Prompt(abc.ABC):
-    """The order is read at the last but one position of its prefix, and a unit at the last."""
+@dataclasses.dataclass(frozen=True)
+class Prompt:
+    """The order is read at the last but one position of its prefix, and a unit at the last.
 
-    answer_ids: tuple[int, ...]  # Before, after, then the seven units.
-    answer_words: tuple[str, ...]  # The same, decoded.
+    Attributes:
+        order: What stands before the story, and what after it, to ask whether `a` starts (or ends) before `b`.
+        duration: The same, to ask how long an `event` lasts, whose `predicate` begins at its first verb.
+        order_prefix: The decoder's input for an order question.
+        duration_prefix: That for a duration question.
+        order_ids: The tokens for before and after.
+        unit_ids: Those for the seven units.
+        answer_words: All nine, decoded.
+    """
+
+    order: tuple[Pieces, Pieces]
+    duration: tuple[Pieces, Pieces]
     order_prefix: tuple[int, ...]
     duration_prefix: tuple[int, ...]
-    marks_verb: bool
+    order_ids: tuple[int, int]
+    unit_ids: tuple[int, ...]
+    answer_words: tuple[str, ...]
 
-    @abc.abstractmethod
-    def order(self, story: str, event_a: str, comparator: str, event_b: str) -> Question:
-        """Asks whether A starts (or ends) before B, and how far apart they start."""
-
-    @abc.abstractmethod
-    def duration(self, story: str, event: str, verb_index: int) -> Question:
-        """Asks how long an event lasts. The story may be empty."""
+    @property
+    def answer_ids(self) -> tuple[int, ...]:
+        return self.order_ids + self.unit_ids
 
     def order_target(self, before: bool, distance: int | None) -> list[int]:
         """What a decoder should say. With no known distance it stops short, so that no loss falls on the unit."""
-        target = [*self.order_prefix[1:-1], self.answer_ids[not before]]
-        return target if distance is None else [*target, self.answer_ids[2 + distance], END_ID]
+        target = [*self.order_prefix[1:-1], self.order_ids[not before]]
+        return target if distance is None else [*target, self.unit_ids[distance], END_ID]
 
     def duration_target(self, unit: int) -> list[int]:
-        return [*self.duration_prefix[1:], self.answer_ids[2 + unit], END_ID]
+        return [*self.duration_prefix[1:], self.unit_ids[unit], END_ID]
 
     def read_answer(self, text: str) -> Answer:
         """The first order and the first unit in a decoder's text."""
@@ -61,43 +60,25 @@ class Prompt(abc.ABC):
         return Answer(next((n == 0 for n in said if n < 2), None), next((n - 2 for n in said if n >= 2), None))
 
 
-class PaperPrompt(Prompt):
-    """The format of Zhou et al.'s files and checkpoints, with sentinels for units."""
-
-    answer_ids = (1465, 2841, *range(32000, 32007))
-    answer_words = ("positive", "negative", *(f"<extra_id_{number}>" for number in range(99, 92, -1)))
-    order_prefix = (PAD_ID, 1525, 10, 1465)  # answer: positive
-    duration_prefix = (PAD_ID, 1525, 10)  # answer:
-    marks_verb = True
-
-    def order(self, story: str, event_a: str, comparator: str, event_b: str) -> Question:
-        opening = f"event: {event_a} {comparator} before {event_b} story:"
-        return Question((opening,), story, (), (event_a, event_b), self.order_prefix)
-
-    def duration(self, story: str, event: str, verb_index: int) -> Question:
-        words = event.split()
-        subject, predicate = " ".join(words[:verb_index]), " ".join(words[verb_index:])
-        opening = (f"event: {subject}", VERB_MARKER_ID, f"{predicate} story:" if story else predicate)
-        return Question(opening, story, (), (event,), self.duration_prefix)
-
-
-class QuestionPrompt(Prompt):
-    """Asks in words and reads words, so that what Flan-T5 knows counts from the first step."""
-
-    answer_ids = (274, 227, 676, 716, 477, 1274, 767, 203, 4160)
-    answer_words = ("before", "after", *UNITS)
-    order_prefix = (PAD_ID, 274)  # before
-    duration_prefix = (PAD_ID,)
-    marks_verb = False
-
-    def order(self, story: str, event_a: str, comparator: str, event_b: str) -> Question:
-        verb = comparator.removesuffix("s")
-        closing = f'Question: Did "{event_a}" {verb} before or after "{event_b}"? Answer:'
-        return Question((), story, (closing,), (event_a, event_b), self.order_prefix)
-
-    def duration(self, story: str, event: str, verb_index: int) -> Question:
-        closing = f'How long does "{event}" last: minutes, hours, days, weeks, months, years or decades?'
-        return Question((), story, (closing,), (event,), self.duration_prefix)
-
-
-PROMPTS: dict[str, Prompt] = {"paper": PaperPrompt(), "question": QuestionPrompt()}
+PROMPTS = {
+    # The format of Zhou et al.'s files and checkpoints, with sentinels for units.
+    "paper": Prompt(
+        order=(("event: {a} {verb}s before {b} story:",), ()),
+        duration=(("event: {subject}", VERB_MARKER_ID, "{predicate}{story_label}"), ()),
+        order_prefix=(PAD_ID, 1525, 10, 1465),  # answer: positive
+        duration_prefix=(PAD_ID, 1525, 10),  # answer:
+        order_ids=(1465, 2841),
+        unit_ids=tuple(range(32000, 32007)),
+        answer_words=("positive", "negative", *(f"<extra_id_{number}>" for number in range(99, 92, -1))),
+    ),
+    # It asks in words and reads words, so that what Flan-T5 knows counts from the first step.
+    "question": Prompt(
+        order=((), ('Question: Did "{a}" {verb} before or after "{b}"? Answer:',)),
+        duration=((), ('How long does "{event}" last: minutes, hours, days, weeks, months, years or decades?',)),
+        order_prefix=(PAD_ID, 274),  # before
+        duration_prefix=(PAD_ID,),
+        order_ids=(274, 227),
+        unit_ids=(676, 716, 477, 1274, 767, 203, 4160),
+        answer_words=("before", "after", *UNITS),
+    ),
+}

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc, Token
 
-from symtime_jax.core.records import DISTANCE
-from symtime_jax.extraction import grammar
-from symtime_jax.extraction.candidates import Candidate, Fields
-from symtime_jax.extraction.events import describe
-from symtime_jax.extraction.mentions import Mention, find_mentions
-from symtime_jax.extraction.moments import Grain, Moment, hours_between, place, shift_in_hours
-from symtime_jax.extraction.passages import Sentence, without
+from symtime_jax.core.examples import DISTANCE, Fields
+from symtime_jax.text import grammar
+from symtime_jax.text.clauses import describe
+from symtime_jax.text.moments import Grain, Moment, hours_between, place, shift_in_hours
+from symtime_jax.text.sentences import Sentence, without
+from symtime_jax.text.times import TimePhrase, find_time_phrases
 
 _MAX_SENTENCES_APART = 4
 _MAX_PARTNERS = 4
@@ -31,7 +30,7 @@ class _Timed(NamedTuple):
     """A mention in its sentence. `looks_back` is a guess from the words, which the parse must bear out."""
 
     sentence: int
-    mention: Mention
+    mention: TimePhrase
     moment: Moment | None
     looks_back: bool
 
@@ -96,7 +95,10 @@ class _Step:
         return index - 1, last if _is_narrated(last) else None
 
 
-def find_candidates(sentences: Sequence[Sentence]) -> Iterator[Candidate]:
+DistanceCandidate = _DatedPair | _Step
+
+
+def find_distances(sentences: Sequence[Sentence]) -> Iterator[DistanceCandidate]:
     """Each dated event with the few dated events before it."""
     recent: collections.deque[_Timed] = collections.deque(maxlen=_MAX_PARTNERS)
     for timed in _timed_events(sentences):
@@ -118,7 +120,7 @@ def _timed_events(sentences: Sequence[Sentence]) -> Iterator[_Timed]:
     moment: Moment | None = None
     last_index = 0
     for index, (text, paragraph) in enumerate(sentences):
-        for mention in find_mentions(text):
+        for mention in find_time_phrases(text):
             if paragraph - sentences[last_index].paragraph > 1 and index - last_index > _MAX_SENTENCES_APART:
                 moment = None
             looks_back = bool(_PAST_PERFECT.search(text))
@@ -222,13 +224,13 @@ def _records(story: str, first: Token, second: Token, hours: float) -> Iterator[
 
 
 def _time_spans(sentence: str) -> list[tuple[int, int]]:
-    return [(mention.start, mention.end) for mention in find_mentions(sentence) if mention.dates_event]
+    return [(mention.start, mention.end) for mention in find_time_phrases(sentence) if mention.dates_event]
 
 
-def _shows(text: str, mention: Mention) -> bool:
+def _shows(text: str, mention: TimePhrase) -> bool:
     """The year or the day that gave a label is still there in other words, as in "the 1990 season"."""
     if mention.year and str(mention.year) in text:
         return True
     if not mention.day or str(mention.day) not in text:
         return False
-    return any((left.month, left.day) == (mention.month, mention.day) for left in find_mentions(text))
+    return any((left.month, left.day) == (mention.month, mention.day) for left in find_time_phrases(text))

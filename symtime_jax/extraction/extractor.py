@@ -1,16 +1,35 @@
-"""From one document to its records."""
+"""From one document to its records (Zhou et al., sections 3.1 and 4.2).
 
+Each pattern finds candidates in plain text, so that only the sentences that they need are parsed.
+"""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from symtime_jax.core.records import PARAGRAPH
+from spacy.tokens import Doc
+
+from symtime_jax.core.examples import DISTANCE, ORDER, PARAGRAPH, Fields
 from symtime_jax.core.units import UNITS, unit_of_hours
-from symtime_jax.extraction import distance, duration, order
-from symtime_jax.extraction.candidates import Candidate, Fields
-from symtime_jax.extraction.language import parse
-from symtime_jax.extraction.passages import split_paragraphs, split_sentences
-from symtime_jax.extraction.settings import ExtractionSettings
+from symtime_jax.datasets.records import ExtractionSettings
+from symtime_jax.extraction import distance
+from symtime_jax.extraction.distance import DistanceCandidate
+from symtime_jax.text import grammar
+from symtime_jax.text.amounts import AMOUNT, hours_of
+from symtime_jax.text.conjunctions import Conjunction, find_pairs
+from symtime_jax.text.durations import DurationCandidate, find_durations
+from symtime_jax.text.sentences import Sentence, parse, split_paragraphs, split_sentences, surroundings, without
 
 _PARAGRAPH_CHARACTERS = range(100, 5001)
+
+_CUE = re.compile(
+    r"\b(?:before|after) ((?:[^,;:.!?]|[,.](?! )|, which|(?<=\b[A-Z])\.|(?<=\b[A-Z][a-z])\.|(?<=Mrs)\.)+)", re.I
+)
+_SUBJECT_PRONOUNS = frozenset({"i", "you", "he", "she", "we", "they"})
+_MEASURED = frozenset({"spend", "take", "last", "serve", "wait", "live", "stay", "miss"})
+_GAP = re.compile(rf"\b({AMOUNT}) $", re.IGNORECASE)
 
 
 class Extracted(NamedTuple):
@@ -24,10 +43,10 @@ def extract_document(document: str, text: str, settings: ExtractionSettings | No
     settings = settings or ExtractionSettings()
     paragraphs = split_paragraphs(text)
     sentences = split_sentences(paragraphs)
-    candidates: list[Candidate] = [
-        *order.find_candidates(sentences),
-        *distance.find_candidates(sentences),
-        *duration.find_candidates(sentences),
+    candidates: list[_OrderCandidate | DistanceCandidate | DurationCandidate] = [
+        *find_orders(sentences),
+        *distance.find_distances(sentences),
+        *find_durations(sentences),
     ]
     needed = sorted({index for candidate in candidates for index in candidate.needs})
     parsed = dict(zip(needed, parse(sentences[index].text for index in needed), strict=True))
@@ -48,3 +67,66 @@ def _record(document: str, fields: Fields, settings: ExtractionSettings) -> Fiel
         return record | {"unit": None, "hours": None}
     hours = round(hours, 6)
     return record | {"unit": UNITS[unit_of_hours(hours, settings.unit_boundaries)], "hours": hours}
+
+
+@dataclasses.dataclass(frozen=True)
+class _OrderCandidate:
+    sentences: Sequence[Sentence]
+    index: int
+
+    @property
+    def needs(self) -> tuple[int, ...]:
+        return (self.index,)
+
+    def confirm(self, parsed: Mapping[int, Doc]) -> Iterator[Fields]:
+        text = self.sentences[self.index].text
+        earlier, later = surroundings(self.sentences, self.index)
+        for pair in find_pairs(parsed[self.index]):
+            fact = {"event_a": pair.first.text, "event_b": pair.second.text, "relation": pair.cue.lower_}
+            yield {"kind": ORDER, "story": " ".join([*earlier, text, *later]), **fact}
+            # "Ten minutes after she left" gives the distance too.
+            if (gap := _GAP.search(text, max(0, pair.cue.idx - 50), pair.cue.idx)) and _measures_gap(gap, pair):
+                story = " ".join([*earlier, without(text, [gap.span(1)]), *later])
+                if gap[1].lower() not in story.lower() and (hours := hours_of(gap[1])):
+                    yield {"kind": DISTANCE, "story": story, **fact, "hours": hours}
+
+
+def _measures_gap(gap: re.Match[str], pair: Conjunction) -> bool:
+    """In "she ruled (for) ten years before she died", the amount is how long, not how far apart."""
+    if gap.start() and pair.cue.lower_ == "before":
+        return False
+    preceding = grammar.tokens_in(pair.cue.doc, 0, gap.start())[-1:]
+    if any(word.tag_ in ("IN", "DT", "JJ", "JJR", "CD", "HYPH") for word in preceding):
+        return False
+    return grammar.lemma(pair.verb) not in _MEASURED and gap[1].lower() not in pair.first.text.lower()
+
+
+def find_orders(sentences: Sequence[Sentence]) -> Iterator[_OrderCandidate]:
+    return (_OrderCandidate(sentences, index) for index, sentence in enumerate(sentences) if can_match(sentence))
+
+
+def can_match(sentence: Sentence) -> bool:
+    """A verb may follow "before" or "after" ahead of the next comma."""
+    text = sentence.text
+    if not (sentence.is_parsable and ("efore " in text or "fter " in text or text.isupper())):
+        return False
+    return any(_may_hold_verb(clause.split()) for clause in _CUE.findall(text))
+
+
+def _may_hold_verb(words: list[str]) -> bool:
+    if not words or words[0] in ("which", "all", "and", "or"):
+        return False
+    if words[0].lower() in _SUBJECT_PRONOUNS or words[0].lower() == "it" or words[0].endswith("ing"):
+        return True
+    for previous, word in itertools.pairwise(words):
+        if word in _SUBJECT_PRONOUNS and previous not in ("and", "or"):
+            return False  # The main clause has begun: "after the war he left".
+        if _may_be_finite(word.strip("\"')"), previous.lower()):
+            return True
+    return False
+
+
+def _may_be_finite(word: str, previous: str) -> bool:
+    if not word.islower() or previous in ("the", "a", "an", "of", "his", "her", "their", "its", "in", "to"):
+        return False
+    return word.endswith("ed") or word in ("could", "would", "can", "will") or grammar.is_likely_verb(word)

@@ -1,7 +1,12 @@
-"""The Beam pipeline, from input files to a folder of records."""
+"""The Beam pipeline. Only names pass between its two steps, so memory does not grow with the corpus on any runner."""
 
+import collections
 import contextlib
 import dataclasses
+import gzip
+import hashlib
+import io
+import json
 import logging
 import math
 import os
@@ -20,16 +25,18 @@ from apache_beam.runners.portability.fn_api_runner.fn_runner import ExtendedProv
 from apache_beam.runners.portability.portable_runner import JobServiceHandle
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
+from symtime_jax import __version__
 from symtime_jax.core.errors import ConfigError, ReadError, SymTimeError, first_line, require
 from symtime_jax.core.files import writing
+from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction import worker
-from symtime_jax.extraction.inputs import InputFile, find_files, is_remote
-from symtime_jax.extraction.language import require_model
-from symtime_jax.extraction.settings import ExtractionSettings
-from symtime_jax.extraction.stages import cut_into_chunks, extract_chunk
-from symtime_jax.extraction.workspace import SKIPPED, Workspace
+from symtime_jax.extraction.corpora import Document, Skipped, prose_of, read_corpus
+from symtime_jax.extraction.inputs import InputFile, RetryingReader, find_files, is_remote
+from symtime_jax.extraction.workspace import SKIPPED, Report, Workspace
+from symtime_jax.text.sentences import require_model
 
 logger = logging.getLogger(__name__)
+
 
 _SKIPPED_SHOWN = 10
 _BYTES_WORTH_A_PROCESS = 300_000  # A worker takes seconds to start.
@@ -146,3 +153,80 @@ def _bundles(files: Sequence[InputFile], size: int) -> list[list[InputFile]]:
         bundles[-1].append(file)
         filled += file.size
     return bundles
+
+
+def cut_into_chunks(
+    bundle: tuple[int, Sequence[InputFile]], workspace: Workspace, settings: ExtractionSettings
+) -> Iterator[tuple[str, None]]:
+    """Stores a bundle of files as chunks of documents, since one compressed file cannot be read in parallel."""
+    number, files = bundle
+    for part, lines in enumerate(_chunks(files, settings.shard_characters)):
+        content = "".join(lines).encode()
+        # Named by all that decides its records, so that a second run can keep what a killed one finished.
+        digest = hashlib.sha256(f"{__version__} {settings}".encode() + content).hexdigest()
+        chunk = f"{number:06d}-{part:06d}-{digest[:16]}"
+        workspace.write("chunks", chunk, gzip.compress(content, compresslevel=1))
+        yield chunk, None
+
+
+def _chunks(files: Sequence[InputFile], characters: int) -> Iterator[list[str]]:
+    lines, size = [], 0
+    for file in files:
+        for item in _read(file):
+            lines.append(json.dumps(item._asdict()) + "\n")
+            size += len(lines[-1])
+            if size >= characters:
+                yield lines
+                lines, size = [], 0
+    if lines:
+        yield lines
+
+
+def _read(file: InputFile) -> Iterator[Document | Skipped]:
+    with io.BufferedReader(RetryingReader(file)) as stream:
+        yield from read_corpus(stream, file.name)
+
+
+def extract_chunk(group: tuple[str, object], workspace: Workspace, settings: ExtractionSettings) -> None:
+    """Writes a chunk's records, and then its report."""
+    chunk, _ = group
+    if workspace.is_done(chunk):
+        return
+    counts: collections.Counter[str] = collections.Counter()
+    lines: dict[str, list[str]] = collections.defaultdict(list)
+    skipped = []
+    with workspace.open("chunks", chunk) as stream, gzip.open(stream) as stored:
+        for fields in map(json.loads, stored):
+            problem = _extract(Document(**fields), settings, lines, counts) if "text" in fields else Skipped(**fields)
+            if problem:
+                counts[problem.reason] += 1
+                skipped.append(" ".join(f"{problem.where}: {problem.problem}".split()))
+    digest = hashlib.sha256()
+    for kind in sorted(lines):
+        content = "".join(lines[kind]).encode()
+        digest.update(content)
+        workspace.write(kind, chunk, content)
+    workspace.write(
+        "reports", chunk, json.dumps(dataclasses.asdict(Report(dict(counts), skipped, digest.hexdigest()))).encode()
+    )
+
+
+def _extract(
+    document: Document, settings: ExtractionSettings, lines: dict[str, list[str]], counts: collections.Counter[str]
+) -> Skipped | None:
+    from symtime_jax.extraction.extractor import extract_document  # Only workers need spaCy.
+
+    try:
+        text = prose_of(document.text) if document.is_wikitext else document.text
+        records, sentences, parsed = extract_document(document.id, text, settings)
+    except (SymTimeError, MemoryError, OSError):
+        raise  # The machine's fault, which would fail every document.
+    except Exception as error:  # One strange document in millions must not end a run of hours.
+        return Skipped(f"document {document.id}", "malformed", f"it could not be analysed ({error!r:.200}).")
+    counts.update(
+        documents=int(not document.continues), characters=len(text), sentences=sentences, parsed_sentences=parsed
+    )
+    for record in records:
+        lines[record["kind"]].append(json.dumps(record, ensure_ascii=False) + "\n")
+        counts.update([record["kind"], f"{record['kind']}/{record.get('unit')}"])
+    return None

@@ -4,6 +4,7 @@ import contextlib
 import io
 import logging
 import os
+import signal
 import threading
 import time
 
@@ -11,7 +12,7 @@ import time
 def _end_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
-    os._exit(1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
 from symtime_jax.core.errors import InputError, require
+from symtime_jax.core.examples import DISTANCE, DURATION, KINDS
 from symtime_jax.core.files import writing
-from symtime_jax.core.records import DISTANCE, DURATION, FORMAT_VERSION, KINDS, STATS, shard_name
 from symtime_jax.core.units import UNITS
+from symtime_jax.datasets.records import FORMAT_VERSION, STATS, shard_name
 from symtime_jax.extraction.inputs import files_under
 
 SKIPPED = "skipped.txt"

@@ -1,4 +1,4 @@
-"""The architectures of T5 and RoBERTa, and how they are computed."""
+"""The architectures of T5 and RoBERTa, and how and where they are computed."""
 
 import contextlib
 import dataclasses
@@ -6,13 +6,17 @@ import os
 from typing import ClassVar, Generic, TypeVar
 
 import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from symtime_jax.core.errors import require
-from symtime_jax.core.settings import check_dtype
+from symtime_jax.core.errors import check_dtype, require
+from symtime_jax.core.files import cache_folder
 
 ACTIVATIONS = ("relu", "gated-gelu")
 CUDNN_VARIABLE = "SYMTIME_CUDNN"
 _SWITCH = dict.fromkeys(("", "1", "on", "true", "yes"), True) | dict.fromkeys(("0", "off", "false", "no"), False)
+
+Tree = TypeVar("Tree")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -162,3 +166,29 @@ def can_use_cudnn(architecture: Architecture, dtype: str) -> bool:
 def _is_ampere_or_later() -> bool:
     device = jax.local_devices()[0]
     return device.device_kind.startswith("NVIDIA") and float(device.compute_capability) >= 8
+
+
+class LocalDevices:
+    """Data parallelism: every device has all the weights and a share of the rows."""
+
+    def __init__(self) -> None:
+        mesh = Mesh(np.array(jax.local_devices()), ("data",))
+        self.count = mesh.size
+        self.replicated = NamedSharding(mesh, PartitionSpec())
+        self.by_row = NamedSharding(mesh, PartitionSpec("data"))
+
+    def replicate(self, tree: Tree) -> Tree:
+        return jax.device_put(tree, self.replicated)
+
+    def split(self, tree: Tree) -> Tree:
+        return jax.device_put(tree, self.by_row)
+
+
+def cache_compilation() -> None:
+    """Keeps compiled programs on disk, unless the caller has set up JAX's cache already."""
+    if jax.config.values["jax_compilation_cache_dir"]:
+        return
+    if (folder := cache_folder("compiled")) is None:
+        return
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

@@ -1,24 +1,124 @@
-"""SymTime whole: one or two T5s under the head."""
+"""SymTime whole: what a model is, the arrays that it takes, and one or two T5s under the rule."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 
-from symtime_jax.core.batch import Inputs, TokenRows
+from symtime_jax.core.errors import check_types, require
+from symtime_jax.core.hypotheses import Probabilities
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn import cudnn
 from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn, choose_dtype
-from symtime_jax.nn.head import Evidence, SymTimeHead
+from symtime_jax.nn.rules import Evidence, SymTimeHead, check_rule, learnt_with, needs
 from symtime_jax.nn.t5 import T5
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
+
+MIN_WINDOW, MAX_WINDOW = 64, 2048
+
+AnyArray = Any  # NumPy on the host, JAX inside a compiled function.
+
+UNLABELLED = -1
+
 ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelSpec:
+    """The choices that training and prediction must agree on.
+
+    Attributes:
+        base_model: A T5's name on Hugging Face, or its folder.
+        prompt: `question` or `paper`.
+        rule: How end times are worked out: `probabilistic`, `paper`, `direct`, or `blended`, which averages the
+            log-odds of `probabilistic` and `direct`.
+        shared: One T5 answers both order and duration questions; otherwise each has its own.
+        lora_rank: The adapter's rank, or 0 to train every weight.
+        lora_scale: The factor on the adapter's product.
+        window: The most tokens in one question; longer stories are shortened.
+        story_in_duration: Duration questions show the story too.
+    """
+
+    base_model: str = "google/flan-t5-base"
+    prompt: str = "question"
+    rule: str = "probabilistic"
+    shared: bool = True
+    lora_rank: int = 8
+    lora_scale: float = 2.0
+    window: int = 512
+    story_in_duration: bool = False
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        require(self.prompt in PROMPTS, f"The prompt is {self.prompt!r}. Use one of: {', '.join(PROMPTS)}.")
+        check_rule(self.rule)
+        require(self.lora_rank >= 0, f"lora_rank is {self.lora_rank}. Use a positive rank, or 0 for no adapter.")
+        require(
+            MIN_WINDOW <= self.window <= MAX_WINDOW and self.window % 2 == 0,
+            f"The window is {self.window} tokens. Use an even number from {MIN_WINDOW} to {MAX_WINDOW}.",
+        )
+
+    @property
+    def is_symbolic(self) -> bool:
+        return needs(self.rule).duration
+
+    @property
+    def is_blended(self) -> bool:
+        return needs(self.rule).direct
+
+    def answering_by(self, rule: str | None) -> "ModelSpec":
+        """The same model under one of the rules that it has learnt, or under its own."""
+        learnt = learnt_with(self.rule)
+        require(rule in (None, *learnt), f"This model has not learnt the rule {rule!r}. Use {' or '.join(learnt)}.")
+        return dataclasses.replace(self, rule=rule or self.rule)
+
+
+class TokenRows(NamedTuple):
+    """Questions as rows of tokens. Segments number a row's questions from 1; without them a row holds one.
+
+    A *slot* is a decoder position, counted across the rows: row × decoder length + column.
+    """
+
+    encoder_tokens: AnyArray
+    decoder_tokens: AnyArray
+    encoder_segments: AnyArray | None = None
+    decoder_segments: AnyArray | None = None
+
+
+class Inputs(NamedTuple):
+    """Examples as the network takes them, each pointing at the last slots of its questions.
+
+    Without `duration_rows`, a shared T5 finds its duration questions among `order_rows`.
+    `span_rows` hold the batch's corrupted paragraphs, one a row, for the order model.
+    `direct_slot` is for the blended rule, and points among `order_rows`.
+    """
+
+    order_rows: TokenRows
+    duration_rows: TokenRows | None
+    order_slot: AnyArray
+    duration_slot: AnyArray
+    is_about_end: AnyArray
+    span_rows: TokenRows | None = None
+    direct_slot: AnyArray | None = None
+
+
+class Labels(NamedTuple):
+    """Each example's relation (0 before, 1 after), distance and duration, or `UNLABELLED`.
+
+    `spans` has the target tokens of each span row, padded with 0.
+    """
+
+    relation: AnyArray
+    distance: AnyArray
+    duration: AnyArray
+    spans: AnyArray | None = None
 
 
 class Outputs(NamedTuple):
@@ -26,49 +126,80 @@ class Outputs(NamedTuple):
     evidence: Evidence
     span_logits: Float[Array, "rows S V"] | None = None
 
+    def probabilities(self) -> Probabilities[Array]:
+        return Probabilities(*map(jax.nn.softmax, (self.relation, *self.evidence)))
+
+
+class AnswerLogits(NamedTuple):
+    """The logits of the nine answer tokens, by name."""
+
+    order: Any
+    unit: Any
+
+    @classmethod
+    def of(cls, nine: Any) -> AnswerLogits:
+        return cls(nine[..., :2], nine[..., 2:])
+
+    def at(self, last_slots: Any) -> AnswerLogits:
+        """The answers of the questions that end at these decoder positions."""
+        return AnswerLogits(self.order[last_slots - 1], self.unit[last_slots])
+
 
 def t5_names(spec: ModelSpec) -> tuple[str, ...]:
     """The keys of the parameter tree that hold a T5."""
     return (ORDER_MODEL,) if spec.shared else (ORDER_MODEL, DURATION_MODEL)
 
 
-def answer_logits(t5: T5, rows: TokenRows, prompt: str, enable_dropout: bool) -> Float[Array, "slots 9"]:
-    """The nine answer tokens' logits at every decoder position of a bound T5."""
+def answer_logits(t5: T5, rows: TokenRows, prompt: str | None, enable_dropout: bool) -> Float[Array, "slots V"]:
+    """At every decoder position of a bound T5, the logits of a prompt's answer tokens, or of the whole vocabulary."""
     logits = t5(
         rows.encoder_tokens,
         rows.decoder_tokens,
         encoder_segment_ids=rows.encoder_segments,
         decoder_segment_ids=rows.decoder_segments,
         enable_dropout=enable_dropout,
-        output_ids=PROMPTS[prompt].answer_ids,
+        output_ids=PROMPTS[prompt].answer_ids if prompt else None,
     )
     return logits.reshape(-1, logits.shape[-1])
 
 
 class SymTimeNetwork(nn.Module):
+    """Training calls it whole. Prediction calls `read` and `conclude` apart, and so remembers each question."""
+
     config: T5Config
     spec: ModelSpec
 
-    @nn.compact
+    def setup(self) -> None:
+        self.order_model, self.head = T5(self.config), SymTimeHead(self.spec.rule)
+        if not self.spec.shared:
+            self.duration_model = T5(self.config)
+
+    def read(self, rows: TokenRows, enable_dropout: bool = False, of_durations: bool = False) -> AnswerLogits:
+        t5 = self.duration_model if of_durations and not self.spec.shared else self.order_model
+        return AnswerLogits.of(answer_logits(t5, rows, self.spec.prompt, enable_dropout))
+
+    def read_spans(self, rows: TokenRows, enable_dropout: bool = False) -> Float[Array, "rows S V"]:
+        return answer_logits(self.order_model, rows, None, enable_dropout).reshape(*rows.decoder_tokens.shape, -1)
+
+    def conclude(
+        self, order: AnswerLogits, duration: AnswerLogits, direct: AnswerLogits | None, is_about_end: Array
+    ) -> Outputs:
+        """From the answers to each pair's questions."""
+        evidence = Evidence(order.order, order.unit, duration.unit)
+        return Outputs(self.head(evidence, is_about_end, None if direct is None else direct.order), evidence)
+
     def __call__(self, inputs: Inputs, *, enable_dropout: bool = True) -> Outputs:
-        order_model = T5(self.config, name=ORDER_MODEL)
-        order = duration = answer_logits(order_model, inputs.order_rows, self.spec.prompt, enable_dropout)
+        order = duration = self.read(inputs.order_rows, enable_dropout)
         assert self.spec.shared or inputs.duration_rows is not None, "Separate T5s each need rows of their own."
         if inputs.duration_rows is not None:
-            duration_model = order_model if self.spec.shared else T5(self.config, name=DURATION_MODEL)
-            duration = answer_logits(duration_model, inputs.duration_rows, self.spec.prompt, enable_dropout)
-        evidence = Evidence(
-            order=order[inputs.order_slot - 1, :2],
-            distance=order[inputs.order_slot, 2:],
-            duration=duration[inputs.duration_slot, 2:],
+            duration = self.read(inputs.duration_rows, enable_dropout, of_durations=True)
+        direct = None if inputs.direct_slot is None else order.at(inputs.direct_slot)
+        outputs = self.conclude(
+            order.at(inputs.order_slot), duration.at(inputs.duration_slot), direct, inputs.is_about_end
         )
-        direct = None if inputs.direct_slot is None else order[inputs.direct_slot - 1, :2]
-        relation = SymTimeHead(self.spec.rule, name=HEAD)(evidence, inputs.is_about_end, direct)
-        if (rows := inputs.span_rows) is None:
-            return Outputs(relation, evidence)
-        return Outputs(
-            relation, evidence, order_model(rows.encoder_tokens, rows.decoder_tokens, enable_dropout=enable_dropout)
-        )
+        if inputs.span_rows is None:
+            return outputs
+        return outputs._replace(span_logits=self.read_spans(inputs.span_rows, enable_dropout))
 
 
 def build(

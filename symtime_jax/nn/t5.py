@@ -8,10 +8,19 @@ import flax.linen as nn
 import jax.numpy as jnp
 
 from symtime_jax.core.errors import require
-from symtime_jax.nn.attention import CrossAttention, PositionBias, SelfAttention, Visibility, masked
 from symtime_jax.nn.config import T5Config
-from symtime_jax.nn.layers import FeedForward, RMSNorm, parameter, stacked
-from symtime_jax.nn.partitioning import constrain
+from symtime_jax.nn.layers import (
+    CrossAttention,
+    FeedForward,
+    PositionBias,
+    RMSNorm,
+    SelfAttention,
+    Visibility,
+    constrain,
+    masked,
+    parameter,
+    stacked,
+)
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float, Int

@@ -14,11 +14,10 @@ from t5x import utils
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
-from symtime_jax.data.encoding import MIN_STORY_TOKENS
-from symtime_jax.data.features import token_features
-from symtime_jax.data.packing import round_up
+from symtime_jax.model.encoding import MIN_STORY_TOKENS, round_up
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.training.batches import token_features
 from symtime_tasks import TaskSettings, register_file
 
 logger = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""`t5x.infer` from a file that `symtime predict` reads, to the lines that it writes."""
+"""A run under `t5x.eval` and `t5x.infer`. It says itself what it is, and answers in the lines of `symtime predict`."""
 
 import functools
 import json
@@ -8,14 +8,39 @@ from typing import Any
 import seqio
 import tensorflow as tf
 
-from symtime_jax.core.prediction import Prediction, Probabilities
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.fields import answered_row, parse_query
+from symtime_jax.core.errors import ModelError
+from symtime_jax.core.hypotheses import Prediction, Probabilities
+from symtime_jax.core.paths import absolute, for_tensorflow
+from symtime_jax.datasets.fields import answered_row, parse_query
+from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.nn.config import Architecture
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.store.models import SavedModel
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
-from symtime_jax.t5x.trained import open_run
 from symtime_tasks import register_queries
 from symtime_tasks.sources import ROW
+
+
+def checkpoint(path: str) -> str:
+    """The checkpoint itself, or a run's latest."""
+    return str(open_run(path).t5x_checkpoint)
+
+
+def spec(path: str) -> ModelSpec:
+    return open_run(path).manifest.spec
+
+
+def architecture(path: str) -> Architecture:
+    return open_run(path).manifest.architecture
+
+
+@functools.cache  # The tasks' settings ask for the spec once an example.
+def open_run(path: str) -> SavedModel:
+    for_tensorflow(path)
+    saved = SavedModel.open(path)
+    if saved.t5x_checkpoint is None:
+        raise ModelError(f"{path} holds no t5x checkpoint. Use `symtime evaluate` or `symtime predict` on it.")
+    return SavedModel(saved.folder, saved.manifest, absolute(saved.t5x_checkpoint))
 
 
 def task(file: str, skip_invalid: bool = False) -> str:
@@ -42,7 +67,8 @@ def write_predictions(
     with tf.io.gfile.GFile(path, "w") as sink:
         for row, *said in zip(task_ds.as_numpy_iterator(), *columns, strict=True):
             query = parse_query(fields := json.loads(row[ROW]))
-            truncated = any(encoder.encode(question).truncated for question in encoder.questions(query) if question)
+            questions = filter(None, encoder.questions(query.story, query.hypothesis.comparison))
+            truncated = any(encoder.encode(question).truncated for question in questions)
             model = manifest.spec.is_symbolic, manifest.estimates
             prediction = Prediction.of(query.hypothesis, Probabilities(*said), *model, truncated, manifest.temperature)
             sink.write(json.dumps(answered_row(fields, prediction)) + "\n")

@@ -8,7 +8,7 @@ import jax
 from t5x import partitioning
 
 from symtime_jax.core.errors import require
-from symtime_jax.nn.partitioning import logical_axis_rules
+from symtime_jax.nn.layers import logical_axis_rules
 
 _NEAREST_FIRST = (3, 0, 1, 2)  # Of a TPU's (x, y, z, core).
 

@@ -1,4 +1,4 @@
-"""PatternTime, the duration model and SymTime as t5x models."""
+"""PatternTime, the duration model and SymTime as t5x models, and their optimisers."""
 
 from __future__ import annotations
 
@@ -10,16 +10,18 @@ import clu.metrics
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import optax
 import seqio
 from flax.linen.partitioning import AxisMetadata
-from t5x import metrics, models, optimizers
+from t5x import adafactor, metrics, models, optimizers
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.prediction import Probabilities
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.nn.network import SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
 from symtime_jax.nn.params import flatten, is_trainable, nest
-from symtime_jax.training.seqio_batches import (
+from symtime_jax.training.batches import token_features
+from symtime_jax.training.config import AdamW
+from symtime_jax.training.losses import (
     Batch,
     BatchLosses,
     Params,
@@ -28,8 +30,8 @@ from symtime_jax.training.seqio_batches import (
     direct_losses,
     joint_losses,
 )
-from symtime_tasks.converters import BlendedFeatureConverter, QuestionFeatureConverter, SymTimeFeatureConverter
-from symtime_tasks.vocabulary import t5_vocabulary
+from symtime_tasks.features import BlendedFeatureConverter, QuestionFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.settings import t5_vocabulary
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
@@ -51,7 +53,7 @@ class _Model(models.BaseModel):
         self.input_vocabulary = self.output_vocabulary = t5_vocabulary(module.spec.base_model)
         self._unit_loss_weight, self._microbatches = unit_loss_weight, microbatches
         self._check_spec()
-        if module.spec.is_blended:
+        if "direct_inputs" in token_features(module.spec):
             self.FEATURE_CONVERTER_CLS = BlendedFeatureConverter
 
     def _check_spec(self) -> None:
@@ -92,8 +94,7 @@ class _Model(models.BaseModel):
     ) -> tuple[Array, dict[str, Array]]:
         """The answers' tokens, and the fields of `Probabilities`."""
         outputs = answer_rows(self.module, params, batch)
-        said = Probabilities(*map(jax.nn.softmax, (outputs.relation, *outputs.evidence)))
-        return answer_tokens(outputs, batch, PROMPTS[self.module.spec.prompt]), said._asdict()
+        return answer_tokens(outputs, batch, PROMPTS[self.module.spec.prompt]), outputs.probabilities()._asdict()
 
     def score_batch(self, params: Params, batch: Batch, return_intermediates: bool = False) -> Float[Array, " B"]:
         """The log-probability of each row's labels. A paragraph has its mean over tokens."""
@@ -142,3 +143,24 @@ def model_for(
     """The model that answers hypotheses under the module's rule."""
     kind = SymTimeModel if module.spec.is_symbolic else PatternTimeModel
     return kind(module, optimizer_def, unit_loss_weight, microbatches)
+
+
+def adamw(settings: AdamW, spec: ModelSpec) -> optimizers.OptimizerDef:
+    """The optimiser of `symtime train`. Frozen weights have no moments and do not decay."""
+
+    def mask(params: Any) -> Any:
+        return jax.tree.map_with_path(
+            lambda path, _: is_trainable(jax.tree_util.keystr(path, simple=True, separator="/"), spec), params
+        )
+
+    return optimizers.OptaxWrapper(optax.masked(settings.transformation(), mask))
+
+
+def learning_rate(settings: AdamW) -> optax.Schedule:
+    """For t5x's trainer, which only logs it under AdamW: optax holds the schedule itself."""
+    return settings.schedule()
+
+
+def factor_rules() -> dict[str, adafactor.FactorDim]:
+    """t5x's Adafactor needs a rule for every axis."""
+    return {**adafactor.standard_logical_factor_rules(), "lora_rank": adafactor.FactorDim.BATCH}

@@ -17,14 +17,11 @@ from symtime_jax.core.errors import require
 from symtime_jax.core.paths import absolute, as_path, for_tensorflow
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import flatten, nest
+from symtime_jax.store.checkpoints import CHECKPOINTS, PREFIX, latest_finished, latest_t5x_checkpoint, remove_unfinished
+from symtime_jax.store.hub import find_file
+from symtime_jax.store.models import MANIFEST, VOCABULARY, WEIGHTS, Manifest
 from symtime_jax.t5x.data import labelled_estimates
 from symtime_jax.training.origin import Origin, with_absolute_base
-from symtime_jax.weights.checkpoints import CHECKPOINTS
-from symtime_jax.weights.commits import latest_finished, remove_unfinished
-from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.manifest import MANIFEST, Manifest
-from symtime_jax.weights.saved_model import VOCABULARY, WEIGHTS
-from symtime_jax.weights.t5x_run import PREFIX, latest_t5x_checkpoint
 
 logger = logging.getLogger(__name__)
 

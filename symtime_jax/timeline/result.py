@@ -1,4 +1,4 @@
-"""A fitted timeline, and Allen's relations between its events."""
+"""The sizes past which a timeline is refused."""
 
 import dataclasses
 from pathlib import Path
@@ -6,6 +6,10 @@ from typing import Any
 
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.files import write_text
+
+MAX_CHARACTERS = 40_000
+MAX_TOLD_EVENTS = 1_200
+MAX_IMPLICIT_EVENTS = 20
 
 FORMAT_VERSION = 1
 FORMATS = (".html", ".svg", ".png")
@@ -93,11 +97,11 @@ class Timeline:
         """Writes a page or a picture, by the name's ending."""
         check_output(path := Path(path))
         if path.suffix.lower() == ".html":
-            from symtime_jax.timeline.page import render_page
+            from symtime_jax.timeline.drawing import render_page
 
             write_text(path, render_page(self))
         else:
-            from symtime_jax.timeline.picture import save_picture  # Matplotlib is slow to import.
+            from symtime_jax.timeline.drawing import save_picture  # Matplotlib is slow to import.
 
             save_picture(self, path)
 

@@ -1,15 +1,60 @@
-"""The settings of a run."""
+"""The settings of a run, and the optimiser of both trainers."""
 
 import dataclasses
 from collections.abc import Sequence
 
-from symtime_jax.core.errors import require
-from symtime_jax.core.records import KINDS
-from symtime_jax.core.sampling import check_swap_rate, check_unit_balance
-from symtime_jax.core.settings import check_dtype, check_types
-from symtime_jax.core.spec import DEFAULT_ENCODER, ENTAILMENT_NETWORKS, TRANSFORMER, ModelSpec
-from symtime_jax.training.optimizer import AdamW
+import optax
+
+from symtime_jax.core.errors import check_dtype, check_types, require
+from symtime_jax.core.examples import (
+    DEFAULT_ENCODER,
+    ENTAILMENT_NETWORKS,
+    KINDS,
+    TRANSFORMER,
+    check_swap_rate,
+    check_unit_balance,
+)
+from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.origin import Origin
+
+
+@dataclasses.dataclass(frozen=True)
+class AdamW:
+    """AdamW on clipped gradients. Its rate rises linearly from 0, and falls linearly to 0 at `steps`.
+
+    Attributes:
+        steps: The length of the run.
+        learning_rate: The peak rate.
+        warmup_fraction: The share of `steps` spent rising.
+        weight_decay: AdamW's decay.
+        clip_norm: The limit on the gradient's global norm.
+    """
+
+    steps: int
+    learning_rate: float = 5e-4
+    warmup_fraction: float = 0.1
+    weight_decay: float = 0.0
+    clip_norm: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        for name in ("steps", "learning_rate", "clip_norm"):
+            require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
+        require(self.weight_decay >= 0, f"weight_decay is {self.weight_decay}. Use 0 or more.")
+        require(
+            0 <= self.warmup_fraction < 1, f"warmup_fraction is {self.warmup_fraction}. Use a share from 0 to below 1."
+        )
+
+    def schedule(self) -> optax.Schedule:
+        warmup = int(self.warmup_fraction * self.steps)
+        rise = optax.linear_schedule(self.learning_rate / (warmup + 1), self.learning_rate, max(warmup, 1))
+        fall = optax.linear_schedule(self.learning_rate, 0.0, self.steps - warmup)
+        return optax.join_schedules([rise, fall], [warmup])
+
+    def transformation(self) -> optax.GradientTransformation:
+        return optax.chain(
+            optax.clip_by_global_norm(self.clip_norm), optax.adamw(self.schedule(), weight_decay=self.weight_decay)
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,9 +62,10 @@ class Source:
     """One file, or one kind of extracted record, in the training mixture.
 
     Attributes:
-        path: The file or the folder of records, in the current folder or the data folder.
+        path: A file or a folder of records, in the current folder or the data folder; or a data set's name.
         weight: Its share of the examples, relative to the other sources. At 0 it is not read.
         dev_fraction: The share of its stories, or of its records' documents, held out to choose the best step.
+            At any share above 0, a data set that is given by its name holds out its own `validation` split.
         kind: Which records to take from a folder: `order`, `distance`, `duration` or `paragraph`.
         unit_balance: From 0, which draws units as often as they occur, to 1, which draws all equally often.
         max_story_characters: Leaves out the examples with a longer story. Short ones train faster.

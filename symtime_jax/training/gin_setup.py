@@ -7,19 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import gin
+from gin import config_parser
 
+from symtime_gin_configs import add_packaged_files
 from symtime_jax.core.errors import ConfigError, first_line, require
-from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.config import EncoderTrainConfig, Source, TrainConfig
-from symtime_jax.training.gin_files import add_packaged_files
 
-gin.external_configurable(ModelSpec, module="symtime")
-gin.external_configurable(Source, module="symtime")
 _train_config = gin.external_configurable(TrainConfig, module="symtime")
 _encoder_config = gin.external_configurable(EncoderTrainConfig, module="symtime")
 
 _FOR_T5S, _FOR_ENCODERS = {TrainConfig.__name__, ModelSpec.__name__}, {EncoderTrainConfig.__name__}
-_ONE_LINE = 10_000
+
+
+gin.external_configurable(ModelSpec, module="symtime")
+gin.external_configurable(Source, module="symtime")
 
 
 def load_config(
@@ -40,10 +42,10 @@ def usable_bindings(files: Sequence[str], bindings: Sequence[str]) -> list[str]:
     """Leaves out macros that the files never read, and the settings of another kind of network."""
     with _as_config_error():
         _parse(files, ())
-        foreign = _FOR_T5S if _FOR_ENCODERS & _configured() else _FOR_ENCODERS
+        foreign = _FOR_T5S if _FOR_ENCODERS & _Bindings().configured else _FOR_ENCODERS
         bindings = [binding for binding in bindings if not foreign & set(re.split("[/.]", name_of(binding)))]
         _parse(files, bindings)
-        used = _used_macros()
+        used = _Bindings().used
     return [binding for binding in bindings if "." in name_of(binding) or name_of(binding) in used]
 
 
@@ -71,16 +73,31 @@ def _as_config_error() -> Iterator[None]:
         raise ConfigError(f"The gin configuration cannot be read: {' '.join(str(error).split())}") from error
 
 
-def _configured() -> set[str]:
-    return set(re.findall(r"^(?:\w+[/.])*(\w+)\.\w+ = ", gin.config_str(), re.MULTILINE))
+class _Bindings(config_parser.ParserDelegate):
+    """Reads gin's printed config back with gin's own parser, which tells what is bound and which macros are used."""
 
+    def __init__(self) -> None:
+        self.used: list[str] = []
+        self.values: dict[str, object] = {}
+        self.configured: set[str] = set()
+        for statement in config_parser.ConfigParser(gin.config_str(), self):
+            if isinstance(statement, config_parser.BindingStatement):
+                if statement.arg_name:
+                    self.configured.add(statement.selector.rpartition(".")[2])
+                else:
+                    self.values[statement.selector] = statement.value
 
-def _used_macros() -> list[str]:
-    return re.findall(r"(?<=[\s\[(])%(\w+)(?![\w.])", gin.config_str(max_line_length=_ONE_LINE))
+    def configurable_reference(self, scoped_configurable_name: str, evaluate: bool) -> None:
+        return None
+
+    def macro(self, macro_name: str) -> object:
+        if "." not in macro_name:
+            self.used.append(macro_name)
+        return gin.REQUIRED if macro_name == "gin.REQUIRED" else macro_name
 
 
 def _chosen_config() -> Callable[..., TrainConfig | EncoderTrainConfig]:
-    configured = _configured()
+    configured = _Bindings().configured
     is_encoder, others = bool(configured & _FOR_ENCODERS), sorted(configured & _FOR_T5S)
     require(
         not (is_encoder and others),
@@ -92,9 +109,9 @@ def _chosen_config() -> Callable[..., TrainConfig | EncoderTrainConfig]:
 
 def _check_macros(bindings: Sequence[str]) -> None:
     """gin itself passes over a macro that nothing uses, and names an unset one obscurely."""
-    values = dict(re.findall(r"^(\w+) = (.*)", gin.config_str(max_line_length=_ONE_LINE), re.MULTILINE))
-    used = _used_macros()
-    for name in used:
-        require(values.get(name, "%gin.REQUIRED") != "%gin.REQUIRED", f"{name} is not set. Add --gin.{name}=VALUE.")
+    found = _Bindings()
+    for name in found.used:
+        is_set = found.values.get(name, gin.REQUIRED) is not gin.REQUIRED
+        require(is_set, f"{name} is not set. Add --gin.{name}=VALUE.")
     for name in map(name_of, bindings):
-        require("." in name or name in used, f"The configuration has no use for {name}. Check its spelling.")
+        require("." in name or name in found.used, f"The configuration has no use for {name}. Check its spelling.")

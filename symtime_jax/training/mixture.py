@@ -1,17 +1,40 @@
-"""The training data: a dev split by story or document, and a weighted stream that depends on the seed alone."""
+"""The training data: checked rows, a dev split, and a weighted stream that depends on the seed alone."""
 
 import collections
 import dataclasses
 import hashlib
+import heapq
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Generic
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import AnyExample, DurationExample, ParagraphExample, unit_of
-from symtime_jax.core.sampling import for_scoring, for_training, is_held_out, unit_shares
+from symtime_jax.core.examples import (
+    KINDS,
+    AnyExample,
+    DurationExample,
+    ParagraphExample,
+    for_scoring,
+    for_training,
+    held_out_stories,
+    is_held_out,
+    unit_of,
+    unit_shares,
+)
+from symtime_jax.datasets.downloads import DataDir
+from symtime_jax.datasets.fields import parse_example
+from symtime_jax.datasets.records import RecordFolder
+from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN, TRAIN, VALIDATION, find_data
+from symtime_jax.datasets.rows import CheckedFile, TextFile
+from symtime_jax.model.encoders import EntailmentEncoder
+from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.training.config import Source
+
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,15 +54,22 @@ class Mixture(Generic[AnyExample]):
         dev_fractions: Sequence[float],
         seed: int,
         unit_balances: Sequence[float] = (),
+        own_devs: Sequence[Sequence[AnyExample]] = (),
     ) -> "Mixture[AnyExample]":
-        """A story or a document that one source holds out is trained on by none. Equal examples count once."""
-        distinct = [list(dict.fromkeys(source)) for source in sources]
+        """A story or a document that one source holds out is trained on by none. Equal examples count once.
+
+        A source that comes with a dev set of its own holds out that, and no share.
+        """
+        own_devs = own_devs or [()] * len(sources)
+        distinct = [list(dict.fromkeys(itertools.chain(*parts))) for parts in zip(sources, own_devs, strict=True)]
         held_out: set[str] = set()
         dev: list[AnyExample] = []
-        for examples, fraction in zip(distinct, dev_fractions, strict=True):
-            if fraction:
-                chosen = _dev_groups(examples, fraction, seed)
-                scored = (example for example in examples if not isinstance(example, ParagraphExample))
+        for examples, fraction, own in zip(distinct, dev_fractions, own_devs, strict=True):
+            if fraction or own:
+                chosen = set(map(_group, own)) or _dev_groups(examples, fraction, seed)
+                scored = (
+                    example for example in dict.fromkeys(own) or examples if not isinstance(example, ParagraphExample)
+                )
                 dev += [for_scoring(example) for example in scored if _group(example) in chosen]
                 held_out |= chosen
         train = [[example for example in examples if _group(example) not in held_out] for examples in distinct]
@@ -84,11 +114,11 @@ class Mixture(Generic[AnyExample]):
 
 def _by_weight(streams: Sequence[Iterator[AnyExample]], weights: Sequence[float]) -> Iterator[AnyExample]:
     """Draws from whichever stream is furthest behind its share, which keeps batches alike."""
-    drawn = [0] * len(streams)
-    while True:
-        stream = min(range(len(streams)), key=lambda number: (drawn[number] + 0.5) / weights[number])
-        drawn[stream] += 1
-        yield next(streams[stream])
+
+    def due(stream: Iterator[AnyExample], weight: float) -> Iterator[tuple[float, AnyExample]]:
+        return (((drawn + 0.5) / weight, example) for drawn, example in enumerate(stream))
+
+    return (example for _, example in heapq.merge(*map(due, streams, weights), key=lambda pair: pair[0]))
 
 
 def _balanced(examples: Sequence[AnyExample], balance: float, seed: list[int]) -> Iterator[AnyExample]:
@@ -109,14 +139,10 @@ def _epochs(examples: Sequence[AnyExample], seed: list[int]) -> Iterator[AnyExam
 
 
 def _dev_groups(examples: Sequence[AnyExample], fraction: float, seed: int) -> set[str]:
-    """Documents are chosen as in the seqio tasks, whatever the seed. Stories may be few, and so are counted out."""
+    """Documents are chosen as in the seqio tasks, whatever the seed."""
     documents = {example.document for example in examples if example.document}
-    stories = sorted(
-        {_group(example) for example in examples} - documents, key=lambda story: _digest(f"{seed} {story}")
-    )
-    return {name for name in documents if is_held_out(name, fraction)} | set(
-        stories[: max(1, round(fraction * len(stories)))]
-    )
+    stories = {_group(example) for example in examples} - documents
+    return {name for name in documents if is_held_out(name, fraction)} | held_out_stories(stories, fraction, seed)
 
 
 def _group(example: AnyExample) -> str:
@@ -125,5 +151,73 @@ def _group(example: AnyExample) -> str:
     return next(filter(None, names), "")
 
 
-def _digest(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()
+class OpenSource(NamedTuple):
+    """`dev` is a data set's own dev split. `dev_fraction` is the share to hold out if it has none."""
+
+    source: Source
+    name: str
+    files: list[CheckedFile[Any]]
+    dev: list[CheckedFile[Any]]
+    dev_fraction: float
+
+
+def open_sources(
+    sources: Sequence[Source], data_dir: DataDir, skip_invalid: bool, parse: Callable[..., Any] = parse_example
+) -> list[OpenSource]:
+    """Every row is checked here, before any weight is loaded."""
+
+    def checked(*files: TextFile) -> list[CheckedFile[Any]]:
+        return [CheckedFile(file, parse, skip_invalid) for file in files]
+
+    def opened(source: Source) -> OpenSource:
+        if source.path in DATA_SETS and not (source.kind or Path(source.path).is_file()):
+            data_set = DATA_SETS[source.path]
+            train = FULL_TRAIN if FULL_TRAIN in data_set.splits and not source.dev_fraction else TRAIN
+            dev = [data_set.open(VALIDATION, data_dir)] if source.dev_fraction else []
+            not_empty = (file for file in dev if file.path.stat().st_size)
+            return OpenSource(source, source.path, checked(data_set.open(train, data_dir)), checked(*not_empty), 0.0)
+        file = find_data(source.path, data_dir)
+        if source.kind is None:
+            require(not file.path.is_dir(), f"{file.name} is a folder. Set Source.kind to one of: {', '.join(KINDS)}.")
+            return OpenSource(source, file.name, checked(file), [], source.dev_fraction)
+        shards = (TextFile(shard, str(shard)) for shard in RecordFolder(file.path).shards(source.kind))
+        return OpenSource(source, f"{file.name} ({source.kind})", checked(*shards), [], source.dev_fraction)
+
+    return [opened(source) for source in sources if source.weight]
+
+
+def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder | EntailmentEncoder, seed: int) -> Mixture[Any]:
+    shortened = set()
+
+    def check_fit(example: Any) -> None:
+        if encoder.shortens(example):
+            shortened.add(example)
+
+    def examples_of(files: Sequence[CheckedFile[Any]]) -> list[Any]:
+        for file in files:
+            file.check(check_fit)
+        return [example for file in files for _, example in file]
+
+    mixture = Mixture.split(
+        [_short_enough(each.source, each.name, examples_of(each.files)) for each in opened],
+        [each.source.weight for each in opened],
+        [each.dev_fraction for each in opened],
+        seed,
+        [each.source.unit_balance for each in opened],
+        [examples_of(each.dev) for each in opened],
+    )
+    if shortened:
+        text = "story" if isinstance(encoder, QuestionEncoder) else "premise"
+        logger.warning("%d examples have their %s shortened to fit %d tokens.", len(shortened), text, encoder.window)
+    for each, kept in zip(opened, mixture.train, strict=True):
+        logger.info("%s: %d distinct training examples.", each.name, len(kept))
+    logger.info("Dev: %d examples from %d stories.", len(mixture.dev), len({example.story for example in mixture.dev}))
+    return mixture
+
+
+def _short_enough(source: Source, name: str, examples: Sequence[AnyExample]) -> Sequence[AnyExample]:
+    if (limit := source.max_story_characters) is None:
+        return examples
+    kept = [example for example in examples if len(example.story) <= limit]
+    require(bool(kept), f"{name} has no story of up to {limit} characters. Raise max_story_characters.")
+    return kept

@@ -6,16 +6,23 @@ from collections.abc import Sequence
 import flax.linen as nn
 import jax
 
-from symtime_jax.core.errors import require
+from symtime_jax.core.errors import check_types, require
 from symtime_jax.core.paths import absolute, as_path
-from symtime_jax.core.settings import check_types
-from symtime_jax.core.spec import RULES_WITH_TIES, ModelSpec
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, smallest_inputs, t5_names
+from symtime_jax.nn.network import (
+    DURATION_MODEL,
+    HEAD,
+    ORDER_MODEL,
+    ModelSpec,
+    SymTimeNetwork,
+    smallest_inputs,
+    t5_names,
+)
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
-from symtime_jax.weights.hub import at_revision, revision_of
-from symtime_jax.weights.huggingface import load_t5, read_architecture
-from symtime_jax.weights.saved_model import SavedModel
+from symtime_jax.nn.rules import has_parameters
+from symtime_jax.store.hub import at_revision, revision_of
+from symtime_jax.store.models import SavedModel
+from symtime_jax.store.pretrained import load_t5, read_architecture
 
 
 def absolute_if_folder(model: str) -> str:
@@ -96,7 +103,7 @@ class Origin:
             for name, source in {ORDER_MODEL: theirs[0], DURATION_MODEL: theirs[-1]}.items():
                 if earlier.get(name) == saved:
                     params |= prefixed(name, t5s[source])
-            if earlier.get(ORDER_MODEL) == saved and self.spec.rule in RULES_WITH_TIES:
+            if earlier.get(ORDER_MODEL) == saved and has_parameters(self.spec.rule):
                 params |= prefixed(HEAD, under(HEAD, trained))
         return params | new_params(network, (smallest_inputs(),), set(params), self.seed)
 

@@ -1,4 +1,4 @@
-"""A run's folder: who may write to it, what it records, and the state that it resumes from."""
+"""Scoring on dev, choosing the best step, and stopping early."""
 
 import contextlib
 import dataclasses
@@ -16,18 +16,33 @@ from symtime_jax.core.errors import ConfigError, require
 from symtime_jax.core.files import atomic, write_text
 from symtime_jax.core.paths import as_path, is_in_bucket, upload
 from symtime_jax.nn.params import FlatParams
+from symtime_jax.store.checkpoints import Checkpoints, latest_t5x_checkpoint
+from symtime_jax.store.models import BEST, MANIFEST, WEIGHTS
 from symtime_jax.training.config import RunConfig
-from symtime_jax.training.selection import Selection
-from symtime_jax.training.step import TrainState
-from symtime_jax.weights.checkpoints import Checkpoints
-from symtime_jax.weights.manifest import BEST, MANIFEST
-from symtime_jax.weights.saved_model import WEIGHTS
-from symtime_jax.weights.t5x_run import latest_t5x_checkpoint
+from symtime_jax.training.steps import TrainState
 
 _LOCK, _LOGS = ".lock", "tensorboard"
 _PARAMS, _OPTIMIZER = "params", "optimizer"
 # A run may move, grow longer or change how it is watched and computed, and still be the same run.
 _FREE_TO_CHANGE = ("model_dir", "steps", "patience", "checkpoint_period", "remat", "dtype")
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection:
+    """The best dev accuracy so far, and how many scorings since then fell below it."""
+
+    best_step: int | None = None
+    best_accuracy: float | None = None
+    worse_in_a_row: int = 0
+
+    def after(self, step: int, accuracy: float) -> "Selection":
+        """A tie goes to the later step, which has seen more."""
+        if self.best_accuracy is None or accuracy >= self.best_accuracy:
+            return Selection(step, accuracy)
+        return dataclasses.replace(self, worse_in_a_row=self.worse_in_a_row + 1)
+
+    def should_stop(self, patience: int | None) -> bool:
+        return patience is not None and self.worse_in_a_row >= patience
 
 
 @dataclasses.dataclass

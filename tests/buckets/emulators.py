@@ -129,7 +129,9 @@ def tensorflow_proxy(environment, folder):
                 reply = connection.getresponse()
                 headers = {name: value for name, value in reply.getheaders() if name.lower() not in _PER_HOP}
                 if "Location" in headers:  # An upload comes in chunks, which only this proxy can join.
-                    headers["Location"] = headers["Location"].replace(f"http://{emulator}", "https://www.googleapis.com")
+                    headers["Location"] = headers["Location"].replace(
+                        f"http://{emulator}", "https://www.googleapis.com"
+                    )
                 self.answer(reply.status, reply.read().replace(b'/.folder"', b'/"'), **headers)
 
         do_GET = do_PUT = do_POST = do_DELETE = forward

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from symtime_jax.probing.plot import draw
-from symtime_jax.probing.results import Results
+from symtime_jax.studies.probing.report import draw
+from symtime_jax.studies.probing.results import Results
 from tests.helpers import PAIRS
 
 

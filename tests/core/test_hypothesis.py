@@ -3,7 +3,8 @@ import random
 import pytest
 
 from symtime_jax import Hypothesis, InputError
-from symtime_jax.core.examples import OrderExample, Query
+from symtime_jax.core.examples import OrderExample
+from symtime_jax.core.hypotheses import Query
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from symtime_jax import InputError
-from symtime_jax.core.examples import Query
 from symtime_jax.core.files import atomic, write_text
+from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Scores, score
 from symtime_jax.core.units import median_unit, unit_number
 from tests.helpers import python

@@ -8,9 +8,8 @@ import random
 import pytest
 
 from symtime_jax.extraction import corpora as readers
-from symtime_jax.extraction.corpora import Document, Skipped, read_corpus
-from symtime_jax.extraction.passages import split_paragraphs
-from symtime_jax.extraction.wikitext import prose_of
+from symtime_jax.extraction.corpora import Document, Skipped, prose_of, read_corpus
+from symtime_jax.text.sentences import split_paragraphs
 
 
 def read(content, name="corpus"):

@@ -6,13 +6,12 @@ import pytest
 
 from benchmarks import propbank_pairs
 from symtime_jax import ModelError
-from symtime_jax.core.sentences import sentence_spans
-from symtime_jax.data.fields import parse_example
-from symtime_jax.extraction import language
+from symtime_jax.datasets.fields import parse_example
+from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction.extractor import extract_document
-from symtime_jax.extraction.mentions import find_mentions
-from symtime_jax.extraction.passages import split_paragraphs, without
-from symtime_jax.extraction.settings import ExtractionSettings
+from symtime_jax.text import sentences as language
+from symtime_jax.text.sentences import sentence_spans, split_paragraphs, without
+from symtime_jax.text.times import find_time_phrases
 from tests.helpers import CORPUS
 
 
@@ -144,6 +143,32 @@ def test_only_sentences_that_can_match_are_parsed():
     assert extract_document("d", text)[1:] == (4, 1)
 
 
+def test_sentences_hold_every_word_once_whatever_the_marks():
+    rng = random.Random(0)
+    pieces = [
+        "Ann ran.",
+        "and",
+        "Mr.",
+        '"',
+        "'",
+        "(",
+        ")",
+        "``",
+        "''",
+        "Él!",
+        "😀",
+        "他走了。",
+        "\n",
+        " ",
+        " ",
+        "?",
+        "4.",
+    ]
+    for _ in range(2000):
+        text = "".join(rng.choices(pieces, k=rng.randrange(12)))
+        assert "".join("".join(text[start:end].split()) for start, end in sentence_spans(text)) == "".join(text.split())
+
+
 def test_sentences_and_paragraphs():
     text = 'Dr. J. Smith came at 3 p.m. on Sept. 4. "Why?" he asked. So did I. It cost 3.5 cents.'
     assert [text[start:end] for start, end in sentence_spans(text)] == [
@@ -190,5 +215,5 @@ def test_real_text_keeps_no_label_in_the_models_input(corpora):
     assert len(distances) > 20
     for record in distances:
         assert not [
-            m for name in ("event_a", "event_b") for m in find_mentions(record[name]) if m.dates_event and m.year
+            m for name in ("event_a", "event_b") for m in find_time_phrases(record[name]) if m.dates_event and m.year
         ]

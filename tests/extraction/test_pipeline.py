@@ -7,11 +7,11 @@ import time
 import pytest
 
 from symtime_jax import InputError
-from symtime_jax.data.record_folder import RecordFolder
+from symtime_jax.datasets.records import ExtractionSettings, RecordFolder
 from symtime_jax.extraction import extractor
 from symtime_jax.extraction.inputs import find_files
 from symtime_jax.extraction.pipeline import extract
-from symtime_jax.extraction.settings import ExtractionSettings
+from symtime_jax.text.sentences import split_paragraphs
 from tests.helpers import CORPUS, ROOT
 
 
@@ -67,7 +67,7 @@ def test_a_killed_run_looks_unfinished_and_two_workers_then_finish_it_as_one_wou
 def test_bad_documents_are_counted_and_reported(symtime, tmp_path, monkeypatch):
     lines = ['{"id": "good", "text": "She slept for an hour."}', "{broken", json.dumps({"text": "x" * 5_000_001})]
     (tmp_path / "a.jsonl").write_text("\n".join([*lines, '{"id": "odd", "text": "boom"}']))
-    split = extractor.split_paragraphs
+    split = split_paragraphs
     monkeypatch.setattr(extractor, "split_paragraphs", lambda text: split(text) if text != "boom" else [][0])
     code, out, err = symtime("extract", tmp_path / "a.jsonl", "--output", tmp_path / "out", "--workers=1")
     stats = json.loads(out)

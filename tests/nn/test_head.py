@@ -6,9 +6,8 @@ import jax
 import numpy as np
 import pytest
 
-from symtime_jax.core.batch import UNLABELLED, Labels
-from symtime_jax.nn.head import TIE_GAIN, Evidence, SymTimeHead
-from symtime_jax.nn.network import Outputs
+from symtime_jax.nn.network import UNLABELLED, Labels, Outputs
+from symtime_jax.nn.rules import TIE_GAIN, Evidence, SymTimeHead
 from symtime_jax.training.losses import example_losses
 
 

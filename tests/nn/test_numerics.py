@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 
 from symtime_jax import ConfigError
-from symtime_jax.core.batch import TokenRows
-from symtime_jax.core.spec import ENTAILMENT_NETWORKS, ModelSpec
+from symtime_jax.core.examples import ENTAILMENT_NETWORKS
 from symtime_jax.nn import config, cudnn
+from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig
-from symtime_jax.nn.entailment import classifier
-from symtime_jax.nn.network import build, smallest_inputs
+from symtime_jax.nn.network import ModelSpec, TokenRows, build, smallest_inputs
 from tests.helpers import python
 
 ARCHITECTURE = Architecture(16, 24, 2, 64, 1, 1)

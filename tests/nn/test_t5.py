@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from symtime_jax import ConfigError
-from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import SIZES, Architecture, T5Config
 from symtime_jax.nn.layers import LOGICAL_AXES
-from symtime_jax.nn.network import SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
 from symtime_jax.nn.params import flatten, merge_lora, nest
 from symtime_jax.nn.t5 import T5
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from symtime_jax.store.models import SavedModel
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
-from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import DURATIONS, LABELLED, assert_same_arrays, devices, python
 from tests.t5x.jobs import arguments, logged, needs_t5x, scores
 

@@ -8,12 +8,12 @@ import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 
-from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.fields import record_of
+from symtime_jax.datasets.fields import record_of
+from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import flatten
-from symtime_jax.training.sources import load_mixture, open_sources
+from symtime_jax.store.models import SavedModel
+from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.trainer import train
-from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import free_port, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, t5x
 

@@ -15,16 +15,13 @@ import tensorflow as tf
 from symtime_jax import ConfigError, InputError
 from symtime_jax.core.examples import DurationExample, OrderExample, ParagraphExample
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.features import ExampleTokenizer, token_features
+from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.network import SymTimeNetwork, smallest_inputs
-from symtime_jax.training.batching import make_batch
-from symtime_jax.training.losses import example_losses
-from symtime_jax.training.seqio_batches import answer_rows, answer_tokens, direct_losses, joint_losses
+from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
+from symtime_jax.training.batches import ExampleTokenizer, make_batch, token_features
+from symtime_jax.training.losses import answer_rows, answer_tokens, direct_losses, example_losses, joint_losses
 from symtime_tasks import BlendedFeatureConverter, SymTimeFeatureConverter, register_queries
-from symtime_tasks.converters import QuestionFeatureConverter
+from symtime_tasks.features import QuestionFeatureConverter
 from tests.helpers import STORIES, STORY, json_lines
 
 LENGTHS = {"inputs": 200, "duration_inputs": 80, "direct_inputs": 90, "targets": 32}

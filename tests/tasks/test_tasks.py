@@ -12,14 +12,16 @@ import seqio
 import symtime_tasks
 from symtime_jax import ConfigError, InputError
 from symtime_jax.core.examples import unit_of
-from symtime_jax.core.spec import ModelSpec
-from symtime_jax.data.encoding import QuestionEncoder
-from symtime_jax.data.fields import RECORD_FIELDS, parse_example
+from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example
+from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction.pipeline import extract
-from symtime_jax.extraction.settings import ExtractionSettings
-from symtime_jax.training.batching import make_batch
+from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.studies.paper.catalogue import choose_rows
+from symtime_jax.studies.paper.plan import Plan, Request
+from symtime_jax.training.batches import make_batch
 from symtime_jax.training.gin_setup import load_config
-from symtime_jax.training.sources import load_mixture, open_sources
+from symtime_jax.training.mixture import load_mixture, open_sources
 from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, LABELLED
 
 LENGTHS = {"inputs": 192, "targets": 32}
@@ -175,7 +177,7 @@ def test_datasets_go_to_the_folder_of_tfds_by_default(configure, tmp_path, monke
 
 def test_a_short_window_never_cuts_the_question_or_the_spans(configure, vocabulary):
     lengths = {"inputs": 56, "targets": 8}
-    ending = QuestionEncoder(ModelSpec(), vocabulary)._tokenize("Answer:")
+    ending = QuestionEncoder(ModelSpec(), vocabulary).tokenize("Answer:")
     for row in rows("symtime_distance", lengths=lengths):
         assert row["inputs"].tolist()[-len(ending) - 1 :] == [*ending, 1]
     for row in rows("symtime_mlm", lengths=lengths):
@@ -213,6 +215,21 @@ def test_tracie(configure, corpora, name, size):
     assert len(train) + len(dev) == seqio.get_mixture_or_task(name).num_input_examples("full_train") == size
     assert dev
     assert not set(train) & set(dev)
+
+
+@pytest.mark.parametrize(("task", "setting"), [("symtime_tracie_iid", "iid"), ("symtime_matres", "matres_sentences")])
+def test_both_trainers_and_reproduce_hold_out_the_same_dev_set(configure, corpora, vocabulary, tmp_path, task, setting):
+    configure(data_dir=str(corpora))
+    under_seqio = set(map(example_of, rows(task, "validation")))
+    [job] = Plan(Request(tmp_path), choose_rows(["base_lm"], [setting]), ["base"], seeds=[3]).jobs
+    configs = [job.stage.config]
+    if setting == "iid":
+        configs.append(
+            load_config(["runs/symtime_base.gin"], ["MODEL_DIR = 'unused'", "uds_time/Source.weight = 0"])[0]
+        )
+    for config in configs:
+        opened = open_sources(config.sources, corpora, False)
+        assert set(load_mixture(opened, QuestionEncoder(config.model, vocabulary), config.seed).dev) == under_seqio
 
 
 def test_tracie_metrics_match_the_known_score_of_always_after(configure, corpora):

@@ -3,8 +3,7 @@ import itertools
 import pytest
 
 from symtime_jax import InputError, build_timeline
-from symtime_jax.timeline.aspect import goes_on, looks_back
-from symtime_jax.timeline.reading import read_story
+from symtime_jax.text.narrative import goes_on, looks_back, read_story
 
 
 def texts(story):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from symtime_jax import TimelineEvent
-from symtime_jax.timeline.evidence import Evidence
+from symtime_jax.timeline.evidence import StoryEvidence
 
 
 def some_pairs(rng, events):
@@ -25,7 +25,7 @@ def true_evidence(rng, events, strength):
         {(a, b): math.copysign(strength(), truth[b][0] - truth[a][point]) for a, b in some_pairs(rng, events)}
         for point in (0, 1)
     )
-    return Evidence(events, starts, ends, {event: rng.randrange(7) for event in range(events)})
+    return StoryEvidence(events, starts, ends, {event: rng.randrange(7) for event in range(events)})
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -36,7 +36,7 @@ def test_any_probabilities_give_intervals(seed):
         {pair: rng.choice([0, math.inf, -math.inf, *[rng.gauss(0, 3)] * 9]) for pair in some_pairs(rng, events)}
         for _ in range(2)
     )
-    intervals = Evidence(events, starts, ends).intervals()
+    intervals = StoryEvidence(events, starts, ends).intervals()
     assert all(0 <= start < end < math.inf for start, end in intervals)
     assert len({start for start, _ in intervals}) == events
 
@@ -58,7 +58,7 @@ def test_what_is_stated_outweighs_any_guesses(seed):
 
 
 def test_longer_units_get_longer_bars_and_doubt_is_shared_by_neighbours():
-    evidence = Evidence(3, {(0, 1): math.inf, (2, 1): -math.log(1.5)}, durations={0: 0, 1: 5, 2: 2})
+    evidence = StoryEvidence(3, {(0, 1): math.inf, (2, 1): -math.log(1.5)}, durations={0: 0, 1: 5, 2: 2})
     minutes, years, days = (end - start for start, end in evidence.intervals())
     assert minutes < days < years
     assert evidence.confidences([0, 1, 2]) == pytest.approx({0: 1, 1: 0.6, 2: 0.6})

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from symtime_jax import ModelError, SymTime
-from symtime_jax.core.calibration import Reliability, tempered
-from symtime_jax.training.calibration import fit_temperature
+from symtime_jax.core.hypotheses import tempered
+from symtime_jax.core.metrics import Reliability
+from symtime_jax.store.models import SavedModel
 from symtime_jax.training.config import Source
-from symtime_jax.training.mixture import Mixture
-from symtime_jax.training.sources import open_sources
+from symtime_jax.training.mixture import Mixture, open_sources
+from symtime_jax.training.steps import fit_temperature
 from symtime_jax.training.trainer import train
-from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import STORY, tiny_config
 
 HYPOTHESES = ["Mia shopped starts before they came", "Mia shopped ends after they came"]

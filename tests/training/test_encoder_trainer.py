@@ -9,22 +9,19 @@ import transformers
 
 from symtime_jax.core.errors import ConfigError, InputError, ModelError
 from symtime_jax.core.examples import EntailmentExample
-from symtime_jax.data.entailment import EntailmentEncoder
-from symtime_jax.data.fields import entailment_row
-from symtime_jax.data.word_pieces import RobertaPieces
-from symtime_jax.inference.entailment import entailment_probabilities
+from symtime_jax.datasets.fields import entailment_row
+from symtime_jax.model.encoders import EntailmentEncoder, RobertaPieces, entailment_probabilities
+from symtime_jax.nn.classifiers import RobertaClassifier
 from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.params import nest, prefixed, under
-from symtime_jax.nn.roberta import RobertaClassifier
-from symtime_jax.probing.results import Results
-from symtime_jax.probing.subjects import find_subject
+from symtime_jax.store.checkpoints import Checkpoints
+from symtime_jax.store.models import EncoderRun
+from symtime_jax.store.pretrained import load_roberta
+from symtime_jax.studies.probing.features import find_subject
+from symtime_jax.studies.probing.results import Results
 from symtime_jax.training.config import EncoderTrainConfig, Source
-from symtime_jax.training.encoder_trainer import make_batch, train_encoder
 from symtime_jax.training.mixture import Mixture
-from symtime_jax.training.trainer import train
-from symtime_jax.weights.checkpoints import Checkpoints
-from symtime_jax.weights.encoder_run import EncoderRun
-from symtime_jax.weights.roberta import load_roberta
+from symtime_jax.training.trainer import make_entailment_batch, train, train_encoder
 from tests.helpers import PAIRS, assert_same_arrays, python, tiny_config, tiny_torch_roberta
 
 EXAMPLES = [
@@ -63,7 +60,7 @@ def test_the_classifier_and_its_input_are_those_of_transformers(tiny_encoder, en
     for name, layer in {"hidden": model.classifier.dense, "output": model.classifier.out_proj}.items():
         params |= prefixed(f"head/{name}", {"kernel": layer.weight.data.numpy().T, "bias": layer.bias.data.numpy()})
     examples = [*EXAMPLES[:30], EntailmentExample("A long story. " * 40, "It ended.", True)]
-    inputs, _ = make_batch(examples, encoder)
+    inputs, _ = make_entailment_batch(examples, encoder)
     ours = RobertaClassifier(RobertaConfig(architecture)).apply({"params": nest(params)}, *inputs, False)
     texts = zip(*((example.story.strip(), example.hypothesis) for example in examples), strict=True)
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
@@ -85,7 +82,7 @@ def test_it_learns_and_the_probed_weights_are_the_trained_ones(config, encoder, 
     subject = find_subject(result.model_dir)()
     params = prefixed("encoder", subject.params)
     params |= prefixed("head", under("head", Checkpoints(tmp_path / "run").restore(60, "best")))
-    inputs, labels = make_batch(EXAMPLES, encoder)
+    inputs, labels = make_entailment_batch(EXAMPLES, encoder)
     logits = RobertaClassifier(RobertaConfig(subject.architecture)).apply({"params": nest(params)}, *inputs, False)
     assert logits.argmax(axis=-1).tolist() == labels.tolist()
 

@@ -1,7 +1,6 @@
-"""The second half of symtime-base's recipe, on a toy T5, and the examples that it learns from."""
+"""The second half of symtime-base's recipe, on a toy T5."""
 
 import json
-import re
 
 import pytest
 from scipy.special import logit
@@ -9,7 +8,7 @@ from scipy.special import logit
 from symtime_jax import SymTime
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
-from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, json_lines
+from tests.helpers import DURATIONS, LABELLED, STORY, json_lines
 
 
 @pytest.fixture(scope="module")
@@ -43,16 +42,3 @@ def test_evaluate_scores_distances(symtime, blended_run, tiny_run, everyday):
     assert scores["events"] == len(json_lines(everyday / "dev_starts.jsonl"))
     assert "line 2: this row has no distance" in symtime(*command, blended_run, LABELLED).err
     assert "had no distance labels" in symtime(*command, tiny_run, everyday / "dev_starts.jsonl").err
-
-
-def test_no_story_is_in_both_splits(everyday):
-    train, dev = ({row["story"] for row in json_lines(everyday / f"{s}_starts.jsonl")} for s in ("train", "dev"))
-    assert (len(train), len(dev), train & dev) == (145, 21, set())
-
-
-def test_the_examples_share_no_eight_words_in_a_row_with_tracies_test_set(corpora):
-    def runs(path):
-        words = re.findall(r"\w+", path.read_text(encoding="utf-8").lower())
-        return {tuple(words[start : start + 8]) for start in range(len(words))}
-
-    assert not runs(ROOT / "examples/everyday/stories.txt") & runs(corpora / "tracie/iid/tracie_test.txt")

@@ -4,10 +4,11 @@ import pytest
 
 from symtime_jax import ConfigError
 from symtime_jax.core.examples import DurationExample, OrderExample
+from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.config import Source
-from symtime_jax.training.mixture import Mixture
-from symtime_jax.training.selection import Selection
-from symtime_jax.training.sources import split_sources
+from symtime_jax.training.mixture import Mixture, load_mixture, open_sources
+from symtime_jax.training.run_folder import Selection
 
 ORDERS = [OrderExample(f"story {n // 3}", f"a{n}", "starts", "b", before=True) for n in range(30)]
 DURATIONS = [DurationExample(f"story {n}", "slept", unit=1) for n in range(20)]
@@ -26,11 +27,14 @@ def test_no_source_trains_on_a_dev_story(seed):
     assert set(Mixture.split([ORDERS[::-1]], [1], [0.2], seed).dev) == set(mixture.dev)
 
 
-def test_long_stories_can_be_left_out():
-    [kept] = split_sources([Source("a", max_story_characters=7)], ["a"], [DURATIONS], 0).train
-    assert kept == DURATIONS[:10]
-    with pytest.raises(ConfigError, match="a has no story of up to 6 characters"):
-        split_sources([Source("a", max_story_characters=6)], ["a"], [DURATIONS], 0)
+def test_long_stories_can_be_left_out(vocabulary):
+    def kept(limit):
+        opened = open_sources([Source("everyday:dev_durations", max_story_characters=limit)], None, False)
+        return load_mixture(opened, QuestionEncoder(ModelSpec(), vocabulary), 0).train[0]
+
+    assert kept(200) == [example for example in kept(None) if len(example.story) <= 200] != kept(None)
+    with pytest.raises(ConfigError, match="dev_durations has no story of up to 6 characters"):
+        kept(6)
 
 
 def test_one_story_cannot_be_split():

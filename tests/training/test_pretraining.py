@@ -7,17 +7,15 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from symtime_jax import ConfigError, InputError
-from symtime_jax.core.examples import OrderExample, ParagraphExample
-from symtime_jax.core.sampling import for_scoring
-from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.core.examples import OrderExample, ParagraphExample, for_scoring
+from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import under
-from symtime_jax.training.batching import make_batch
+from symtime_jax.store.models import SavedModel
+from symtime_jax.training.batches import corrupt, make_batch
 from symtime_jax.training.config import Source
 from symtime_jax.training.gin_setup import load_config
-from symtime_jax.training.sources import open_sources
-from symtime_jax.training.start import load_start
-from symtime_jax.training.step import Stepper
-from symtime_jax.weights.saved_model import SavedModel
+from symtime_jax.training.mixture import open_sources
+from symtime_jax.training.steps import Stepper, load_start
 from tests.helpers import LABELLED, STORY, assert_same_arrays, tiny_config, tiny_torch_t5
 
 
@@ -61,7 +59,7 @@ def test_the_span_loss_is_that_of_transformers(tiny_base, vocabulary, tmp_path):
     paragraph = ParagraphExample(STORY * 5, seed=3)
     batch = make_batch([OrderExample(STORY, "a", "starts", "b", True), paragraph], encoder)
     _, ours = jax.device_get(Stepper(start.network, start.frozen, config).evaluate(start.trainable, *batch))
-    inputs, targets = (torch.tensor([tokens]) for tokens in encoder.corrupt(paragraph))
+    inputs, targets = (torch.tensor([tokens]) for tokens in corrupt(paragraph, encoder))
     model = tiny_torch_t5("v1.1")
     model.config.decoder_start_token_id = 0
     assert ours.spans == pytest.approx([model(input_ids=inputs, labels=targets).loss.item()], abs=1e-4)

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from symtime_jax.nn.layers import LOGICAL_AXES
-from symtime_jax.nn.partitioning import logical_axis_rules
+from symtime_jax.nn.layers import LOGICAL_AXES, logical_axis_rules
 from tests.helpers import devices, python
 
 

@@ -8,16 +8,16 @@ from scipy.special import softmax
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from symtime_jax import ConfigError, SymTime
-from symtime_jax.core.examples import OrderExample, Query
-from symtime_jax.data.encoding import QuestionEncoder
+from symtime_jax.core.examples import OrderExample
+from symtime_jax.core.hypotheses import Query
+from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import under
-from symtime_jax.training.batching import make_batch
+from symtime_jax.store.checkpoints import Checkpoints
+from symtime_jax.store.models import SavedModel
+from symtime_jax.training.batches import make_batch
 from symtime_jax.training.config import Source
-from symtime_jax.training.start import load_start
-from symtime_jax.training.step import Stepper
+from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.training.trainer import train
-from symtime_jax.weights.checkpoints import Checkpoints
-from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, STORY, assert_same_arrays, tiny_config
 
 FACTS = {

@@ -1,0 +1,108 @@
+"""`symtime train`, `symtime export` and `symtime import`."""
+
+import dataclasses
+import enum
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from symtime_jax.cli import options
+from symtime_jax.cli.console import progress_bar
+from symtime_jax.cli.options import as_binding
+from symtime_jax.core.errors import require
+from symtime_jax.core.files import check_is_new
+from symtime_jax.core.paths import absolute, as_path
+
+if TYPE_CHECKING:
+    from symtime_jax.training.config import RunConfig
+    from symtime_jax.training.trainer import TrainResult
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    context: typer.Context,
+    gin_file: Annotated[list[str], typer.Option("--gin_file", help="A gin file; later ones override earlier ones.")],
+    gin_bindings: Annotated[list[str] | None, typer.Option("--gin_bindings", help="A gin binding.")] = None,
+    gin_search_paths: Annotated[str, typer.Option("--gin_search_paths", help="Folders, separated by commas.")] = "",
+    export: Annotated[str | None, typer.Option(help="At the end, write a compact model to this new folder.")] = None,
+    data_dir: options.DataDir = None,
+    skip_invalid: options.SkipInvalid = False,
+) -> None:
+    """Train a model. Set any value with --gin.NAME=VALUE. Running the same command again resumes."""
+    bindings = [*(gin_bindings or []), *map(as_binding, context.args)]
+
+    from symtime_jax.store.models import SavedModel
+    from symtime_jax.training.config import TrainConfig
+    from symtime_jax.training.gin_setup import load_config
+
+    config, gin_text = load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
+    if export:
+        require(isinstance(config, TrainConfig), "An encoder's run cannot be exported. Leave out --export.")
+        run, destination = (absolute(as_path(name)).as_posix() for name in (config.model_dir, export))
+        holds_the_run = f"{run}/".startswith(f"{destination}/")
+        require(not holds_the_run, f"The run itself goes in {export}. Give --export another folder.")
+        check_is_new(as_path(export))
+    result = train_with_progress(config, gin_text, data_dir, skip_invalid)
+    if export:
+        SavedModel.open(as_path(config.model_dir)).export(export)
+    print(json.dumps(dataclasses.asdict(result)))
+
+
+def train_with_progress(
+    config: "RunConfig", gin_text: str, data_dir: str | Path | None = None, skip_invalid: bool = False
+) -> "TrainResult":
+    from symtime_jax.training import trainer
+    from symtime_jax.training.config import TrainConfig
+    from symtime_jax.training.trainer import train_encoder
+
+    with progress_bar() as bar:
+        task = bar.add_task("Preparing", total=config.steps)
+
+        def on_step(step: int, loss: float) -> None:
+            bar.update(task, completed=step, description=f"Training, loss {loss:.3f}")
+            if bar.disable and step % config.checkpoint_period == 0:
+                logger.info("Step %d of %d: loss %.3f.", step, config.steps, loss)
+
+        run: Callable[..., Any] = trainer.train if isinstance(config, TrainConfig) else train_encoder
+        return run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
+
+
+class ExportFormat(enum.StrEnum):
+    SYMTIME = "symtime"
+    TRANSFORMERS = "transformers"
+
+
+def export(
+    model: Annotated[str, typer.Argument(help="A run's folder, a t5x checkpoint or any other model.")],
+    output: Annotated[str, typer.Option(help="The folder to create.")],
+    output_format: Annotated[
+        ExportFormat, typer.Option("--format", help="A compact model folder, or plain T5s that transformers loads.")
+    ] = ExportFormat.SYMTIME,
+) -> None:
+    """Write a model's weights as a compact folder, or for Hugging Face's transformers."""
+    from symtime_jax.store.models import SavedModel
+    from symtime_jax.store.transformers_folder import export_to_transformers
+
+    saved = SavedModel.open(model)
+    if output_format == ExportFormat.TRANSFORMERS:
+        export_to_transformers(saved, output)
+    else:
+        saved.export(output)
+    print(output)
+
+
+def import_model(
+    folder: Annotated[str, typer.Argument(help="A T5's folder, or one that holds a `start` and a `duration` T5.")],
+    output: Annotated[str, typer.Option(help="The folder to create.")],
+) -> None:
+    """Make a model of Zhou et al.'s PyTorch checkpoints, or of an export for transformers."""
+    from symtime_jax.store.transformers_folder import import_from_transformers
+
+    spec = import_from_transformers(folder, output).spec
+    logger.info("The model has the `%s` prompt and the `%s` rule.", spec.prompt, spec.rule)
+    print(output)

@@ -1,0 +1,246 @@
+"""A claim about two events in a story, in its one clean form, and a model's answer to it."""
+
+import dataclasses
+import re
+from collections.abc import Collection, Sequence
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+from symtime_jax.core.errors import InputError
+from symtime_jax.core.units import UNITS
+
+MAX_STORY_CHARACTERS = 100_000
+MAX_EVENT_CHARACTERS = 1_000
+
+# Word processors curl quotation marks, and pasted text brings byte-order marks, zero-width spaces and soft hyphens.
+_AS_TYPED = str.maketrans("‘’“”", "''\"\"", "\ufeff\u200b\u00ad")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+COMPARATOR_PHRASE = re.compile(r"(?<![\w'’-])(starts|ends)\s+(before|after)(?![\w-])", re.IGNORECASE)
+
+_COMPARATORS = {"start": "starts", "starts": "starts", "end": "ends", "ends": "ends"}
+_RELATIONS = ("before", "after")
+_MAX_CHARACTERS = 2 * MAX_EVENT_CHARACTERS + 100
+
+ENTAILMENT, CONTRADICTION = "entailment", "contradiction"
+
+T = TypeVar("T")
+
+
+def as_typed(text: str) -> str:
+    """`text` with straight quotation marks and single spaces."""
+    return " ".join((text if text.isascii() else text.translate(_AS_TYPED)).split())
+
+
+def clean_text(text: object, what: str, limit: int, trailing: str = "") -> str:
+    """Single-spaced `text`, less any `trailing` characters. `what` names it if it is empty, too long or not text."""
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be text, not {type(text).__name__}. Give it as one string.")
+    cleaned = as_typed(text).rstrip(trailing)
+    if len(cleaned) > limit:
+        raise InputError(f"{what} has {len(cleaned):,} characters and the limit is {limit:,}. Shorten it.")
+    if not text.isascii() and _SURROGATE.search(text):
+        raise InputError(f"{what} is not valid Unicode. Encode it as UTF-8.")
+    if not cleaned.strip(". "):
+        raise InputError(f"{what} is empty. Fill it in.")
+    return cleaned
+
+
+def clean_story(story: object) -> str:
+    return clean_text(story, "the story", MAX_STORY_CHARACTERS)
+
+
+def clean_event(event: object, what: str = "the event") -> str:
+    """An event is a phrase, so a final full stop makes no difference."""
+    return clean_text(event, what, MAX_EVENT_CHARACTERS, trailing=". ")
+
+
+class Comparison(NamedTuple):
+    """Two events of a story. With `with_end`, A's end is wanted too."""
+
+    event_a: str
+    event_b: str
+    with_end: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Hypothesis:
+    """Says that `event_a` starts (or ends) before (or after) the *start* of `event_b`."""
+
+    event_a: str
+    comparator: str
+    relation: str
+    event_b: str
+
+    def __post_init__(self) -> None:
+        comparator = _COMPARATORS.get(str(self.comparator).strip().lower())
+        if comparator is None:
+            raise InputError(f"the comparator is {str(self.comparator)[:40]!r}. Use 'starts' or 'ends'.")
+        relation = str(self.relation).strip().lower()
+        if relation not in _RELATIONS:
+            raise InputError(f"the relation is {str(self.relation)[:40]!r}. Use 'before' or 'after'.")
+        object.__setattr__(self, "event_a", clean_event(self.event_a, "the first event"))
+        object.__setattr__(self, "comparator", comparator)
+        object.__setattr__(self, "relation", relation)
+        object.__setattr__(self, "event_b", clean_event(self.event_b, "the second event"))
+
+    @classmethod
+    def parse(cls, text: str) -> "Hypothesis":
+        """Reads a sentence such as "she packed ends before the taxi came"."""
+        text = clean_text(text, "the hypothesis", _MAX_CHARACTERS)
+        parts = COMPARATOR_PHRASE.split(text)
+        if len(parts) == 1:
+            raise InputError(
+                f"the hypothesis {text[:80]!r} compares nothing. Join its two events with "
+                "'starts before', 'starts after', 'ends before' or 'ends after'."
+            )
+        if len(parts) > 4:
+            raise InputError(
+                f"the hypothesis {text[:80]!r} is ambiguous: it has more than one phrase like 'starts before'. "
+                "Reword it, or give event_a, comparator, relation and event_b as separate fields."
+            )
+        return cls(*parts)
+
+    @property
+    def is_about_end(self) -> bool:
+        return self.comparator == "ends"
+
+    @property
+    def says_before(self) -> bool:
+        return self.relation == "before"
+
+    @property
+    def comparison(self) -> Comparison:
+        """The same for a hypothesis and its opposite."""
+        return Comparison(self.event_a, self.event_b, self.is_about_end)
+
+    def __str__(self) -> str:
+        return f"{self.event_a} {self.comparator} {self.relation} {self.event_b}"
+
+
+class Query(NamedTuple):
+    story: str
+    hypothesis: Hypothesis
+
+    @classmethod
+    def of(cls, story: str, hypothesis: str | Hypothesis) -> "Query":
+        """Cleans the story and reads the hypothesis, or raises `InputError`."""
+        return cls(
+            clean_story(story), hypothesis if isinstance(hypothesis, Hypothesis) else Hypothesis.parse(hypothesis)
+        )
+
+
+def tempered(pair: Sequence[float], temperature: float) -> tuple[float, float]:
+    """Two probabilities with their log-odds divided by `temperature`. The likelier one stays the likelier."""
+    first, second = (float(probability) ** (1 / temperature) for probability in pair)
+    return first / (first + second), second / (first + second)
+
+
+class Probabilities(NamedTuple, Generic[T]):
+    """What the network says: (before, after) under the rule and as asked, and each unit of the two spans."""
+
+    relation: T
+    order: T
+    distance: T
+    duration: T
+
+
+class Distributions(NamedTuple):
+    """What a scorer says of a comparison. What it did not work out is None.
+
+    Attributes:
+        start: The probabilities that A starts before B starts, and after.
+        end: The same for A's end.
+        distance: Each unit's probability for the time between the two starts.
+        duration: The same for how long A lasts.
+        truncated: Part of the story was left out.
+    """
+
+    start: Sequence[float] | None
+    end: Sequence[float] | None = None
+    distance: Sequence[float] | None = None
+    duration: Sequence[float] | None = None
+    truncated: bool = False
+
+    @classmethod
+    def of(cls, said: Probabilities[Sequence[float]], with_end: bool, derived: bool, truncated: bool) -> Self:
+        """Keeps of `said` only what was asked. An end that is not `derived` was asked about in the start's place."""
+        if not with_end:
+            return cls(said.order, None, said.distance, None, truncated)
+        if derived:
+            return cls(said.order, said.relation, said.distance, said.duration, truncated)
+        return cls(None, said.relation, truncated=truncated)
+
+    def judge(self, hypothesis: Hypothesis, estimates: Collection[str], temperature: float) -> "Prediction":
+        """The calibrated answer, with those estimates that the model had labels for."""
+        relation = self.end if hypothesis.is_about_end else self.start
+        assert relation is not None
+        return Prediction(
+            hypothesis,
+            holds=(relation[0] > relation[1]) == hypothesis.says_before,
+            probability=tempered(relation, temperature)[not hypothesis.says_before],
+            starts_before=None if self.start is None else tempered(self.start, temperature)[0],
+            distance=by_unit(self.distance) if self.distance is not None and "distance" in estimates else None,
+            duration=by_unit(self.duration) if self.duration is not None and "duration" in estimates else None,
+            truncated=self.truncated,
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    """Whether a hypothesis holds in a story.
+
+    Attributes:
+        hypothesis: What was asked.
+        holds: The answer. Of a hypothesis and its opposite, exactly one holds.
+        probability: The probability that it holds.
+        starts_before: The probability that A starts before B. None where the direct rule never asked.
+        distance: Each unit's probability for the time between the two starts. None if the model never learnt it.
+        duration: The same for how long A lasts. Only end hypotheses under a symbolic rule have it.
+        truncated: Part of the story was left out to fit the model's window.
+    """
+
+    hypothesis: Hypothesis
+    holds: bool
+    probability: float
+    starts_before: float | None
+    distance: dict[str, float] | None
+    duration: dict[str, float] | None
+    truncated: bool
+
+    @classmethod
+    def of(
+        cls,
+        hypothesis: Hypothesis,
+        said: Probabilities[Sequence[float]],
+        is_symbolic: bool,
+        estimates: Collection[str],
+        truncated: bool,
+        temperature: float = 1.0,
+    ) -> "Prediction":
+        """Straight from the network's outputs."""
+        found = Distributions.of(said, hypothesis.is_about_end, is_symbolic, truncated)
+        return found.judge(hypothesis, estimates, temperature)
+
+    @property
+    def label(self) -> str:
+        return ENTAILMENT if self.holds else CONTRADICTION
+
+    @property
+    def confidence(self) -> float:
+        """The probability that the answer is right."""
+        return self.probability if self.holds else 1 - self.probability
+
+    def as_record(self) -> dict[str, Any]:
+        """The fields that `symtime predict` adds to a row."""
+        return {
+            "label": self.label,
+            "probability": self.probability,
+            "starts_before": self.starts_before,
+            "distance": self.distance,
+            "duration": self.duration,
+            "truncated": self.truncated,
+        }
+
+
+def by_unit(probabilities: Sequence[float]) -> dict[str, float]:
+    return dict(zip(UNITS, probabilities, strict=True))

@@ -1,1 +1,0 @@
-"""From files to arrays: readers, tokenising and packing. Needs no JAX."""

@@ -1,0 +1,1 @@
+"""The registry of data sets, and one module a format. Needs no JAX."""

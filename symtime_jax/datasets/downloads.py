@@ -1,0 +1,92 @@
+"""Published files: where they are looked for, and fetching them from their authors with a checksum."""
+
+import dataclasses
+import hashlib
+import http.client
+import logging
+import os
+import shutil
+import tarfile
+import tempfile
+import urllib.request
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from symtime_jax.core.errors import InputError, first_line
+from symtime_jax.core.files import atomic, cache_root
+from symtime_jax.core.paths import as_path, is_in_bucket, on_disk
+
+logger = logging.getLogger(__name__)
+
+DATA_DIR_VARIABLE, MIRROR_VARIABLE = "SYMTIME_DATA_DIR", "SYMTIME_DATA_MIRROR"
+DataDir = str | Path | None
+_TIMEOUT_SECONDS = 60
+
+
+def data_folders(data_dir: DataDir) -> list[Path]:
+    """The user's data folder, if there is one, and then the cache's."""
+    own = data_dir or os.environ.get(DATA_DIR_VARIABLE)
+    return [*([as_path(own)] if own else []), cache_root() / "data"]
+
+
+def locate(name: str, data_dir: DataDir) -> Path | None:
+    """A relative path is looked for in the current folder, and then in the data folders."""
+    path = as_path(name)
+    places = [path] if is_in_bucket(path) else [path, *(folder / path.as_posix() for folder in data_folders(data_dir))]
+    return next((place for place in places if place.exists()), None)
+
+
+def sha256_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@dataclasses.dataclass(frozen=True)
+class Download:
+    """A file or a folder of the data folder.
+
+    Attributes:
+        path: Its place there.
+        urls: The authors' files that it is made of.
+        sha256: The checksum of what is made, since an archive's own bytes may change.
+        prepare: Makes it, given those files and then its own path.
+        digest: Gives that checksum.
+    """
+
+    path: str
+    urls: tuple[str, ...]
+    sha256: str
+    prepare: Callable[..., object] = shutil.copyfile
+    digest: Callable[[Path], str] = sha256_of
+
+    def get(self, data_dir: DataDir, into: Path) -> Path:
+        """Checks the copy that is there already, or else fetches one into that folder, whole or not at all."""
+        if found := locate(self.path, data_dir):
+            self._check(on_disk(found), found, "Remove it. For data of your own, use another path.")
+            return found
+        with atomic(into / self.path) as draft, tempfile.TemporaryDirectory() as scratch:
+            fetched = [self._fetch(url, Path(scratch, str(number))) for number, url in enumerate(self.urls)]
+            try:
+                self.prepare(*fetched, draft)
+            except (tarfile.TarError, zipfile.BadZipFile, EOFError, LookupError, ValueError) as error:
+                raise InputError(f"{self.urls[0]} cannot be unpacked ({first_line(error)}). Try again.") from error
+            self._check(draft, self.urls[0], "Nothing was kept. Try again, or check the mirror.")
+        return into / self.path
+
+    def _fetch(self, url: str, file: Path) -> Path:
+        if mirror := os.environ.get(MIRROR_VARIABLE):
+            url = url.replace("https:/", mirror.rstrip("/"), 1)
+        logger.info("Downloading %s.", url)
+        try:
+            with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, file.open("wb") as sink:
+                shutil.copyfileobj(reply, sink)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise InputError(
+                f"{url} could not be downloaded ({first_line(error)}). "
+                f"Put {self.path} in a data folder and set {DATA_DIR_VARIABLE}, or set {MIRROR_VARIABLE}."
+            ) from error
+        return file
+
+    def _check(self, path: Path, name: object, remedy: str) -> None:
+        if self.digest(path) != self.sha256:
+            raise InputError(f"{name} is not the published {self.path}: its checksum differs. {remedy}")

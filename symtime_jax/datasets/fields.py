@@ -1,0 +1,216 @@
+"""What a row's fields mean: a query, its label, or a training example."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from symtime_jax.core.errors import InputError
+from symtime_jax.core.examples import (
+    DISTANCE,
+    DURATION,
+    KINDS,
+    ORDER,
+    PARAGRAPH,
+    DurationExample,
+    EntailmentExample,
+    Example,
+    OrderExample,
+    ParagraphExample,
+    unit_of,
+)
+from symtime_jax.core.hypotheses import (
+    CONTRADICTION,
+    ENTAILMENT,
+    MAX_EVENT_CHARACTERS,
+    Hypothesis,
+    Prediction,
+    Query,
+    clean_event,
+    clean_story,
+    clean_text,
+)
+from symtime_jax.core.units import UNITS, unit_number
+from symtime_jax.datasets import uds_time
+from symtime_jax.datasets.rows import field_name
+
+_STRUCTURED = ("event_a", "comparator", "relation", "event_b")
+RECORD_FIELDS = ("kind", "document", "story", *_STRUCTURED, "event", "verb_index", "unit")
+_LABEL_FIELDS = ("input_label", "answer", "label")
+_TRUTH = dict.fromkeys(("entailment", "entailed", "positive", "true", "yes", "1", "1.0"), True) | dict.fromkeys(
+    ("contradiction", "not-entailed", "negative", "false", "no", "0", "0.0"), False
+)
+
+
+class _Fields:
+    """Looks fields up whatever their letter case. An empty one counts as absent."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._values: dict[str, list[Any]] = {}
+        for name, value in fields.items():
+            self._values.setdefault(field_name(name), []).append(value)
+
+    def get(self, name: str) -> Any:
+        value, *others = self._values.get(name, [None])
+        if others:
+            raise InputError(f"several fields are named `{name}`. Keep one.")
+        return None if isinstance(value, str) and not value.strip() else value
+
+    def need(self, name: str) -> Any:
+        if (value := self.get(name)) is not None:
+            return value
+        if name in self._values:
+            raise InputError(f"`{name}` is empty. Fill it in, or remove the row.")
+        raise InputError(f"there is no `{name}` among the fields ({', '.join(self._values)[:200]}). Add or rename one.")
+
+    def has(self, *names: str) -> bool:
+        return any(self.get(name) is not None for name in names)
+
+    def count_with_renamed(self, name: str) -> int:
+        """How many fields are `name`, `input_name`, `input_input_name` and so on."""
+        return sum(field.replace("input_", "") == name for field in self._values)
+
+
+def parse_truth(value: object) -> bool:
+    truth = _TRUTH.get(str(value).strip().lower())
+    if truth is None:
+        raise InputError(f"the label is {str(value)[:40]!r}. Use entailment or contradiction, or true or false.")
+    return truth
+
+
+def parse_query(row: Mapping[str, Any]) -> Query:
+    return _query(_Fields(row))
+
+
+def parse_labelled_query(row: Mapping[str, Any]) -> tuple[Query, bool]:
+    """A query, and whether its hypothesis holds."""
+    fields = _Fields(row)
+    return _query(fields), _label(fields)
+
+
+def parse_example(row: Mapping[str, Any]) -> Example:
+    """A labelled hypothesis (perhaps with a `distance`), an event with its duration's `unit`, or a record.
+
+    Records are those of `symtime extract` and of UDS-Time.
+    """
+    fields = _Fields(row)
+    if fields.has("predicate_index"):
+        return uds_time.duration_example(fields.need("tokens"), fields.get("predicate_index"), fields.need("durations"))
+    if fields.get("kind") in KINDS and not fields.has("hypothesis", *_LABEL_FIELDS):
+        return dataclasses.replace(_record(fields), document=str(fields.get("document") or ""))
+    if fields.has("event") and not fields.has("hypothesis", *_STRUCTURED):
+        return _duration_example(fields)
+    distance = unit_number(fields.get("distance")) if fields.has("distance") else None
+    return OrderExample.of(_query(fields), _label(fields), distance)
+
+
+def parse_duration(row: Mapping[str, Any]) -> DurationExample:
+    """An event with its duration's `unit`, in any form that `parse_example` reads."""
+    if not isinstance(example := parse_example(row), DurationExample):
+        raise InputError("this row is not a duration. Give an `event` and its `unit`, or a UDS-Time record.")
+    return example
+
+
+def parse_distance(row: Mapping[str, Any]) -> tuple[Query, int]:
+    """A query about two events' starts, and the unit of the time between them."""
+    if not isinstance(example := parse_example(row), OrderExample) or example.distance is None:
+        raise InputError("this row has no distance. Give a labelled hypothesis its `distance`, or a distance record.")
+    return dataclasses.replace(example, comparator="starts").query, example.distance
+
+
+def parse_entailment(row: Mapping[str, Any]) -> EntailmentExample:
+    """A `premise` or `story`, any sentence as its `hypothesis`, a label, and perhaps the `passage` that it is from."""
+    fields = _Fields(row)
+    story = clean_story(fields.need("story" if fields.has("story") and not fields.has("premise") else "premise"))
+    is_structured = fields.has(*_STRUCTURED) and not fields.has("hypothesis")
+    sentence = str(Hypothesis(*map(fields.need, _STRUCTURED))) if is_structured else fields.need("hypothesis")
+    hypothesis = clean_text(sentence, "the hypothesis", 2 * MAX_EVENT_CHARACTERS)
+    passage = str(fields.get("passage")).strip() if fields.has("passage") else ""
+    return EntailmentExample(story, hypothesis, _label(fields), passage)
+
+
+def hypothesis_row(document: str, query: Query, holds: bool) -> dict[str, str]:
+    label = ENTAILMENT if holds else CONTRADICTION
+    return {"document": document, "story": query.story, **vars(query.hypothesis), "label": label}
+
+
+def entailment_row(example: EntailmentExample) -> dict[str, str]:
+    label = "entailed" if example.holds else "not-entailed"
+    return {"passage": example.passage, "premise": example.story, "hypothesis": example.hypothesis, "label": label}
+
+
+def record_of(example: Example) -> dict[str, str]:
+    """The example as a record with every field that any kind has, from which `parse_example` makes it again."""
+    unit = unit_of(example)
+    record = dict.fromkeys(RECORD_FIELDS, "") | {"document": example.document, "story": example.story}
+    record["unit"] = "" if unit is None else UNITS[unit]
+    if isinstance(example, OrderExample):
+        events = {"event_a": example.event_a, "comparator": example.comparator, "event_b": example.event_b}
+        kind, relation = ORDER if unit is None else DISTANCE, "before" if example.before else "after"
+        return record | events | {"kind": kind, "relation": relation}
+    if isinstance(example, DurationExample):
+        verb_index = "" if example.verb_index is None else str(example.verb_index)
+        return record | {"kind": DURATION, "event": example.event, "verb_index": verb_index}
+    return record | {"kind": PARAGRAPH}
+
+
+def answered_row(fields: Mapping[str, Any], prediction: Prediction) -> dict[str, Any]:
+    """The input's fields, then ours. One of theirs with a name of ours is kept as `input_NAME`."""
+    answer = prediction.as_record()
+    taken = {*map(field_name, fields), *answer}
+    kept = {}
+    for name, value in fields.items():
+        if field_name(name) in answer:
+            name = field_name(name)
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        kept[name] = value
+    return kept | answer
+
+
+def _record(fields: _Fields) -> Example:
+    """A record states the true relation, so it has no label."""
+    if fields.get("kind") == PARAGRAPH:
+        return ParagraphExample(clean_story(fields.need("story")))
+    if fields.get("kind") == DURATION:
+        return _duration_example(fields)
+    comparator = fields.get("comparator") or "starts"
+    fact = Hypothesis(fields.need("event_a"), comparator, fields.need("relation"), fields.need("event_b"))
+    distance = unit_number(fields.need("unit")) if fields.get("kind") == DISTANCE else None
+    return OrderExample.of(Query(_optional_story(fields), fact), True, distance)
+
+
+def _optional_story(fields: _Fields) -> str:
+    return clean_story(fields.get("story")) if fields.has("story") else ""
+
+
+def _query(fields: _Fields) -> Query:
+    story = fields.need("story")
+    if all(map(fields.has, _STRUCTURED)) or (fields.has(*_STRUCTURED) and not fields.has("hypothesis")):
+        return Query.of(story, Hypothesis(*map(fields.need, _STRUCTURED)))
+    return Query.of(story, fields.need("hypothesis"))
+
+
+def _label(fields: _Fields) -> bool:
+    """Each pass through `symtime predict` adds the model's `label`, and a file's own has become `input_label`."""
+    passes, labels = fields.count_with_renamed("starts_before"), fields.count_with_renamed("label")
+    own = _LABEL_FIELDS if not passes else ("input_label", "answer") if labels > passes else ("answer",)
+    for name in own:
+        if fields.has(name):
+            return parse_truth(fields.get(name))
+    if passes:
+        raise InputError(
+            "this row's `label` is a model's answer, from `symtime predict`. Put the true label in a field `answer`."
+        )
+    raise InputError("the row has no label. Add `label` (entailment or contradiction), or a TRACIE line's `answer:`.")
+
+
+def _duration_example(fields: _Fields) -> DurationExample:
+    event = clean_event(fields.need("event"))
+    verb_index = None
+    if fields.has("verb_index"):
+        text = str(fields.get("verb_index")).strip()
+        if text not in map(str, range(len(event.split()))):
+            raise InputError(f"verb_index is {text[:40]!r}. Give the verb's place among the event's words, from 0.")
+        verb_index = int(text)
+    return DurationExample(_optional_story(fields), event, unit_number(fields.need("unit")), verb_index)

@@ -1,0 +1,273 @@
+"""Every data set, once: its files, its splits and their readers, its licence, its credit and its source.
+
+Wherever a command takes a file, `NAME:SPLIT` names a split. Both trainers and `symtime reproduce` read them here.
+"""
+
+import dataclasses
+import functools
+import json
+import random
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from symtime_jax.core.errors import InputError
+from symtime_jax.core.examples import Fields, held_out_stories, is_held_out
+from symtime_jax.core.paths import on_disk, scratch_folder
+from symtime_jax.datasets import matres, stories, uds_time
+from symtime_jax.datasets.downloads import DATA_DIR_VARIABLE, DataDir, Download, data_folders, locate
+from symtime_jax.datasets.fields import hypothesis_row, parse_labelled_query
+from symtime_jax.datasets.rows import CheckedFile, TextFile
+from symtime_jax.datasets.tracie import Labelled, split_easy_hard
+
+TRAIN, VALIDATION, FULL_TRAIN, TEST = "train", "validation", "full_train", "test"
+Reader = Callable[[DataDir], Iterable[Fields]]
+
+
+@dataclasses.dataclass(frozen=True)
+class DataSet:
+    """One entry.
+
+    Attributes:
+        summary: What it is.
+        licence: As its authors state it.
+        credit: Whom to cite.
+        source: Where it is from.
+        files: What it needs in the data folder.
+        readers: For each published split, its reader, or the path of a file that commands read as it stands.
+        dev_fraction: If it publishes no dev set, the share of `full_train`'s stories or documents that make one.
+    """
+
+    summary: str
+    licence: str
+    credit: str
+    source: str
+    files: tuple[Download, ...]
+    readers: Mapping[str, Reader | str]
+    dev_fraction: float = 0.0
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        return (TRAIN, VALIDATION, *self.readers) if self.dev_fraction else tuple(self.readers)
+
+    def is_present(self, data_dir: DataDir = None) -> bool:
+        return all(locate(file.path, data_dir) for file in self.files)
+
+    def get(self, data_dir: DataDir = None, into: Path | None = None) -> list[Path]:
+        """Checks the files that are there, and fetches the others, by default into the first data folder."""
+        return [file.get(data_dir, into or data_folders(data_dir)[0]) for file in self.files]
+
+    def rows(self, split: str, data_dir: DataDir = None) -> list[Fields]:
+        if split not in self.splits:
+            raise InputError(f"The split is {split!r}. Use one of: {', '.join(self.splits)}.")
+        if isinstance(reader := self.readers.get(split), str):
+            return [row.fields for row, _ in CheckedFile(find_data(reader, data_dir), dict)]
+        if reader:
+            return list(reader(data_dir))
+        rows = self.rows(FULL_TRAIN, data_dir)
+        held = held_out_stories({row["story"] for row in rows}, self.dev_fraction)
+
+        def is_dev(row: Fields) -> bool:
+            return is_held_out(row["document"], self.dev_fraction) if row["document"] else row["story"] in held
+
+        return [row for row in rows if is_dev(row) == (split == VALIDATION)]
+
+    def open(self, split: str, data_dir: DataDir = None) -> TextFile:
+        """The split as a file, which lasts as long as the process."""
+        if isinstance(reader := self.readers.get(split), str):
+            return find_data(reader, data_dir)
+        path = scratch_folder() / f"{split}.jsonl"
+        path.write_text("".join(json.dumps(row) + "\n" for row in self.rows(split, data_dir)), encoding="utf-8")
+        return TextFile(path, str(path))
+
+
+def find_data(name: str, data_dir: DataDir = None) -> TextFile:
+    """A file or a folder, here, in a data folder or in a bucket; or else a split of a data set."""
+    if path := locate(name, data_dir):
+        return TextFile(on_disk(path), str(path))
+    set_name, is_split, split = name.partition(":")
+    if set_name in DATA_SETS and is_split:
+        return dataclasses.replace(DATA_SETS[set_name].open(split, data_dir), name=name)
+    remedy = f"Check the path, or set --data-dir or {DATA_DIR_VARIABLE}."
+    if set_name in DATA_SETS and not any(file.path == name for file in DATA_SETS[set_name].files):
+        remedy = f"Name a split of that data set, as in {name}:{DATA_SETS[name].splits[-1]}."
+    elif owner := next((key for key, each in DATA_SETS.items() for file in each.files if _holds(file, name)), None):
+        remedy = f"Run `symtime data get {owner}`, or set --data-dir or {DATA_DIR_VARIABLE}."
+    raise InputError(f"There is no file {name}, here or in {data_folders(data_dir)[0]}. {remedy}")
+
+
+def _holds(file: Download, name: str) -> bool:
+    return Path(name).is_relative_to(file.path)
+
+
+def _labelled(file: Download, data_dir: DataDir) -> list[Labelled]:
+    return [labelled for _, labelled in CheckedFile(find_data(file.path, data_dir), parse_labelled_query)]
+
+
+def _tracie(file: Download) -> Reader:
+    return lambda data_dir: (hypothesis_row("", *each) for each in _labelled(file, data_dir))
+
+
+def _easy_hard(part: int, data_dir: DataDir) -> Iterable[Fields]:
+    parts = split_easy_hard(_labelled(_IID, data_dir) + _labelled(_TRACIE_TEST, data_dir))
+    return (hypothesis_row("", *each) for each in parts[part])
+
+
+def _matres(*files: Download, context: str = "sentences", most: int | None = None) -> Reader:
+    def read(data_dir: DataDir) -> list[Fields]:
+        paths = [find_data(file.path, data_dir).path for file in files]
+        if files[0] in _CONTRAST:
+            return matres.rows_of(matres.read_contrast_set(paths[0]), context)
+        documents = find_data(_TEMPEVAL3.path, data_dir).path
+        rows = [row for path in paths for row in matres.rows_of(matres.read_matres(path, documents).pairs, context)]
+        return random.Random(0).sample(rows, min(most, len(rows))) if most else rows
+
+    return read
+
+
+def _own(name: str, summary: str) -> DataSet:
+    def reader(split: str, kind: str) -> Reader:
+        return lambda _: stories.read_stories(name, split == "dev", kind)
+
+    readers = {f"{split}_{kind}": reader(split, kind) for split in ("train", "dev") for kind in stories.KINDS}
+    return DataSet(
+        summary, "Apache 2.0", "Written by a language model, and model-labelled", "This package", (), readers
+    )
+
+
+def _published(folder: str, repository: str, checksums: Mapping[str, str]) -> tuple[Download, ...]:
+    url = f"https://raw.githubusercontent.com/{repository}"
+    return tuple(Download(f"{folder}/{name}", (f"{url}/{name}",), sha256) for name, sha256 in checksums.items())
+
+
+_IID, _UNIFORM_PRIOR, _TRACIE_TEST = _published(
+    "tracie",
+    "allenai/tracie/3dcf3a4d3ef35f43679a054dcb7fa745e395619c/data",
+    {
+        "iid/tracie_train.txt": "7f8774abf836655bcf83ddd453eb08cba53dfa47b2eba960515d8757cc89d3ec",
+        "uniform-prior/tracie_train_uniform_prior.txt": (
+            "412f62edbdf1a3b02d9e6960372deb772b120a75d4de57a6fddc81736801ca8e"
+        ),
+        "iid/tracie_test.txt": "63b3c217028a21e05b9d0eabb223671a23532e326f4550765cf6e015bb5d9070",
+    },
+)
+_TIMEBANK, _AQUAINT, _PLATINUM = _published(
+    "matres",
+    "qiangning/MATRES/ccac302b546401a1e55f2bd6097913083b5cd8d6",
+    {
+        "timebank.txt": "217c7a5b51c7fa5fe5feed36dd10c6feed5e3dfa4dd736d45ccb37bea21bcb09",
+        "aquaint.txt": "eb42b25d873809dfa0494ee0564da30f153942a2af663f5a74660928210a340b",
+        "platinum.txt": "346be061630c01e8ac2624e16ed46b24506bf152334b0dee275ada7943d70daa",
+    },
+)
+_CONTRAST = _published(
+    "matres_contrast",
+    "allenai/contrast-sets/e2b87316ba7b30093bc9ffbc340e6550cab79f67/MATRES",
+    {
+        "Platinum_subset_original.xml": "d8d90d8a7d743c5c23237313c0dff2b66a68b8617e3265a76eaf475ecc3a9a0f",
+        "Platinum_subset_perturbed.xml": "5e70a9c7592d95dbd06e58a1953fcb96a6b242082cf384553e07cfe1f0bfe467",
+    },
+)
+_TLINKS = _published(
+    "tlink_probing",
+    "irenedini/tlink_probing/d987a0ae33ce72b89bf56b19365f2b5253da4214/data",
+    {
+        "EN-TB-Dense/train.txt": "15b07a1d41758f101118812988aa883546753b60a95bb8d12905badee774dad3",
+        "EN-TB-Dense/test.txt": "28be5e26ca2773ea8d70d528c5868a8243cda90a293dfba63167de614f565915",
+        "EN-TimeBank/train.txt": "a4623c1336919cd8e2182416bf0ade5de4c17e2b8464085a744daa944ded65d5",
+        "EN-TimeBank/test.txt": "04b521c9cfd3c44e42ab8705e96c0699cc400f89ab75257bcffaa744878b5b76",
+        "FR-TimeBank/train.txt": "d6f0cd7b1f0c971c939e73a9edf7b99db814ee61b4ddf32db9f560c6b34af826",
+        "FR-TimeBank/test.txt": "7a5f26e6a44be9d29e32a5d91bc8fb61f73050bcbe7fae344a0d8c2765586929",
+    },
+)
+_TEMPEVAL3 = Download(
+    "tempeval3",
+    ("https://github.com/qiangning/StructTempRel-EMNLP17/archive/d6518a5a79d940d749c95ee5b72830714b132238.tar.gz",),
+    "dafdd86c8c0fcf7b9ba8a6353c7d7b436cbb37918434dc0b039f72884ed6cac1",
+    matres.unpack_documents,
+    matres.digest_of_documents,
+)
+_UDS_TIME = Download(
+    "uds_time",
+    (
+        "https://raw.githubusercontent.com/decompositional-semantics-initiative/decomp/"
+        "973705b0c8f0c82701126ac4d8e1e2186bdcab21/decomp/data/2.0/raw/sentence/annotations/time.zip",
+        "https://github.com/UniversalDependencies/UD_English-EWT/archive/r1.4.zip",
+    ),
+    "fdee7ce5ac5d44d593e1670a8f6dfe3332547815d5c1fded23db54522e0e1d53",
+    uds_time.prepare,
+    uds_time.digest_of_records,
+)
+_TRACIE = DataSet(
+    "Starts and ends of implicit events in everyday stories",
+    "Apache 2.0",
+    "Zhou et al. 2021; stories from ROCStories, Mostafazadeh et al. 2016",
+    "github.com/allenai/tracie",
+    (_IID, _TRACIE_TEST),
+    {FULL_TRAIN: _tracie(_IID), TEST: _tracie(_TRACIE_TEST)},
+    dev_fraction=0.12,
+)
+_MATRES = DataSet(
+    "Which of two verbs in news starts first, with their sentences",
+    "None stated; the texts are newswire",
+    "Ning, Wu and Roth 2018; UzZaman et al. 2013; Pustejovsky et al. 2003",
+    "github.com/qiangning/MATRES",
+    (_TIMEBANK, _AQUAINT, _PLATINUM, _TEMPEVAL3),
+    {FULL_TRAIN: _matres(_TIMEBANK, _AQUAINT), TEST: _matres(_PLATINUM)},
+    dev_fraction=0.1,
+)
+
+DATA_SETS = {
+    "tracie": _TRACIE,
+    "tracie_uniform_prior": dataclasses.replace(
+        _TRACIE,
+        summary="TRACIE, with balanced training labels",
+        files=(_UNIFORM_PRIOR, _TRACIE_TEST),
+        readers={**_TRACIE.readers, FULL_TRAIN: _tracie(_UNIFORM_PRIOR)},
+    ),
+    "tracie_easy_hard": dataclasses.replace(
+        _TRACIE,
+        summary="An approximation of TRACIE's easy/hard split",
+        readers={FULL_TRAIN: functools.partial(_easy_hard, 0), TEST: functools.partial(_easy_hard, 1)},
+    ),
+    "matres": _MATRES,
+    "matres_document": dataclasses.replace(
+        _MATRES,
+        summary=f"MATRES, with up to {matres.MAX_WORDS} words of the document",
+        readers={
+            FULL_TRAIN: _matres(_TIMEBANK, _AQUAINT, context="document"),
+            TEST: _matres(_PLATINUM, context="document"),
+        },
+    ),
+    "matres_1200": dataclasses.replace(
+        _MATRES,
+        summary="MATRES, with 1,200 of its training pairs",
+        readers={**_MATRES.readers, FULL_TRAIN: _matres(_TIMEBANK, _AQUAINT, most=1200)},
+        dev_fraction=0.15,
+    ),
+    "matres_contrast": DataSet(
+        "Some of MATRES's test pairs, and rewritings of them",
+        "None stated",
+        "Gardner et al. 2020",
+        "github.com/allenai/contrast-sets",
+        _CONTRAST,
+        {"original": _matres(_CONTRAST[0]), "perturbed": _matres(_CONTRAST[1])},
+    ),
+    "uds_time": DataSet(
+        "How long events last",
+        "CC BY-SA 4.0",
+        "Vashishtha, Van Durme and White 2019; text from the English Web Treebank, Silveira et al. 2014",
+        "github.com/decompositional-semantics-initiative/decomp",
+        (_UDS_TIME,),
+        {TRAIN: "uds_time/train.jsonl.gz", VALIDATION: "uds_time/dev.jsonl.gz"},
+    ),
+    "tlink_probing": DataSet(
+        "Pairs of events in English and French, for `symtime probe`",
+        "None stated",
+        "Caselli et al. 2022; Cassidy et al. 2014; Bittar et al. 2011",
+        "github.com/irenedini/tlink_probing",
+        _TLINKS,
+        {file.path.partition("/")[2].removesuffix(".txt"): file.path for file in _TLINKS},
+    ),
+    "everyday": _own("everyday", "Order, distance and duration in everyday stories"),
+    "implicit": _own("implicit", "The same for implicit events, each confirmed by a blind second reading"),
+}

@@ -1,1 +1,0 @@
-"""The batched, compiled predictor."""

@@ -1,0 +1,1 @@
+"""From text to tokens, batches and scores: the scorer, and `SymTime`."""

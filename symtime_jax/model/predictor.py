@@ -1,0 +1,121 @@
+"""`SymTime`: load a model and ask it about stories."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import jax
+
+from symtime_jax.core.errors import ModelError
+from symtime_jax.core.examples import Event
+from symtime_jax.core.hypotheses import Hypothesis, Prediction, Query, by_unit, clean_event, clean_story
+from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.model.scorer import QuestionScorer, Scorer, T5Runner
+from symtime_jax.nn.config import cache_compilation, choose_dtype
+from symtime_jax.nn.network import HEAD, ModelSpec
+from symtime_jax.nn.params import FlatParams, under
+from symtime_jax.store.models import SavedModel
+
+# Queries read ahead and packed together: about half a minute's work on a CPU, and several full batches elsewhere.
+_CPU_CHUNK, _ACCELERATOR_CHUNK = 512, 8192
+
+
+class SymTime:
+    """Tells whether an event starts or ends before another starts.
+
+    >>> model = SymTime.load("symtime-base")
+    >>> model.predict("Mia baked a cake. Her guests loved it.", ["Mia bought flour ends before Mia baked a cake"])
+
+    Attributes:
+        scorer: What gives the distributions.
+        estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
+        temperature: What the log-odds of before against after are divided by.
+    """
+
+    def __init__(
+        self,
+        encoder: QuestionEncoder,
+        runners: Mapping[str, T5Runner],
+        head_params: FlatParams,
+        estimates: Sequence[str] = (),
+        temperature: float = 1.0,
+    ) -> None:
+        """Joins the parts of a `QuestionScorer` that are already in memory. Most callers want `load`."""
+        self.scorer: Scorer = QuestionScorer(encoder, runners, head_params)
+        self.estimates, self.temperature = tuple(estimates), temperature
+
+    @classmethod
+    def of(cls, scorer: Scorer, estimates: Sequence[str] = (), temperature: float = 1.0) -> "SymTime":
+        """A model that answers with any scorer."""
+        model = cls.__new__(cls)
+        model.scorer, model.estimates, model.temperature = scorer, tuple(estimates), temperature
+        return model
+
+    @classmethod
+    def load(cls, model: str | Path = "symtime-base", *, dtype: str = "auto", rule: str | None = None) -> "SymTime":
+        """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
+
+        `dtype` is `float32`, `bfloat16`, or `auto`: bfloat16 on a TPU or a recent GPU, float32 elsewhere.
+        `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
+        """
+        dtype = choose_dtype(dtype)
+        saved = SavedModel.open(model)
+        manifest, trained = saved.manifest, saved.trained_params()
+        encoder = QuestionEncoder(manifest.spec.answering_by(rule), saved.vocabulary())
+        cache_compilation()
+        runners = {
+            name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
+            for name, params in saved.merged_t5s(trained)
+        }
+        return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature)
+
+    def predict(
+        self, story: str, hypotheses: str | Hypothesis | Iterable[str | Hypothesis], *, consistent: bool = False
+    ) -> list[Prediction]:
+        """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read.
+
+        With `consistent`, the least certain answers are overruled until one timeline fits them all.
+        """
+        if isinstance(hypotheses, str | Hypothesis):
+            hypotheses = [hypotheses]
+        predictions = list(self.predict_stream((story, hypothesis) for hypothesis in hypotheses))
+        if not consistent:
+            return predictions
+        from symtime_jax.model.ordering import reconcile  # SciPy's solvers take half a second to import.
+
+        return reconcile(predictions)
+
+    def predict_stream(self, queries: Iterable[tuple[str, str | Hypothesis]]) -> Iterator[Prediction]:
+        """Predictions for any number of (story, hypothesis) pairs, in order and in bounded memory."""
+        parsed = (Query.of(story, hypothesis) for story, hypothesis in queries)
+        size = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
+        while chunk := list(itertools.islice(parsed, size)):
+            pairs = collections.defaultdict(list)
+            for story, hypothesis in chunk:
+                pairs[story].append(hypothesis.comparison)
+            scored = {story: iter(found) for story, found in self.scorer.score(pairs).items()}
+            for story, hypothesis in chunk:
+                yield next(scored[story]).judge(hypothesis, self.estimates, self.temperature)
+
+    def durations(self, events: str | Event | Iterable[str | Event]) -> list[dict[str, float]]:
+        """For each event, in order, the probability that it lasts each unit."""
+        if "duration" not in self.estimates:
+            raise ModelError("This model had no duration labels. Use one that did, such as symtime-base.")
+        listed = [events] if isinstance(events, str | Event) else events
+        given = (event if isinstance(event, Event) else Event(event) for event in listed)
+        cleaned = [Event(clean_event(text), story and clean_story(story), verb) for text, story, verb in given]
+        return list(map(by_unit, self.scorer.durations(cleaned)))
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.scorer.spec
+
+    @property
+    def questions_computed(self) -> int:
+        """How many questions have gone through T5."""
+        return self.scorer.computed
+
+    def forget(self) -> None:
+        """Drops the remembered answers."""
+        self.scorer.forget()

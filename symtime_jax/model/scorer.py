@@ -1,0 +1,196 @@
+"""The one interface to a model, and the scorer that puts each question to T5."""
+
+import collections
+import hashlib
+import itertools
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import numpy as np
+
+from symtime_jax.core.errors import ModelError
+from symtime_jax.core.examples import Event
+from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.units import UNITS
+from symtime_jax.model.encoding import (
+    STANDARD_WIDTH,
+    Encoded,
+    Question,
+    QuestionEncoder,
+    RowShape,
+    fill_rows,
+    plan_rows,
+)
+from symtime_jax.nn.config import Architecture, LocalDevices, T5Config, can_use_cudnn
+from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, AnswerLogits, ModelSpec, SymTimeNetwork, TokenRows
+from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
+
+CAPACITY = 200_000  # Past this many, the questions least recently asked are forgotten.
+# Tokens in a device's full batch. On a CPU, more would spill from the cache, and fewer starve the decoder.
+_CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 1536, 32768
+_SMALL_BATCHES_IN_A_FULL_ONE = 8
+# A second batch takes up the cores that the first leaves idle between kernels, and keeps a GPU's queue full.
+_BATCHES_IN_FLIGHT = 2
+_LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
+_RULE_BATCH = 512
+
+
+class Scorer(Protocol):
+    """Nothing above this knows of prompts, logits or rules. `computed` counts the texts that the network has read."""
+
+    spec: ModelSpec
+    computed: int
+
+    def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
+        """The distributions of each story's pairs. Several stories come at once, so that they can fill a batch."""
+
+    def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
+        """For each event, the probability that it lasts each unit."""
+
+    def forget(self) -> None:
+        """Drops whatever is remembered."""
+
+
+class T5Runner:
+    """Runs one T5 over many questions, in packed batches of a few shapes, on every local device."""
+
+    def __init__(self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str) -> None:
+        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
+        network = SymTimeNetwork(self.config, ModelSpec(prompt=prompt, lora_rank=0))
+        self._prompt, self._devices = PROMPTS[prompt], LocalDevices()
+        self._variables = self._devices.replicate({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, params))}})
+        self._forward = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
+        self._programs: dict[tuple[int, ...], jax.stages.Compiled] = {}
+        self._compiling = threading.Lock()  # Two threads that meet a new shape would each compile it.
+        self._batch_tokens = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
+
+    def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        """A row for each question. That of a duration question means nothing in `order`."""
+        answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
+
+        def run(batch: tuple[TokenRows, dict[int, int]]) -> None:
+            rows, last_slots = batch
+            found, indices = jax.device_get(self._launch(rows)), list(last_slots)
+            answers.order[indices], answers.unit[indices] = found.at(np.array(list(last_slots.values())))
+
+        with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
+            list(pool.map(run, self.batches(questions)))
+        return answers
+
+    def _launch(self, rows: TokenRows) -> AnswerLogits:
+        rows = jax.device_put(rows, self._devices.by_row)
+        with self._compiling:
+            shape = rows.encoder_tokens.shape
+            if shape not in self._programs:
+                self._programs[shape] = self._forward.lower(self._variables, rows).compile()
+        return self._programs[shape](self._variables, rows)
+
+    def batches(self, questions: Sequence[Encoded]) -> Iterator[tuple[TokenRows, dict[int, int]]]:
+        """Packed batches, each with the last slot of every question in it.
+
+        A row width has two batch sizes: the full one, and a small one for what is left over.
+        """
+        is_lone = sum(len(question.tokens) for question in questions) <= _LONE_QUESTION_WIDTH
+        narrowest = _LONE_QUESTION_WIDTH if is_lone else STANDARD_WIDTH
+        by_shape = collections.defaultdict(list)
+        for index, question in enumerate(questions):
+            by_shape[RowShape.holding(len(question.tokens), self._prompt, narrowest)].append(index)
+        for shape, indices in by_shape.items():
+            plan = [[indices[place] for place in row] for row in plan_rows([questions[i] for i in indices], shape)]
+            per_device = max(1, self._batch_tokens // max(shape.width, STANDARD_WIDTH))
+            full = per_device * self._devices.count
+            small = max(1, per_device // _SMALL_BATCHES_IN_A_FULL_ONE) * self._devices.count
+            while plan:
+                size = full if len(plan) > full - small else small
+                yield fill_rows(questions, plan[:size], shape, size)
+                plan = plan[size:]
+
+
+class _Computed(NamedTuple):
+    order: list[float]
+    unit: list[float]
+    truncated: bool
+
+
+_UNREAD = _Computed([0.0] * 2, [0.0] * len(UNITS), False)  # In the place of a question that the rule does not need.
+
+
+class QuestionScorer:
+    """Asks the questions that the rule needs of each pair. Each distinct one goes through T5 once."""
+
+    def __init__(
+        self,
+        encoder: QuestionEncoder,
+        runners: Mapping[str, T5Runner],
+        head_params: FlatParams,
+        capacity: int = CAPACITY,
+    ) -> None:
+        import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
+
+        self.spec, self.computed = encoder.spec, 0
+        self._encoder, self._runners = encoder, runners
+        self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
+        self._lock = threading.Lock()
+        network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
+        self._conclude = jax.jit(lambda *answers: network.bind(variables).conclude(*answers).probabilities())
+
+    def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
+        pairs = [(story, pair) for story, its_pairs in stories.items() for pair in its_pairs]
+        asked = [self._encoder.questions(story, pair) for story, pair in pairs]
+        answers = self._answers(filter(None, itertools.chain(*asked)))
+        filled = [[answers[question] if question else _UNREAD for question in questions] for questions in asked]
+        parts = (slice(start, start + _RULE_BATCH) for start in range(0, len(pairs), _RULE_BATCH))
+        found = (each for part in parts for each in self._concluded([p.with_end for _, p in pairs[part]], filled[part]))
+        return {story: list(itertools.islice(found, len(its_pairs))) for story, its_pairs in stories.items()}
+
+    def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
+        questions = [self._encoder.duration_question(story, text, verb_index) for text, story, verb_index in events]
+        answers = self._answers(questions)
+        return [jax.nn.softmax(np.array(answers[question].unit, np.float32)).tolist() for question in questions]
+
+    def forget(self) -> None:
+        with self._lock:
+            self._memory.clear()
+
+    def _answers(self, questions: Iterable[Question]) -> dict[Question, _Computed]:
+        # Digests, so that no story is kept.
+        keys = {q: hashlib.blake2b(repr(q).encode(), digest_size=16).digest() for q in dict.fromkeys(questions)}
+        with self._lock:
+            known = {question: self._memory[key] for question, key in keys.items() if key in self._memory}
+            new = dict(self._compute([question for question in keys if question not in known]))
+            self._memory.update((keys[question], answer) for question, answer in new.items())
+            self.computed += len(new)
+        return known | new
+
+    def _compute(self, questions: Sequence[Question]) -> Iterator[tuple[Question, _Computed]]:
+        by_model = collections.defaultdict(list)
+        for question in questions:
+            is_order = question.decoder_prefix == self._encoder.prompt.order_prefix
+            by_model[ORDER_MODEL if is_order or self.spec.shared else DURATION_MODEL].append(question)
+        for name, asked in by_model.items():
+            encoded = list(map(self._encoder.encode, asked))
+            logits = self._runners[name].answer(encoded)
+            if not all(np.isfinite(part).all() for part in logits):
+                remedy = f"Download {self.spec.base_model} again, or retrain."
+                raise ModelError(f"The model's scores are not numbers. {remedy}")
+            truncated = (each.truncated for each in encoded)
+            yield from zip(asked, map(_Computed, logits.order.tolist(), logits.unit.tolist(), truncated), strict=True)
+
+    def _concluded(self, with_end: list[bool], answers: list[list[_Computed]]) -> Iterator[Distributions]:
+        def padded(rows: Iterable[Any], dtype: type = np.float32) -> np.ndarray:
+            """To one shape, so that the rule is compiled once."""
+            array: np.ndarray = np.array(list(rows), dtype)
+            return np.resize(array, (_RULE_BATCH, *array.shape[1:]))
+
+        by_question = zip(*answers, strict=True)
+        logits = (AnswerLogits(padded(a.order for a in each), padded(a.unit for a in each)) for each in by_question)
+        columns = (
+            np.asarray(column)[: len(answers)].tolist() for column in self._conclude(*logits, padded(with_end, bool))
+        )
+        for has_end, each, *said in zip(with_end, answers, *columns, strict=True):
+            truncated = any(answer.truncated for answer in each)
+            yield Distributions.of(Probabilities(*said), has_end, self.spec.is_symbolic, truncated)

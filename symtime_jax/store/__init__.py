@@ -1,0 +1,1 @@
+"""Weights on disk or in a bucket: base models, saved models and checkpoints."""

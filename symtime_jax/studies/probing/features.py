@@ -1,0 +1,230 @@
+"""A vector for every mention at every layer: from an encoder, in packed batches, or from static vectors."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import jax
+import joblib
+import numpy as np
+
+from symtime_jax.core.errors import InputError, ModelError
+from symtime_jax.core.examples import TRANSFORMER
+from symtime_jax.core.paths import as_path
+from symtime_jax.datasets.event_pairs import Mention, Words
+from symtime_jax.datasets.word_vectors import read_word_vectors
+from symtime_jax.model.encoders import PackedTexts, RobertaPieces, T5Pieces, WordPieces, pack_texts
+from symtime_jax.nn.classifiers import Roberta
+from symtime_jax.nn.config import Architecture, LocalDevices, RobertaArchitecture, RobertaConfig, T5Config
+from symtime_jax.nn.network import ModelSpec
+from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
+from symtime_jax.nn.t5 import T5, encoder_layers
+from symtime_jax.store.checkpoints import checksum
+from symtime_jax.store.hub import find_file, read_any_config
+from symtime_jax.store.models import VOCABULARY, EncoderRun, SavedModel
+from symtime_jax.store.pretrained import MODEL_TYPES, TOKENIZER, load_roberta, load_t5
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
+
+
+# Tokens in a device's batch. Every layer's output comes back to the host, so an accelerator's is modest too.
+_CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 1024, 8192
+
+T = TypeVar("T")
+
+_CACHE_VERSION = 1  # Raise it when the same key would give another array.
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """An encoder with its weights in memory."""
+
+    architecture: Architecture | RobertaArchitecture
+    params: FlatParams
+    pieces: WordPieces
+
+    @property
+    def window(self) -> int:
+        return self.architecture.window if isinstance(self.architecture, RobertaArchitecture) else ModelSpec.window
+
+
+def layer_outputs(
+    architecture: Architecture | RobertaArchitecture,
+    dtype: str,
+    params: dict[str, Any],
+    tokens: Int[Array, "B T"],
+    segments: Int[Array, "B T"],
+) -> Float[Array, "L B T D"]:
+    if isinstance(architecture, Architecture):
+        return encoder_layers(T5(T5Config(architecture, dtype=dtype)), params, tokens, segments)
+    return Roberta(RobertaConfig(architecture, dtype=dtype)).bind({"params": params})(tokens, segments)[1]
+
+
+def find_subject(model: str) -> Callable[[], Subject]:
+    """Checks a model's name now, and returns what loads it, so that a slip is found before hours of other work.
+
+    `model` is a RoBERTa, XLM-R or T5 in the layout of transformers, an encoder's run, or a SymTime model.
+    """
+    if (folder := as_path(model)).is_dir():
+        model = str(folder)
+    if EncoderRun.is_at(folder):
+        if (run := EncoderRun.open(folder)).network != TRANSFORMER:
+            raise ModelError(f"{folder} is a {run.network} run, which has no layers to probe. Give a transformer's.")
+        return functools.partial(_fine_tuned, run)
+    if SavedModel.is_at(model):
+        return functools.partial(_symtime, SavedModel.open(model))
+    kind = read_any_config(model)["model_type"]
+    if kind == "t5":
+        return lambda: _t5(*load_t5(model), find_file(model, VOCABULARY))
+    if kind in MODEL_TYPES:
+        return lambda: Subject(*load_roberta(model), RobertaPieces(find_file(model, TOKENIZER)))
+    raise ModelError(f"{model} is a {kind!r} model. Probe one of type: {', '.join(MODEL_TYPES)}, t5.")
+
+
+def _fine_tuned(run: EncoderRun) -> Subject:
+    return Subject(run.architecture, run.merged_encoder(), RobertaPieces(run.vocabulary()))
+
+
+def _symtime(saved: SavedModel) -> Subject:
+    """Of two T5s, the first orders the events."""
+    _, params = next(saved.merged_t5s(saved.trained_params()))
+    return _t5(saved.manifest.architecture, params, saved.vocabulary())
+
+
+def _t5(architecture: Architecture, params: FlatParams, vocabulary: Path) -> Subject:
+    encoder = {path: value for path, value in params.items() if not path.startswith("decoder/")}
+    return Subject(architecture, encoder, T5Pieces(vocabulary))
+
+
+_layer_outputs = jax.jit(layer_outputs, static_argnums=(0, 1))
+
+
+class Share(NamedTuple):
+    """The tokens of one text that belong to a mention, and the weight of each in that mention's mean."""
+
+    mention: int
+    start: int
+    stop: int
+    weight: float
+
+
+class Tokenised(NamedTuple):
+    """What the encoder reads. A sentence is one text, or several in a row if it is longer than the window."""
+
+    texts: list[list[int]]
+    shares: list[list[Share]]
+    overlong: dict[Words, int]  # Their numbers of tokens.
+    unknown_share: float
+
+
+def tokenise(subject: Subject, mentions: Sequence[Mention]) -> Tokenised:
+    vocabulary = subject.pieces
+    lead, special = len(vocabulary.opening), len(vocabulary.opening + vocabulary.closing)
+    room = subject.window - special
+    by_sentence = collections.defaultdict(list)
+    for number, mention in enumerate(mentions):
+        by_sentence[mention.sentence].append(number)
+    texts, shares, overlong = [], [], {}
+    for sentence, numbers in by_sentence.items():
+        by_word = vocabulary.of_words(sentence)
+        pieces, edges = list(itertools.chain(*by_word)), [0, *itertools.accumulate(map(len, by_word))]
+        if len(pieces) > room:
+            overlong[sentence] = len(pieces) + special
+        spans = [(number, edges[mentions[number].start], edges[mentions[number].stop]) for number in numbers]
+        size = math.ceil(len(pieces) / math.ceil(len(pieces) / room))  # Even parts, so that none is left bare.
+        for first in range(0, len(pieces), size):
+            texts.append(vocabulary.opening + pieces[first : first + size] + vocabulary.closing)
+            shares.append(
+                [
+                    Share(number, lead + max(start - first, 0), lead + min(stop - first, size), 1 / (stop - start))
+                    for number, start, stop in spans
+                    if start < first + size and stop > first
+                ]
+            )
+    unknown = sum(text.count(vocabulary.unknown) for text in texts)
+    return Tokenised(texts, shares, overlong, unknown / sum(len(text) - special for text in texts))
+
+
+def encode(
+    subject: Subject, tokenised: Tokenised, dtype: str, on_progress: Callable[[int, int], None] = lambda *_: None
+) -> Float[np.ndarray, "L mentions D"]:
+    """`on_progress` is told how many texts are done, and of how many."""
+    devices = LocalDevices()
+    params = devices.replicate(nest(with_kernels_in(dtype, subject.params)))
+    sums: dict[int, np.ndarray] = collections.defaultdict(lambda: np.zeros((), np.float32))
+
+    def launch(batch: PackedTexts) -> Array:
+        return _layer_outputs(subject.architecture, dtype, params, *devices.split((batch.tokens, batch.segments)))
+
+    done = 0
+    launched = ((launch(batch), batch.starts, texts) for batch, texts in _batches(tokenised.texts, devices.count))
+    for outputs, starts, texts in _one_ahead(launched):
+        states = np.asarray(outputs, np.float32)
+        states = states.reshape(len(states), -1, states.shape[-1])
+        for offset, text in zip(starts, texts, strict=True):
+            for mention, start, stop, weight in tokenised.shares[text]:
+                sums[mention] = sums[mention] + states[:, offset + start : offset + stop].sum(axis=1) * weight
+        done += len(texts)
+        on_progress(done, len(tokenised.texts))
+    return np.stack([sums[mention] for mention in range(len(sums))], axis=1)
+
+
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The next batch is launched before this one is read, so the devices work while the host takes the means."""
+    current = next(items)
+    for following in items:
+        yield current
+        current = following
+    yield current
+
+
+def _batches(texts: Sequence[Sequence[int]], devices: int) -> Iterator[tuple[PackedTexts, np.ndarray]]:
+    """Batches of one shape, each with the numbers of its texts."""
+    budget = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
+    tokens, segments, starts = pack_texts(texts, row_count=lambda rows: rows)
+    width = tokens.shape[1]
+    size = max(1, budget // width) * devices
+    tokens, segments = (np.pad(rows, [(0, -len(rows) % size), (0, 0)]) for rows in (tokens, segments))
+    for first in range(0, len(tokens), size):
+        rows, inside = slice(first, first + size), np.flatnonzero(starts // (width * size) == first // size)
+        yield PackedTexts(tokens[rows], segments[rows], starts[inside] - first * width), inside
+
+
+def encoder_features(
+    subject: Subject, tokenised: Tokenised, dtype: str, cache: Path | None, on_progress: Callable[[int, int], None]
+) -> Float[np.ndarray, "L mentions D"]:
+    """The cache goes by the weights and tokens themselves, so a run that trains on is never taken for its past."""
+    key = subject.architecture, checksum(subject.params), dtype, tokenised.texts, tokenised.shares
+    return cached(cache, key, lambda: encode(subject, tokenised, dtype, on_progress))
+
+
+def static_features(path: Path, mentions: Sequence[Mention]) -> tuple[Float[np.ndarray, "1 mentions D"], float]:
+    """The mean of each mention's known words, as written or else in lower case; and the share of unknown words."""
+    words = [word for sentence in {mention.sentence for mention in mentions} for word in sentence]
+    stored = read_word_vectors(path, {*words, *map(str.lower, words)})
+    known = {word: vector for word in words if (vector := stored.get(word, stored.get(word.lower()))) is not None}
+    if not known:
+        raise InputError(f"{path} has none of the corpus's words. Give vectors of its language, without tags on them.")
+    vectors = np.zeros((1, len(mentions), len(next(iter(known.values())))), np.float32)
+    for number, (sentence, start, stop) in enumerate(mentions):
+        if found := [known[word] for word in sentence[start:stop] if word in known]:
+            vectors[0, number] = np.mean(found, axis=0)
+    return vectors, sum(word not in known for word in words) / len(words)
+
+
+def cached(folder: Path | None, key: Sequence[object], compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """Keeps an array on disk under all that it depends on. Compressed, a damaged one shows and is computed again."""
+    memory = joblib.Memory(folder, compress=1, verbose=0)
+    return memory.cache(_computed, ignore=["compute"])([_CACHE_VERSION, *key], compute)
+
+
+def _computed(key: Sequence[object], compute: Callable[[], np.ndarray]) -> np.ndarray:
+    return compute()

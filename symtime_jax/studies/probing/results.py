@@ -1,0 +1,149 @@
+"""What a study was asked, what it found, and its `results.json`."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from symtime_jax.core.errors import InputError, check_dtype, check_types, require
+from symtime_jax.core.examples import DEFAULT_ENCODER
+from symtime_jax.core.files import read_stored, write_stored
+from symtime_jax.datasets.event_pairs import Problem
+
+EVENTS, EVENTS_AND_SENTENCES = FEATURES = "events", "events_and_sentences"
+
+FORMAT_VERSION = 1
+RESULTS = "results.json"
+ENCODER, STATIC, MAJORITY = "encoder", "static", "majority"
+
+
+@dataclasses.dataclass(frozen=True)
+class ProbeSettings:
+    """What to probe, and how.
+
+    Attributes:
+        models: RoBERTa, XLM-R or T5 models by name or folder, runs of `symtime train`, or SymTime models.
+        vectors: Files of static word vectors, each a baseline.
+        features: Which of `events` and `events_and_sentences` to probe.
+        drop_vague: Leave out the pairs labelled VAGUE, in training and in testing.
+        folds: The folds of the cross-validation that chooses a layer, or 0 for none.
+        control: Also fit each probe to shuffled labels.
+        seed: Fixes that shuffle, and the bootstrap.
+        dtype: `float32` or `bfloat16`, for the encoders' matrix products.
+        jobs: How many SVMs are fitted at once, or None for one a core, up to 8.
+        cache: Keep features and predictions on disk.
+    """
+
+    models: Sequence[str] = (DEFAULT_ENCODER,)
+    vectors: Sequence[str] = ()
+    features: Sequence[str] = FEATURES
+    drop_vague: bool = False
+    folds: int = 3
+    control: bool = True
+    seed: int = 0
+    dtype: str = "float32"
+    jobs: int | None = None
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        check_dtype(self.dtype)
+        for name in ("models", "vectors", "features"):
+            values = getattr(self, name)
+            require(isinstance(values, list | tuple), f"{name} is {values!r}. Give a list.")
+            object.__setattr__(self, name, tuple(dict.fromkeys(map(str, values))))
+        require(bool(self.models), "There is no model to probe. Name one.")
+        require(
+            bool(self.features) and set(self.features) <= set(FEATURES),
+            f"The features are {', '.join(self.features) or 'none'}. Use {' or '.join(FEATURES)}, or both.",
+        )
+        require(self.folds == 0 or self.folds > 1, f"folds is {self.folds}. Use 2 or more, or 0 for none.")
+        require(self.seed >= 0, f"seed is {self.seed}. Use 0 or more.")
+        require(self.jobs is None or self.jobs > 0, f"jobs is {self.jobs}. Use 1 or more.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Score:
+    """One probe on the test set. Every pair has one label and gets one, so micro-F1 is the share that is right."""
+
+    micro_f1: float
+    interval: tuple[float, float]
+    per_label_f1: dict[str, float]
+    cross_validated_f1: float | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class ProbedSystem:
+    """A model or a baseline, with one kind of features.
+
+    Attributes:
+        name: The model's or the file's.
+        kind: `encoder`, `static` or `majority`.
+        features: `events`, `events_and_sentences`, or None for the majority.
+        scores: One for each layer, from the first. A baseline has just one.
+        best_on_test: The layer with the best test score, counted from 1, as the paper chooses it.
+        best_by_cross_validation: The layer that the training set alone chooses.
+        shuffled_f1: The test score after training on shuffled labels, at the `chosen_layer`.
+        unknown_share: The share of the text's tokens or words that the vocabulary lacks.
+    """
+
+    name: str
+    kind: str
+    features: str | None
+    scores: tuple[Score, ...]
+    best_on_test: int = 1
+    best_by_cross_validation: int | None = None
+    shuffled_f1: float | None = None
+    unknown_share: float | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.features.replace('_', ' ')}" if self.features else self.name
+
+    @property
+    def chosen_layer(self) -> int:
+        return self.best_by_cross_validation or self.best_on_test
+
+
+@dataclasses.dataclass(frozen=True)
+class Results:
+    """`label_counts` has each label's training and test pairs. `mcnemar` has p-values in the order of `systems`."""
+
+    name: str
+    train: str
+    test: str
+    settings: ProbeSettings
+    label_counts: dict[str, tuple[int, int]]
+    systems: tuple[ProbedSystem, ...]
+    mcnemar: dict[str, list[list[float]]]
+    problems: tuple[Problem, ...]
+
+    @property
+    def majority(self) -> float:
+        return next(system.scores[0].micro_f1 for system in self.systems if system.kind == MAJORITY)
+
+    @property
+    def micro_f1(self) -> dict[str, list[float]]:
+        """The first model's scores by layer, for each kind of features."""
+        first = self.systems[: len(self.settings.features)]
+        return {str(system.features): [score.micro_f1 for score in system.scores] for system in first}
+
+    def write(self, folder: Path) -> None:
+        rows: dict[str, list[dict[str, Any]]] = {}
+        for kind, place, detail in self.problems:
+            rows.setdefault(kind, []).append({**place._asdict(), "detail": detail})
+        fields = {"majority": self.majority, "micro_f1": self.micro_f1} | dataclasses.asdict(self)
+        fields["problems"] = {kind: {"count": len(alike), "rows": alike} for kind, alike in rows.items()}
+        write_stored(folder / RESULTS, fields, FORMAT_VERSION, indent=1)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        path = folder if folder.is_file() else folder / RESULTS
+        if not path.is_file():
+            raise InputError(f"There is no {path}. Give a folder that `symtime probe` wrote.")
+        return read_stored(path, cls, FORMAT_VERSION, "Run the study again.", InputError, _with_problems_listed)
+
+
+def _with_problems_listed(fields: dict[str, Any]) -> dict[str, Any]:
+    rows = ((kind, row) for kind, alike in fields.get("problems", {}).items() for row in alike["rows"])
+    return fields | {"problems": [(kind, (row["file"], row["line"]), row["detail"]) for kind, row in rows]}

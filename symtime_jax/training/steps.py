@@ -1,0 +1,211 @@
+"""The compiled steps, data-parallel over the local devices: what they start from, training, and scoring on dev."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import flax.linen as nn
+import jax
+import numpy as np
+import optax
+from scipy import optimize
+
+from symtime_jax.model.encoders import PackedTexts
+from symtime_jax.nn.config import Architecture, LocalDevices
+from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, Outputs, SymTimeNetwork, build
+from symtime_jax.nn.params import FlatParams, MayHaveAdapter, is_trainable, nest, with_kernels_in
+from symtime_jax.training.config import RunConfig, TrainConfig
+from symtime_jax.training.losses import Losses, example_losses
+
+if TYPE_CHECKING:
+    from jaxtyping import Array
+
+logger = logging.getLogger(__name__)
+
+
+BatchInputs = TypeVar("BatchInputs")
+BatchLabels = TypeVar("BatchLabels")
+
+FEWEST_HYPOTHESES = 30
+_BOUNDS = (0.25, 25.0)
+
+
+class TrainState(NamedTuple):
+    params: FlatParams
+    optimizer: optax.OptState
+
+
+def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNetwork:
+    dropout = config.dropout_rate, config.inner_dropout_rate
+    return build(config.model, architecture, config.dtype, *dropout, config.remat, cudnn_attention=True)
+
+
+class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
+    """Trains the parameters of a `TrainState` beside `frozen` ones, whose gradients are never computed."""
+
+    def __init__(self, network: nn.Module, frozen: FlatParams, config: RunConfig) -> None:
+        self.devices = LocalDevices()
+        self._network, self._seed = network, config.seed
+        self._frozen = self.devices.replicate(frozen)
+        self._optimizer = config.optimizer().transformation()
+        self._train = jax.jit(self._update, donate_argnums=0, out_shardings=self.devices.replicated)
+        self._evaluate = jax.jit(self._forward)
+
+    def initial_state(self, params: FlatParams) -> TrainState:
+        return self.devices.replicate(TrainState(params, self._optimizer.init(params)))
+
+    def train(
+        self, state: TrainState, inputs: BatchInputs, labels: BatchLabels, step: int
+    ) -> tuple[TrainState, dict[str, Array]]:
+        """One update, which consumes `state`. Dropout depends on the seed and the step alone."""
+        return self._train(state, self._frozen, self._split_rows(inputs), labels, step)
+
+    def evaluate(self, params: FlatParams, inputs: BatchInputs, labels: BatchLabels) -> tuple[Any, Any]:
+        """The network's outputs, and each example's losses."""
+        return self._evaluate(params, self._frozen, self._split_rows(inputs), labels)
+
+    @abc.abstractmethod
+    def _split_rows(self, inputs: BatchInputs) -> BatchInputs: ...
+
+    @abc.abstractmethod
+    def _forward(
+        self, params: FlatParams, frozen: FlatParams, inputs: BatchInputs, labels: BatchLabels, key: Array | None = None
+    ) -> tuple[Any, Any]:
+        """As `evaluate`, with dropout if there is a `key` for it."""
+
+    @abc.abstractmethod
+    def _objective(self, losses: Any, labels: BatchLabels) -> tuple[Array, dict[str, Array]]:
+        """The number to lower, and others to log."""
+
+    def _update(
+        self, state: TrainState, frozen: FlatParams, inputs: BatchInputs, labels: BatchLabels, step: Array
+    ) -> tuple[TrainState, dict[str, Array]]:
+        key = jax.random.fold_in(jax.random.key(self._seed), step)
+
+        def loss_of(params: FlatParams) -> tuple[Array, dict[str, Array]]:
+            return self._objective(self._forward(params, frozen, inputs, labels, key)[1], labels)
+
+        (loss, parts), gradients = jax.value_and_grad(loss_of, has_aux=True)(state.params)
+        updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
+        metrics = {"loss": loss, "gradient_norm": optax.tree.norm(gradients), **parts}
+        return TrainState(dict(optax.apply_updates(state.params, updates)), optimizer), metrics
+
+
+class Stepper(BaseStepper[Inputs, Labels]):
+    """The steps of a SymTime model."""
+
+    def __init__(self, network: SymTimeNetwork, frozen: FlatParams, config: TrainConfig) -> None:
+        super().__init__(network, frozen, config)
+        self._unit_loss_weight = config.unit_loss_weight
+
+    def _split_rows(self, inputs: Inputs) -> Inputs:
+        rows = {name: getattr(inputs, name) for name in ("order_rows", "duration_rows", "span_rows")}
+        return inputs._replace(**self.devices.split(rows))
+
+    def _forward(
+        self, params: FlatParams, frozen: FlatParams, inputs: Inputs, labels: Labels, key: Array | None = None
+    ) -> tuple[Outputs, Losses]:
+        rngs = None if key is None else {"dropout": key}
+        variables = {"params": nest(frozen | params)}
+        outputs = self._network.apply(variables, inputs, enable_dropout=rngs is not None, rngs=rngs)
+        assert isinstance(outputs, Outputs)
+        return outputs, example_losses(outputs, labels)
+
+    def _objective(self, losses: Losses, labels: Labels) -> tuple[Array, dict[str, Array]]:
+        parts = {name: total / len(labels.relation) for name, total in losses.sums().items()}
+        return losses.mean(self._unit_loss_weight), parts
+
+
+class Start(NamedTuple):
+    network: SymTimeNetwork
+    frozen: FlatParams
+    trainable: FlatParams
+    estimates: tuple[str, ...]  # What the models that it starts from had labels for.
+
+
+def load_start(config: TrainConfig, base_revision: str | None = None) -> Start:
+    origin = dataclasses.replace(config.origin(), base_revision=base_revision)
+    network = build_network(origin.architecture(), config)
+    frozen, trainable = frozen_and_trainable(origin.params(network), config.model, network.config.dtype)
+    return Start(network, frozen, trainable, tuple(sorted(origin.estimates())))
+
+
+def frozen_and_trainable(params: FlatParams, model: MayHaveAdapter, dtype: str) -> tuple[FlatParams, FlatParams]:
+    frozen = {path: value for path, value in params.items() if not is_trainable(path, model)}
+    # Copies, since the step overwrites what it trains, and two T5s start from one array.
+    trainable = {path: np.array(value, np.float32) for path, value in params.items() if path not in frozen}
+    return with_kernels_in(dtype, frozen), trainable
+
+
+class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
+    """A label is 1 where the hypothesis holds, and 0 elsewhere."""
+
+    def score(self, params: FlatParams, batches: Sequence[tuple[PackedTexts, np.ndarray]]) -> dict[str, float]:
+        """The mean loss, and accuracy in percent."""
+        scored = [jax.device_get(self.evaluate(params, *batch)) for batch in batches]
+        logits, losses = map(np.concatenate, zip(*scored, strict=True))
+        is_right = logits.argmax(axis=-1) == np.concatenate([labels for _, labels in batches])
+        return {"accuracy": 100 * float(is_right.mean()), "loss": float(losses.mean())}
+
+    def _split_rows(self, inputs: PackedTexts) -> PackedTexts:
+        return PackedTexts(*self.devices.split((inputs.tokens, inputs.segments)), inputs.starts)
+
+    def _forward(
+        self, params: FlatParams, frozen: FlatParams, inputs: PackedTexts, labels: np.ndarray, key: Array | None = None
+    ) -> tuple[Array, Array]:
+        rngs = None if key is None else {"dropout": key}
+        logits = self._network.apply({"params": nest(frozen | params)}, *inputs, rngs is not None, rngs=rngs)
+        assert isinstance(logits, jax.Array)
+        return logits, optax.softmax_cross_entropy_with_integer_labels(logits, labels)
+
+    def _objective(self, losses: Array, labels: np.ndarray) -> tuple[Array, dict[str, Array]]:
+        return losses.mean(), {}
+
+
+def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inputs, Labels]]) -> dict[str, float]:
+    """The mean loss, and accuracy in percent on hypotheses or, where dev has none, on durations."""
+    losses: list[float] = []
+    relations: list[bool] = []
+    durations: list[bool] = []
+    for inputs, labels in batches:
+        outputs, batch_losses = jax.device_get(stepper.evaluate(params, inputs, labels))
+        losses.extend(batch_losses.relation + batch_losses.distance + batch_losses.duration)
+        relations.extend(_hits(outputs.relation, labels.relation))
+        durations.extend(_hits(outputs.evidence.duration, labels.duration))
+    return {"accuracy": 100 * float(np.mean(relations or durations)), "loss": float(np.mean(losses))}
+
+
+def _hits(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return (scores.argmax(axis=-1) == labels)[labels != UNLABELLED]
+
+
+def fit_temperature(margins: np.ndarray) -> float:
+    """The likeliest temperature, given the log-odds that the model gave to each true answer.
+
+    The target is Platt's, just short of certainty, so that a small dev set with no mistake cannot make a model sure.
+    """
+    if len(margins) < FEWEST_HYPOTHESES:
+        return 1.0
+    target = (len(margins) + 1) / (len(margins) + 2)
+
+    def loss(temperature: float) -> float:
+        scaled = margins / temperature
+        return float(np.mean(target * np.logaddexp(0, -scaled) + (1 - target) * np.logaddexp(0, scaled)))
+
+    return round(float(optimize.minimize_scalar(loss, bounds=_BOUNDS, method="bounded").x), 3)
+
+
+def calibrate(stepper: Stepper, params: FlatParams, dev: Sequence[tuple[Inputs, Labels]]) -> float:
+    margins = [np.zeros(0)]
+    for inputs, labels in dev:
+        if (is_labelled := labels.relation != UNLABELLED).any():
+            before, after = jax.device_get(stepper.evaluate(params, inputs, labels)[0].relation).T
+            margins.append(np.where(labels.relation, after - before, before - after)[is_labelled])
+    temperature = fit_temperature(np.concatenate(margins))
+    if temperature != 1:
+        logger.info("Calibrated on dev, with a temperature of %.2f.", temperature)
+    return temperature

@@ -1,1 +1,0 @@
-"""Weights on disk: Hugging Face T5s, saved models and checkpoints."""

@@ -1,0 +1,107 @@
+"""What release 0.1.0 (fef9a83) stored, as `pin.py` made it, opens whole and gives what it gave then."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from symtime_jax import SymTime
+from symtime_jax.datasets.records import RecordFolder
+from symtime_jax.store.models import SavedModel
+from symtime_jax.studies.paper.results import Result
+from symtime_jax.studies.probing.results import Results
+from symtime_jax.training.config import Source
+from symtime_jax.training.mixture import open_sources
+from tests.helpers import assert_same_arrays, json_lines, python
+from tests.release import pin
+from tests.t5x.jobs import needs_t5x
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    place = tmp_path_factory.mktemp("release")
+    pin.prepare(place)
+    with tarfile.open(Path(__file__).with_name("stored.tar.xz")) as archive:
+        archive.extractall(place / "stored", filter="data")
+    pin.replace_in_text(place / "stored", pin.PLACE, str(place))
+    pin.prepare_data(place)
+    return place / "stored"
+
+
+def approximately(value, tolerance):
+    if isinstance(value, dict):
+        return {name: approximately(each, tolerance) for name, each in value.items()}
+    if isinstance(value, list):
+        return [approximately(each, tolerance) for each in value]
+    return pytest.approx(value, abs=tolerance) if isinstance(value, float) else value
+
+
+def assert_answers(model, file, tolerance=2e-5):
+    rows = json_lines(file)
+    answers = SymTime.load(model).predict_stream((row["story"], row["hypothesis"]) for row in rows)
+    assert [row | answer.as_record() for row, answer in zip(rows, answers, strict=True)] == approximately(
+        rows, tolerance
+    )
+
+
+@pytest.mark.parametrize("name", ["run", "model", "t5x_run"])
+def test_a_model_answers_as_it_did(stored, name):
+    assert_answers(stored / name, stored / f"{name}.jsonl")
+
+
+def test_symtime_base_answers_as_it_did(stored):
+    assert_answers("symtime-base", stored / "symtime-base.jsonl", 2e-4)
+
+
+def test_an_export_for_transformers_is_imported(symtime, stored, tmp_path):
+    assert symtime("import", stored / "transformers", "--output", tmp_path / "model").code == 0
+    assert_answers(tmp_path / "model", stored / "run.jsonl")
+
+
+def test_a_run_goes_on_from_its_own_config_to_the_same_weights(symtime, stored, tmp_path):
+    run = shutil.copytree(stored / "run", tmp_path / "run")
+    shutil.rmtree(run / "checkpoints/4")
+    outcome = symtime("train", f"--gin_file={run}/config.gin", f"--gin.MODEL_DIR={run}")
+    assert "Resuming from step 2" in outcome.err
+    assert_same_arrays(*(SavedModel.open(each).trained_params() for each in (run, stored / "run")), tolerance=1e-3)
+
+
+@needs_t5x
+def test_a_t5x_run_goes_on_from_its_own_config_with_the_gin_names_that_it_had(stored, tmp_path):
+    run = shutil.copytree(stored / "t5x_run", tmp_path / "run")
+    shutil.rmtree(run / "checkpoint_4")
+    flags = "--gin.spec.ModelSpec.window=512", "--gin.optimizer.AdamW.clip_norm=1.0", "--gin.network.build.remat=False"
+    job = python("-m", "t5x.train", f"--gin_file={run}/config.gin", f"--gin.MODEL_DIR='{run}'", *flags)
+    assert job.returncode == 0 and "Starting main loop over steps 2-4" in job.stderr, job.stderr[-3000:]
+    assert SavedModel.open(run).t5x_checkpoint.name == "checkpoint_4"
+
+
+def test_records_are_read_whole_and_are_what_extraction_gives_today(symtime, stored, tmp_path):
+    folder = stored / "records"
+    for kind, count in RecordFolder(folder).counts.items():
+        [opened] = open_sources([Source(str(folder), kind=kind)], None, skip_invalid=False)
+        assert sum(map(len, opened.files)) == count > 0
+    assert symtime("extract", stored.parent / "examples/corpus", "--output", tmp_path, "--workers=1").code == 0
+    assert RecordFolder(tmp_path).digest == RecordFolder(folder).digest
+
+
+def test_a_timeline_has_the_json_that_it_had(symtime, stored):
+    outcome = symtime("timeline", stored.parent / "examples/story.txt", "--event=It was snowing", "--json")
+    assert json.loads(outcome.out) == approximately(json.loads((stored / "timeline.json").read_text()), 2e-3)
+
+
+def test_a_row_of_the_paper_is_read_and_its_encoder_scores_as_it_did(symtime, stored):
+    [path] = (stored / "paper/results").iterdir()
+    earlier = Result.read(path)
+    path.unlink()
+    places = "--size", stored.parent / "roberta", "--data-dir", stored.parent / "data", "--output", stored / "paper"
+    outcome = symtime("reproduce", "--system=roberta", "--setting=iid", *pin.TINY, *places)
+    assert outcome.code == 0, outcome.err
+    assert (Result.read(path).right, Result.read(path).dev_accuracy) == (earlier.right, earlier.dev_accuracy)
+
+
+def test_a_probing_study_is_read_whole(stored, tmp_path):
+    Results.read(stored / "study").write(tmp_path)
+    assert (tmp_path / "results.json").read_text() == (stored / "study/results.json").read_text()
