@@ -7,13 +7,14 @@ from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTime
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.units import UNITS
-from symtime_jax.timeline.result import Timeline, TimelineEvent
+from symtime_jax.timeline.bars import TimelineEvent
+from symtime_jax.timeline.result import Timeline
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
     from symtime_jax.timeline.building import build_timeline
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "UNITS",
     "ConfigError",

@@ -1,7 +1,6 @@
 """symtime-base itself, on the real Flan-T5."""
 
 import json
-import re
 import runpy
 
 import pytest
@@ -9,6 +8,8 @@ import pytest
 from benchmarks.gpu_inference import LENGTHS
 from benchmarks.questions import length_counts, tracie_questions
 from symtime_jax import UNITS, SymTime
+from symtime_jax.datasets.fields import parse_labelled_query
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.store.models import SavedModel
 from symtime_jax.training.gin_setup import load_config
 from tests.helpers import ROOT
@@ -54,11 +55,12 @@ def test_a_state_that_began_decades_ago_still_holds(model):
     assert not answer.holds
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/predicting.md"])
-def test_the_python_in_the_docs_runs(page, capsys):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out.startswith(("entailment", "contradiction"))
+def test_its_accuracy_on_every_twentieth_story_of_tracie_does_not_move(model, corpora):
+    labelled = list(map(parse_labelled_query, DATA_SETS["tracie"].rows("test", corpora)))
+    stories = list(dict.fromkeys(query.story for query, _ in labelled))[::20]
+    queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
+    right = sum(answer.holds == truth for answer, truth in zip(model.predict_stream(queries), truths, strict=True))
+    assert (right, len(queries)) == (0, 0)
 
 
 def test_the_tour_runs(tmp_path, monkeypatch, capsys):

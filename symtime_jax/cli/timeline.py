@@ -15,7 +15,8 @@ from symtime_jax.cli.console import plain, stderr
 from symtime_jax.cli.options import ChosenModel, opened
 from symtime_jax.core.errors import InputError, require, require_extra
 from symtime_jax.datasets.rows import NOT_UTF8, TextFile
-from symtime_jax.timeline.result import AXIS_NOTE, MAX_CHARACTERS, Timeline, TimelineEvent, check_output
+from symtime_jax.timeline.bars import AXIS_NOTE, TimelineEvent
+from symtime_jax.timeline.result import MAX_CHARACTERS, Timeline, check_output
 
 _SURE, _DOUBTFUL = "█", "░"
 

@@ -1,1 +1,1 @@
-"""Plain values: hypotheses, units, prompts and metrics. Needs only the standard library and NumPy."""
+"""Plain values, errors and files. Needs no JAX."""

@@ -10,10 +10,11 @@ from symtime_jax.core.hypotheses import Hypothesis, Query
 
 ORDER, DISTANCE, DURATION, PARAGRAPH = KINDS = ("order", "distance", "duration", "paragraph")
 
+# What learns from an `EntailmentExample`.
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
 
-Fields = dict[str, Any]
+Fields = dict[str, Any]  # An example as a row of a file.
 
 
 class Event(NamedTuple):

@@ -147,6 +147,7 @@ class _BadRow(Exception):
 
 
 def read_pair_table(file: TextFile) -> Iterator[EventPair | Problem]:
+    """Two sentences, `s1:INDEX`, its word, `s2:INDEX`, its word, and the relation."""
     for number, line in file.lines():
         if NOT_UTF8.search(line):
             raise file.error(number, SAVE_AS_UTF8)

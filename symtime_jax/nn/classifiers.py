@@ -142,6 +142,8 @@ class _Comparison(nn.Module):
 
 
 class BiLstmClassifier(nn.Module):
+    """The baseline of Bowman et al. (2015), which reads the premise and the hypothesis apart."""
+
     config: RobertaConfig
 
     @nn.compact

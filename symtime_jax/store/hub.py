@@ -75,7 +75,8 @@ def _from_hub(model: str, names: tuple[str, ...]) -> Path | None:
         ) from error
     except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:
         raise ModelError(
-            f"The base model {model!r} is not on this machine and could not be downloaded from Hugging Face. "
+            f"The base model {repository!r} is not on this machine and could not be downloaded from Hugging Face"
+            f"{revision and f', at revision {revision}'}. "
             "Check its name and the network, or copy the Hugging Face cache (HF_HOME) from a machine that has it."
         ) from error
     except Exception as error:  # A transfer that breaks off raises whatever the hub's transport does.

@@ -233,6 +233,7 @@ def _phrase(verb: Token, leave_out: Sequence[Token]) -> str | None:
 
 
 def mend(sentence: Doc) -> Doc:
+    """Two slips that the parser makes in short sentences. Extraction can skip those, but a timeline needs each step."""
     root = sentence[:].root
     # In "It was raining", the subject is hung on "was".
     for auxiliary in children(root, "aux"):

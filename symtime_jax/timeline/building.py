@@ -1,4 +1,7 @@
-"""Which pairs of events the model is asked about, and in what context. The count grows linearly with the story."""
+"""`build_timeline`: read the story, take what it states, ask the model the rest, and fit.
+
+The number of questions grows linearly with the story.
+"""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,8 +15,9 @@ from symtime_jax.model.ordering import CERTAIN, log_odds
 from symtime_jax.text.narrative import goes_on, looks_back, read_story
 from symtime_jax.text.sentences import parse, split_paragraphs
 from symtime_jax.text.words import most_like
+from symtime_jax.timeline.bars import TimelineEvent
 from symtime_jax.timeline.evidence import Pair, Stated, StoryEvidence, stated_hours, stated_orders
-from symtime_jax.timeline.result import MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS, Timeline, TimelineEvent
+from symtime_jax.timeline.result import MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS, Timeline
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime

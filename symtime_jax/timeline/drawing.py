@@ -6,26 +6,35 @@ import textwrap
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from symtime_jax.core.reports import COLOURS, save_figure
-from symtime_jax.timeline.result import AXIS_NOTE, Timeline, TimelineEvent
+from symtime_jax.timeline.bars import AXIS_NOTE, TimelineEvent
 
 _WIDTH, _ROW_HEIGHT, _MARGINS = 9, 0.32, 1.1  # Inches.
 _LINE_CHARACTERS = 52
 _NOTE: dict[str, Any] = {"va": "center", "color": "0.4", "bbox": {"color": "white", "pad": 2}}
 
 
-def render_page(timeline: Timeline) -> str:
+class Drawable(Protocol):
+    @property
+    def story(self) -> str: ...
+    @property
+    def events(self) -> tuple[TimelineEvent, ...]: ...
+    @property
+    def length(self) -> float: ...
+
+
+def render_page(timeline: Drawable) -> str:
     template = string.Template(resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     rows = (_page_row(number, event, timeline.length) for number, event in enumerate(timeline.events))
     return template.substitute(story="".join(_marked_story(timeline)), rows="\n".join(rows), axis_note=AXIS_NOTE)
 
 
-def _marked_story(timeline: Timeline) -> Iterator[str]:
+def _marked_story(timeline: Drawable) -> Iterator[str]:
     marks = sorted((*span, number) for number, event in enumerate(timeline.events) for span in event.spans)
     done = 0
     for start, end, number in marks:
@@ -56,11 +65,11 @@ def _details(event: TimelineEvent) -> str:
     return " · ".join([*parts, f"{min(event.confidence, 0.99):.0%} sure of its place"])
 
 
-def save_picture(timeline: Timeline, path: Path) -> None:
+def save_picture(timeline: Drawable, path: Path) -> None:
     save_figure(lambda: _draw(timeline), path)
 
 
-def _draw(timeline: Timeline) -> Figure:
+def _draw(timeline: Drawable) -> Figure:
     events = timeline.events
     figure = Figure((_WIDTH, _MARGINS + _ROW_HEIGHT * len(events)), layout="constrained")
     axes = figure.subplots()

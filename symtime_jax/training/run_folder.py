@@ -1,4 +1,4 @@
-"""Scoring on dev, choosing the best step, and stopping early."""
+"""A run's folder: who may write to it, what it records, and the state that it resumes from."""
 
 import contextlib
 import dataclasses

@@ -8,9 +8,13 @@ from pathlib import Path
 import pytest
 
 from symtime_jax import SymTime
+from symtime_jax.cli.options import as_binding
 from symtime_jax.datasets.records import RecordFolder
 from symtime_jax.store.models import SavedModel
+from symtime_jax.studies.paper.catalogue import choose_rows
+from symtime_jax.studies.paper.plan import Plan, Request
 from symtime_jax.studies.paper.results import Result
+from symtime_jax.studies.paper.running import stored_results
 from symtime_jax.studies.probing.results import Results
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import open_sources
@@ -93,13 +97,18 @@ def test_a_timeline_has_the_json_that_it_had(symtime, stored):
 
 
 def test_a_row_of_the_paper_is_read_and_its_encoder_scores_as_it_did(symtime, stored):
-    [path] = (stored / "paper/results").iterdir()
+    paper, base = stored / "paper", stored.parent / "roberta"
+    [path], [run] = (paper / "results").iterdir(), (paper / "runs").iterdir()
     earlier = Result.read(path)
     path.unlink()
-    places = "--size", stored.parent / "roberta", "--data-dir", stored.parent / "data", "--output", stored / "paper"
-    outcome = symtime("reproduce", "--system=roberta", "--setting=iid", *pin.TINY, *places)
-    assert outcome.code == 0, outcome.err
-    assert (Result.read(path).right, Result.read(path).dev_accuracy) == (earlier.right, earlier.dev_accuracy)
+    # A run's name follows from its base's place, which is new.
+    request = Request(paper, overrides=list(map(as_binding, pin.TINY)))
+    run.rename(Plan(request, choose_rows(["roberta"], ["iid"]), [str(base)], [0]).jobs[0].stage.config.model_dir)
+    places = "--size", base, "--data-dir", stored.parent / "data", "--output", paper
+    assert "1 of 1: testing" in symtime("reproduce", "--system=roberta", "--setting=iid", *pin.TINY, *places).err
+    [found] = stored_results(paper)
+    assert (found.right, found.dev_accuracy) == (earlier.right, earlier.dev_accuracy)
+    assert found.scores.calibration_error == pytest.approx(earlier.scores.calibration_error, abs=1e-4)
 
 
 def test_a_probing_study_is_read_whole(stored, tmp_path):

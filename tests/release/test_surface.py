@@ -1,6 +1,7 @@
 """Every public name, command, flag, gin name and task of release 0.1.0 (fef9a83), as `pin.py` listed them."""
 
 import importlib
+import itertools
 import json
 import re
 from pathlib import Path
@@ -27,7 +28,7 @@ def takes_every_call(now, then):
     """Parameters keep their names, places and defaults, and a new one has a default."""
     now, then = now.split(), then.split()
     kept = [new for new in now if new.rstrip("=") in [old.rstrip("=") for old in then]]
-    positional = [old for old in then if old[0] != "*"]
+    positional = itertools.takewhile(lambda old: old[0] != "*", then)
     return (
         len(kept) == len(then)
         and all(new.endswith("=") for new in now if new not in kept or new.rstrip("=") + "=" in then)

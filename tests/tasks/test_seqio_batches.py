@@ -134,9 +134,10 @@ def test_what_a_converter_cannot_carry_is_refused(vocabulary):
 
 def test_under_a_symbolic_rule_tasks_and_mixtures_have_duration_questions(configure):
     configure(model=ModelSpec("google/flan-t5-small"))
+    lengths = {name: LENGTHS[name] for name in token_features(ModelSpec())}
     mixture = seqio.Mixture("units", ["symtime_distance", "symtime_duration"], default_rate=1)
     batch = next(
-        seqio.get_dataset(mixture, LENGTHS, SymTimeFeatureConverter(), seed=0, batch_size=16).as_numpy_iterator()
+        seqio.get_dataset(mixture, lengths, SymTimeFeatureConverter(), seed=0, batch_size=16).as_numpy_iterator()
     )
     has_order, has_duration = (batch[f"{name}_input_tokens"].any(axis=1) for name in ("encoder", "duration"))
     assert 0 < has_order.sum() < 16

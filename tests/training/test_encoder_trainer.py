@@ -118,7 +118,7 @@ def test_the_two_kinds_of_run_keep_out_of_each_others_folders(config, tiny_base,
         train_encoder(config(shutil.copytree(tiny_run, tmp_path / "t5")))
     assert "symtime probe" in " ".join(symtime("export", tmp_path / "run", "--output", tmp_path / "x").err.split())
     manifest = tmp_path / "run/encoder.json"
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(ModelError, match="Upgrade"):
         find_subject(str(tmp_path / "run"))
 

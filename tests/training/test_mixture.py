@@ -32,7 +32,7 @@ def test_long_stories_can_be_left_out(vocabulary):
         opened = open_sources([Source("everyday:dev_durations", max_story_characters=limit)], None, False)
         return load_mixture(opened, QuestionEncoder(ModelSpec(), vocabulary), 0).train[0]
 
-    assert kept(200) == [example for example in kept(None) if len(example.story) <= 200] != kept(None)
+    assert kept(150) == [example for example in kept(None) if len(example.story) <= 150] != kept(None)
     with pytest.raises(ConfigError, match="dev_durations has no story of up to 6 characters"):
         kept(6)
 

@@ -170,7 +170,10 @@ def fit_and_predict(
     labels: Int[np.ndarray, " pairs"],
     test: Int[np.ndarray, "test_pairs parts"],
 ) -> Int[np.ndarray, " test_pairs"]:
-    """A pair's features are the vectors that its row names, side by side."""
+    """scikit-learn's primal linear SVM, with C = 1, on features scaled to [0, 1].
+
+    A pair's features are the vectors that its row names, side by side.
+    """
     if len(np.unique(labels)) == 1:  # A fold of a small corpus.
         return np.full(len(test), labels[0])
     train_parts, test_parts = zip(
