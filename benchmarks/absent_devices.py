@@ -1,6 +1,7 @@
 """GPUs and TPUs that are not there. JAX can compile for them, given its CUDA plugin or libtpu."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 from unittest import mock
@@ -32,6 +33,7 @@ def devices_of(topology: str) -> list[Any]:
     kind, _, shape = topology.partition(":")
     if kind != "h100":
         return topologies.get_topology_desc(topology, "tpu").devices
+    os.environ.setdefault("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1")  # That check would ask the absent card.
     jax.devices()  # Finds the plugin.
     return topologies.get_topology_desc("", "cuda", target_config=_H100, topology=f"1x{shape}").devices
 

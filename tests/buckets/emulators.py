@@ -8,6 +8,7 @@ import re
 import shutil
 import ssl
 import threading
+import zlib
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import trustme
@@ -128,16 +129,24 @@ def tensorflow_proxy(environment, folder):
                 connection.request(self.command, path, body, headers)
                 reply = connection.getresponse()
                 headers = {name: value for name, value in reply.getheaders() if name.lower() not in _PER_HOP}
+                content = reply.read().replace(b'/.folder"', b'/"')
+                if "alt=media" in path:  # TensorStore needs to be told which version it has read.
+                    headers["x-goog-generation"] = 1 + zlib.crc32(content)
                 if "Location" in headers:  # An upload comes in chunks, which only this proxy can join.
                     headers["Location"] = headers["Location"].replace(
                         f"http://{emulator}", "https://www.googleapis.com"
                     )
-                self.answer(reply.status, reply.read().replace(b'/.folder"', b'/"'), **headers)
+                self.answer(reply.status, content, **headers)
 
         do_GET = do_PUT = do_POST = do_DELETE = forward
 
     with serving(Proxy) as port:
-        yield environment | {"https_proxy": f"http://127.0.0.1:{port}", "CURL_CA_BUNDLE": str(folder / "authority.pem")}
+        address, authority_file = f"http://127.0.0.1:{port}", str(folder / "authority.pem")
+        yield environment | {
+            "https_proxy": address,
+            "TENSORSTORE_GCS_HTTP_URL": address,
+            "CURL_CA_BUNDLE": authority_file,
+        }
 
 
 def web_hdfs(root):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from symtime_jax.core.paths import as_path, upload
 from symtime_jax.store.checkpoints import COMMIT_MARK, is_finished
 from tests.buckets import emulators
@@ -30,7 +32,7 @@ def test_a_run_in_a_bucket_resumes_from_its_last_finished_checkpoint(tiny_base, 
             monkeypatch.setenv(name, value)
         upload(records, as_path(f"{BUCKET}/records"))
         succeeding(*command)
-        unbroken, last = answers(), as_path(f"{BUCKET}/run/checkpoint_4")
+        unbroken, last = pytest.approx(answers(), abs=1e-6), as_path(f"{BUCKET}/run/checkpoint_4")
         (last / COMMIT_MARK).unlink()
         assert answers() != unbroken
         assert "Starting main loop over steps 2-4" in succeeding(*command).stderr

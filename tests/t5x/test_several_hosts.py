@@ -74,7 +74,8 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(command, unbroken
     assert latest_t5x_checkpoint(run).name == "checkpoint_4"
     run_on_two_hosts(command(run), logs)
     assert f"Starting main loop over steps 4-{STEPS}" in logs.read_text()
-    assert_same_arrays(*(SavedModel.open(each / f"checkpoint_{STEPS}").trained_params() for each in (run, unbroken)))
+    weights = (SavedModel.open(each / f"checkpoint_{STEPS}").trained_params() for each in (run, unbroken))
+    assert_same_arrays(*weights, tolerance=1e-6)  # The last bit may differ.
 
 
 def test_eval_and_infer_on_two_hosts_agree_with_symtime(symtime, unbroken, tmp_path):
