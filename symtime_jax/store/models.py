@@ -113,7 +113,7 @@ class SavedModel:
             )
         if str(model) == _UNTRAINED and not folder.exists():
             raise ModelError(
-                f"{_UNTRAINED} is not trained yet. Use symtime-base, or train it on a GPU: see docs/reproducing.md."
+                f"{_UNTRAINED} is not trained yet. Use symtime-base, or train it with runs/symtime_large.gin."
             )
         cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
         raise ModelError(f"{cause}. Use {', '.join(_shipped())}, a run's folder or a folder from `symtime export`.")
