@@ -60,7 +60,7 @@ def test_its_accuracy_on_every_twentieth_story_of_tracie_does_not_move(model, co
     stories = list(dict.fromkeys(query.story for query, _ in labelled))[::20]
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
     right = sum(answer.holds == truth for answer, truth in zip(model.predict_stream(queries), truths, strict=True))
-    assert (right, len(queries)) == (0, 0)
+    assert (right, len(queries)) == (180, 234)
 
 
 def test_the_tour_runs(tmp_path, monkeypatch, capsys):
