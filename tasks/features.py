@@ -64,9 +64,10 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
         example = for_training(example, draw, settings.swap_rate) if is_training else for_scoring(example)
         try:
             tokens, truncated = tokenizer(example)
-        except InputError:
-            if not (is_training or example.document):
-                raise  # A benchmark's score must be of all its examples.
+        except InputError as error:
+            if not (is_training or example.document):  # A benchmark's score must be of all its examples.
+                remedy = f"Or give more than {dict(lengths)}: INPUT_LENGTH and DURATION_LENGTH set those under t5x."
+                raise InputError(f"{error} {remedy}" if lengths else str(error)) from None
             warn_once("Examples whose question alone overflows its feature's length are left out.")
             tokens, truncated = {}, False
         if truncated:

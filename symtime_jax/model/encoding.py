@@ -113,7 +113,7 @@ class QuestionEncoder:
 
     def _frame(self, question: Question) -> tuple[list[int], list[int]]:
         opening, closing = self._tokens(question.opening), [*self._tokens(question.closing), END_ID]
-        used, limit = len(opening) + len(closing), self.window - MIN_STORY_TOKENS
+        used, limit = len(opening) + len(closing), self.window - (MIN_STORY_TOKENS if question.story else 0)
         if used > limit:
             raise InputError(f"the question takes {used} tokens, and this model allows {limit}. Shorten its events.")
         return opening, closing

@@ -68,12 +68,18 @@ def steps_for(epochs: float, task: str, dataset: utils.DatasetConfig) -> int:
 
 
 def where_not_empty(dataset: utils.DatasetConfig) -> utils.DatasetConfig | None:
-    """The dataset without its tasks that have no example in the split, on which t5x would fail after hours."""
+    """The dataset without its tasks that have no example in the split, on which t5x would fail after hours.
+
+    The others' first examples are read, so that a length which is too short for them fails now too.
+    """
     tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
     kept = [task.name for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split)]
     if not kept:
         logger.warning("%s has no %s examples, so nothing is scored.", dataset.mixture_or_task_name, dataset.split)
         return None
+    for name in kept if dataset.task_feature_lengths else ():
+        rows = seqio.get_mixture_or_task(name).get_dataset(dataset.task_feature_lengths, dataset.split, shuffle=False)
+        list(rows.take(_SAMPLE))
     if len(kept) == len(tasks):
         return dataset
     return dataclasses.replace(dataset, mixture_or_task_name=mixture([(name, 1) for name in kept]))

@@ -96,6 +96,17 @@ def test_events_that_overflow_the_window_are_refused(encode):
         encode(Query.of(STORY, "word " * 60 + "starts before b"), window=64)
 
 
+def test_a_question_without_a_story_may_fill_the_window(vocabulary):
+    def encoded(window):
+        encoder = QuestionEncoder(ModelSpec(), vocabulary, window)
+        return encoder.encode(encoder.duration_question(STORY, "Mia bought flour"))
+
+    whole = encoded(512)
+    assert encoded(len(whole.tokens)) == whole
+    with pytest.raises(InputError, match="Shorten its events"):
+        encoded(len(whole.tokens) - 1)
+
+
 @pytest.mark.parametrize(
     ("event", "index"), [("Chad looked for his cap", 1), ("Tom's friend didn't come", 2), ("the music festival", 0)]
 )

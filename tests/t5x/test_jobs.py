@@ -131,6 +131,12 @@ def test_the_folder_of_another_model_is_refused(small, finetuned, tiny_run, tmp_
     assert (other / "symtime.json").read_text() == (tiny_run / "symtime.json").read_text()
 
 
+def test_a_length_that_is_too_short_for_dev_is_refused_before_the_first_step(small, tmp_path):
+    values = small | {"MODEL_DIR": tmp_path, "TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT, "DURATION_LENGTH": 16}
+    assert "DURATION_LENGTH" in refusal("train", "finetune", values)
+    assert not list(tmp_path.glob("checkpoint_*"))
+
+
 def test_every_job_takes_every_preset_size_and_partitioning(corpora, tmp_path):
     result = python("-m", "tests.t5x.read_configs", corpora, tmp_path, **devices(8))
     assert result.returncode == 0, result.stderr[-5000:]
