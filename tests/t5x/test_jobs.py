@@ -1,6 +1,7 @@
 """The gin files, from pre-training to inference, on a tiny T5."""
 
 import json
+import math
 import shutil
 
 import numpy as np
@@ -144,7 +145,7 @@ def test_every_job_takes_every_preset_size_and_partitioning(corpora, tmp_path):
     paper = {"base": "google-t5/t5-large", "batch": 32, "rate": 5e-5}
     assert found["pretrain_patterntime presets/paper"] == paper | {"steps": 35_000}
     assert found["pretrain_duration presets/paper"] == paper | {"steps": 80_000}
-    assert found["finetune_symtime presets/paper"] == paper | {"steps": 50 * 1080 // 32}
+    assert found["finetune_symtime presets/paper"] == paper | {"steps": math.ceil(50 * 1080 / 32)}
     assert found["finetune_symtime"]["steps"] == 6 * 1080 * 8 // 6 // 32
     assert found["finetune sizes/3b"]["base"] == "google/flan-t5-xl"
     assert found["finetune presets/paper sizes/3b"]["base"] == "google-t5/t5-3b"
