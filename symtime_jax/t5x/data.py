@@ -68,21 +68,23 @@ def steps_for(epochs: float, task: str, dataset: utils.DatasetConfig) -> int:
 
 
 def where_not_empty(dataset: utils.DatasetConfig) -> utils.DatasetConfig | None:
-    """The dataset without its tasks that have no example in the split, on which t5x would fail after hours.
-
-    The others' first examples are read, so that a length which is too short for them fails now too.
-    """
+    """The dataset without its tasks that have no example in the split, on which t5x would fail after hours."""
     tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
-    kept = [task.name for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split)]
+    kept = [task for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split)]
     if not kept:
         logger.warning("%s has no %s examples, so nothing is scored.", dataset.mixture_or_task_name, dataset.split)
         return None
-    for name in kept if dataset.task_feature_lengths else ():
-        rows = seqio.get_mixture_or_task(name).get_dataset(dataset.task_feature_lengths, dataset.split, shuffle=False)
-        list(rows.take(_SAMPLE))
+    if dataset.task_feature_lengths:
+        _check_lengths(kept, dataset)
     if len(kept) == len(tasks):
         return dataset
-    return dataclasses.replace(dataset, mixture_or_task_name=mixture([(name, 1) for name in kept]))
+    return dataclasses.replace(dataset, mixture_or_task_name=mixture([(task.name, 1) for task in kept]))
+
+
+def _check_lengths(tasks: Iterable[seqio.Task], dataset: utils.DatasetConfig) -> None:
+    """Reads the first examples, so that a length which is too short for them fails before the first step."""
+    for task in tasks:
+        list(task.get_dataset(dataset.task_feature_lengths, dataset.split, shuffle=False).take(_SAMPLE))
 
 
 def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
