@@ -26,6 +26,9 @@ LOGICAL_AXES = frozenset(
 # Under differentiation, a scan would store a copy of every reshaped matrix. With this it reshapes them again.
 _without_copies = functools.partial(jax.checkpoint, prevent_cse=False)
 
+# How a CPU holds frozen bfloat16 kernels. To take one layer from a stack of bfloat16, XLA would widen them all.
+BFLOAT16_BITS = np.dtype(np.uint16)
+
 # Finite, so that a row of padding gets even weights and not NaN.
 _MASKED = -1e10
 
@@ -111,7 +114,8 @@ class Dense(nn.Module):
         def scaled_normal(key: Array, shape: tuple[int, ...], dtype: jnp.dtype) -> Array:
             return normal(key, shape, dtype) * jnp.array(self.gains)[:, None, None]
 
-        self.weights = parameter(self, "kernel", scaled_normal, **stack, **outputs, **inputs).astype(self.config.dtype)
+        kernel = parameter(self, "kernel", scaled_normal, **stack, **outputs, **inputs)
+        self.weights = kernel if kernel.dtype == BFLOAT16_BITS else kernel.astype(self.config.dtype)
         dtype = self.config.activation_dtype
         if self.config.has_biases:
             self.biases = parameter(self, "bias", nn.initializers.zeros, **stack, **outputs).astype(dtype)
@@ -150,13 +154,17 @@ class Dense(nn.Module):
 
     def _by_head(self, subscripts: str, x: Array, matrix: Array) -> Array:
         shape = self.config.architecture.heads, -1, matrix.shape[-1]
-        return _without_copies(lambda x, matrix: jnp.einsum(subscripts, x, matrix.reshape(shape)))(x, matrix)
+        return _without_copies(lambda x, matrix: jnp.einsum(subscripts, x, _numbers(matrix).reshape(shape)))(x, matrix)
+
+
+def _numbers(matrix: Array) -> Array:
+    return matrix.view(jnp.bfloat16) if matrix.dtype == BFLOAT16_BITS else matrix
 
 
 @_without_copies
 def _times_transposed(x: Array, matrices: Array) -> Array:
     """x Mᵀ as one two-dimensional product, the form that every backend runs fastest."""
-    width = x.shape[-1]
+    width, matrices = x.shape[-1], _numbers(matrices)
     multiply = jnp.inner if x.dtype == matrices.dtype else _rounded_inner
     return multiply(x.reshape(-1, width), matrices.reshape(-1, width)).reshape(*x.shape[:-1], -1)
 

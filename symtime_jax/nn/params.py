@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
+from symtime_jax.nn.layers import BFLOAT16_BITS
 from symtime_jax.nn.network import HEAD
 
 FlatParams = dict[str, Any]
@@ -38,12 +40,23 @@ def is_trainable(path: str, spec: MayHaveAdapter) -> bool:
     return not spec.lora_rank or path.startswith(f"{HEAD}/") or path.endswith(("/lora_down", "/lora_up"))
 
 
+def is_in_encoder_layer(path: str) -> bool:
+    """Such a parameter of a T5 has the layers as its first axis."""
+    return "encoder/layers/" in path
+
+
+def encoder_slice(params: FlatParams, layers: slice) -> FlatParams:
+    """The parameters of a network whose T5s have only these layers of the encoder."""
+    return {path: value[layers] if is_in_encoder_layer(path) else value for path, value in params.items()}
+
+
 def with_kernels_in(dtype: str, params: FlatParams) -> FlatParams:
     """Kernels that will not be trained are only ever read in the compute type, so they can be stored in it."""
+    stored_as = BFLOAT16_BITS if dtype == "bfloat16" and jax.default_backend() == "cpu" else jnp.dtype(dtype)
     copies: dict[int, Any] = {}  # Two T5s may hold the very same array, and go on doing so.
     for path, value in params.items():
         if path.endswith("/kernel") and id(value) not in copies:
-            copies[id(value)] = value.astype(jnp.dtype(dtype), copy=False)
+            copies[id(value)] = value.astype(jnp.dtype(dtype), copy=False).view(stored_as)
     return {path: copies.get(id(value), value) for path, value in params.items()}
 
 

@@ -10,7 +10,7 @@ from symtime_jax import ConfigError
 from symtime_jax.nn.config import SIZES, Architecture, T5Config
 from symtime_jax.nn.layers import LOGICAL_AXES
 from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
-from symtime_jax.nn.params import flatten, merge_lora, nest
+from symtime_jax.nn.params import flatten, merge_lora, nest, with_kernels_in
 from symtime_jax.nn.t5 import T5
 
 # Heads times head width is not the model's width.
@@ -65,6 +65,13 @@ def test_bfloat16_stays_near_float32_even_with_huge_activations(embedding_scale)
     rounded = logits(dataclasses.replace(PLAIN, dtype="bfloat16"), params)
     assert rounded.dtype == np.float32
     assert 0 < np.abs(rounded - logits(PLAIN, params)).max() < 0.1
+
+
+@pytest.mark.parametrize("config", [PLAIN, ADAPTED], ids=["plain", "adapted"])
+def test_kernels_that_are_stored_in_bfloat16_give_the_same_logits(config):
+    rounded = dataclasses.replace(config, dtype="bfloat16")
+    stored = with_kernels_in("bfloat16", jax.device_get(initial(config)))
+    np.testing.assert_allclose(logits(rounded, stored), logits(rounded, initial(config)), atol=1e-5)
 
 
 def test_float16_is_refused_with_the_reason():
