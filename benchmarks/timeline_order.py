@@ -21,7 +21,7 @@ def event_of(trigger: Trigger, pair: MatresPair, timeline: Timeline) -> Timeline
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="symtime-base")
-    model = SymTime.load(parser.parse_args().model)
+    model = SymTime.load(parser.parse_args().model, both_ways=False)  # As `symtime timeline` does.
 
     documents = collections.defaultdict(list)
     for pair in read_matres(find_data("matres/platinum.txt").path, find_data("tempeval3/te3-platinum").path).pairs:

@@ -24,12 +24,15 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "symtime-base"
 
 Model = Annotated[
-    str, typer.Option(help="symtime-base, an exported folder, a run's folder or a t5x checkpoint, here or in a bucket.")
+    str, typer.Option(help="symtime-base, symtime-large, an export, a run or a t5x checkpoint, here or in a bucket.")
 ]
 Dtype = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 on a TPU or a recent GPU.")]
 Rule = Annotated[str | None, typer.Option(help="Use one half of a blended model alone: probabilistic or direct.")]
 Consistent = Annotated[
     bool, typer.Option("--consistent", help="Answer a story's hypotheses jointly, so that one timeline fits them all.")
+]
+OneWay = Annotated[
+    bool, typer.Option("--one-way", help="Ask each pair only as it is given. It is faster, but answers may disagree.")
 ]
 SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="Report bad rows and go on without them.")]
 DataDir = Annotated[
@@ -81,6 +84,7 @@ class ChosenModel(NamedTuple):
     name: str
     dtype: str
     rule: str | None = None
+    one_way: bool = False
 
     def encoder(self) -> "QuestionEncoder":
         """What tells whether a row fits the model, without its weights."""
@@ -93,4 +97,4 @@ class ChosenModel(NamedTuple):
     def load(self) -> "SymTime":
         from symtime_jax.model.predictor import SymTime
 
-        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule)
+        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule, both_ways=not self.one_way)

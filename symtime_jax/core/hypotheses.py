@@ -170,6 +170,11 @@ class Distributions(NamedTuple):
             return cls(said.order, said.relation, said.distance, said.duration, truncated)
         return cls(None, said.relation, truncated=truncated)
 
+    def starting(self, start: Sequence[float]) -> Self:
+        """With this order of the starts, which bounds the end: what ends before B starts also starts before it."""
+        end = self.end if self.end is None or self.end[0] < start[0] else start
+        return self._replace(start=start, end=end)
+
     def judge(self, hypothesis: Hypothesis, estimates: Collection[str], temperature: float) -> "Prediction":
         """The calibrated answer, with those estimates that the model had labels for."""
         relation = self.end if hypothesis.is_about_end else self.start
@@ -193,7 +198,7 @@ class Prediction:
         hypothesis: What was asked.
         holds: The answer. Of a hypothesis and its opposite, exactly one holds.
         probability: The probability that it holds.
-        starts_before: The probability that A starts before B. None where the direct rule never asked.
+        starts_before: The probability that A starts before B. None for an end under the direct rule, asked one way.
         distance: Each unit's probability for the time between the two starts. None if the model never learnt it.
         duration: The same for how long A lasts. Only end hypotheses under a symbolic rule have it.
         truncated: Part of the story was left out to fit the model's window.

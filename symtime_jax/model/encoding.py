@@ -86,6 +86,11 @@ class QuestionEncoder:
         opening, closing = _filled(self.prompt.order, a=pair.event_a, b=pair.event_b, verb=comparator.removesuffix("s"))
         return Question(opening, story, closing, (pair.event_a, pair.event_b), self.prompt.order_prefix)
 
+    def start_questions(self, story: str, pair: Comparison) -> tuple[Question, Question]:
+        """Whether A starts before B, and whether B starts before A."""
+        mirror = pair._replace(event_a=pair.event_b, event_b=pair.event_a)
+        return self.order_question(story, pair, "starts"), self.order_question(story, mirror, "starts")
+
     def duration_question(self, story: str, event: str, verb_index: int | None = None) -> Question:
         if verb_index is None:
             verb_index = first_verb_index(event) if VERB_MARKER_ID in self.prompt.duration[0] else 0
@@ -96,7 +101,8 @@ class QuestionEncoder:
 
     def check(self, query: Query) -> None:
         """Raises `InputError` if the events alone overflow the window."""
-        for question in filter(None, self.questions(query.story, query.hypothesis.comparison)):
+        story, pair = query.story, query.hypothesis.comparison
+        for question in filter(None, dict.fromkeys(self.questions(story, pair) + self.start_questions(story, pair))):
             self._frame(question)
 
     def shortens(self, example: Example) -> bool:

@@ -40,9 +40,10 @@ class SymTime:
         head_params: FlatParams,
         estimates: Sequence[str] = (),
         temperature: float = 1.0,
+        both_ways: bool = True,
     ) -> None:
         """Joins the parts of a `QuestionScorer` that are already in memory. Most callers want `load`."""
-        self.scorer: Scorer = QuestionScorer(encoder, runners, head_params)
+        self.scorer: Scorer = QuestionScorer(encoder, runners, head_params, both_ways=both_ways)
         self.estimates, self.temperature = tuple(estimates), temperature
 
     @classmethod
@@ -53,11 +54,14 @@ class SymTime:
         return model
 
     @classmethod
-    def load(cls, model: str | Path = "symtime-base", *, dtype: str = "auto", rule: str | None = None) -> "SymTime":
+    def load(
+        cls, model: str | Path = "symtime-base", *, dtype: str = "auto", rule: str | None = None, both_ways: bool = True
+    ) -> "SymTime":
         """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
 
         `dtype` is `float32`, `bfloat16`, or `auto`: bfloat16 on a TPU or a recent GPU, float32 elsewhere.
         `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
+        Without `both_ways`, each pair is asked only as it is given: nearly twice as fast, but answers may disagree.
         """
         dtype = choose_dtype(dtype)
         saved = SavedModel.open(model)
@@ -68,7 +72,7 @@ class SymTime:
             name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
             for name, params in saved.merged_t5s(trained)
         }
-        return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature)
+        return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature, both_ways)
 
     def predict(
         self, story: str, hypotheses: str | Hypothesis | Iterable[str | Hypothesis], *, consistent: bool = False

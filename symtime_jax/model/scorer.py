@@ -21,6 +21,7 @@ from symtime_jax.model.encoding import (
     Encoded,
     Question,
     QuestionEncoder,
+    Questions,
     RowShape,
     fill_rows,
     plan_rows,
@@ -37,6 +38,8 @@ _SMALL_BATCHES_IN_A_FULL_ONE = 8
 _BATCHES_IN_FLIGHT = 2
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 _RULE_BATCH = 512
+
+_StoryPair = tuple[str, Comparison]
 
 
 class Scorer(Protocol):
@@ -115,12 +118,20 @@ class _Computed(NamedTuple):
     unit: list[float]
     truncated: bool
 
+    def with_mirror(self, mirror: "_Computed") -> "_Computed":
+        """The mean of an order question's logits and those of the same question with its events swapped."""
+        order, unit = np.add(self.order, mirror.order[::-1]) / 2, np.add(self.unit, mirror.unit) / 2
+        return _Computed(order.tolist(), unit.tolist(), self.truncated or mirror.truncated)
+
 
 _UNREAD = _Computed([0.0] * 2, [0.0] * len(UNITS), False)  # In the place of a question that the rule does not need.
 
 
 class QuestionScorer:
-    """Asks the questions that the rule needs of each pair. Each distinct one goes through T5 once."""
+    """Asks the questions that the rule needs of each pair. Each distinct one goes through T5 once.
+
+    With `both_ways` it asks about every two starts from either side, so that its answers agree with each other.
+    """
 
     def __init__(
         self,
@@ -128,11 +139,12 @@ class QuestionScorer:
         runners: Mapping[str, T5Runner],
         head_params: FlatParams,
         capacity: int = CAPACITY,
+        both_ways: bool = True,
     ) -> None:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 
         self.spec, self.computed = encoder.spec, 0
-        self._encoder, self._runners = encoder, runners
+        self._encoder, self._runners, self._both_ways = encoder, runners, both_ways
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()
         network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
@@ -140,21 +152,31 @@ class QuestionScorer:
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
         pairs = [(story, pair) for story, its_pairs in stories.items() for pair in its_pairs]
-        asked = [self._encoder.questions(story, pair) for story, pair in pairs]
-        answers = self._answers(filter(None, itertools.chain(*asked)))
-        filled = [[answers[question] if question else _UNREAD for question in questions] for questions in asked]
-        parts = (slice(start, start + _RULE_BATCH) for start in range(0, len(pairs), _RULE_BATCH))
-        found = (each for part in parts for each in self._concluded([p.with_end for _, p in pairs[part]], filled[part]))
+        found = self._agreeing(pairs) if self._both_ways else self._as_asked(pairs)
         return {story: list(itertools.islice(found, len(its_pairs))) for story, its_pairs in stories.items()}
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
         questions = [self._encoder.duration_question(story, text, verb_index) for text, story, verb_index in events]
         answers = self._answers(questions)
-        return [jax.nn.softmax(np.array(answers[question].unit, np.float32)).tolist() for question in questions]
+        return [_softmax(answers[question].unit) for question in questions]
 
     def forget(self) -> None:
         with self._lock:
             self._memory.clear()
+
+    def _as_asked(self, pairs: Sequence[_StoryPair]) -> Iterator[Distributions]:
+        asked = list(itertools.starmap(self._encoder.questions, pairs))
+        answers = self._answers(filter(None, itertools.chain(*asked)))
+        return self._concluded(pairs, asked, answers)
+
+    def _agreeing(self, pairs: Sequence[_StoryPair]) -> Iterator[Distributions]:
+        asked = list(itertools.starmap(self._encoder.questions, pairs))
+        starts = list(itertools.starmap(self._encoder.start_questions, pairs))
+        answers = self._answers(filter(None, itertools.chain(*asked, *starts)))
+        answers |= {forth: answers[forth].with_mirror(answers[back]) for forth, back in starts}
+        found = self._concluded(pairs, asked, answers)
+        for each, (forth, _) in zip(found, starts, strict=True):
+            yield each.starting(_softmax(answers[forth].order))
 
     def _answers(self, questions: Iterable[Question]) -> dict[Question, _Computed]:
         # Digests, so that no story is kept.
@@ -180,7 +202,15 @@ class QuestionScorer:
             truncated = (each.truncated for each in encoded)
             yield from zip(asked, map(_Computed, logits.order.tolist(), logits.unit.tolist(), truncated), strict=True)
 
-    def _concluded(self, with_end: list[bool], answers: list[list[_Computed]]) -> Iterator[Distributions]:
+    def _concluded(
+        self, pairs: Sequence[_StoryPair], asked: Sequence[Questions], answers: Mapping[Question, _Computed]
+    ) -> Iterator[Distributions]:
+        for first in range(0, len(pairs), _RULE_BATCH):
+            part = slice(first, first + _RULE_BATCH)
+            filled = [[answers[question] if question else _UNREAD for question in each] for each in asked[part]]
+            yield from self._under_the_rule([pair.with_end for _, pair in pairs[part]], filled)
+
+    def _under_the_rule(self, with_end: list[bool], answers: list[list[_Computed]]) -> Iterator[Distributions]:
         def padded(rows: Iterable[Any], dtype: type = np.float32) -> np.ndarray:
             """To one shape, so that the rule is compiled once."""
             array: np.ndarray = np.array(list(rows), dtype)
@@ -194,3 +224,8 @@ class QuestionScorer:
         for has_end, each, *said in zip(with_end, answers, *columns, strict=True):
             truncated = any(answer.truncated for answer in each)
             yield Distributions.of(Probabilities(*said), has_end, self.spec.is_symbolic, truncated)
+
+
+def _softmax(logits: Sequence[float]) -> list[float]:
+    weights = np.exp(np.subtract(logits, max(logits)))
+    return list(map(float, weights / weights.sum()))

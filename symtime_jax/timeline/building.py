@@ -147,7 +147,7 @@ def build_timeline(story: str, events: str | Iterable[str] = (), model: "SymTime
     if model is None:
         from symtime_jax.model.predictor import SymTime
 
-        model = SymTime.load()
+        model = SymTime.load(both_ways=False)  # The fit makes the answers agree.
     return draft.finish(model)
 
 

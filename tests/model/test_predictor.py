@@ -32,7 +32,7 @@ def random_queries(count, longest, seed=0):
         yield " ".join(rng.choices(words, k=rng.randint(1, longest))), f"guest {number} ate {verb} {relation} six"
 
 
-def test_opposites_add_up_to_one_and_four_hypotheses_are_two_questions(model):
+def test_opposites_add_up_to_one_and_four_hypotheses_are_three_questions(model):
     computed = model.questions_computed
     start, end, not_start, not_end = model.predict(
         STORY, [START, END, *(h.replace("before", "after") for h in (START, END))]
@@ -42,7 +42,7 @@ def test_opposites_add_up_to_one_and_four_hypotheses_are_two_questions(model):
         assert claim.holds == (claim.probability > 0.5) != opposite.holds
     assert end.probability < start.probability == pytest.approx(end.starts_before)
     assert model.predict(f" {STORY}\n", Hypothesis.parse(END + ".")) == [end]
-    assert model.questions_computed - computed == 2
+    assert model.questions_computed - computed == 3
 
 
 def test_only_supervised_estimates_are_reported(model):

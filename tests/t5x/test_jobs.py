@@ -71,7 +71,7 @@ def test_symtime_starts_from_the_two_checkpoints_and_trains_both(pretrained, fin
 @pytest.mark.parametrize("model", ["finetuned", "patterntime"])
 def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_path, model):
     run = finetuned if model == "finetuned" else pretrained / model
-    expected = json.loads(symtime("evaluate", HELD_OUT, "--model", run, "--json").out)
+    expected = json.loads(symtime("evaluate", HELD_OUT, "--model", run, "--one-way", "--json").out)
     t5x("eval", "eval", {"CHECKPOINT_PATH": run, "EVAL_FILE": HELD_OUT, "EVAL_OUTPUT_DIR": tmp_path})
     for found in [scores(folder, "held_out")[-1] for folder in (tmp_path, *[run] * (run == finetuned))]:
         assert found == pytest.approx({"step": 4} | {name: expected[name] for name in ("start", "end", "all", "story")})
@@ -81,7 +81,7 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
     output = tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001"
     marked = json.loads(symtime("evaluate", HELD_OUT, "--predictions", output, "--json").out)
     assert marked == expected | {"calibration_error": None}
-    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run).out.splitlines())
+    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run, "--one-way").out.splitlines())
     for theirs, row in zip(json_lines(output), ours, strict=True):
         assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
 

@@ -82,12 +82,12 @@ def test_eval_and_infer_on_two_hosts_agree_with_symtime(symtime, unbroken, tmp_p
     values = {"CHECKPOINT_PATH": unbroken, "BATCH_SIZE": 4}
     scoring = values | {"EVAL_FILE": HELD_OUT, "EVAL_OUTPUT_DIR": tmp_path}
     run_on_two_hosts(arguments("eval", "eval several_hosts", scoring), tmp_path / "log")
-    expected = json.loads(symtime("evaluate", HELD_OUT, "--model", unbroken, "--json").out)
+    expected = json.loads(symtime("evaluate", HELD_OUT, "--model", unbroken, "--one-way", "--json").out)
     assert [row["all"] for row in scores(tmp_path, "held_out")] == [pytest.approx(expected["all"])]
 
     answering = values | {"INPUT_FILE": HELD_OUT, "INFER_OUTPUT_DIR": tmp_path}
     run_on_two_hosts(arguments("infer", "infer several_hosts", answering), tmp_path / "log")
-    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", unbroken).out.splitlines())
+    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", unbroken, "--one-way").out.splitlines())
     theirs = json_lines(tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001")
     assert [row["probability"] for row in theirs] == pytest.approx([row["probability"] for row in ours], abs=1e-5)
 

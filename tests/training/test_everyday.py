@@ -1,4 +1,4 @@
-"""The second half of symtime-base's recipe, on a toy T5."""
+"""The second half of symtime-base-v1's recipe, on a toy T5."""
 
 import json
 
@@ -23,7 +23,7 @@ def blended_run(tmp_path_factory, tiny_base, tiny_run, records, everyday):
 
 def test_a_blend_lies_halfway_between_its_two_rules(blended_run):
     blend, rule, direct = (
-        SymTime.load(blended_run, rule=name).predict(STORY, "Mia baked ends before they came")[0]
+        SymTime.load(blended_run, rule=name, both_ways=False).predict(STORY, "Mia baked ends before they came")[0]
         for name in (None, "probabilistic", "direct")
     )
     assert logit(blend.probability) == pytest.approx(logit([rule.probability, direct.probability]).mean(), abs=1e-3)

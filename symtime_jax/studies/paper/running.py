@@ -139,7 +139,8 @@ def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
         examples = [EntailmentExample(item.query.story, str(item.query.hypothesis), item.holds) for item in test_set]
         answers = [(p > 0.5, max(p, 1 - p)) for p in entailment_probabilities(EncoderRun.open(run), examples)]
     else:
-        predictions = SymTime.load(run).predict_stream(item.query for item in test_set)
+        model = SymTime.load(run, both_ways=False)  # As the paper asks.
+        predictions = model.predict_stream(item.query for item in test_set)
         answers = [(prediction.holds, prediction.confidence) for prediction in predictions]
     for item, (holds, confidence) in zip(test_set, answers, strict=True):
         yield Outcome(item.query, holds == item.holds, confidence)
