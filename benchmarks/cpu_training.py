@@ -1,52 +1,49 @@
-"""The same steps of a LoRA's training on TRACIE, with bfloat16 products and with float32 ones."""
+"""One fine-tuning on TRACIE, twice: with the lower layers frozen and bfloat16 products, and with the defaults."""
 
 import argparse
-import itertools
-from collections.abc import Callable
+import dataclasses
+import functools
+import os
+import tempfile
+
+import jax
 
 from benchmarks import timing
-from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax import SymTime
+from symtime_jax.core.metrics import Outcome, score
+from symtime_jax.datasets.fields import parse_labelled_query
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
-from symtime_jax.training.batches import make_batch
 from symtime_jax.training.config import Source, TrainConfig
-from symtime_jax.training.mixture import load_mixture, open_sources
-from symtime_jax.training.steps import Stepper, load_start
+from symtime_jax.training.trainer import train
 
 
-def steps_of(config: TrainConfig, losses: list[float]) -> Callable[[], None]:
-    """Each call takes a step on the recipe's first batch, and adds its loss to `losses`."""
-    encoder = QuestionEncoder(config.model, find_file(config.model.base_model, VOCABULARY))
-    mixture = load_mixture(open_sources(config.sources, None, False), encoder, config.seed)
-    batch = make_batch(next(mixture.batches(config.batch_size, config.swap_rate, config.seed)), encoder)
-    start, steps = load_start(config), itertools.count()
-    stepper = Stepper(start.network, start.frozen, config)
-    state = stepper.initial_state(start.trainable)
-
-    def step() -> None:
-        nonlocal state
-        state, metrics = stepper.train(state, *batch, next(steps))
-        losses.append(round(float(metrics["loss"]), 3))
-
-    return step
+def dev_accuracy(run: str) -> dict[str, float | None]:
+    model = SymTime.load(run, both_ways=False)
+    found = {}
+    for split in ("dev_starts", "dev_ends"):
+        queries, truths = zip(*map(parse_labelled_query, DATA_SETS["implicit"].rows(split, None)), strict=True)
+        marks = (answer.holds == truth for answer, truth in zip(model.predict_stream(queries), truths, strict=True))
+        found[split] = score(map(Outcome, queries, marks)).all
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base-model", default=ModelSpec.base_model)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--frozen-share", type=float, default=0.5)
+    parser.add_argument("--dtype", default="bfloat16", help="float32 for a CPU without bfloat16 instructions")
     options = parser.parse_args()
 
-    losses: dict[str, list[float]] = {"bfloat16": [], "float32": []}
-    systems = {
-        name: steps_of(
-            TrainConfig("unused", [Source("tracie")], 10, ModelSpec(options.base_model), dtype=dtype), losses[dtype]
-        )
-        for name, dtype in ((timing.PRODUCT, "bfloat16"), ("float32", "float32"))
-    }
-    timing.race(systems, rounds=1)  # Compiles.
-    timing.report(timing.race(systems, options.rounds), losses=losses)
+    with tempfile.TemporaryDirectory() as folder:
+        jax.config.update("jax_compilation_cache_dir", f"{folder}/compiled")  # Both runs pay for their compiling.
+        default = TrainConfig(f"{folder}/default", [Source("tracie")], options.steps, ModelSpec(options.base_model))
+        quick = {"model_dir": f"{folder}/quick", "frozen_share": options.frozen_share, "dtype": options.dtype}
+        runs = {timing.PRODUCT: dataclasses.replace(default, **quick), "defaults": default}
+        seconds = timing.race({name: functools.partial(train, run) for name, run in runs.items()}, rounds=1)
+        accuracy = {name: dev_accuracy(run.model_dir) for name, run in runs.items()}
+    timing.report(seconds, cores=os.cpu_count(), steps=options.steps, dev_accuracy=accuracy)
 
 
 if __name__ == "__main__":

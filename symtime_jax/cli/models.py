@@ -1,4 +1,4 @@
-"""`symtime train`, `symtime export` and `symtime import`."""
+"""`symtime train`, `symtime calibrate`, `symtime export` and `symtime import`."""
 
 import dataclasses
 import enum
@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from symtime_jax.cli import options
-from symtime_jax.cli.console import progress_bar
+from symtime_jax.cli.console import progress_bar, stderr
 from symtime_jax.cli.options import as_binding
 from symtime_jax.core.errors import require
+from symtime_jax.core.examples import OrderExample
 from symtime_jax.core.files import check_is_new
 from symtime_jax.core.paths import absolute, as_path
+from symtime_jax.datasets.fields import parse_labelled_query
+from symtime_jax.datasets.rows import CheckedFile
 
 if TYPE_CHECKING:
     from symtime_jax.training.config import RunConfig
@@ -70,6 +73,36 @@ def train_with_progress(
 
         run: Callable[..., Any] = trainer.train if isinstance(config, TrainConfig) else train_encoder
         return run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
+
+
+def calibrate(
+    model: Annotated[str, typer.Argument(help="A run's folder or an export. Its symtime.json is rewritten.")],
+    files: Annotated[list[str], typer.Argument(help="Labelled hypotheses that it was not trained on.")],
+    skip_invalid: options.SkipInvalid = False,
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Fit a model's temperature to each file, and keep the highest, so that it is too sure on none of them."""
+    from symtime_jax.store.models import SHIPPED, SavedModel
+    from symtime_jax.training.temperature import FEWEST_HYPOTHESES, store_temperature, temperature_for
+
+    chosen, folder = options.ChosenModel(model, dtype), SavedModel.open(model).folder
+    require(folder.parent != SHIPPED, f"{model} is part of the package. Calibrate a copy from `symtime export`.")
+    sets, encoder = {}, chosen.encoder()
+    for name in files:
+        with options.opened(name, data_dir) as file:
+            rows = CheckedFile(file, parse_labelled_query, skip_invalid)
+            rows.check(lambda row: encoder.check(row[0]))
+            sets[name] = list(dict.fromkeys(OrderExample.of(*row) for _, row in rows))
+        count = len(sets[name])
+        require(
+            count >= FEWEST_HYPOTHESES, f"{name} has {count} distinct hypotheses. Give {FEWEST_HYPOTHESES} or more."
+        )
+    symtime = chosen.load()
+    with stderr.status("Answering"):
+        fitted = {name: temperature_for(symtime, examples) for name, examples in sets.items()}
+    store_temperature(folder, max(fitted.values()))
+    print(json.dumps({"temperature": max(fitted.values()), "by_file": fitted}))
 
 
 class ExportFormat(enum.StrEnum):

@@ -134,6 +134,9 @@ class T5Config(_Config[Architecture]):
 
     cudnn_attention: bool = False
 
+    def with_encoder_layers(self, count: int) -> "T5Config":
+        return dataclasses.replace(self, architecture=dataclasses.replace(self.architecture, encoder_layers=count))
+
 
 @dataclasses.dataclass(frozen=True)
 class RobertaConfig(_Config[RobertaArchitecture]):

@@ -84,12 +84,14 @@ class TokenRows(NamedTuple):
     """Questions as rows of tokens. Segments number a row's questions from 1; without them a row holds one.
 
     A *slot* is a decoder position, counted across the rows: row × decoder length + column.
+    `encoder_states` are the output of frozen layers, where the network has only those above them.
     """
 
     encoder_tokens: AnyArray
     decoder_tokens: AnyArray
     encoder_segments: AnyArray | None = None
     decoder_segments: AnyArray | None = None
+    encoder_states: AnyArray | None = None
 
 
 class Inputs(NamedTuple):
@@ -159,6 +161,7 @@ def answer_logits(t5: T5, rows: TokenRows, prompt: str | None, enable_dropout: b
         decoder_segment_ids=rows.decoder_segments,
         enable_dropout=enable_dropout,
         output_ids=PROMPTS[prompt].answer_ids if prompt else None,
+        encoder_states=rows.encoder_states,
     )
     return logits.reshape(-1, logits.shape[-1])
 

@@ -129,11 +129,14 @@ class T5(nn.Module):
         encoder_input_tokens: Int[Array, "B T"],
         encoder_segment_ids: Int[Array, "B T"] | None = None,
         enable_dropout: bool = True,
+        states: Float[Array, "B T D"] | None = None,
     ) -> Float[Array, "B T D"]:
+        """`states` take the place of the tokens' embeddings, where these layers stand on others."""
+        x = self._embed(encoder_input_tokens) if states is None else states.astype(jnp.float32)
         segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
         packed = encoder_segment_ids is not None
         with self.config.precision():
-            return self.encoder(self._embed(encoder_input_tokens), segments, packed, not enable_dropout)
+            return self.encoder(x, segments, packed, not enable_dropout)
 
     def decode(
         self,
@@ -180,9 +183,10 @@ class T5(nn.Module):
         enable_dropout: bool = True,
         decode: bool = False,
         output_ids: tuple[int, ...] | None = None,
+        encoder_states: Float[Array, "B T D"] | None = None,
     ) -> Float[Array, "B S V"]:
         return self.decode(
-            self.encode(encoder_input_tokens, encoder_segment_ids, enable_dropout),
+            self.encode(encoder_input_tokens, encoder_segment_ids, enable_dropout, encoder_states),
             encoder_input_tokens,
             decoder_input_tokens,
             encoder_segment_ids=encoder_segment_ids,
@@ -201,9 +205,21 @@ def encoder_layers(
     t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"]
 ) -> Float[Array, "L B T D"]:
     """Each encoder layer's output. The last has been through the final norm, as in transformers."""
+    last, outputs = _encoded(t5, params, tokens, segments)
+    return outputs.at[-1].set(last)
+
+
+def raw_encoder_states(
+    t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"]
+) -> Float[Array, "B T D"]:
+    """The last layer's output before the final norm, from which more layers can go on."""
+    return _encoded(t5, params, tokens, segments)[1][-1]
+
+
+def _encoded(t5: T5, params: dict[str, Any], tokens: Array, segments: Array) -> tuple[Array, Array]:
     last, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable="intermediates")
     [outputs] = kept["intermediates"]["encoder"]["layers"]["output"]
-    return outputs.at[-1].set(last)
+    return jnp.asarray(last), outputs
 
 
 def _encoder_segments(tokens: Int[Array, "B T"], segment_ids: Int[Array, "B T"] | None) -> Int[Array, "B T"]:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+import jax
 import optax
 
 from symtime_jax.core.errors import check_dtype, check_types, require
@@ -15,6 +16,7 @@ from symtime_jax.core.examples import (
     check_unit_balance,
 )
 from symtime_jax.nn.network import ModelSpec
+from symtime_jax.nn.params import is_in_encoder_layer
 from symtime_jax.training.origin import Origin
 
 
@@ -28,6 +30,7 @@ class AdamW:
         warmup_fraction: The share of `steps` spent rising.
         weight_decay: AdamW's decay.
         clip_norm: The limit on the gradient's global norm.
+        frozen_share: The share of a T5's encoder layers, from the lowest up, that it leaves as they are.
     """
 
     steps: int
@@ -35,15 +38,18 @@ class AdamW:
     warmup_fraction: float = 0.1
     weight_decay: float = 0.0
     clip_norm: float = 1.0
+    frozen_share: float = 0.0
 
     def __post_init__(self) -> None:
         check_types(self)
         for name in ("steps", "learning_rate", "clip_norm"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
         require(self.weight_decay >= 0, f"weight_decay is {self.weight_decay}. Use 0 or more.")
-        require(
-            0 <= self.warmup_fraction < 1, f"warmup_fraction is {self.warmup_fraction}. Use a share from 0 to below 1."
-        )
+        for name in ("warmup_fraction", "frozen_share"):
+            require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Use a share from 0 to below 1.")
+
+    def frozen_layers(self, encoder_layers: int) -> int:
+        return int(self.frozen_share * encoder_layers)
 
     def schedule(self) -> optax.Schedule:
         warmup = int(self.warmup_fraction * self.steps)
@@ -52,9 +58,17 @@ class AdamW:
         return optax.join_schedules([rise, fall], [warmup])
 
     def transformation(self) -> optax.GradientTransformation:
-        return optax.chain(
-            optax.clip_by_global_norm(self.clip_norm), optax.adamw(self.schedule(), weight_decay=self.weight_decay)
-        )
+        parts = optax.clip_by_global_norm(self.clip_norm), optax.adamw(self.schedule(), weight_decay=self.weight_decay)
+        if not self.frozen_share:
+            return optax.chain(*parts)
+        # Ahead of the norm, which they must not count towards, and again behind the weight decay.
+        hold = optax.stateless(lambda updates, _: jax.tree.map_with_path(self._without_frozen_layers, updates))
+        return optax.chain(hold, *parts, hold)
+
+    def _without_frozen_layers(self, path: jax.tree_util.KeyPath, update: jax.Array) -> jax.Array:
+        if not is_in_encoder_layer(jax.tree_util.keystr(path, simple=True, separator="/")):
+            return update
+        return update.at[: self.frozen_layers(len(update))].set(0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -163,6 +177,7 @@ class TrainConfig(RunConfig):
         duration_init_from: See `Origin`.
         unit_loss_weight: The weight of distance and duration losses beside the relation's.
         swap_rate: How often the two events of a start hypothesis trade places.
+        frozen_share: See `AdamW`. Those layers read each question only once, and so a step is much faster.
     """
 
     model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
@@ -171,6 +186,7 @@ class TrainConfig(RunConfig):
     duration_init_from: str | None = None
     unit_loss_weight: float = 1.0
     swap_rate: float = 0.5
+    frozen_share: float = AdamW.frozen_share
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -178,6 +194,13 @@ class TrainConfig(RunConfig):
         self.origin()
         self._require_not_negative("unit_loss_weight")
         check_swap_rate(self.swap_rate)
+        require(
+            bool(self.model.lora_rank) or not self.frozen_share,
+            "Without an adapter the embeddings train too, and no layer is frozen. Set TrainConfig.frozen_share=0.",
+        )
+
+    def optimizer(self) -> AdamW:
+        return dataclasses.replace(super().optimizer(), frozen_share=self.frozen_share)
 
     def origin(self) -> Origin:
         return Origin(self.model, self.init_from, self.duration_init_from, self.seed)

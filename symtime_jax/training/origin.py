@@ -1,6 +1,8 @@
 """Where a run's first weights come from, under either trainer: a base T5, and perhaps trained models."""
 
 import dataclasses
+import functools
+import logging
 from collections.abc import Sequence
 
 import flax.linen as nn
@@ -23,6 +25,8 @@ from symtime_jax.nn.rules import has_parameters
 from symtime_jax.store.hub import at_revision, revision_of
 from symtime_jax.store.models import SavedModel
 from symtime_jax.store.pretrained import load_t5, read_architecture
+
+logger = logging.getLogger(__name__)
 
 
 def absolute_if_folder(model: str) -> str:
@@ -123,7 +127,14 @@ class Origin:
             names += ["base_model", "lora_rank", "lora_scale"]
         differences = [f"{n}={getattr(theirs, n)!r}" for n in names if getattr(theirs, n) != getattr(ours, n)]
         require(not differences, f"{model} has {', '.join(differences)}. Set the same in ModelSpec.")
+        if theirs.story_in_duration and not ours.story_in_duration:
+            _warn_of_lost_story(model)
         return saved
+
+
+@functools.cache  # A run opens its origin more than once.
+def _warn_of_lost_story(model: str) -> None:
+    logger.warning("%s judges durations with the story. To keep that, set ModelSpec.story_in_duration=True.", model)
 
 
 def new_params(network: nn.Module, inputs: Sequence[object], loaded: set[str], seed: int) -> FlatParams:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import dataclasses
-import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
@@ -12,26 +11,20 @@ import flax.linen as nn
 import jax
 import numpy as np
 import optax
-from scipy import optimize
 
 from symtime_jax.model.encoders import PackedTexts
 from symtime_jax.nn.config import Architecture, LocalDevices
 from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, Outputs, SymTimeNetwork, build
-from symtime_jax.nn.params import FlatParams, MayHaveAdapter, is_trainable, nest, with_kernels_in
+from symtime_jax.nn.params import FlatParams, MayHaveAdapter, encoder_slice, is_trainable, nest, with_kernels_in
 from symtime_jax.training.config import RunConfig, TrainConfig
 from symtime_jax.training.losses import Losses, example_losses
 
 if TYPE_CHECKING:
     from jaxtyping import Array
 
-logger = logging.getLogger(__name__)
-
 
 BatchInputs = TypeVar("BatchInputs")
 BatchLabels = TypeVar("BatchLabels")
-
-FEWEST_HYPOTHESES = 30
-_BOUNDS = (0.25, 25.0)
 
 
 class TrainState(NamedTuple):
@@ -96,10 +89,14 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
 
 
 class Stepper(BaseStepper[Inputs, Labels]):
-    """The steps of a SymTime model."""
+    """The steps of a SymTime model. Where it has `frozen_layers`, batches must come with their states."""
 
     def __init__(self, network: SymTimeNetwork, frozen: FlatParams, config: TrainConfig) -> None:
-        super().__init__(network, frozen, config)
+        depth = network.config.architecture.encoder_layers
+        self.frozen_layers = config.optimizer().frozen_layers(depth)
+        self._upper = slice(self.frozen_layers, None)
+        upper = network.clone(config=network.config.with_encoder_layers(depth - self.frozen_layers))
+        super().__init__(upper, encoder_slice(frozen, self._upper), config)
         self._unit_loss_weight = config.unit_loss_weight
 
     def _split_rows(self, inputs: Inputs) -> Inputs:
@@ -110,7 +107,7 @@ class Stepper(BaseStepper[Inputs, Labels]):
         self, params: FlatParams, frozen: FlatParams, inputs: Inputs, labels: Labels, key: Array | None = None
     ) -> tuple[Outputs, Losses]:
         rngs = None if key is None else {"dropout": key}
-        variables = {"params": nest(frozen | params)}
+        variables = {"params": nest(frozen | encoder_slice(params, self._upper))}
         outputs = self._network.apply(variables, inputs, enable_dropout=rngs is not None, rngs=rngs)
         assert isinstance(outputs, Outputs)
         return outputs, example_losses(outputs, labels)
@@ -181,31 +178,3 @@ def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inpu
 
 def _hits(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return (scores.argmax(axis=-1) == labels)[labels != UNLABELLED]
-
-
-def fit_temperature(margins: np.ndarray) -> float:
-    """The likeliest temperature, given the log-odds that the model gave to each true answer.
-
-    The target is Platt's, just short of certainty, so that a small dev set with no mistake cannot make a model sure.
-    """
-    if len(margins) < FEWEST_HYPOTHESES:
-        return 1.0
-    target = (len(margins) + 1) / (len(margins) + 2)
-
-    def loss(temperature: float) -> float:
-        scaled = margins / temperature
-        return float(np.mean(target * np.logaddexp(0, -scaled) + (1 - target) * np.logaddexp(0, scaled)))
-
-    return round(float(optimize.minimize_scalar(loss, bounds=_BOUNDS, method="bounded").x), 3)
-
-
-def calibrate(stepper: Stepper, params: FlatParams, dev: Sequence[tuple[Inputs, Labels]]) -> float:
-    margins = [np.zeros(0)]
-    for inputs, labels in dev:
-        if (is_labelled := labels.relation != UNLABELLED).any():
-            before, after = jax.device_get(stepper.evaluate(params, inputs, labels)[0].relation).T
-            margins.append(np.where(labels.relation, after - before, before - after)[is_labelled])
-    temperature = fit_temperature(np.concatenate(margins))
-    if temperature != 1:
-        logger.info("Calibrated on dev, with a temperature of %.2f.", temperature)
-    return temperature

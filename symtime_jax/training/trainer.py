@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import gc
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from tensorboardX import SummaryWriter
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import BILSTM, EntailmentExample
+from symtime_jax.core.examples import BILSTM, EntailmentExample, Example
 from symtime_jax.datasets.fields import parse_entailment
 from symtime_jax.model.encoders import EntailmentEncoder, PackedTexts, RobertaPieces
 from symtime_jax.model.encoding import QuestionEncoder
@@ -25,18 +26,20 @@ from symtime_jax.store.models import ENCODER, ENCODER_MANIFEST, MANIFEST, VOCABU
 from symtime_jax.store.pretrained import TOKENIZER, load_roberta, read_roberta_architecture
 from symtime_jax.training.batches import make_batch
 from symtime_jax.training.config import EncoderTrainConfig, RunConfig, TrainConfig
+from symtime_jax.training.frozen_layers import Batch, FrozenLayers
 from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.origin import absolute_if_folder, new_params, with_absolute_base
 from symtime_jax.training.run_folder import RunFolder, Snapshot, stored_revision
 from symtime_jax.training.steps import (
     BaseStepper,
     EncoderStepper,
+    Start,
     Stepper,
-    calibrate,
     frozen_and_trainable,
     load_start,
     score_dev,
 )
+from symtime_jax.training.temperature import calibrate_run
 
 logger = logging.getLogger(__name__)
 
@@ -130,20 +133,31 @@ def train(
         start = load_start(config, revision)
         learnt = mixture.estimates if config.unit_loss_weight and config.steps else set()
         estimates = tuple(sorted(learnt.union(start.estimates)))
-        manifest = Manifest(config.model, start.network.config.architecture, estimates, base_revision=revision)
-        manifest.write(folder.path)
+        Manifest(config.model, start.network.config.architecture, estimates, base_revision=revision).write(folder.path)
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)
         snapshot = resume(folder, stepper, start.trainable)
+        as_batches = batch_maker(encoder, start, stepper, snapshot.state.params)
         del start  # On an accelerator, this frees the host's copy of the weights.
-        as_batch = functools.partial(make_batch, encoder=encoder, devices=stepper.devices.count)
-        batches = map(as_batch, mixture.batches(config.batch_size, config.swap_rate, config.seed, snapshot.step))
-        dev = list(map(as_batch, mixture.dev_batches(config.batch_size)))
+        batches = as_batches(mixture.batches(config.batch_size, config.swap_rate, config.seed, snapshot.step))
+        dev = list(as_batches(mixture.dev_batches(config.batch_size)))
         score = functools.partial(score_dev, stepper, batches=dev) if dev else None
         result = run_steps(config, stepper, folder, snapshot, batches, score, on_step)
-        best = stepper.devices.replicate(snapshot.best or snapshot.state.params)
-        dataclasses.replace(manifest, temperature=calibrate(stepper, best, dev)).write(folder.path)
+        del stepper, snapshot, as_batches, batches, score  # Calibration loads the weights again.
+        gc.collect()
+        calibrate_run(folder.path, mixture.dev, config.dtype)
         return result
+
+
+def batch_maker(
+    encoder: QuestionEncoder, start: Start, stepper: Stepper, trained: FlatParams
+) -> Callable[[Iterable[Sequence[Example]]], Iterator[Batch]]:
+    """What turns a stream of examples into batches for this stepper, through its frozen layers if it has any."""
+    as_batch = functools.partial(make_batch, encoder=encoder, devices=stepper.devices.count)
+    if not stepper.frozen_layers:
+        return functools.partial(map, as_batch)
+    below = FrozenLayers(start.network.config, start.frozen | jax.device_get(trained), stepper.frozen_layers)
+    return lambda stream: below.complete(map(as_batch, stream))
 
 
 def train_encoder(

@@ -1,4 +1,4 @@
-"""symtime-base's recipe under both trainers, on a tiny T5."""
+"""The shipped models' recipes under both trainers, on a tiny T5."""
 
 import pytest
 
@@ -12,14 +12,17 @@ pytestmark = needs_t5x
 STEPS = 4
 
 
-@pytest.mark.parametrize(("recipe", "device_count"), [("symtime_base", 1), ("symtime_base_everyday", 4)])
+@pytest.mark.parametrize(
+    ("recipe", "device_count"), [("symtime_base", 1), ("symtime_base_everyday", 4), ("symtime_large", 2)]
+)
 def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, tiny_run, records, everyday, tmp_path):
-    """The second half has the blended rule, six sources, and batches of 30 on four devices."""
+    """The second half has the blended rule, six sources, and batches of 30 on four devices. Large has frozen layers."""
     paths = {"BASE_MODEL": tiny_base, "tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
     if recipe == "symtime_base_everyday":
         paths |= {"INIT_FROM": tiny_run, "RECORDS_DIR": records}
     values = {name: str(path) for name, path in paths.items()} | {"TRAIN_STEPS": STEPS}
     values |= {"TrainConfig.dropout_rate": 0.0, "TrainConfig.learning_rate": 0.01, "TrainConfig.eval_period": 2}
+    values["TrainConfig.dtype"] = "float32"
 
     bindings = [f"{name} = {value!r}" for name, value in (values | {"MODEL_DIR": str(tmp_path / "built_in")}).items()]
     losses = {}

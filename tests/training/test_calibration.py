@@ -10,9 +10,9 @@ from symtime_jax.core.metrics import Reliability
 from symtime_jax.store.models import SavedModel
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import Mixture, open_sources
-from symtime_jax.training.steps import fit_temperature
+from symtime_jax.training.temperature import fit_temperature
 from symtime_jax.training.trainer import train
-from tests.helpers import STORY, tiny_config
+from tests.helpers import LABELLED, STORY, tiny_config
 
 HYPOTHESES = ["Mia shopped starts before they came", "Mia shopped ends after they came"]
 
@@ -70,6 +70,27 @@ def test_a_run_is_calibrated_on_the_dev_answers_of_its_best_step(tiny_base, tmp_
     margins = np.log(before / (1 - before)) * [1 if each.before else -1 for each in dev]
     stored = SavedModel.open(tmp_path / "run").manifest.temperature
     assert 1 != stored == pytest.approx(fit_temperature(margins), rel=0.01)
+
+
+def test_the_command_keeps_the_highest_temperature_whatever_was_there(symtime, tiny_run, tmp_path):
+    stories = [f"Guest {n} came." for n in range(40)]
+    said = list(SymTime.load(tiny_run).predict_stream((story, "a ends before b") for story in stories))
+    for name, wrong in (("easy", 4), ("hard", 16)):
+        rows = (
+            {"story": stories[n], "hypothesis": "a ends before b", "label": said[n].holds == (n >= wrong)}
+            for n in range(40)
+        )
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    run = with_temperature(tiny_run, tmp_path / "run", {"temperature": 9})
+    first, second = (json.loads(symtime("calibrate", run, tmp_path / "easy", tmp_path / "hard").out) for _ in range(2))
+    easy, hard = first["by_file"].values()
+    assert first == second
+    assert easy < hard == first["temperature"] == SavedModel.open(run).manifest.temperature
+
+
+def test_the_command_refuses_a_shipped_model_and_too_few_hypotheses(symtime, tiny_run):
+    assert "Calibrate a copy" in symtime("calibrate", "symtime-base", LABELLED).err
+    assert "Give 30 or more" in symtime("calibrate", tiny_run, LABELLED).err
 
 
 def test_a_temperature_changes_no_answer_and_survives_both_exports(symtime, tiny_run, tmp_path):

@@ -1,0 +1,90 @@
+"""Training only the top of the encoder. The layers below it read each question once, and their output is kept."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import cachetools
+import jax
+import numpy as np
+
+from symtime_jax.model.encoding import Encoded, RowShape, fill_rows, plan_rows
+from symtime_jax.nn.config import LocalDevices, T5Config
+from symtime_jax.nn.network import DURATION_MODEL, ORDER_MODEL, Inputs, Labels, TokenRows
+from symtime_jax.nn.params import FlatParams, encoder_slice, nest, under
+from symtime_jax.nn.t5 import T5, raw_encoder_states
+
+CAPACITY = 4 << 30  # In bytes. Past this, the questions least recently met are forgotten.
+_BATCHES_AHEAD = 8  # Their new questions are read together, so that few rows are padding.
+_TOKENS_A_CALL = 1024
+
+Batch = tuple[Inputs, Labels]
+_Tokens = tuple[int, ...]
+
+
+class FrozenLayers:
+    """The first `count` encoder layers of each T5 in `params`, without dropout."""
+
+    def __init__(self, config: T5Config, params: FlatParams, count: int) -> None:
+        self._devices, self._dtype = LocalDevices(), jax.numpy.dtype(config.dtype)
+        self._width = config.architecture.width
+        encoders = {path: value for path, value in params.items() if "/decoder/" not in path}
+        encoders = encoder_slice(encoders, slice(count))
+        trees = {name: nest(under(name, encoders)) for name in (ORDER_MODEL, DURATION_MODEL)}
+        self._params = self._devices.replicate({name: tree for name, tree in trees.items() if tree})
+        self._read = jax.jit(functools.partial(raw_encoder_states, T5(config.with_encoder_layers(count))))
+        self._kept: cachetools.LRUCache[tuple[str, _Tokens], np.ndarray]
+        self._kept = cachetools.LRUCache(CAPACITY, lambda states: states.nbytes)
+        self.computed = 0
+
+    def complete(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The batches, with the states from which the layers above go on."""
+        stream = iter(batches)
+        while chunk := list(itertools.islice(stream, _BATCHES_AHEAD)):
+            states = self._states(part for inputs, _ in chunk for part in self._parts(inputs).values())
+            for inputs, labels in chunk:
+                filled = {field: self._filled(*part, states) for field, part in self._parts(inputs).items()}
+                yield inputs._replace(**filled), labels
+
+    def _parts(self, inputs: Inputs) -> dict[str, tuple[str, TokenRows]]:
+        """Each field of rows, with the T5 that reads it."""
+        for_durations = DURATION_MODEL if DURATION_MODEL in self._params else ORDER_MODEL
+        readers = {"order_rows": ORDER_MODEL, "span_rows": ORDER_MODEL, "duration_rows": for_durations}
+        return {field: (name, rows) for field, name in readers.items() if (rows := getattr(inputs, field)) is not None}
+
+    def _states(self, parts: Iterable[tuple[str, TokenRows]]) -> dict[tuple[str, _Tokens], np.ndarray]:
+        widths = {
+            (name, tokens): rows.encoder_tokens.shape[1] for name, rows in parts for tokens, _ in _questions(rows)
+        }
+        states = {key: self._kept[key] for key in widths if key in self._kept}
+        new = sorted((key[0], width, key[1]) for key, width in widths.items() if key not in states)
+        for (name, width), group in itertools.groupby(new, lambda each: each[:2]):
+            for tokens, found in self._compute(name, width, [Encoded(tokens, (0,)) for *_, tokens in group]):
+                states[name, tokens] = self._kept[name, tokens] = found
+        self.computed += len(new)
+        return states
+
+    def _compute(self, name: str, width: int, questions: list[Encoded]) -> Iterator[tuple[_Tokens, np.ndarray]]:
+        shape, size = RowShape(width, width), max(1, _TOKENS_A_CALL // width) * self._devices.count
+        plan = plan_rows(questions, shape)
+        for first in range(0, len(plan), size):
+            rows, _ = fill_rows(questions, plan[first : first + size], shape, size)
+            split = self._devices.split((rows.encoder_tokens, rows.encoder_segments))
+            states = np.asarray(self._read(self._params[name], *split))
+            yield from ((tokens, states[place].astype(self._dtype)) for tokens, place in _questions(rows))
+
+    def _filled(self, name: str, rows: TokenRows, states: dict[tuple[str, _Tokens], np.ndarray]) -> TokenRows:
+        filled = np.zeros((*rows.encoder_tokens.shape, self._width), self._dtype)
+        for tokens, place in _questions(rows):
+            filled[place] = states[name, tokens]
+        return rows._replace(encoder_states=filled)
+
+
+def _questions(rows: TokenRows) -> Iterator[tuple[_Tokens, tuple[int, Any]]]:
+    """Each question's tokens, and its place among the rows."""
+    segments = rows.encoder_tokens > 0 if rows.encoder_segments is None else rows.encoder_segments
+    for row, numbers in enumerate(segments):
+        for number in range(1, int(numbers.max()) + 1):
+            place = row, numbers == number
+            yield tuple(rows.encoder_tokens[place].tolist()), place
