@@ -60,7 +60,14 @@ setup(
     ],
     package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
     package_data={
-        "symtime_jax": ["py.typed", "models/TERMS.md", "models/*/*", "timeline/*.html", "datasets/stories/*.txt"],
+        "symtime_jax": [
+            "py.typed",
+            "models/*.md",
+            "models/*/*",
+            "timeline/*.html",
+            "datasets/*/*.txt",
+            "datasets/*/*.jsonl",
+        ],
         "": ["*.gin", "*/*.gin", "*/*.jsonl"],
     },
     include_package_data=False,

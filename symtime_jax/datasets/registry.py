@@ -13,10 +13,10 @@ from pathlib import Path
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields, held_out_stories, is_held_out
 from symtime_jax.core.paths import on_disk, scratch_folder
-from symtime_jax.datasets import matres, stories, uds_time
+from symtime_jax.datasets import matres, passages, stories, uds_time
 from symtime_jax.datasets.downloads import DATA_DIR_VARIABLE, DataDir, Download, data_folders, locate
 from symtime_jax.datasets.fields import hypothesis_row, parse_labelled_query
-from symtime_jax.datasets.rows import CheckedFile, TextFile
+from symtime_jax.datasets.rows import CheckedFile, TextFile, read_rows
 from symtime_jax.datasets.tracie import Labelled, split_easy_hard
 
 TRAIN, VALIDATION, FULL_TRAIN, TEST = "train", "validation", "full_train", "test"
@@ -132,6 +132,12 @@ def _own(name: str, summary: str) -> DataSet:
     return DataSet(
         summary, "Apache 2.0", "Written by a language model, and model-labelled", "This package", (), readers
     )
+
+
+def _found_passages(corpus: str, data_dir: DataDir) -> Iterable[Fields]:
+    files = (TextFile(path, str(path)) for path in sorted(find_data(corpus, data_dir).path.glob("*.jsonl*")))
+    documents = (row.fields for file in files for row in read_rows(file))
+    return passages.found(corpus, {str(each.get("id")): each.get("text", "") for each in documents})
 
 
 def _published(folder: str, repository: str, checksums: Mapping[str, str]) -> tuple[Download, ...]:
@@ -270,4 +276,13 @@ DATA_SETS = {
     ),
     "everyday": _own("everyday", "Order, distance and duration in everyday stories"),
     "implicit": _own("implicit", "The same for implicit events, each confirmed by a blind second reading"),
+    "passages": DataSet(
+        "Documents with every event marked and placed",
+        "Apache 2.0; other people's texts are not included, and keep their own",
+        "Model-labelled; `written` is also written by a language model",
+        "This package",
+        (),
+        {"written": lambda _: passages.written()}
+        | {corpus: functools.partial(_found_passages, corpus) for corpus in passages.CORPORA},
+    ),
 }

@@ -85,7 +85,7 @@ def test_every_public_set_is_fetched_prepared_and_checked(symtime, site, corpora
 
     for file in {file for each in DATA_SETS.values() for file in each.files}:
         publish(file, corpora, site)
-    assert present() == {"everyday", "implicit"}
+    assert present() == {"everyday", "implicit", "passages"}
     outcome = symtime("data", "get", *DATA_SETS, "--data-dir", tmp_path / "data")
     assert (outcome.code, present()) == (0, set(DATA_SETS)), outcome.err
     assert DATA_SETS["matres"].rows("test", tmp_path / "data") == DATA_SETS["matres"].rows("test", corpora)
