@@ -65,10 +65,10 @@ def predict(
     skip_invalid: options.SkipInvalid = False,
     dtype: options.Dtype = "auto",
     data_dir: options.DataDir = None,
-    one_way: options.OneWay = False,
+    both_ways: options.BothWays = None,
 ) -> None:
     """Tell whether hypotheses hold in their stories."""
-    chosen, destination = ChosenModel(model, dtype, rule, one_way), as_path(output) if output else None
+    chosen, destination = ChosenModel(model, dtype, rule, both_ways), as_path(output) if output else None
     with contextlib.ExitStack() as stack:
         if file is None:
             require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
@@ -138,7 +138,7 @@ def evaluate(
     skip_invalid: options.SkipInvalid = False,
     dtype: options.Dtype = "auto",
     data_dir: options.DataDir = None,
-    one_way: options.OneWay = False,
+    both_ways: options.BothWays = None,
 ) -> None:
     """Score a model, or a file of predictions, on labelled hypotheses; or a model on durations or distances."""
     require(predictions is None or model == options.DEFAULT_MODEL, "Give either --model or --predictions, not both.")
@@ -150,9 +150,9 @@ def evaluate(
     }
     given = [flag for flag, value in jobs.items() if value]
     require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
-    for flag, value in {"--rule": rule, "--one-way": one_way}.items():
-        require(predictions is None or not value, f"{flag} is for a model. Leave out --predictions.")
-    chosen = ChosenModel(model, dtype, rule, one_way)
+    for flag, value in {"--rule": rule, "--both-ways" if both_ways else "--one-way": both_ways}.items():
+        require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
+    chosen = ChosenModel(model, dtype, rule, both_ways)
     with opened(file, data_dir) as gold_file:
         if durations or distances:
             unit_scores = (_score_durations if durations else _score_distances)(gold_file, chosen, skip_invalid)

@@ -31,8 +31,14 @@ Rule = Annotated[str | None, typer.Option(help="Use one half of a blended model 
 Consistent = Annotated[
     bool, typer.Option("--consistent", help="Answer a story's hypotheses jointly, so that one timeline fits them all.")
 ]
-OneWay = Annotated[
-    bool, typer.Option("--one-way", help="Ask each pair only as it is given. It is faster, but answers may disagree.")
+BothWays = Annotated[
+    bool | None,
+    typer.Option(
+        "--both-ways/--one-way",
+        help="Ask about two starts from either side, so that answers agree; or only as given, which is faster. "
+        "Default: as the model was trained.",
+        show_default=False,
+    ),
 ]
 SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="Report bad rows and go on without them.")]
 DataDir = Annotated[
@@ -84,7 +90,7 @@ class ChosenModel(NamedTuple):
     name: str
     dtype: str
     rule: str | None = None
-    one_way: bool = False
+    both_ways: bool | None = None
 
     def encoder(self) -> "QuestionEncoder":
         """What tells whether a row fits the model, without its weights."""
@@ -97,4 +103,4 @@ class ChosenModel(NamedTuple):
     def load(self) -> "SymTime":
         from symtime_jax.model.predictor import SymTime
 
-        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule, both_ways=not self.one_way)
+        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways)

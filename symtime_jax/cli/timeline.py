@@ -47,7 +47,7 @@ def timeline(
 
     draft = Draft(story, event or [])
     with stderr.status("Placing the events"):
-        result = draft.finish(ChosenModel(model, dtype, one_way=True).load())
+        result = draft.finish(ChosenModel(model, dtype, both_ways=False).load())
     # Printed first, so that a file that cannot be written loses nothing.
     print(json.dumps(result.as_record())) if as_json else _print_bars(result)
     if output:

@@ -40,7 +40,7 @@ class SymTime:
         head_params: FlatParams,
         estimates: Sequence[str] = (),
         temperature: float = 1.0,
-        both_ways: bool = True,
+        both_ways: bool = False,
     ) -> None:
         """Joins the parts of a `QuestionScorer` that are already in memory. Most callers want `load`."""
         self.scorer: Scorer = QuestionScorer(encoder, runners, head_params, both_ways=both_ways)
@@ -55,13 +55,19 @@ class SymTime:
 
     @classmethod
     def load(
-        cls, model: str | Path = "symtime-base", *, dtype: str = "auto", rule: str | None = None, both_ways: bool = True
+        cls,
+        model: str | Path = "symtime-base",
+        *,
+        dtype: str = "auto",
+        rule: str | None = None,
+        both_ways: bool | None = None,
     ) -> "SymTime":
         """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
 
         `dtype` is `float32`, `bfloat16`, or `auto`: bfloat16 on a TPU or a recent GPU, float32 elsewhere.
         `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
-        Without `both_ways`, each pair is asked only as it is given: nearly twice as fast, but answers may disagree.
+        `both_ways` asks about two starts from either side, so that answers agree. One way is nearly twice as fast.
+        By default it is as the model was trained: both ways, unless it never saw a swapped pair.
         """
         dtype = choose_dtype(dtype)
         saved = SavedModel.open(model)
@@ -72,6 +78,7 @@ class SymTime:
             name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
             for name, params in saved.merged_t5s(trained)
         }
+        both_ways = manifest.both_ways if both_ways is None else both_ways
         return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature, both_ways)
 
     def predict(

@@ -139,7 +139,7 @@ class QuestionScorer:
         runners: Mapping[str, T5Runner],
         head_params: FlatParams,
         capacity: int = CAPACITY,
-        both_ways: bool = True,
+        both_ways: bool = False,
     ) -> None:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 

@@ -40,7 +40,8 @@ _LOWEST_TEMPERATURE = 0.01  # Far below this, both probabilities round to 0.
 
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
-_UNTRAINED = "symtime-large"
+# A versioned name means the same weights in every release. Earlier versions have folders of their own.
+_LATEST_VERSIONS = {"symtime-base-v2": "symtime-base", "symtime-large-v1": "symtime-large"}
 
 ENCODER_FORMAT_VERSION = 2  # Version 1 has no base_revision.
 ENCODER = "encoder"
@@ -61,6 +62,7 @@ class Manifest:
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
         temperature: What the log-odds of before against after are divided by, to calibrate them.
         base_revision: The commit of the base on Hugging Face that an adapter belongs to, where that is known.
+        both_ways: It learnt from swapped pairs, and so is asked about two starts from either side.
     """
 
     spec: ModelSpec
@@ -68,6 +70,7 @@ class Manifest:
     estimates: tuple[str, ...]
     temperature: float = 1.0
     base_revision: str | None = None
+    both_ways: bool = False
 
     def __post_init__(self) -> None:
         check_temperature(self.temperature)
@@ -110,10 +113,6 @@ class SavedModel:
             raise ModelError(
                 f"{folder} is in the layout of transformers. Convert a trained model with `symtime import`, "
                 "or give a plain T5 as BASE_MODEL."
-            )
-        if str(model) == _UNTRAINED and not folder.exists():
-            raise ModelError(
-                f"{_UNTRAINED} is not trained yet. Use symtime-base, or train it with runs/symtime_large.gin."
             )
         cause = f"{folder} has no {MANIFEST}" if folder.is_dir() else f"There is no model {str(model)!r}"
         raise ModelError(f"{cause}. Use {', '.join(_shipped())}, a run's folder or a folder from `symtime export`.")
@@ -182,10 +181,10 @@ def _shipped() -> list[str]:
 def _locate(model: str | Path) -> tuple[Path, Path | None]:
     """The folder that should hold the manifest, and the t5x checkpoint in it if `model` names one."""
     path = as_path(model)
-    if model in _shipped():
-        if (path / MANIFEST).exists() and path.resolve() != SHIPPED.resolve() / model:
+    if isinstance(model, str) and (name := _LATEST_VERSIONS.get(model, model)) in _shipped():
+        if (path / MANIFEST).exists() and path.resolve() != SHIPPED.resolve() / name:
             _warn_of_namesake(path.resolve())
-        path = SHIPPED / model
+        path = SHIPPED / name
     is_checkpoint = is_t5x_checkpoint(path) and path.is_dir() and not (path / MANIFEST).exists()
     return (path.parent, path) if is_checkpoint else (path, None)
 

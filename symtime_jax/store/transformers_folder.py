@@ -31,6 +31,7 @@ class _Note:
     estimates: tuple[str, ...]
     tie_logits: tuple[float, float, float, float, float, float, float] | None
     temperature: float = 1.0
+    both_ways: bool = False
 
     def __post_init__(self) -> None:
         check_temperature(self.temperature)
@@ -46,6 +47,7 @@ def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
             "spec": dataclasses.asdict(dataclasses.replace(manifest.spec, lora_rank=0)),
             "estimates": manifest.estimates,
             "temperature": manifest.temperature,
+            "both_ways": manifest.both_ways,
             "tie_logits": (TIE_GAIN * np.asarray(trained[_TIES])).tolist() if _TIES in trained else None,
         }
         for name, params in saved.merged_t5s(trained):
@@ -60,7 +62,8 @@ def import_from_transformers(source: str | Path, destination: str | Path) -> Man
     """A folder that we did not write is taken for the authors': SymTime if it has two T5s, and else PatternTime."""
     folders = _t5_folders(as_path(source))
     with new_folder(as_path(destination), (MANIFEST,)) as draft:
-        spec, estimates, temperature, params = _describe(folders)
+        note = _describe(folders)
+        params: FlatParams = {_TIES: np.array(note.tie_logits, np.float32) / TIE_GAIN} if note.tie_logits else {}
         architectures = set()
         for name, folder in folders.items():
             architecture, t5 = load_t5(str(folder))
@@ -68,7 +71,7 @@ def import_from_transformers(source: str | Path, destination: str | Path) -> Man
             params |= prefixed(name, t5)
         if len(architectures) > 1:
             raise ModelError(f"The two T5s in {source} differ in shape. Use the two folders of one model.")
-        manifest = Manifest(spec, architecture, estimates, temperature)
+        manifest = Manifest(note.spec, architecture, note.estimates, note.temperature, both_ways=note.both_ways)
         own = folders[ORDER_MODEL] / VOCABULARY
         shutil.copyfile(on_disk(own) if own.exists() else find_file(_VOCABULARY_SOURCE, VOCABULARY), draft / VOCABULARY)
         write_model(draft, manifest, params)
@@ -88,15 +91,13 @@ def _t5_folders(source: Path) -> dict[str, Path]:
     return folders
 
 
-def _describe(folders: dict[str, Path]) -> tuple[ModelSpec, tuple[str, ...], float, FlatParams]:
-    """The spec, the estimates, the temperature and the head's parameters."""
+def _describe(folders: dict[str, Path]) -> _Note:
     first, shared = folders[ORDER_MODEL], len(folders) == 1
     if _NOTE not in read_config(str(first)):
         spec = ModelSpec(_AUTHORS_BASE, "paper", "direct" if shared else "paper", shared, 0, story_in_duration=True)
-        return spec, ("distance",) if shared else ("distance", "duration"), 1.0, {}
+        return _Note(spec, ("distance",) if shared else ("distance", "duration"), None)
     note = read_stored(first / CONFIG, _Note, _NOTE_VERSION, "Export it again.", pick=lambda config: config[_NOTE])
-    spec, head = note.spec, {_TIES: np.array(note.tie_logits, np.float32) / TIE_GAIN} if note.tie_logits else {}
-    if spec.shared != shared:
-        remedy = "Give that folder alone" if spec.shared else "Give the folder that holds `start` and `duration`"
-        raise ModelError(f"{first} is {'a whole model' if spec.shared else 'one of two T5s'}. {remedy}.")
-    return spec, note.estimates, note.temperature, head
+    if (is_whole := note.spec.shared) != shared:
+        remedy = "Give that folder alone" if is_whole else "Give the folder that holds `start` and `duration`"
+        raise ModelError(f"{first} is {'a whole model' if is_whole else 'one of two T5s'}. {remedy}.")
+    return note

@@ -22,6 +22,7 @@ from symtime_jax.store.hub import find_file
 from symtime_jax.store.models import MANIFEST, VOCABULARY, WEIGHTS, Manifest
 from symtime_jax.t5x.data import labelled_estimates
 from symtime_jax.training.origin import Origin, with_absolute_base
+from symtime_tasks import TaskSettings
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +34,17 @@ def architecture(model_dir: str, origin: Origin) -> Architecture:
 
 
 def prepare_folder(
-    model_dir: str, origin: Origin, architecture: Architecture, dataset: utils.DatasetConfig, unit_loss_weight: float
+    model_dir: str,
+    origin: Origin,
+    architecture: Architecture,
+    dataset: utils.DatasetConfig,
+    unit_loss_weight: float,
+    swap_rate: float | None = None,
 ) -> str:
-    """Refuses the folder of another model, and writes what `symtime predict` needs beside the checkpoints."""
+    """Refuses the folder of another model, and writes what `symtime predict` needs beside the checkpoints.
+
+    `swap_rate` is that of the tasks, unless it is given.
+    """
     folder, spec, resumed = as_path(model_dir), with_absolute_base(origin.spec), _resumed(model_dir)
     if resumed:
         ours, theirs = vars(spec) | vars(architecture), vars(resumed.spec) | vars(resumed.architecture)
@@ -47,7 +56,9 @@ def prepare_folder(
         learnt = labelled_estimates(dataset) if unit_loss_weight else set()
         estimates = learnt.union(resumed.estimates if resumed else origin.estimates())
         revision = resumed.base_revision if resumed else origin.revision()
-        if (manifest := Manifest(spec, architecture, tuple(sorted(estimates)), base_revision=revision)) != resumed:
+        both_ways = (TaskSettings().swap_rate if swap_rate is None else swap_rate) > 0
+        manifest = Manifest(spec, architecture, tuple(sorted(estimates)), base_revision=revision, both_ways=both_ways)
+        if manifest != resumed:
             manifest.write(folder)
             if not spec.lora_rank:
                 (folder / VOCABULARY).write_bytes(find_file(manifest.base, VOCABULARY).read_bytes())

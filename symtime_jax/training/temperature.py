@@ -47,7 +47,7 @@ def store_temperature(folder: Path, temperature: float) -> None:
 
 
 def calibrate_run(folder: Path, dev: Iterable[Example], dtype: str) -> None:
-    """Fits the answers that users will get: those of the stored step, asked both ways."""
+    """Fits the answers that users will get: those of the stored step, asked as they will ask."""
     examples = [example for example in dev if isinstance(example, OrderExample)]
     if len(examples) >= FEWEST_HYPOTHESES:
         store_temperature(folder, temperature := temperature_for(SymTime.load(folder, dtype=dtype), examples))

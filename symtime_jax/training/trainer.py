@@ -133,7 +133,8 @@ def train(
         start = load_start(config, revision)
         learnt = mixture.estimates if config.unit_loss_weight and config.steps else set()
         estimates = tuple(sorted(learnt.union(start.estimates)))
-        Manifest(config.model, start.network.config.architecture, estimates, base_revision=revision).write(folder.path)
+        architecture, both_ways = start.network.config.architecture, config.swap_rate > 0
+        Manifest(config.model, architecture, estimates, base_revision=revision, both_ways=both_ways).write(folder.path)
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)
         snapshot = resume(folder, stepper, start.trainable)

@@ -9,8 +9,10 @@ from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.model.scorer import T5Runner
 from symtime_jax.nn.network import ORDER_MODEL, ModelSpec
 from symtime_jax.nn.rules import RULES
+from symtime_jax.store.models import SavedModel
 from symtime_jax.store.pretrained import load_t5
-from tests.helpers import STORY
+from symtime_jax.training.trainer import train
+from tests.helpers import STORY, tiny_config
 
 EVENTS = ["Mia baked", "her guests came", "they loved it", "Mia bought flour", "the oven was hot", "it rained"]
 PAIRS = list(itertools.permutations(EVENTS, 2))
@@ -21,9 +23,9 @@ def load(tiny_base):
     runners = {ORDER_MODEL: T5Runner(*load_t5(str(tiny_base)), "question", "float32")}
     head = {"ties": np.random.default_rng(0).normal(0, 0.1, 7)}
 
-    def under(rule, **options):
+    def under(rule, both_ways=True):
         encoder = QuestionEncoder(ModelSpec(str(tiny_base), rule=rule), tiny_base / "spiece.model")
-        return SymTime(encoder, runners, head, ("distance",), temperature=1.7, **options)
+        return SymTime(encoder, runners, head, ("distance",), temperature=1.7, both_ways=both_ways)
 
     return under
 
@@ -61,9 +63,14 @@ def test_an_event_does_not_start_before_itself(load):
 
 def test_the_command_asks_one_way_when_told(symtime, tiny_run):
     claim = "it rained starts before Mia baked"
-    for flags, both_ways in (([], True), (["--one-way"], False)):
+    for flags, both_ways in (([], True), (["--both-ways"], True), (["--one-way"], False)):
         printed = json.loads(
             symtime("predict", "--story", STORY, "--hypothesis", claim, "--model", tiny_run, *flags).out
         )
         [answer] = SymTime.load(tiny_run, both_ways=both_ways).predict(STORY, claim)
         assert printed["probability"] == pytest.approx(answer.probability, abs=1e-7)
+
+
+def test_a_model_that_never_saw_a_swapped_pair_is_asked_one_way(tiny_base, tiny_run, tmp_path):
+    train(tiny_config(tmp_path / "run", tiny_base, steps=0, swap_rate=0.0))
+    assert [SavedModel.open(run).manifest.both_ways for run in (tiny_run, tmp_path / "run")] == [True, False]

@@ -78,7 +78,7 @@ def test_the_commands_answer_jointly(symtime, tiny_run, tmp_path):
     expected = SymTime.load(tiny_run).predict(STORY, texts, consistent=True)
     lines = symtime("predict", file, "--model", tiny_run, "--consistent").out.splitlines()
     assert [json.loads(line)["label"] for line in lines] == [prediction.label for prediction in expected]
-    scores = json.loads(symtime("evaluate", file, "--model", tiny_run, "--consistent", "--json").out)
+    scores = json.loads(symtime("evaluate", file, "--model", tiny_run, "--one-way", "--consistent", "--json").out)
     assert scores["independent"]["contradictions"] > scores["contradictions"] == 0
     assert scores["start"] == 50
     assert "Contradictions" in symtime("evaluate", file, "--model", tiny_run, "--consistent").out

@@ -47,7 +47,8 @@ def test_transformers_answers_as_we_do_from_an_export(symtime, tiny_run, tmp_pat
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "hf")
     tokens = tokenizer(f'{STORY} Question: Did "Mia made a cake" start before or after "they loved it"? Answer:')
     theirs = probabilities(model, tokens.input_ids, [0], 0, tokenizer.convert_tokens_to_ids(["▁before", "▁after"]))
-    assert SymTime.load(tiny_run).predict(STORY, HYPOTHESIS)[0].starts_before == pytest.approx(theirs[0], abs=1e-5)
+    [answer] = SymTime.load(tiny_run, both_ways=False).predict(STORY, HYPOTHESIS)
+    assert answer.starts_before == pytest.approx(theirs[0], abs=1e-5)
 
 
 @pytest.mark.parametrize("shared", [True, False])

@@ -54,9 +54,9 @@ def test_a_step_is_that_of_the_whole_network_with_those_layers_held(tiny_base, t
 def test_a_question_is_read_once_while_there_is_room(tiny_base, tmp_path, monkeypatch):
     start, params, batches = prepared(tiny_config(tmp_path, tiny_base), tiny_base)
     roomy = FrozenLayers(start.network.config, start.frozen | params, 1)
-    monkeypatch.setattr(frozen_layers, "CAPACITY", 30_000)
-    cramped = FrozenLayers(start.network.config, start.frozen | params, 1)
     list(roomy.complete(batches))
+    monkeypatch.setattr(frozen_layers, "CAPACITY", roomy._kept.currsize - 1)
+    cramped = FrozenLayers(start.network.config, start.frozen | params, 1)
     distinct = roomy.computed
     for (ours, _), (theirs, _) in zip(roomy.complete(batches * 9), cramped.complete(batches * 9), strict=True):
         np.testing.assert_allclose(ours.order_rows.encoder_states, theirs.order_rows.encoder_states, atol=1e-4)
