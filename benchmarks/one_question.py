@@ -25,7 +25,7 @@ HYPOTHESIS = Hypothesis("Nora bought a train ticket", "ends", "before", "she cal
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="symtime-base", help="a model on Flan-T5 base")
+    parser.add_argument("--model", default="symtime-base-v1", help="one on Flan-T5 base, without story_in_duration")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
 
@@ -38,7 +38,7 @@ def main() -> None:
     questions = [f"{STORY} {order.closing[0]}", duration.closing[0]]
     ours = ["-m", "symtime_jax", "predict", "--model", options.model, "--story", STORY, "--hypothesis", str(HYPOTHESIS)]
     commands = {
-        timing.PRODUCT: ours,
+        timing.PRODUCT: [*ours, "--one-way"],
         "transformers": [str(Path(__file__).with_name("ask_transformers.py")), spec.base_model, *questions],
     }
     peak_gigabytes = {}

@@ -7,8 +7,8 @@ from symtime_jax import SymTime, build_timeline
 
 model = SymTime.load("symtime-base")
 story = (
-    "Omar planted tomato seeds in April. He watered them for three months. "
-    "After he picked the tomatoes, he made sauce. His grandmother had taught him the recipe."
+    "Omar bought a stack of planks in January. He worked in his garage for six months. "
+    "After he painted the dinghy, he launched it. His grandmother had taught him to sail."
 )
 
 # %% [markdown]
@@ -16,7 +16,7 @@ story = (
 # An answer about an end comes with its reasons: how far apart the two start, and how long the first lasts.
 
 # %%
-[answer] = model.predict(story, "Omar bought seeds ends before he made sauce")
+[answer] = model.predict(story, "Omar sanded the planks ends before he launched it")
 print(answer.label, f"{answer.probability:.0%}")
 print("apart:", max(answer.distance, key=answer.distance.get))
 print("lasts:", max(answer.duration, key=answer.duration.get))
@@ -27,9 +27,9 @@ print("lasts:", max(answer.duration, key=answer.duration.get))
 
 # %%
 circle = [
-    "the tomatoes ripened starts before Omar washed the jars",
-    "Omar washed the jars starts before the water boiled",
-    "the water boiled starts before the tomatoes ripened",
+    "the glue dried starts before Omar fitted the mast",
+    "Omar fitted the mast starts before the sail arrived",
+    "the sail arrived starts before the glue dried",
 ]
 for answer in model.predict(story, circle, consistent=True):
     print(answer.holds, answer.hypothesis)
@@ -39,10 +39,10 @@ for answer in model.predict(story, circle, consistent=True):
 # The story's own events are found. Implicit ones are those that you name.
 
 # %%
-timeline = build_timeline(story, ["Omar ate pasta with the sauce"], model)
+timeline = build_timeline(story, ["Omar sailed across the lake"], model)
 for event in timeline.events:
     print(f"{event.start:4.1f} to {event.end:4.1f}  {event.text} ({event.duration}, {event.confidence:.0%})")
-print("Picking is", timeline.relation("picked", "made sauce"), "making sauce.")
+print("Painting is", timeline.relation("painted", "launched"), "launching.")
 
 # %% [markdown]
 # ## Save it

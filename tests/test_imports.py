@@ -101,8 +101,7 @@ def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp
     )
 
 
-def test_one_command_trains_and_packages_symtime_large(symtime, tiny_base, tmp_path):
-    assert "symtime-large is not trained yet" in symtime("evaluate", LABELLED, "--model", "symtime-large").err
+def test_one_command_trains_and_packages_symtime_large(tiny_base, tmp_path):
     values = {"MODEL_DIR": tmp_path / "run", "BASE_MODEL": tiny_base, "TRAIN_STEPS": 1}
     values |= {"tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
     flags = "--gin_file=runs/symtime_large.gin", *(f"--gin.{k}={v}" for k, v in values.items())

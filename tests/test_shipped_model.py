@@ -1,7 +1,8 @@
-"""symtime-base itself, on the real Flan-T5."""
+"""The shipped models, and symtime-base on the real Flan-T5."""
 
 import json
 import runpy
+import zlib
 
 import pytest
 
@@ -10,9 +11,9 @@ from benchmarks.questions import length_counts, tracie_questions
 from symtime_jax import UNITS, SymTime
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS
-from symtime_jax.store.models import SavedModel
+from symtime_jax.store.models import WEIGHTS, SavedModel
 from symtime_jax.training.gin_setup import load_config
-from tests.helpers import ROOT
+from tests.helpers import ROOT, STORIES, json_lines
 
 DINER = "Sam was hungry. He drove to a diner and ordered a burger. Afterwards he went home to bed."
 LEFT_TOWN = "Sam lived in the town ends before he ordered a burger"
@@ -23,15 +24,29 @@ def model():
     return SymTime.load("symtime-base")
 
 
-def test_it_is_small_and_is_the_model_of_its_recipe():
-    saved = SavedModel.open("symtime-base")
-    config, _ = load_config(
-        ["runs/symtime_base_everyday.gin"], [f"{n} = 'unused'" for n in ("MODEL_DIR", "RECORDS_DIR", "INIT_FROM")]
-    )
-    assert saved.manifest.spec == config.model.answering_by("probabilistic")
+@pytest.mark.parametrize(
+    ("name", "recipe", "megabytes"),
+    [("symtime-base", "base_implicit", 8), ("symtime-base-v1", "base", 8), ("symtime-large", "large", 25)],
+)
+def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
+    saved = SavedModel.open(name)
+    config, _ = load_config([f"runs/symtime_{recipe}.gin"], ["MODEL_DIR = 'unused'"])
+    assert saved.manifest.spec == config.model
     assert saved.manifest.estimates == ("distance", "duration")
-    assert f"of {saved.manifest.temperature:.2f};" in (saved.folder / "README.md").read_text(encoding="utf-8")
-    assert sum(path.stat().st_size for path in saved.folder.iterdir()) < 8e6
+    assert f"of {saved.manifest.temperature:.2f}" in (saved.folder / "README.md").read_text(encoding="utf-8")
+    assert sum(path.stat().st_size for path in saved.folder.iterdir()) < megabytes * 1e6
+
+
+@pytest.mark.parametrize(
+    ("name", "crc32"), [("symtime-base-v1", 1759724246), ("symtime-base-v2", 1385618456), ("symtime-large-v1", 0)]
+)
+def test_a_versioned_name_keeps_its_weights(name, crc32):
+    assert zlib.crc32((SavedModel.open(name).folder / WEIGHTS).read_bytes()) == crc32
+
+
+def test_the_demos_answers_are_right(model):
+    answers = model.predict_stream((row["story"], row["hypothesis"]) for row in json_lines(STORIES))
+    assert [answer.holds for answer in answers] == [True, False, True, True, False, False, True, False]
 
 
 def test_it_places_implicit_events_and_tells_short_from_long(model):
@@ -49,7 +64,6 @@ def test_it_places_implicit_events_and_tells_short_from_long(model):
     assert parked < lived
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="Distance and duration tie: see the card's limits.")
 def test_a_state_that_began_decades_ago_still_holds(model):
     [answer] = model.predict(DINER, LEFT_TOWN)
     assert not answer.holds
@@ -60,14 +74,14 @@ def test_its_accuracy_on_every_twentieth_story_of_tracie_does_not_move(model, co
     stories = list(dict.fromkeys(query.story for query, _ in labelled))[::20]
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
     right = sum(answer.holds == truth for answer, truth in zip(model.predict_stream(queries), truths, strict=True))
-    assert (right, len(queries)) == (180, 234)
+    assert (right, len(queries)) == (182, 234)
 
 
 def test_the_tour_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     order = [event.text for event in runpy.run_path(str(ROOT / "examples/tour.py"))["timeline"].events]
-    assert order.index("His grandmother had taught him the recipe") < order.index("he made sauce")
-    assert "Picking is before making sauce." in capsys.readouterr().out
+    assert order.index("His grandmother had taught him to sail") < order.index("he launched it")
+    assert "Painting is before launching." in capsys.readouterr().out
     assert (tmp_path / "omar.html").exists()
 
 

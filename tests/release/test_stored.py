@@ -56,7 +56,7 @@ def test_a_model_answers_as_it_did(stored, name):
 
 
 def test_symtime_base_answers_as_it_did(stored):
-    assert_answers("symtime-base", stored / "symtime-base.jsonl", 2e-4)
+    assert_answers("symtime-base-v1", stored / "symtime-base.jsonl", 2e-4)
 
 
 def test_an_export_for_transformers_is_imported(symtime, stored, tmp_path):
@@ -92,7 +92,8 @@ def test_records_are_read_whole_and_are_what_extraction_gives_today(symtime, sto
 
 
 def test_a_timeline_has_the_json_that_it_had(symtime, stored):
-    outcome = symtime("timeline", stored.parent / "examples/story.txt", "--event=It was snowing", "--json")
+    story = stored.parent / "examples/story.txt"
+    outcome = symtime("timeline", story, "--event=It was snowing", "--json", "--model=symtime-base-v1")
     assert json.loads(outcome.out) == approximately(json.loads((stored / "timeline.json").read_text()), 2e-3)
 
 
