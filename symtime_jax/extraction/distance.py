@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc, Token
 
+from symtime_jax.core.dates import Grain, Moment
 from symtime_jax.core.examples import DISTANCE, Fields
 from symtime_jax.text import grammar
 from symtime_jax.text.clauses import describe
-from symtime_jax.text.moments import Grain, Moment, hours_between, place, shift_in_hours
+from symtime_jax.text.moments import hours_between, place, shift_in_hours
 from symtime_jax.text.sentences import Sentence, without
 from symtime_jax.text.times import TimePhrase, find_time_phrases
 
@@ -49,7 +50,7 @@ class _DatedPair:
         return self.first.sentence, self.second.sentence
 
     def confirm(self, parsed: Mapping[int, Doc]) -> Iterator[Fields]:
-        first, second = _dated_verb(self.first, parsed), _dated_verb(self.second, parsed)
+        first, second = dated_verb(self.first, parsed), dated_verb(self.second, parsed)
         if first is not None and second is not None:
             yield from _records(self.story, first, second, self.hours)
 
@@ -71,7 +72,7 @@ class _Step:
         return (index - 1, index) if index and _is_narration(self.sentences[index - 1]) else (index,)
 
     def confirm(self, parsed: Mapping[int, Doc]) -> Iterator[Fields]:
-        if (second := _dated_verb(self.step, parsed)) is not None:
+        if (second := dated_verb(self.step, parsed)) is not None:
             index, first = self._origin(second, parsed)
             if first is not None and (story := _story(self.sentences, index, self.dated, self.step)):
                 yield from _records(story, first, second, self.hours)
@@ -79,7 +80,7 @@ class _Step:
     def _origin(self, verb: Token, parsed: Mapping[int, Doc]) -> tuple[int, Token | None]:
         index = self.step.sentence
         if self.dated is not None and self.dated.sentence == index:
-            return index, _dated_verb(self.dated, parsed)
+            return index, dated_verb(self.dated, parsed)
         governor = grammar.governing_verb(verb)
         if governor is not None and governor.i < verb.i:
             # "She left, and came back an hour later" counts from its own first clause.
@@ -87,7 +88,7 @@ class _Step:
         if ";" in verb.doc[: verb.i].text:
             return index, None
         if self.dated is not None:
-            return self.dated.sentence, _dated_verb(self.dated, parsed)
+            return self.dated.sentence, dated_verb(self.dated, parsed)
         if index - 1 not in self.needs:
             return index, None
         root = list(parsed[index - 1].sents)[-1].root
@@ -101,7 +102,7 @@ DistanceCandidate = _DatedPair | _Step
 def find_distances(sentences: Sequence[Sentence]) -> Iterator[DistanceCandidate]:
     """Each dated event with the few dated events before it."""
     recent: collections.deque[_Timed] = collections.deque(maxlen=_MAX_PARTNERS)
-    for timed in _timed_events(sentences):
+    for timed in timed_events(sentences):
         near = [earlier for earlier in recent if _are_near(sentences, earlier, timed)]
         if timed.mention.shift is not None:
             dated = near[-1] if near and _is_counted_from(near[-1], timed) else None
@@ -115,12 +116,13 @@ def find_distances(sentences: Sequence[Sentence]) -> Iterator[DistanceCandidate]
         recent.append(timed)
 
 
-def _timed_events(sentences: Sequence[Sentence]) -> Iterator[_Timed]:
+def timed_events(sentences: Sequence[Sentence]) -> Iterator[_Timed]:
     """The mentions that may date an event. Each inherits from the one before, whether or not that dated one."""
     moment: Moment | None = None
     last_index = 0
     for index, (text, paragraph) in enumerate(sentences):
-        for mention in find_time_phrases(text):
+        # "Last May" needs the document's date, and "two days before the trial" another event's.
+        for mention in (phrase for phrase in find_time_phrases(text) if not phrase.origin):
             if paragraph - sentences[last_index].paragraph > 1 and index - last_index > _MAX_SENTENCES_APART:
                 moment = None
             looks_back = bool(_PAST_PERFECT.search(text))
@@ -160,7 +162,7 @@ def _is_narration(sentence: Sentence) -> bool:
     return sentence.is_parsable and '"' not in sentence.text and not sentence.text.endswith("'")
 
 
-def _dated_verb(timed: _Timed, parsed: Mapping[int, Doc]) -> Token | None:
+def dated_verb(timed: _Timed, parsed: Mapping[int, Doc]) -> Token | None:
     mention, sentence = timed.mention, parsed[timed.sentence]
     head = grammar.phrase_head(grammar.tokens_in(sentence, mention.start, mention.end))
     if head is not None and head.dep_ in ("prep", "npadvmod", "advmod"):

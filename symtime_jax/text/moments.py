@@ -1,58 +1,71 @@
-"""Placing mentions in time. What a mention leaves out comes from the one before it, and never from the clock."""
+"""Placing a phrase in time. What it leaves out comes from another moment, and never from the machine's clock."""
 
 import dataclasses
-import datetime
-import enum
 from collections.abc import Callable
 
+from symtime_jax.core.dates import DAY, HOUR, Civil, Grain, Moment, floor, step, weekday_at
 from symtime_jax.text.amounts import HOURS_IN
 from symtime_jax.text.times import TimePhrase
 
-_STAND_IN = datetime.datetime(2000, 1, 3)  # A Monday, in a month of 31 days, in a leap year.
 _NOON = 12
-# How far on a mention may be taken to lie when its cycle has come round. Past that, the text more likely stepped back.
+# How far on a phrase may be taken to lie when its cycle has come round. Past that, the text more likely stepped back.
 _MAX_ROLLOVER_HOURS = {"month": 7 * HOURS_IN["month"], "day": 15 * 24, "weekday": 6 * 24, "hour": 16, "half_day": 8}
+# The same for a text that is known to step back often, where the nearer of the two is taken.
+_MAX_NEAR_HOURS = _MAX_ROLLOVER_HOURS | {"weekday": 4 * 24, "hour": 9}
+# The hours that each part of the day may have, by the hour that stands for it.
+_ROUGH_BOUNDS = {6: (3, 9), 8: (0, 12), 15: (12, 19), 18: (15, 23), 19: (15, 24), 20: (15, 24), 22: (17, 30)}
+_STEPS: dict[str, Callable[[int, int], int]] = {
+    "month": lambda seconds, count: step(seconds, Grain.YEAR, count),
+    "day": lambda seconds, count: step(seconds, Grain.MONTH, count),
+    "weekday": lambda seconds, count: seconds + 7 * DAY * count,
+    "hour": lambda seconds, count: seconds + DAY * count,
+    "half_day": lambda seconds, count: seconds + DAY // 2 * count,
+}
 
 
-class Grain(enum.IntEnum):
-    YEAR = 0
-    MONTH = 1
-    DAY = 2
-    PART_OF_DAY = 3
-    MINUTE = 4
+def place(
+    mention: TimePhrase, previous: Moment | None, looks_back: bool = False, may_step_back: bool = False
+) -> Moment | None:
+    """When a phrase is, or None if it cannot be told. It follows `previous` unless its verb `looks_back`.
 
-    @property
-    def hours(self) -> float:
-        return (HOURS_IN["year"], HOURS_IN["month"], HOURS_IN["day"], 3.0, HOURS_IN["minute"])[self]
-
-
-@dataclasses.dataclass(frozen=True)
-class Moment:
-    """A stretch of time, one `grain` long.
-
-    Attributes:
-        time: Its start. Fields that are not `known` hold stand-ins.
-        grain: Its finest stated field.
-        known: Which of year, month, day, weekday and meridiem the text has given.
-        frame: Moments of one frame share their stand-ins, and so can be compared. Those with a year have frame None.
+    One that cannot well follow it starts a frame of its own, unless the text `may_step_back`.
     """
-
-    time: datetime.datetime
-    grain: Grain
-    known: frozenset[str]
-    frame: object
-
-
-def place(mention: TimePhrase, previous: Moment | None, looks_back: bool = False) -> Moment | None:
-    """When a mention is, or None if it cannot be told. It follows `previous` unless its verb `looks_back`."""
     try:
         if mention.shift is not None:
             return _shifted(mention, mention.shift, previous)
         if mention.year is not None:
-            return _at(mention, _STAND_IN.replace(year=mention.year), frozenset(), None)
-        return _inherited(mention, previous, looks_back)
-    except (ValueError, OverflowError):  # February 30, or a shift off the calendar.
+            return _at(mention, Moment(Civil(mention.year).seconds, Grain.YEAR, frozenset()))
+        return _inherited(mention, previous, looks_back, may_step_back)
+    except (ValueError, OverflowError):  # February 30.
         return None
+
+
+def place_near(mention: TimePhrase, today: Moment, tense: int) -> Moment | None:
+    """The last such day or month up to `today` if `tense` is -1, the first from it on if 1, and else the nearest."""
+    cycle = cycle_of(mention)
+    if cycle in (None, "hour") or mention.years_on is not None or mention.shift is not None or mention.direction:
+        return place(mention, today.coarsened(Grain.DAY) if cycle == "hour" else today)
+    found = []
+    for count in (0, -1, 1):
+        try:
+            base = floor(today.start, Grain.DAY if cycle == "weekday" else Grain.MONTH)
+            found.append(_at(mention, dataclasses.replace(today, start=_STEPS[str(cycle)](base, count))))
+        except ValueError:
+            continue
+    if mention.direction == 0 and (cycle == "month" or not tense):  # "This May", "this Thursday".
+        return found[0] if found else None
+
+    def distance(moment: Moment) -> tuple[bool, int]:
+        apart = floor(moment.start, Grain.DAY) - floor(today.start, min(moment.grain, Grain.DAY))
+        return apart * tense < 0, abs(apart)
+
+    return min(found, key=distance, default=None)
+
+
+def cycle_of(mention: TimePhrase) -> str | None:
+    """The coarsest field that a phrase without a year states."""
+    stated = (name for name in ("month", "day", "weekday", "hour") if getattr(mention, name) is not None)
+    return "month" if mention.is_season else next(stated, None)
 
 
 def hours_between(first: Moment, second: Moment) -> float | None:
@@ -61,11 +74,12 @@ def hours_between(first: Moment, second: Moment) -> float | None:
         return None
     coarser = min(first.grain, second.grain)
     if first.grain == second.grain <= Grain.MONTH:  # Counted, since a month is a month even in February.
-        months = 12 * (second.time.year - first.time.year) + second.time.month - first.time.month
-        return months * HOURS_IN["month"] or None
+        earlier, later = Civil.at(first.start), Civil.at(second.start)
+        return (12 * (later.year - earlier.year) + later.month - earlier.month) * HOURS_IN["month"] or None
     if coarser == Grain.DAY:
-        return 24.0 * (second.time.date() - first.time.date()).days or None
-    hours = (_middle(second) - _middle(first)) / datetime.timedelta(hours=1)
+        return 24.0 * (second.start // DAY - first.start // DAY) or None
+    zones = 0 if first.zone is None or second.zone is None else first.zone - second.zone
+    hours = (_middle(second) - _middle(first) + zones) / HOUR
     return hours if abs(hours) >= coarser.hours else None
 
 
@@ -76,102 +90,125 @@ def shift_in_hours(mention: TimePhrase, previous: Moment | None) -> float:
         return mention.shift
     if previous is None or "meridiem" not in previous.known:
         return mention.shift + mention.hour - _NOON
-    return mention.shift + mention.hour - previous.time.hour - previous.time.minute / 60
+    return mention.shift + mention.hour - previous.start % DAY / HOUR
 
 
-def _middle(moment: Moment) -> datetime.datetime:
-    return moment.time + datetime.timedelta(hours=moment.grain.hours / 2 if moment.grain <= Grain.DAY else 0)
+def _middle(moment: Moment) -> float:
+    return moment.start + (moment.grain.hours * HOUR / 2 if moment.grain <= Grain.DAY else 0)
 
 
-def _at(mention: TimePhrase, base: datetime.datetime, known: frozenset[str], frame: object) -> Moment:
+def _afresh(mention: TimePhrase) -> Moment:
+    return _at(mention, Moment.stand_in(object()))
+
+
+def _at(mention: TimePhrase, base: Moment) -> Moment:
     """The mention's own fields, with coarser ones from `base`."""
     stated = {name for name in ("year", "month", "day", "weekday") if getattr(mention, name) is not None}
-    if stated & {"year", "month"}:
-        base = base.replace(month=1 if mention.month is None else mention.month, day=1)
-    if mention.day is not None:
-        base = base.replace(day=mention.day)
-    elif mention.weekday is not None:
-        base += datetime.timedelta(days=mention.weekday - base.weekday())
+    civil, known = Civil.at(base.start)._replace(clock=0), base.known
+    if stated & {"year", "month"} or mention.is_season:
+        civil = Civil(civil.year, 1 if mention.month is None else mention.month)
+    start = (civil if mention.day is None else civil._replace(day=mention.day)).seconds
+    if mention.day is None and mention.weekday is not None:
+        start += (mention.weekday - weekday_at(start)) * DAY
     if mention.day is not None and "year" not in stated | known:
         stated.discard("weekday")  # The stand-in year has other weekdays.
         known -= {"weekday"}
     known = (known | stated) - {"meridiem"}
-    time = datetime.datetime.combine(base.date(), datetime.time())
     if mention.hour is not None:
-        grain = Grain.PART_OF_DAY if mention.hour_is_rough else Grain.MINUTE
-        known |= set() if mention.hour_is_ambiguous else {"meridiem"}
-        return Moment(time + datetime.timedelta(minutes=round(60 * mention.hour)), grain, known, frame)
-    grain = Grain.DAY if stated & {"day", "weekday"} else Grain.MONTH if "month" in stated else Grain.YEAR
-    return Moment(time, grain, known if grain == Grain.DAY else known - {"day", "weekday"}, frame)
+        return _at_hour(mention, mention.hour, Moment(start, Grain.DAY, known, base.frame))
+    grain = Grain.DAY if stated & {"day", "weekday"} else Grain.MONTH if "month" in stated else mention.grain or Grain.YEAR
+    known -= set() if grain == Grain.DAY else {"day", "weekday"}
+    return _narrowed(Moment(floor(start, grain), grain, known, base.frame), mention.share)
 
 
-def _inherited(mention: TimePhrase, previous: Moment | None, looks_back: bool) -> Moment | None:
-    cycle = next((name for name in ("month", "day", "weekday", "hour") if getattr(mention, name) is not None), None)
-    if cycle is None:
+def _at_hour(mention: TimePhrase, hour: float, day: Moment) -> Moment:
+    known = day.known | (set() if mention.hour_is_ambiguous else {"meridiem"})
+    moment = Moment(day.start + round(hour * HOUR), Grain.MINUTE, known, day.frame, None, mention.zone, mention.shows_zone)
+    if mention.hour_is_rough:
+        first, last = (day.start + bound * HOUR for bound in _ROUGH_BOUNDS[round(hour)])
+        return dataclasses.replace(moment, grain=Grain.PART_OF_DAY, within=(first, last))
+    return dataclasses.replace(moment, grain=Grain.SECOND) if mention.has_seconds else moment
+
+
+def _narrowed(moment: Moment, share: tuple[float, float] | None) -> Moment:
+    if share is None or moment.grain >= Grain.DAY:
+        return moment
+    length = step(moment.start, moment.grain, 1) - moment.start
+    finer = Grain(max(moment.grain + 1, Grain.YEAR))
+    first, last = (floor(moment.start + round(part * length) + DAY * (0 < part < 1), finer) for part in share)
+    return dataclasses.replace(moment, within=(first, last))
+
+
+def _moved(moment: Moment, cycle: str, count: int) -> Moment:
+    seconds = _STEPS[cycle](moment.start, count) - moment.start
+    within = moment.within and (moment.within[0] + seconds, moment.within[1] + seconds)
+    return dataclasses.replace(moment, start=moment.start + seconds, within=within)
+
+
+def _inherited(mention: TimePhrase, previous: Moment | None, looks_back: bool, may_step_back: bool) -> Moment | None:
+    if (cycle := cycle_of(mention)) is None:
         return None
     if previous is None or not _can_inherit(cycle, previous):
-        return _at(mention, _STAND_IN, frozenset(), object())
+        return None if mention.is_season else _afresh(mention)
     if mention.years_on is not None:
-        return _at(mention, _add_years(previous.time, mention.years_on), previous.known, previous.frame)
-
-    moment = _at(mention, previous.time, previous.known, previous.frame)
+        year = step(floor(previous.start, Grain.YEAR), Grain.YEAR, mention.years_on)
+        return _at(mention, dataclasses.replace(previous, start=year))
+    moment = _at(mention, previous)
+    if mention.direction is not None:
+        return _on_that_side(moment, previous, cycle, mention.direction)
     if cycle == "hour" and previous.grain > Grain.DAY and "meridiem" not in moment.known & previous.known:
-        cycle = "half_day"
-    step, direction = _STEPS[cycle], -1 if looks_back else 1
-    if cycle == "half_day":  # Start from the same half of the day as before.
-        moment = dataclasses.replace(moment, time=step(moment.time, previous.time.hour // 12 - moment.time.hour // 12))
+        cycle = "half_day"  # Start from the same half of the day as before.
+        moment = _moved(moment, cycle, previous.start % DAY // (DAY // 2) - moment.start % DAY // (DAY // 2))
         moment = dataclasses.replace(moment, known=moment.known - {"meridiem"})
+    direction = -1 if looks_back else 1
     if (hours_between(previous, moment) or 0) * direction >= 0:
         return moment
-    rolled = dataclasses.replace(moment, time=step(moment.time, direction))
-    if abs(hours_between(previous, rolled) or 0) <= _MAX_ROLLOVER_HOURS[cycle]:
+    rolled = _moved(moment, cycle, direction)
+    if abs(hours_between(previous, rolled) or 0) <= (_MAX_NEAR_HOURS if may_step_back else _MAX_ROLLOVER_HOURS)[cycle]:
         return rolled
-    return _at(mention, _STAND_IN, frozenset(), object())
+    return moment if may_step_back else _afresh(mention)
+
+
+def _on_that_side(moment: Moment, previous: Moment, cycle: str, direction: int) -> Moment:
+    """"Last Tuesday", said on a Tuesday, is a week ago."""
+    first, last = moment.coarsened(Grain.DAY).bounds()
+    is_there = not direction or (last < previous.start if direction < 0 else first > previous.start)
+    return moment if is_there else _moved(moment, cycle, direction)
 
 
 def _can_inherit(cycle: str, previous: Moment) -> bool:
     if cycle == "month":
-        return bool(previous.known & {"year", "month"})
+        return previous.grain >= Grain.YEAR and bool(previous.known & {"year", "month"})
     if cycle == "day":
-        return bool(previous.known & {"month", "day"})
+        return previous.grain >= Grain.MONTH and bool(previous.known & {"month", "day"})
     if cycle == "weekday":
         return "weekday" in previous.known or {"year", "day"} <= previous.known
     return previous.grain >= Grain.DAY
 
 
 def _shifted(mention: TimePhrase, shift: float, previous: Moment | None) -> Moment | None:
-    if previous is not None and mention.hour is None and abs(shift) < previous.grain.hours:
+    grain = Grain.DAY if mention.grain is None else mention.grain
+    if previous is not None and mention.hour is None and grain > previous.grain and abs(shift) < previous.grain.hours:
         # Still within the same year or day, as far as can be told, so later mentions may go on inheriting.
         return previous
     if previous is None or (mention.hour is not None and previous.grain < Grain.DAY):
-        return None if mention.hour is None else _at(mention, _STAND_IN, frozenset(), object())
-    if mention.hour is not None:
-        return _at(mention, previous.time + datetime.timedelta(hours=shift), previous.known, previous.frame)
-    if abs(shift) >= HOURS_IN["year"]:
-        time = datetime.datetime(previous.time.year + round(shift / HOURS_IN["year"]), 1, 1)
-        return Moment(time, Grain.YEAR, frozenset({"year"}), None) if "year" in previous.known else None
-    if abs(shift) >= HOURS_IN["month"]:
-        time = _add_months(previous.time.replace(day=1, hour=0, minute=0), round(shift / HOURS_IN["month"]))
-        return Moment(time, Grain.MONTH, previous.known & {"year", "month"}, previous.frame)
-    time = previous.time + datetime.timedelta(hours=shift)
-    if abs(shift) >= HOURS_IN["day"]:
-        return Moment(time.replace(hour=0, minute=0), Grain.DAY, previous.known - {"meridiem"}, previous.frame)
-    return dataclasses.replace(previous, time=time)
-
-
-def _add_months(time: datetime.datetime, months: int) -> datetime.datetime:
-    years, month = divmod(time.month - 1 + months, 12)
-    return time.replace(year=time.year + years, month=month + 1)
-
-
-def _add_years(time: datetime.datetime, years: int) -> datetime.datetime:
-    return _add_months(time, 12 * years)
-
-
-_STEPS: dict[str, Callable[[datetime.datetime, int], datetime.datetime]] = {
-    "month": _add_years,
-    "day": _add_months,
-    "weekday": lambda time, steps: time + datetime.timedelta(weeks=steps),
-    "hour": lambda time, steps: time + datetime.timedelta(days=steps),
-    "half_day": lambda time, steps: time + datetime.timedelta(hours=12 * steps),
-}
+        return None if mention.hour is None else _afresh(mention)
+    if grain > Grain.DAY and previous.grain >= Grain.MINUTE:
+        start = floor(previous.start + round(shift * HOUR), previous.grain)
+        return dataclasses.replace(previous, start=start)
+    if grain > Grain.DAY and previous.grain == Grain.PART_OF_DAY:
+        return Moment(previous.start + round(shift * HOUR), previous.grain, previous.known, previous.frame)
+    grain = min(grain, previous.grain, Grain.DAY)
+    if grain <= Grain.YEAR and "year" not in previous.known:
+        return None
+    moment = previous.coarsened(grain)
+    start = step(moment.start, grain, round(shift / grain.hours))
+    moment = Moment(start, grain, moment.known, moment.frame)
+    if mention.is_week and mention.weekday is None:
+        monday = start - weekday_at(start) * DAY
+        whole = next(g for g in Grain if g == Grain.MONTH or floor(monday, Grain(g + 1)) != floor(monday + 6 * DAY, Grain(g + 1)))
+        return dataclasses.replace(moment.coarsened(whole), within=(monday, monday + 7 * DAY))
+    states_more = mention.hour is not None or mention.day is not None or (mention.is_week and grain == Grain.DAY)
+    if not states_more:
+        return _narrowed(moment, mention.share)
+    return _at(mention if mention.is_week else dataclasses.replace(mention, weekday=None), moment)

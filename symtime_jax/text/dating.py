@@ -1,0 +1,267 @@
+"""All the times of one document, each resolved against its own date, its headings and the times before it."""
+
+import bisect
+import dataclasses
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from symtime_jax.core.dates import DAY, UNDATED, Civil, Grain, Moment, weekday_at
+from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
+from symtime_jax.core.hypotheses import clean_text
+from symtime_jax.text.layout import Kind, Layout, lay_out
+from symtime_jax.text.moments import cycle_of, place, place_near
+from symtime_jax.text.time_forms import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION, WEEKDAYS
+from symtime_jax.text.times import UNTIL, TimePhrase, find_time_phrases
+
+Created = str | datetime.date | None
+
+_DATE_LINE = re.compile(r"(?:dated?|sent|published|(?:last )?updated|posted|filed|written)\b|On .* wrote:$", re.I)
+_AGENCY_LINE = re.compile(r"[A-Z][A-Z .]+(?:, [\w .]+)?,? \(?[\w ,.]+\d{4}\)? ?(?:\(\w+\) ?)?[-–—:]")
+_OPENING_BLOCKS, _WORDS_BESIDE_A_DATE_LINE = 6, 2
+_TENSE = re.compile(
+    r"(?P<ahead>\b(?:will|shall|won't|going to|due|(?:is|are) (?:\w+ )?to|plans?|expects?|intends?|upcoming)\b|'ll\b)"
+    r"|(?P<either>\b(?:would|scheduled|planned|expected|postponed|booked|set) (?:for|to|until|be)\b)"
+    r"|(?P<perfect>\bha(?:d|ving) (?:\w+ly |already |just |also |first |not |never )?"
+    r"(?!(?:an?|the|to|no|his|her|its|their|my|our|some|two|three)\b)[a-z]+)"
+    r"|\b(?:[a-z]{2,}ed|was|were|had|did|said|told|took|made|came|went|left|began|won|lost|met|sent|fell|hit|held|broke"
+    r"|found|gave|got|saw|ran|wrote|paid|sold|bought|struck|burst|rose|shot|spoke|set|put|cut|quit|flew|drove)\b"
+)
+# The words that tell of an origin that a phrase does not name.
+ORIGIN_WORDS = {
+    FIRST_DAY: re.compile(r"admi(?:t|ssion)|present(?:ed|ation)|hospitali[sz]", re.I),
+    OPERATION: re.compile(r"operat(?:ed|ion)|surgery|underwent|\w+(?:ectomy|plasty)|transplant", re.I),
+    BIRTH: re.compile(r"born\b|birth\b", re.I),
+}
+_OF_24_HOURS = re.compile(r"(?<![\d:])(?:1[3-9]|2\d|0\d):\d\d")
+_TIMES_REMEMBERED, _TOPICAL_SHARE = 3, 0.12
+_CENTURY_PIVOT = 2000  # With no other year in the text, 49 is 2049 and 51 is 1951.
+
+
+class TimeExpression(NamedTuple):
+    """Its characters in the text as it was given. `value` is in ISO 8601, or None if the text does not fix it."""
+
+    start: int
+    end: int
+    text: str
+    value: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Mention:
+    """A phrase in its place.
+
+    Attributes:
+        offset: That of its sentence in the story. The phrase's own places count from there.
+        block: Its block's number.
+        follows: The mention that it was resolved against, if it was.
+        looks_back: It is told in the past perfect, and so the story does not go on from it.
+        is_topical: It was resolved against the document's date, or is that date.
+    """
+
+    phrase: TimePhrase
+    offset: int
+    block: int
+    moment: Moment | None = None
+    follows: "Mention | None" = dataclasses.field(default=None, compare=False, repr=False)
+    looks_back: bool = False
+    is_topical: bool = False
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.offset + self.phrase.start, self.offset + self.phrase.end
+
+
+def find_times(text: str, created: Created = None, *, day_first: bool | None = None) -> list[TimeExpression]:
+    """A text's dates and times, in order. `created` is the day on which it was written.
+
+    >>> find_times("We met last Tuesday.", created="2021-05-18")
+    [TimeExpression(start=7, end=19, text='last Tuesday', value='2021-05-11')]
+    """
+    if text != "" and not (isinstance(text, str) and text.isspace()):
+        clean_text(text, "the text", MAX_DOCUMENT_CHARACTERS)
+    layout, found = lay_out(text), []
+    for mention in Times(layout, created, day_first).mentions:
+        start, end = layout.in_input(*(mention.offset + edge for edge in mention.phrase.words))
+        found.append(TimeExpression(start, end, text[start:end], mention.moment and mention.moment.value))
+    return found
+
+
+class Times:
+    """A document's times.
+
+    Attributes:
+        mentions: In the order of the text.
+        headings: For each block, the mention in a heading that governs it, if any.
+        date_lines: The numbers of the blocks that only say when the document, or a part of it, was written.
+        notes: What a reader should know: the dates that are ambiguous, and those that cannot be.
+    """
+
+    def __init__(self, layout: Layout, created: Created = None, day_first: bool | None = None) -> None:
+        self._layout, self._is_given = layout, created is not None
+        self._today = Moment.stand_in(object()) if created is None else Moment.parse(created, "the document's date")
+        found = [list(self._unresolved(number)) for number in range(len(layout.blocks))]
+        phrases = [mention.phrase for mentions in found for mention in mentions]
+        orders = {phrase.day_first for phrase in phrases} - {None}
+        self._day_first = orders.pop() if day_first is None and len(orders) == 1 else day_first
+        self._has_24_hours = any(_OF_24_HOURS.search(self._words(each)) for mentions in found for each in mentions)
+        years = [p.year for p in phrases if p.year is not None and not p.lacks_century]
+        self._usual_year = Civil.at(self._today.start).year if created else years[0] if years else _CENTURY_PIVOT
+        cues = sum(p.origin == CREATED or (cycle_of(p) == "weekday" and p.direction is None) for p in phrases)
+        self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or len(years) < 2
+        self.mentions: list[Mention] = []
+        self.headings: list[Mention | None] = []
+        self.notes: list[str] = []
+        self.date_lines = self._date_lines(found)
+        self._recent: list[Mention] = []
+        self._origins: dict[str, Mention] = {}
+        self._read(found)
+
+    def _unresolved(self, block: int) -> Iterator[Mention]:
+        for start, end in self._layout.blocks[block].sentences:
+            for phrase in find_time_phrases(self._layout.story[start:end]):
+                yield Mention(phrase, start, block)
+
+    def _words(self, mention: Mention) -> str:
+        return self._layout.story[mention.offset + mention.phrase.words[0] : mention.offset + mention.phrase.words[1]]
+
+    def _date_lines(self, found: Sequence[Sequence[Mention]]) -> set[int]:
+        """One bare date near the top or at the foot is the document's. Several are the headings of a diary."""
+        labelled, bare = set(), set()
+        for number, (block, mentions) in enumerate(zip(self._layout.blocks, found, strict=True)):
+            text = self._layout.story[block.start : block.end]
+            if not mentions or mentions[0].phrase.day is None or len(text) > 100:
+                continue
+            others = len(re.findall(r"\w+", text)) - sum(len(re.findall(r"\w+", self._words(m))) for m in mentions)
+            if _DATE_LINE.match(text) and (block.kind != Kind.PROSE or others <= _WORDS_BESIDE_A_DATE_LINE):
+                labelled.add(number)
+            elif others <= _WORDS_BESIDE_A_DATE_LINE * ("," in text) and not block.is_marked_heading:
+                bare.add(number)
+        is_placed = all(number < _OPENING_BLOCKS or number >= len(found) - 2 for number in bare)
+        return labelled | (bare if len(bare) == 1 and is_placed else set())
+
+    def _read(self, found: Sequence[Sequence[Mention]]) -> None:
+        if self.date_lines:
+            self._set_today(self._resolved(found[min(self.date_lines)][0]), is_first=True)
+        open_headings: dict[int, Mention | None] = {}
+        for number, (block, mentions) in enumerate(zip(self._layout.blocks, found, strict=True)):
+            is_heading = block.kind == Kind.HEADING and number not in self.date_lines
+            resolved = [self._add(mention) for mention in mentions]
+            if number in self.date_lines:
+                self._set_today(resolved[0], is_first=number == min(self.date_lines))
+                self._recent.clear()
+            elif resolved and _AGENCY_LINE.match(self._layout.story, block.start, resolved[0].span[1] + 20):
+                self._set_today(resolved[0], is_first=True)
+            if is_heading:
+                open_headings = {level: each for level, each in open_headings.items() if level < block.level}
+                open_headings[block.level] = next((each for each in resolved if each.moment), None)
+            self.headings.append(heading := next(filter(None, reversed(open_headings.values())), None))
+            if heading:  # Each block under it starts from it again.
+                self._recent = [heading] if heading.moment and heading.moment.grain >= Grain.DAY else self._recent
+
+    def _set_today(self, mention: Mention, is_first: bool) -> None:
+        """A date that the user gave outweighs the text's first. Later ones are those of quoted messages."""
+        if mention.moment and not (is_first and self._is_given):
+            self._today = mention.moment.coarsened(Grain.DAY)
+
+    def _add(self, mention: Mention) -> Mention:
+        mention = self._resolved(mention)
+        phrase, moment = mention.phrase, mention.moment
+        self.mentions.append(mention)
+        if phrase.may_swap:
+            self._note(mention, "is ambiguous, and is not used. Say whether the day or the month comes first.")
+        elif moment is None and phrase.day and phrase.month:
+            self._note(mention, "is no day of the calendar, and is not used.")
+        elif moment and moment.frame is None and phrase.day and phrase.weekday not in (None, weekday_at(moment.start)):
+            if phrase.year is not None and (phrase.hour or 0) < 24:
+                self._note(mention, f"was a {WEEKDAYS[weekday_at(moment.start)]}. Its date is used.")
+        if moment and moment.grain >= Grain.YEAR and not phrase.is_habit:
+            self._recent = [*self._recent[-4 * _TIMES_REMEMBERED :], mention]
+            sentence = self._sentence(mention)
+            self._origins = {name: mention for name, words in ORIGIN_WORDS.items() if words.search(sentence)} | self._origins
+        return mention
+
+    def _note(self, mention: Mention, problem: str) -> None:
+        self.notes.append(f'"{self._words(mention)}" {problem}')
+
+    def _sentence(self, mention: Mention) -> str:
+        sentences = self._layout.blocks[mention.block].sentences
+        return self._layout.story[mention.offset : sentences[bisect.bisect_left(sentences, (mention.offset,))][1]]
+
+    def _resolved(self, mention: Mention) -> Mention:
+        phrase = self._settled(mention.phrase)
+        cues = list(_TENSE.finditer(self._sentence(mention)))
+        cue = next((each for each in reversed(cues) if each.start() < phrase.start), cues[0] if cues else None)
+        tense = 0 if cue is None or cue["either"] else 1 if cue["ahead"] else -1
+        mention = dataclasses.replace(mention, phrase=phrase, looks_back=bool(cue and cue["perfect"]))
+        if phrase.may_swap or phrase.is_habit:
+            return mention
+        if phrase.year is not None:
+            return dataclasses.replace(mention, moment=place(phrase, None))
+        if phrase.origin in ORIGIN_WORDS:
+            earlier = self._origins.get(phrase.origin)
+            return self._after(mention, earlier) if earlier and not phrase.is_vague else mention
+        earlier, today = self._earlier(mention), self._todays()
+        if phrase.origin == CREATED or (today.frame is None and self._counts_from_today(mention, earlier, tense)):
+            return dataclasses.replace(mention, moment=place_near(phrase, today, tense), is_topical=True)
+        return self._after(mention, earlier)
+
+    def _settled(self, phrase: TimePhrase) -> TimePhrase:
+        """With what the rest of the document tells of its figures."""
+        changes: dict[str, object] = {}
+        if phrase.may_swap and self._day_first is not None:
+            changes |= {"may_swap": False} | ({"day": phrase.month, "month": phrase.day} if self._day_first else {})
+        if phrase.year is not None and phrase.lacks_century:
+            changes["year"] = phrase.year + 100 * round((self._usual_year - phrase.year) / 100)
+        last = self._recent[-1].moment if self._recent else None
+        if phrase.year and phrase.lacks_era and last and last.start < 0 and last.frame is None:
+            changes["year"] = 1 - phrase.year
+        if phrase.is_in_figures and self._has_24_hours:
+            changes["hour_is_ambiguous"] = False
+        return dataclasses.replace(phrase, **changes)  # type: ignore[arg-type]
+
+    def _todays(self) -> Moment:
+        """In a diary, "yesterday" counts from the entry's day."""
+        heading = self.headings[-1] if self.headings else None
+        is_entry = heading and heading.moment and heading.moment.grain >= Grain.DAY
+        return heading.moment.coarsened(Grain.DAY) if heading and heading.moment and is_entry else self._today
+
+    def _earlier(self, mention: Mention) -> Mention | None:
+        """The last time that the story went on from and that is fine enough, or any such in the same sentence."""
+        phrase, cycle = mention.phrase, cycle_of(mention.phrase)
+        needed = {"hour": Grain.DAY, "weekday": Grain.DAY, "day": Grain.MONTH}.get(cycle or "", Grain.YEAR)
+        if phrase.shift is not None:
+            needed = Grain.YEAR if phrase.hour is None else Grain.DAY
+        steps = [each for each in self._recent if each.offset == mention.offset or not each.looks_back]
+        if mention.looks_back and phrase.shift is None and self._recent and self._recent[-1].block == mention.block:
+            steps = self._recent
+        fine = (each for each in reversed(steps[-_TIMES_REMEMBERED:]) if each.moment and each.moment.grain >= needed)
+        return next(fine, None if steps else next(reversed(self._recent), None))
+
+    def _counts_from_today(self, mention: Mention, earlier: Mention | None, tense: int) -> bool:
+        phrase, cycle = mention.phrase, cycle_of(mention.phrase)
+        if earlier is None or earlier.moment is None:
+            return phrase.origin != EVENT and not phrase.shift
+        if phrase.shift is not None or phrase.direction is not None or phrase.years_on is not None or cycle == "hour":
+            return False
+        if phrase.role == UNTIL and earlier.offset == mention.offset:
+            return False
+        if earlier.is_topical or abs(earlier.moment.start - self._today.start) < 7 * DAY:
+            return cycle != "day"
+        is_beside = earlier.block == mention.block and earlier.moment.grain >= Grain.MONTH and cycle != "weekday"
+        return self._is_topical and (tense > 0 or not is_beside)
+
+    def _after(self, mention: Mention, earlier: Mention | None) -> Mention:
+        phrase, previous = mention.phrase, earlier and earlier.moment
+        if cycle_of(phrase) == "hour" and phrase.shift is None and not (previous and previous.grain >= Grain.DAY):
+            previous, earlier = Moment.stand_in(UNDATED), None
+        moment = place(phrase, previous, mention.looks_back, may_step_back=True)
+        if moment and phrase.is_vague and phrase.shift:
+            moment = moment.coarsened(roughly(phrase.shift))
+        return dataclasses.replace(mention, moment=moment, follows=earlier, is_topical=bool(earlier and earlier.is_topical))
+
+
+def roughly(hours: float) -> Grain:
+    """The precision that is left after "about" or "a few" of so many hours."""
+    return next((grain for grain in (Grain.DAY, Grain.MONTH) if 2 * abs(hours) < grain.hours), Grain.YEAR)
