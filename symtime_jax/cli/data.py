@@ -1,4 +1,4 @@
-"""`symtime data`, `symtime convert` and `symtime extract`."""
+"""`symtime data`, `symtime convert`, `symtime dated` and `symtime extract`."""
 
 import contextlib
 import itertools
@@ -107,6 +107,20 @@ def extract(
     with _ending_at_once(), _showing(pipeline.workspace_for(output).progress):
         stats = pipeline.extract(inputs, output, settings, workers=workers, pipeline_args=arguments[len(inputs) :])
     print(json.dumps({name: value for name, value in stats.items() if name != "shards"}))
+
+
+def dated(
+    inputs: Annotated[list[str], typer.Argument(help="Files, folders or patterns, as for `extract`.")],
+    most: Annotated[int, typer.Option(min=1, help="Stop after this many passages.")] = 1000,
+) -> None:
+    """Print passages whose dates order their verbs, half of them with the dates masked, to train a reader on."""
+    require_extra("extract", "Labelling by dates")
+
+    from symtime_jax.extraction.dated import dated_passages
+    from symtime_jax.extraction.inputs import find_files
+
+    for row in itertools.islice(dated_passages(find_files(inputs)), most):
+        print(json.dumps(row))
 
 
 @contextlib.contextmanager

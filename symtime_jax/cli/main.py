@@ -11,7 +11,7 @@ from symtime_jax import __version__
 from symtime_jax.cli import timeline
 from symtime_jax.cli.answering import evaluate, predict
 from symtime_jax.cli.console import plain, show_logs, stderr
-from symtime_jax.cli.data import BEAM_FLAGS, convert, extract, get_sets, list_sets
+from symtime_jax.cli.data import BEAM_FLAGS, convert, dated, extract, get_sets, list_sets
 from symtime_jax.cli.models import calibrate, export, import_model, train
 from symtime_jax.cli.options import GIN_FLAGS
 from symtime_jax.cli.studies import plot, probe, recast, reproduce
@@ -31,6 +31,7 @@ app.command()(calibrate)
 app.command()(export)
 app.command("import")(import_model)
 app.command(context_settings=BEAM_FLAGS)(extract)
+app.command()(dated)
 data = typer.Typer(no_args_is_help=True, help="List the data sets, or fetch them.")
 data.command("list")(list_sets)
 data.command("get")(get_sets)

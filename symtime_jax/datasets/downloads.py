@@ -47,7 +47,7 @@ class Download:
 
     Attributes:
         path: Its place there.
-        urls: The authors' files that it is made of.
+        urls: The authors' files that it is made of, or none if its user has to prepare it.
         sha256: The checksum of what is made, since an archive's own bytes may change.
         prepare: Makes it, given those files and then its own path.
         digest: Gives that checksum.
@@ -62,8 +62,11 @@ class Download:
     def get(self, data_dir: DataDir, into: Path) -> Path:
         """Checks the copy that is there already, or else fetches one into that folder, whole or not at all."""
         if found := locate(self.path, data_dir):
-            self._check(on_disk(found), found, "Remove it. For data of your own, use another path.")
+            if self.urls:
+                self._check(on_disk(found), found, "Remove it. For data of your own, use another path.")
             return found
+        if not self.urls:
+            raise InputError(f"{self.path} cannot be fetched. Prepare it as docs/data.md says, and put it in {into}.")
         with atomic(into / self.path) as draft, tempfile.TemporaryDirectory() as scratch:
             fetched = [self._fetch(url, Path(scratch, str(number))) for number, url in enumerate(self.urls)]
             try:

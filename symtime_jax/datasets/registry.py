@@ -13,7 +13,7 @@ from pathlib import Path
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields, held_out_stories, is_held_out
 from symtime_jax.core.paths import on_disk, scratch_folder
-from symtime_jax.datasets import matres, passages, stories, uds_time
+from symtime_jax.datasets import documents, matres, passages, stories, uds_time
 from symtime_jax.datasets.downloads import DATA_DIR_VARIABLE, DataDir, Download, data_folders, locate
 from symtime_jax.datasets.fields import hypothesis_row, parse_labelled_query
 from symtime_jax.datasets.rows import CheckedFile, TextFile, read_rows
@@ -21,6 +21,10 @@ from symtime_jax.datasets.tracie import Labelled, split_easy_hard
 
 TRAIN, VALIDATION, FULL_TRAIN, TEST = "train", "validation", "full_train", "test"
 Reader = Callable[[DataDir], Iterable[Fields]]
+_PREPARED_FILES = {"documents": {VALIDATION: "dev.jsonl"}} | {
+    name: {TRAIN: "train.jsonl.gz", VALIDATION: "dev.jsonl.gz"}
+    for name in ("uds_time_pairs", "litbank_events", "narrativetime", "eventstoryline")
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +68,7 @@ class DataSet:
         if reader:
             return list(reader(data_dir))
         rows = self.rows(FULL_TRAIN, data_dir)
-        held = held_out_stories({row["story"] for row in rows}, self.dev_fraction)
+        held = held_out_stories({row.get("story", "") for row in rows}, self.dev_fraction)
 
         def is_dev(row: Fields) -> bool:
             return is_held_out(row["document"], self.dev_fraction) if row["document"] else row["story"] in held
@@ -129,6 +133,7 @@ def _own(name: str, summary: str) -> DataSet:
         return lambda _: stories.read_stories(name, split == "dev", kind)
 
     readers = {f"{split}_{kind}": reader(split, kind) for split in ("train", "dev") for kind in stories.KINDS}
+    readers["all_train"] = lambda _: (row for kind in stories.KINDS for row in stories.read_stories(name, False, kind))
     return DataSet(
         summary, "Apache 2.0", "Written by a language model, and model-labelled", "This package", (), readers
     )
@@ -138,6 +143,24 @@ def _found_passages(corpus: str, data_dir: DataDir) -> Iterable[Fields]:
     files = (TextFile(path, str(path)) for path in sorted(find_data(corpus, data_dir).path.glob("*.jsonl*")))
     documents = (row.fields for file in files for row in read_rows(file))
     return passages.found(corpus, {str(each.get("id")): each.get("text", "") for each in documents})
+
+
+def _prepared(
+    folder: str, convert: Callable[[Iterable[Fields]], Iterable[Fields]], *facts: str, dev_fraction: float = 0.0
+) -> DataSet:
+    """A corpus that is not fetched: docs/data.md gives the form in which it is read from the data folder.
+
+    With a `dev_fraction`, all that it publishes for training is its dev file.
+    """
+
+    def reader(name: str) -> Reader:
+        return lambda data_dir: convert(row.fields for row in read_rows(find_data(f"{folder}/{name}", data_dir)))
+
+    files = {FULL_TRAIN: "dev.jsonl.gz"} if dev_fraction else _PREPARED_FILES.get(folder, {VALIDATION: "dev.jsonl.gz"})
+    summary, licence, credit, source = facts
+    downloads = tuple(Download(f"{folder}/{name}", (), "") for name in files.values())
+    readers = {split: reader(name) for split, name in files.items()}
+    return DataSet(summary, licence, credit, source, downloads, readers, dev_fraction)
 
 
 def _published(folder: str, repository: str, checksums: Mapping[str, str]) -> tuple[Download, ...]:
@@ -276,6 +299,72 @@ DATA_SETS = {
     ),
     "everyday": _own("everyday", "Order, distance and duration in everyday stories"),
     "implicit": _own("implicit", "The same for implicit events, each confirmed by a blind second reading"),
+    "uds_time_pairs": _prepared(
+        "uds_time_pairs",
+        documents.from_uds_time,
+        "Starts and ends of neighbouring verbs in web text",
+        "CC BY-SA 4.0",
+        "Vashishtha, Van Durme and White 2019; text from the English Web Treebank, Silveira et al. 2014",
+        "github.com/decompositional-semantics-initiative/decomp",
+    ),
+    "timeset": _prepared(
+        "timeset",
+        documents.as_they_are,
+        "The order of the salient events in Wikinews articles: the authors' dev set",
+        "CC BY 4.0",
+        "Hasegawa et al. 2024; Wikinews contributors",
+        "github.com/kimihiroh/timeset",
+        dev_fraction=0.33,
+    ),
+    "litbank_events": _prepared(
+        "litbank_events",
+        documents.from_litbank,
+        "The events that really happen in passages of novels",
+        "CC BY 4.0",
+        "Sims, Park and Bamman 2019",
+        "github.com/dbamman/litbank",
+    ),
+    "narrativetime": _prepared(
+        "narrativetime",
+        documents.from_narrativetime,
+        "The order of all the events in news",
+        "MIT; the texts are newswire",
+        "Rogers et al. 2022; Pustejovsky et al. 2003",
+        "github.com/text-machine-lab/nt",
+    ),
+    "eventstoryline": _prepared(
+        "eventstoryline",
+        documents.from_eventstoryline,
+        "Dated events in web news",
+        "CC BY 3.0",
+        "Caselli and Vossen 2017; Caselli and Inel 2018; Cybulska and Vossen 2014",
+        "github.com/tommasoc80/EventStoryLine",
+    ),
+    "torque_events": _prepared(
+        "torque_events",
+        documents.from_torque,
+        "The events in passages of news: the authors' dev set",
+        "Apache 2.0; the texts are newswire",
+        "Ning et al. 2020",
+        "github.com/qiangning/TORQUE-dataset",
+        dev_fraction=0.1,
+    ),
+    "semeval15_timeline": _prepared(
+        "semeval15_timeline",
+        documents.as_they_are,
+        "Dated and ordered events about chosen entities in Wikinews articles",
+        "CC BY 3.0",
+        "Minard et al. 2015; Wikinews contributors",
+        "SemEval-2015, task 4",
+    ),
+    "documents": _prepared(
+        "documents",
+        documents.from_chains,
+        "Short reports, notes, letters and biographies, with their events' dates and order. For dev only",
+        "CC0",
+        "Written by a language model, and model-labelled",
+        "This project",
+    ),
     "passages": DataSet(
         "Documents with every event marked and placed",
         "Apache 2.0; other people's texts are not included, and keep their own",

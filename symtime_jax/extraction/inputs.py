@@ -13,6 +13,7 @@ from apache_beam.io.filesystems import FileSystems
 
 from symtime_jax.core.errors import InputError, ReadError, first_line
 from symtime_jax.core.paths import is_in_bucket
+from symtime_jax.extraction.corpora import Document, Skipped, read_corpus
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +75,11 @@ class RetryingReader(io.RawIOBase):
 
 
 is_remote = is_in_bucket
+
+
+def read_file(file: InputFile) -> Iterator[Document | Skipped]:
+    with io.BufferedReader(RetryingReader(file)) as stream:
+        yield from read_corpus(stream, file.name)
 
 
 def files_under(folder: str) -> list[FileMetadata]:

@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import gzip
 import hashlib
-import io
 import json
 import logging
 import math
@@ -30,8 +29,8 @@ from symtime_jax.core.errors import ConfigError, ReadError, SymTimeError, first_
 from symtime_jax.core.files import writing
 from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction import worker
-from symtime_jax.extraction.corpora import Document, Skipped, prose_of, read_corpus
-from symtime_jax.extraction.inputs import InputFile, RetryingReader, find_files, is_remote
+from symtime_jax.extraction.corpora import Document, Skipped, prose_of
+from symtime_jax.extraction.inputs import InputFile, find_files, is_remote, read_file
 from symtime_jax.extraction.workspace import SKIPPED, Report, Workspace
 from symtime_jax.text.sentences import require_model
 
@@ -172,7 +171,7 @@ def cut_into_chunks(
 def _chunks(files: Sequence[InputFile], characters: int) -> Iterator[list[str]]:
     lines, size = [], 0
     for file in files:
-        for item in _read(file):
+        for item in read_file(file):
             lines.append(json.dumps(item._asdict()) + "\n")
             size += len(lines[-1])
             if size >= characters:
@@ -180,11 +179,6 @@ def _chunks(files: Sequence[InputFile], characters: int) -> Iterator[list[str]]:
                 lines, size = [], 0
     if lines:
         yield lines
-
-
-def _read(file: InputFile) -> Iterator[Document | Skipped]:
-    with io.BufferedReader(RetryingReader(file)) as stream:
-        yield from read_corpus(stream, file.name)
 
 
 def extract_chunk(group: tuple[str, object], workspace: Workspace, settings: ExtractionSettings) -> None:

@@ -55,6 +55,8 @@ class QuestionEncoder:
     """Words a model's questions and tokenises them to fit its window, or `window` if that is given."""
 
     def __init__(self, spec: ModelSpec, vocabulary: Path, window: int | None = None) -> None:
+        if spec.reads_once:
+            raise ModelError("This is a read-once model, which is asked no questions. Use one such as symtime-base.")
         self.spec = spec
         self.window = window or spec.window
         self.prompt = PROMPTS[spec.prompt]

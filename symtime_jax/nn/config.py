@@ -43,6 +43,9 @@ class Architecture:
             f"The feed-forward kind is {self.activation!r}. Use a T5 with one of: {', '.join(ACTIVATIONS)}.",
         )
 
+    def without_decoder(self) -> "Architecture":
+        return dataclasses.replace(self, decoder_layers=0, tied_embeddings=True, scale_logits=False)
+
 
 def _v1_0(width: int, mlp_width: int, heads: int, head_width: int, layers: int) -> Architecture:
     return Architecture(

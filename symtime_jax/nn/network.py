@@ -28,6 +28,7 @@ AnyArray = Any  # NumPy on the host, JAX inside a compiled function.
 UNLABELLED = -1
 
 ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
+READ_ONCE = "document"  # In the place of a prompt.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,13 +37,13 @@ class ModelSpec:
 
     Attributes:
         base_model: A T5's name on Hugging Face, or its folder.
-        prompt: `question` or `paper`.
+        prompt: `question` or `paper`; or `document` for the read-once form, whose encoder is asked no question.
         rule: How end times are worked out: `probabilistic`, `paper`, `direct`, or `blended`, which averages the
             log-odds of `probabilistic` and `direct`.
         shared: One T5 answers both order and duration questions; otherwise each has its own.
         lora_rank: The adapter's rank, or 0 to train every weight.
         lora_scale: The factor on the adapter's product.
-        window: The most tokens in one question; longer stories are shortened.
+        window: The most tokens in one question; longer stories are shortened. Documents are cut into such windows.
         story_in_duration: Duration questions show the story too.
     """
 
@@ -57,13 +58,22 @@ class ModelSpec:
 
     def __post_init__(self) -> None:
         check_types(self)
-        require(self.prompt in PROMPTS, f"The prompt is {self.prompt!r}. Use one of: {', '.join(PROMPTS)}.")
+        prompts = (*PROMPTS, READ_ONCE)
+        require(self.prompt in prompts, f"The prompt is {self.prompt!r}. Use one of: {', '.join(prompts)}.")
         check_rule(self.rule)
+        require(
+            not self.reads_once or (self.shared and self.rule == "probabilistic"),
+            "The read-once model is one encoder under one rule. Set shared=True and rule='probabilistic'.",
+        )
         require(self.lora_rank >= 0, f"lora_rank is {self.lora_rank}. Use a positive rank, or 0 for no adapter.")
         require(
             MIN_WINDOW <= self.window <= MAX_WINDOW and self.window % 2 == 0,
             f"The window is {self.window} tokens. Use an even number from {MIN_WINDOW} to {MAX_WINDOW}.",
         )
+
+    @property
+    def reads_once(self) -> bool:
+        return self.prompt == READ_ONCE
 
     @property
     def is_symbolic(self) -> bool:
@@ -204,6 +214,15 @@ class SymTimeNetwork(nn.Module):
             return outputs
         return outputs._replace(span_logits=self.read_spans(inputs.span_rows, enable_dropout))
 
+    @staticmethod
+    def smallest_inputs() -> Inputs:
+        """Inputs for `init`, which create every parameter."""
+        rows, slot = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int)), jnp.ones(1, int)
+        return Inputs(rows, rows, slot, slot, jnp.ones(1, bool), direct_slot=slot)
+
+
+smallest_inputs = SymTimeNetwork.smallest_inputs
+
 
 def build(
     spec: ModelSpec,
@@ -228,9 +247,3 @@ def build(
         cudnn_attention=can_fuse and cudnn.may_train(architecture.head_width, learns_bias=not spec.lora_rank),
     )
     return SymTimeNetwork(config, spec)
-
-
-def smallest_inputs() -> Inputs:
-    """Inputs for `init`, which create every parameter."""
-    rows, slot = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int)), jnp.ones(1, int)
-    return Inputs(rows, rows, slot, slot, jnp.ones(1, bool), direct_slot=slot)

@@ -41,7 +41,7 @@ _LOWEST_TEMPERATURE = 0.01  # Far below this, both probabilities round to 0.
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
 # A versioned name means the same weights in every release. Earlier versions have folders of their own.
-_LATEST_VERSIONS = {"symtime-base-v2": "symtime-base", "symtime-large-v1": "symtime-large"}
+_LATEST_VERSIONS = {"symtime-base-v2": "symtime-base", "symtime-reader-v1": "symtime-reader"}
 
 ENCODER_FORMAT_VERSION = 2  # Version 1 has no base_revision.
 ENCODER = "encoder"
@@ -148,7 +148,7 @@ class SavedModel:
             if not spec.lora_rank:
                 yield name, under(name, trained)
                 continue
-            architecture, base = load_t5(self.manifest.base)
+            architecture, base = load_t5(self.manifest.base, with_decoder=not spec.reads_once)
             if architecture != self.manifest.architecture:
                 raise ModelError(
                     f"{spec.base_model} is not the T5 that {self.folder} was trained on. "

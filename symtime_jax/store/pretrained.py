@@ -72,20 +72,19 @@ def read_config(model: str) -> dict[str, Any]:
     return config
 
 
-def read_architecture(model: str) -> Architecture:
+def read_architecture(model: str, with_decoder: bool = True) -> Architecture:
     config = read_config(model)
     with reading(model), open_tensors(model) as tensors:
-        return _architecture(config, tensors)
+        return _architecture(config, tensors) if with_decoder else _architecture(config, {}).without_decoder()
 
 
-def load_t5(model: str) -> tuple[Architecture, FlatParams]:
+def load_t5(model: str, with_decoder: bool = True) -> tuple[Architecture, FlatParams]:
     """The architecture and float32 NumPy parameters of a T5, given its name or its folder."""
-    config = read_config(model)
+    architecture = read_architecture(model, with_decoder)
+    names = {path: name for path, name in source_names(architecture).items() if with_decoder or "decoder/" not in path}
     with reading(model), open_tensors(model) as tensors:
-        architecture = _architecture(config, tensors)
-        with_embedding = {**tensors, _EMBEDDING_NAMES[0]: lambda: _embedding(tensors)}
-        params, unused = stack_tensors(with_embedding, source_names(architecture))
-    if unused := unused - set(_EMBEDDING_NAMES):
+        params, unused = stack_tensors({**tensors, _EMBEDDING_NAMES[0]: lambda: _embedding(tensors)}, names)
+    if with_decoder and (unused := unused - set(_EMBEDDING_NAMES)):
         logger.warning("%s has weights that T5 does not use, which are left out: %s", model, ", ".join(sorted(unused)))
     return architecture, params
 

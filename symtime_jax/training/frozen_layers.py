@@ -11,7 +11,7 @@ import numpy as np
 
 from symtime_jax.model.encoding import Encoded, RowShape, fill_rows, plan_rows
 from symtime_jax.nn.config import LocalDevices, T5Config
-from symtime_jax.nn.network import DURATION_MODEL, ORDER_MODEL, Inputs, Labels, TokenRows
+from symtime_jax.nn.network import DURATION_MODEL, ORDER_MODEL, TokenRows
 from symtime_jax.nn.params import FlatParams, encoder_slice, nest, under
 from symtime_jax.nn.t5 import T5, raw_encoder_states
 
@@ -19,7 +19,7 @@ CAPACITY = 4 << 30  # In bytes. Past this, the questions least recently met are 
 _BATCHES_AHEAD = 8  # Their new questions are read together, so that few rows are padding.
 _TOKENS_A_CALL = 1024
 
-Batch = tuple[Inputs, Labels]
+Batch = tuple[Any, Any]  # The inputs of either form of network, and their labels.
 _Tokens = tuple[int, ...]
 
 
@@ -47,11 +47,11 @@ class FrozenLayers:
                 filled = {field: self._filled(*part, states) for field, part in self._parts(inputs).items()}
                 yield inputs._replace(**filled), labels
 
-    def _parts(self, inputs: Inputs) -> dict[str, tuple[str, TokenRows]]:
+    def _parts(self, inputs: Any) -> dict[str, tuple[str, TokenRows]]:
         """Each field of rows, with the T5 that reads it."""
         for_durations = DURATION_MODEL if DURATION_MODEL in self._params else ORDER_MODEL
-        readers = {"order_rows": ORDER_MODEL, "span_rows": ORDER_MODEL, "duration_rows": for_durations}
-        return {field: (name, rows) for field, name in readers.items() if (rows := getattr(inputs, field)) is not None}
+        fields = {field: rows for field, rows in inputs._asdict().items() if isinstance(rows, TokenRows)}
+        return {f: (for_durations if f == "duration_rows" else ORDER_MODEL, rows) for f, rows in fields.items()}
 
     def _states(self, parts: Iterable[tuple[str, TokenRows]]) -> dict[tuple[str, _Tokens], np.ndarray]:
         widths = {

@@ -56,8 +56,8 @@ def example_losses(outputs: Outputs, labels: Labels) -> Losses:
     logits, targets = outputs.span_logits, labels.spans
     return Losses(
         relation=_negative_log_likelihood(outputs.relation, labels.relation),
-        distance=_negative_log_likelihood(jax.nn.log_softmax(outputs.evidence.distance), labels.distance),
-        duration=_negative_log_likelihood(jax.nn.log_softmax(outputs.evidence.duration), labels.duration),
+        distance=cross_entropy(outputs.evidence.distance, labels.distance),
+        duration=cross_entropy(outputs.evidence.duration, labels.duration),
         spans=None if logits is None or targets is None else _span_losses(logits, targets),
     )
 
@@ -71,8 +71,12 @@ def _span_losses(logits: Float[Array, "rows S V"], targets: Int[Array, "rows S"]
     return token_losses(logits, targets).sum(axis=1) / jnp.maximum(jnp.count_nonzero(targets, axis=1), 1)
 
 
-def _negative_log_likelihood(log_probabilities: Float[Array, "B N"], labels: Int[Array, " B"]) -> Float[Array, " B"]:
-    chosen = jnp.take_along_axis(log_probabilities, jnp.maximum(labels, 0)[:, None], axis=-1)[:, 0]
+def cross_entropy(logits: Float[Array, "*B N"], labels: Int[Array, " *B"]) -> Float[Array, " *B"]:
+    return _negative_log_likelihood(jax.nn.log_softmax(logits), labels)
+
+
+def _negative_log_likelihood(log_probabilities: Float[Array, "*B N"], labels: Int[Array, " *B"]) -> Float[Array, " *B"]:
+    chosen = jnp.take_along_axis(log_probabilities, jnp.maximum(labels, 0)[..., None], axis=-1)[..., 0]
     return jnp.where(labels == UNLABELLED, 0.0, -chosen)
 
 

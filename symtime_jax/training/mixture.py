@@ -193,10 +193,25 @@ def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder | Entail
         if encoder.shortens(example):
             shortened.add(example)
 
+    mixture = mix(opened, seed, check_fit)
+    if shortened:
+        text = "story" if isinstance(encoder, QuestionEncoder) else "premise"
+        logger.warning("%d examples have their %s shortened to fit %d tokens.", len(shortened), text, encoder.window)
+    return mixture
+
+
+def mix(
+    opened: Sequence[OpenSource],
+    seed: int,
+    check: Callable[[Any], object],
+    convert: Callable[[list[Any]], list[Any]] = list,
+) -> Mixture[Any]:
+    """`check` refuses a row that the model cannot take. `convert` makes a source's rows into what it learns from."""
+
     def examples_of(files: Sequence[CheckedFile[Any]]) -> list[Any]:
         for file in files:
-            file.check(check_fit)
-        return [example for file in files for _, example in file]
+            file.check(check)
+        return convert([example for file in files for _, example in file])
 
     mixture = Mixture.split(
         [_short_enough(each.source, each.name, examples_of(each.files)) for each in opened],
@@ -206,9 +221,6 @@ def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder | Entail
         [each.source.unit_balance for each in opened],
         [examples_of(each.dev) for each in opened],
     )
-    if shortened:
-        text = "story" if isinstance(encoder, QuestionEncoder) else "premise"
-        logger.warning("%d examples have their %s shortened to fit %d tokens.", len(shortened), text, encoder.window)
     for each, kept in zip(opened, mixture.train, strict=True):
         logger.info("%s: %d distinct training examples.", each.name, len(kept))
     logger.info("Dev: %d examples from %d stories.", len(mixture.dev), len({example.story for example in mixture.dev}))

@@ -11,16 +11,9 @@ import jax
 from symtime_jax.core.errors import check_types, require
 from symtime_jax.core.paths import absolute, as_path
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import (
-    DURATION_MODEL,
-    HEAD,
-    ORDER_MODEL,
-    ModelSpec,
-    SymTimeNetwork,
-    smallest_inputs,
-    t5_names,
-)
+from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, ModelSpec, SymTimeNetwork, t5_names
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
+from symtime_jax.nn.reader import ReaderNetwork
 from symtime_jax.nn.rules import has_parameters
 from symtime_jax.store.hub import at_revision, revision_of
 from symtime_jax.store.models import SavedModel
@@ -78,7 +71,7 @@ class Origin:
     def architecture(self) -> Architecture:
         shapes = {str(saved.folder): saved.manifest.architecture for saved in self._earlier().values()}
         if self._needs_base():
-            shapes[self.spec.base_model] = read_architecture(self.base())
+            shapes[self.spec.base_model] = read_architecture(self.base(), not self.spec.reads_once)
         first, *others = set(shapes.values())
         require(not others, f"{' and '.join(shapes)} are T5s of different shapes. Start from models of one size.")
         return first
@@ -93,11 +86,11 @@ class Origin:
             if name in earlier and estimate in earlier[name].manifest.estimates
         }
 
-    def params(self, network: SymTimeNetwork) -> FlatParams:
+    def params(self, network: SymTimeNetwork | ReaderNetwork) -> FlatParams:
         """Every parameter. Two T5s may hold the very same array."""
         params: FlatParams = {}
         if self._needs_base():
-            _, base = load_t5(self.base())
+            _, base = load_t5(self.base(), not self.spec.reads_once)
             for name in t5_names(self.spec):
                 params |= prefixed(name, base)
         earlier = self._earlier()
@@ -109,7 +102,7 @@ class Origin:
                     params |= prefixed(name, t5s[source])
             if earlier.get(ORDER_MODEL) == saved and has_parameters(self.spec.rule):
                 params |= prefixed(HEAD, under(HEAD, trained))
-        return params | new_params(network, (smallest_inputs(),), set(params), self.seed)
+        return params | new_params(network, (network.smallest_inputs(),), set(params), self.seed)
 
     def _needs_base(self) -> bool:
         return bool(self.spec.lora_rank) or self.init_from is None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import flax.linen as nn
@@ -14,10 +14,12 @@ import optax
 
 from symtime_jax.model.encoders import PackedTexts
 from symtime_jax.nn.config import Architecture, LocalDevices
-from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, Outputs, SymTimeNetwork, build
+from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, SymTimeNetwork, TokenRows
 from symtime_jax.nn.params import FlatParams, MayHaveAdapter, encoder_slice, is_trainable, nest, with_kernels_in
+from symtime_jax.nn.reader import ReaderNetwork, build_either
 from symtime_jax.training.config import RunConfig, TrainConfig
-from symtime_jax.training.losses import Losses, example_losses
+from symtime_jax.training.losses import example_losses
+from symtime_jax.training.reading import reading_losses
 
 if TYPE_CHECKING:
     from jaxtyping import Array
@@ -32,9 +34,9 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNetwork:
+def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNetwork | ReaderNetwork:
     dropout = config.dropout_rate, config.inner_dropout_rate
-    return build(config.model, architecture, config.dtype, *dropout, config.remat, cudnn_attention=True)
+    return build_either(config.model, architecture, config.dtype, *dropout, config.remat, True)
 
 
 class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
@@ -88,37 +90,37 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
         return TrainState(dict(optax.apply_updates(state.params, updates)), optimizer), metrics
 
 
-class Stepper(BaseStepper[Inputs, Labels]):
-    """The steps of a SymTime model. Where it has `frozen_layers`, batches must come with their states."""
+class Stepper(BaseStepper[Any, Any]):
+    """The steps of a SymTime model of either form. Where it has `frozen_layers`, batches come with their states."""
 
-    def __init__(self, network: SymTimeNetwork, frozen: FlatParams, config: TrainConfig) -> None:
+    def __init__(self, network: SymTimeNetwork | ReaderNetwork, frozen: FlatParams, config: TrainConfig) -> None:
         depth = network.config.architecture.encoder_layers
         self.frozen_layers = config.optimizer().frozen_layers(depth)
         self._upper = slice(self.frozen_layers, None)
         upper = network.clone(config=network.config.with_encoder_layers(depth - self.frozen_layers))
         super().__init__(upper, encoder_slice(frozen, self._upper), config)
         self._unit_loss_weight = config.unit_loss_weight
+        self._losses: Callable[..., Any] = reading_losses if config.model.reads_once else example_losses
 
-    def _split_rows(self, inputs: Inputs) -> Inputs:
-        rows = {name: getattr(inputs, name) for name in ("order_rows", "duration_rows", "span_rows")}
+    def _split_rows(self, inputs: Any) -> Any:
+        rows = {name: part for name, part in inputs._asdict().items() if isinstance(part, TokenRows)}
         return inputs._replace(**self.devices.split(rows))
 
     def _forward(
-        self, params: FlatParams, frozen: FlatParams, inputs: Inputs, labels: Labels, key: Array | None = None
-    ) -> tuple[Outputs, Losses]:
+        self, params: FlatParams, frozen: FlatParams, inputs: Any, labels: Any, key: Array | None = None
+    ) -> tuple[Any, Any]:
         rngs = None if key is None else {"dropout": key}
         variables = {"params": nest(frozen | encoder_slice(params, self._upper))}
         outputs = self._network.apply(variables, inputs, enable_dropout=rngs is not None, rngs=rngs)
-        assert isinstance(outputs, Outputs)
-        return outputs, example_losses(outputs, labels)
+        return outputs, self._losses(outputs, labels)
 
-    def _objective(self, losses: Losses, labels: Labels) -> tuple[Array, dict[str, Array]]:
+    def _objective(self, losses: Any, labels: Any) -> tuple[Array, dict[str, Array]]:
         parts = {name: total / len(labels.relation) for name, total in losses.sums().items()}
         return losses.mean(self._unit_loss_weight), parts
 
 
 class Start(NamedTuple):
-    network: SymTimeNetwork
+    network: SymTimeNetwork | ReaderNetwork
     frozen: FlatParams
     trainable: FlatParams
     estimates: tuple[str, ...]  # What the models that it starts from had labels for.

@@ -14,32 +14,23 @@ import numpy as np
 from tensorboardX import SummaryWriter
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import BILSTM, EntailmentExample, Example
-from symtime_jax.datasets.fields import parse_entailment
+from symtime_jax.core.examples import BILSTM, EntailmentExample
+from symtime_jax.datasets.documents import parse_for_reading
+from symtime_jax.datasets.fields import parse_entailment, parse_example
 from symtime_jax.model.encoders import EntailmentEncoder, PackedTexts, RobertaPieces
-from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import RobertaConfig, cache_compilation, choose_dtype
 from symtime_jax.nn.params import FlatParams, prefixed
 from symtime_jax.store.hub import at_revision, find_file, revision_of
 from symtime_jax.store.models import ENCODER, ENCODER_MANIFEST, MANIFEST, VOCABULARY, WORD_VECTORS, EncoderRun, Manifest
 from symtime_jax.store.pretrained import TOKENIZER, load_roberta, read_roberta_architecture
-from symtime_jax.training.batches import make_batch
 from symtime_jax.training.config import EncoderTrainConfig, RunConfig, TrainConfig
+from symtime_jax.training.courses import Course, QuestionCourse, ReadingCourse
 from symtime_jax.training.frozen_layers import Batch, FrozenLayers
 from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.origin import absolute_if_folder, new_params, with_absolute_base
 from symtime_jax.training.run_folder import RunFolder, Snapshot, stored_revision
-from symtime_jax.training.steps import (
-    BaseStepper,
-    EncoderStepper,
-    Start,
-    Stepper,
-    frozen_and_trainable,
-    load_start,
-    score_dev,
-)
-from symtime_jax.training.temperature import calibrate_run
+from symtime_jax.training.steps import BaseStepper, EncoderStepper, Start, Stepper, frozen_and_trainable, load_start
 
 logger = logging.getLogger(__name__)
 
@@ -122,43 +113,41 @@ def train(
 ) -> TrainResult:
     """Trains, or resumes, the run in `config.model_dir`. `gin_text` is saved there as config.gin."""
     config = dataclasses.replace(config, model=with_absolute_base(config.model))
-    files = open_sources(config.sources, data_dir, skip_invalid)
+    reads_once = config.model.reads_once
+    files = open_sources(config.sources, data_dir, skip_invalid, parse_for_reading if reads_once else parse_example)
     revision = stored_revision(config, MANIFEST, config.model.base_model) or config.origin().revision()
     vocabulary = find_file(at_revision(config.model.base_model, revision), VOCABULARY)
-    encoder = QuestionEncoder(config.model, vocabulary)
-    mixture = load_mixture(files, encoder, config.seed)
-    folder = RunFolder(config, mixture.fingerprint())
+    course: Course = (ReadingCourse if reads_once else QuestionCourse)(config, files, vocabulary)
+    folder = RunFolder(config, course.fingerprint)
     with folder.claimed():
         cache_compilation()
         start = load_start(config, revision)
-        learnt = mixture.estimates if config.unit_loss_weight and config.steps else set()
+        learnt = course.estimates if config.unit_loss_weight and config.steps else set()
         estimates = tuple(sorted(learnt.union(start.estimates)))
         architecture, both_ways = start.network.config.architecture, config.swap_rate > 0
         Manifest(config.model, architecture, estimates, base_revision=revision, both_ways=both_ways).write(folder.path)
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)
         snapshot = resume(folder, stepper, start.trainable)
-        as_batches = batch_maker(encoder, start, stepper, snapshot.state.params)
+        completed = through_frozen_layers(start, stepper, snapshot.state.params)
         del start  # On an accelerator, this frees the host's copy of the weights.
-        batches = as_batches(mixture.batches(config.batch_size, config.swap_rate, config.seed, snapshot.step))
-        dev = list(as_batches(mixture.dev_batches(config.batch_size)))
-        score = functools.partial(score_dev, stepper, batches=dev) if dev else None
+        batches, dev = completed(course.batches(snapshot.step)), list(completed(course.dev_batches()))
+        score = functools.partial(course.score, stepper, batches=dev) if dev else None
         result = run_steps(config, stepper, folder, snapshot, batches, score, on_step)
-        del stepper, snapshot, as_batches, batches, score  # Calibration loads the weights again.
+        calibrate = course.calibration(stepper, snapshot.best or snapshot.state.params, dev)
+        del stepper, snapshot, completed, batches, score  # Calibration may load the weights again.
         gc.collect()
-        calibrate_run(folder.path, mixture.dev, config.dtype)
+        calibrate(folder.path)
         return result
 
 
-def batch_maker(
-    encoder: QuestionEncoder, start: Start, stepper: Stepper, trained: FlatParams
-) -> Callable[[Iterable[Sequence[Example]]], Iterator[Batch]]:
-    """What turns a stream of examples into batches for this stepper, through its frozen layers if it has any."""
-    as_batch = functools.partial(make_batch, encoder=encoder, devices=stepper.devices.count)
+def through_frozen_layers(
+    start: Start, stepper: Stepper, trained: FlatParams
+) -> Callable[[Iterable[Batch]], Iterator[Batch]]:
+    """What makes batches ready for this stepper."""
     if not stepper.frozen_layers:
-        return functools.partial(map, as_batch)
-    below = FrozenLayers(start.network.config, start.frozen | jax.device_get(trained), stepper.frozen_layers)
-    return lambda stream: below.complete(map(as_batch, stream))
+        return iter
+    return FrozenLayers(start.network.config, start.frozen | jax.device_get(trained), stepper.frozen_layers).complete
 
 
 def train_encoder(

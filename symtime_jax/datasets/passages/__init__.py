@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from symtime_jax.core.documents import NO_EVENT
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields
 from symtime_jax.core.units import UNITS
@@ -43,7 +44,8 @@ def found(corpus: str, texts: Mapping[str, str]) -> Iterator[Fields]:
         text = texts.get(document, "")[start:end]
         if zlib.crc32(text.encode()) != label["crc32"]:
             raise InputError(f"{corpus} lacks the text of {document} that was labelled. Use the same edition.")
-        yield {"id": f"{document}:{start}", "kind": corpus, **passage(text, label["marks"], label["gaps"])}
+        labelled = passage(text, label["marks"], label["gaps"])
+        yield {"id": f"{document}:{start}", "document": document, "kind": corpus, **labelled}
 
 
 def without_marks(marked: str) -> tuple[str, list[Mark]]:
@@ -58,7 +60,7 @@ def passage(text: str, marks: Iterable[Mark], gaps: str) -> Fields:
     """The text with its `events`, and the `relations` of those pairs whose order of starts the labels settle."""
     events = [_event(number, text, *mark) for number, mark in enumerate(marks)]
     units = [_UNIT_OF_LETTER[letter] for letter in gaps.split()]
-    return {"text": text, "events": events, "relations": list(_relations(events, units))}
+    return {"text": text, "events": events, "unmarked": NO_EVENT, "relations": list(_relations(events, units))}
 
 
 def _event(number: int, text: str, start: int, end: int, label: str) -> Fields:

@@ -1,0 +1,149 @@
+"""Running the read-once model: one pass over a text, and then any number of its words and pairs."""
+
+import collections
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy.special import softmax
+
+from symtime_jax.core.errors import ModelError
+from symtime_jax.core.examples import Event
+from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
+from symtime_jax.model.windows import DocumentEncoder, Tokenized, Window
+from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn
+from symtime_jax.nn.network import HEAD, ORDER_MODEL, ModelSpec, TokenRows
+from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
+from symtime_jax.nn.reader import ReaderNetwork, Words
+
+_WIDTH_STEP, _PAIR_BATCH = 128, 2048  # Each shape is compiled.
+_WINDOWS_IN_FLIGHT = 2  # A second takes up the cores that the first leaves idle between kernels.
+
+Key = int | str  # A word's number in the text, or the phrase of an event that is named apart from it.
+Progress = Callable[[int, int], object]  # Called with the windows that are read, and their number.
+
+
+class Seen(NamedTuple):
+    """One window's outputs, a row for each word or phrase that it holds."""
+
+    rows: dict[Key, int]
+    words: Words
+
+
+class Compared(NamedTuple):
+    """`pairs` has the places of two keys in each row, and the probabilities are means over the windows of both."""
+
+    pairs: np.ndarray
+    said: Probabilities[np.ndarray]
+
+
+class ReadText:
+    def __init__(self, text: Tokenized, windows: Sequence[Seen], compare: Callable[..., Probabilities[np.ndarray]]):
+        self.text, self._windows, self._compare = text, windows, compare
+
+    def statuses(self) -> np.ndarray:
+        """For each word, the probability of each of `STATUSES`."""
+        return self._means(range(len(self.text.words)), lambda words: words.status)
+
+    def durations(self, keys: Sequence[Key]) -> np.ndarray:
+        return self._means(keys, lambda words: words.duration)
+
+    def compare(self, keys: Sequence[Key]) -> Compared:
+        """Every two keys that share a window, either way round. `relation` is about the first one's end."""
+        places, parts = [], []
+        for (_, words), held, rows in self._holding(keys):
+            first, second = np.nonzero(~np.eye(len(held), dtype=bool))
+            places.append(held[first] * len(keys) + held[second])
+            parts.append(self._compare(words, rows[first], rows[second]))
+        distinct, which, counts = np.unique(np.concatenate(places), return_inverse=True, return_counts=True)
+
+        def mean(*columns: np.ndarray) -> np.ndarray:
+            sums = np.zeros((len(distinct), columns[0].shape[-1]), np.float32)
+            np.add.at(sums, which, np.concatenate(columns))
+            return np.divide(sums, counts[:, None], out=sums)
+
+        return Compared(np.stack(np.divmod(distinct, max(len(keys), 1)), axis=-1), Probabilities(*map(mean, *parts)))
+
+    def _means(self, keys: Sequence[Key], logits_of: Callable[[Words], np.ndarray]) -> np.ndarray:
+        sums = np.zeros((len(keys), logits_of(self._windows[0].words).shape[-1]))
+        for (_, words), held, rows in self._holding(keys):
+            sums[held] += softmax(logits_of(words), axis=-1)[rows]
+        return np.asarray(sums / sums.sum(axis=-1, keepdims=True))
+
+    def _holding(self, keys: Sequence[Key]) -> Iterator[tuple[Seen, np.ndarray, np.ndarray]]:
+        """Each window, the places of the keys that it holds, and their rows in it."""
+        places = collections.defaultdict(list)
+        for place, key in enumerate(keys):
+            places[key].append(place)
+        for window in self._windows:
+            found = [(place, row) for key, row in window.rows.items() for place in places.get(key, ())]
+            held, rows = np.array(found, int).reshape(-1, 2).T
+            yield window, held, rows
+
+
+class Reader:
+    """It is a `Scorer` too, which appends a hypothesis's two events to the story."""
+
+    def __init__(
+        self, spec: ModelSpec, vocabulary: Path, architecture: Architecture, t5: FlatParams, head: FlatParams, dtype: str
+    ) -> None:
+        self.spec, self.computed = spec, 0
+        self.encoder = DocumentEncoder.for_answering(spec, vocabulary)
+        config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
+        network, heads = ReaderNetwork(config, spec), {"params": {HEAD: nest(head)}}
+        self._variables = jax.device_put({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, t5)), HEAD: nest(head)}})
+        self._read = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
+        self._heads = jax.device_put(heads)
+        self._pairs = jax.jit(lambda heads, *pairs: network.bind(heads).compare(*pairs).probabilities())
+
+    def read(self, text: str, phrases: Sequence[str] = (), progress: Progress | None = None) -> ReadText:
+        tokenized = self.encoder.tokenize(text)
+        windows, words_at = list(self.encoder.windows(tokenized.tokens, phrases)), collections.defaultdict(list)
+        for word, anchor in enumerate(tokenized.anchors):
+            words_at[anchor].append(word)
+        seen = []
+        with ThreadPoolExecutor(_WINDOWS_IN_FLIGHT) as pool:
+            for window, words in zip(windows, pool.map(self._words, windows), strict=True):
+                keys = ((words_at[at] if isinstance(at, int) else [at], row) for at, row in window.places.items())
+                seen.append(Seen({key: row for its_keys, row in keys for key in its_keys}, words))
+                self.computed += 1
+                if progress:
+                    progress(len(seen), len(windows))
+        return ReadText(tokenized, seen, self._compared)
+
+    def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
+        return {story: list(self._scored(story, pairs)) for story, pairs in stories.items()}
+
+    def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
+        return [self.read(story, [text]).durations([text])[0].tolist() for text, story, _ in events]
+
+    def forget(self) -> None:
+        """It remembers nothing."""
+
+    def _scored(self, story: str, pairs: Sequence[Comparison]) -> Iterator[Distributions]:
+        """Two events are read alone and by the alphabet, so that no answer depends on what else is asked."""
+        read = {events: self.read(story, events) for events in {tuple(sorted({*pair[:2]})) for pair in pairs}}
+        for a, b, with_end in pairs:
+            said = read[tuple(sorted({a, b}))].compare([a, b]).said
+            yield Distributions.of(Probabilities(*(part[0].tolist() for part in said)), with_end, True, False)
+
+    def _words(self, window: Window) -> Words:
+        tokens = np.zeros((1, math.ceil(len(window.tokens) / _WIDTH_STEP) * _WIDTH_STEP), np.int32)
+        tokens[0, : len(window.tokens)] = window.tokens
+        words = Words(*(part[0] for part in jax.device_get(self._read(self._variables, TokenRows(tokens, None)))))
+        if not all(np.isfinite(part).all() for part in words):
+            raise ModelError(f"The model's scores are not numbers. Download {self.spec.base_model} again, or retrain.")
+        return words
+
+    def _compared(self, words: Words, first: np.ndarray, second: np.ndarray) -> Probabilities[np.ndarray]:
+        row = jax.device_put(Words(*(np.resize(part, (1, self.encoder.window, part.shape[-1])) for part in words)))
+        batches = max(1, math.ceil(len(first) / _PAIR_BATCH))
+        columns = (np.resize(side, (batches, 1, _PAIR_BATCH)) for side in (first, second))
+        about_ends = itertools.repeat(np.ones((1, _PAIR_BATCH), bool))
+        found = [self._pairs(self._heads, row, *batch) for batch in zip(*columns, about_ends, strict=False)]
+        return Probabilities(*(np.concatenate(parts)[: len(first)] for parts in zip(*found, strict=True)))

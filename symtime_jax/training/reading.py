@@ -1,0 +1,175 @@
+"""How the read-once model learns, under either trainer: its labelled windows, their rows, and its loss."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import logging
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from symtime_jax.core.documents import STATUSES, LabelledDocument, LabelledPair
+from symtime_jax.model.encoding import Encoded, RowShape, plan_rows
+from symtime_jax.model.windows import DocumentEncoder
+from symtime_jax.nn.network import UNLABELLED, AnyArray, Outputs, TokenRows
+from symtime_jax.nn.reader import PairInputs, Words
+from symtime_jax.training.losses import cross_entropy
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
+
+logger = logging.getLogger(__name__)
+
+# Beside a window's pairs, whose weights add up to the root of their number.
+_STATUS_WEIGHT, _DURATION_WEIGHT = 0.4, 0.4
+_TOKENS_A_WINDOW = 16  # At the least, when several share a row.
+
+
+class WindowLabels(NamedTuple):
+    """Arrays as long as a row, whose last three parts are of its pairs. A 0 in `weight` is padding.
+
+    Attributes:
+        statuses: For each token, a bit for each status that it may have, or 0 if nothing is known.
+        duration: Each token's unit, or `UNLABELLED`.
+        relation: 0 for before, and 1 for after.
+        distance: Each pair's unit, or `UNLABELLED`.
+        weight: One over the root of the count of its window's pairs, so that a dense window drowns no others.
+    """
+
+    statuses: AnyArray
+    duration: AnyArray
+    relation: AnyArray
+    distance: AnyArray
+    weight: AnyArray
+
+
+@dataclasses.dataclass(frozen=True)
+class LabelledWindow:
+    """Its pairs name tokens by their columns. `story` and `document` keep a text's windows in one split."""
+
+    tokens: tuple[int, ...]
+    statuses: tuple[int, ...]
+    durations: tuple[int, ...]
+    pairs: tuple[LabelledPair, ...]
+    story: str = dataclasses.field(compare=False, repr=False)
+    document: str = dataclasses.field(default="", compare=False)
+
+    @property
+    def estimates(self) -> set[str]:
+        has = {"distance": any(p.distance is not None for p in self.pairs), "duration": max(self.durations) >= 0}
+        return {name for name, is_labelled in has.items() if is_labelled}
+
+
+def labelled_windows(document: LabelledDocument, encoder: DocumentEncoder) -> Iterator[LabelledWindow]:
+    """Those that teach anything. A pair is learnt in every window that holds both of its events."""
+    text = encoder.tokenize(document.story)
+    if not text.words and not all(event.phrase for event in document.events):
+        return
+    keys = [event.phrase or text.anchors[text.word_at(event.start)] for event in document.events]
+    statuses: dict[int | str, int] = dict.fromkeys(text.anchors, _bits(document.unmarked))
+    statuses |= {key: _bits(event.statuses) for key, event in zip(keys, document.events, strict=True)}
+    units = {key: event.duration for key, event in zip(keys, document.events, strict=True)}
+    for tokens, places in encoder.windows(text.tokens, [event.phrase for event in document.events if event.phrase]):
+        pairs = [
+            pair._replace(first=places[first], second=places[second])
+            for pair in document.pairs
+            if (first := keys[pair.first]) != (second := keys[pair.second]) and first in places and second in places
+        ]
+        if len(pairs) > len(tokens):  # A row has as many places for pairs as for tokens.
+            pairs = random.Random(len(pairs)).sample(pairs, len(tokens))
+        bits, durations = [0] * len(tokens), [UNLABELLED] * len(tokens)
+        for key, column in places.items():
+            bits[column], durations[column] = statuses.get(key, 0), _label(units.get(key))
+        if pairs or any(bits) or max(durations) >= 0:
+            yield LabelledWindow(*map(tuple, (tokens, bits, durations, pairs)), document.story, document.document)
+
+
+def _bits(statuses: Sequence[str]) -> int:
+    return sum(1 << STATUSES.index(name) for name in set(statuses)) % ((1 << len(STATUSES)) - 1)
+
+
+def _label(unit: int | None) -> int:
+    return UNLABELLED if unit is None else unit
+
+
+def packed(windows: Sequence[LabelledWindow], width: int) -> list[list[LabelledWindow]]:
+    """The windows side by side in rows, in the order of each row's earliest one."""
+    plan = plan_rows([Encoded(window.tokens, (0,)) for window in windows], RowShape(width, width // _TOKENS_A_WINDOW))
+    return [[windows[index] for index in row] for row in sorted(plan, key=min)]
+
+
+def in_batches(
+    rows: Iterable[Sequence[LabelledWindow]], size: int, width: int
+) -> Iterator[tuple[PairInputs, WindowLabels]]:
+    stream = iter(rows)
+    while chunk := list(itertools.islice(stream, size)):
+        yield as_arrays([*chunk, *[()] * (size - len(chunk))], width)
+
+
+def as_arrays(rows: Sequence[Sequence[LabelledWindow]], width: int) -> tuple[PairInputs, WindowLabels]:
+    tokens, segments, statuses, first, second, is_about_end, relation = np.zeros((7, len(rows), width), np.int32)
+    duration, distance = np.full((2, len(rows), width), UNLABELLED, np.int32)
+    weight = np.zeros((len(rows), width), np.float32)
+    for row, windows in enumerate(rows):
+        column = 0
+        for segment, window in enumerate(windows, 1):
+            place = row, slice(column, column + len(window.tokens))
+            tokens[place], segments[place] = window.tokens, segment
+            statuses[place], duration[place] = window.statuses, window.durations
+            for slot, pair in enumerate(window.pairs, column):
+                first[row, slot], second[row, slot] = column + pair.first, column + pair.second
+                is_about_end[row, slot], relation[row, slot] = pair.is_about_end, not pair.before
+                distance[row, slot], weight[row, slot] = _label(pair.distance), len(window.pairs) ** -0.5
+            column += len(window.tokens)
+    inputs = PairInputs(TokenRows(tokens, None, segments), first, second, is_about_end > 0)
+    return inputs, WindowLabels(statuses, duration, relation, distance, weight)
+
+
+class ReadingLosses(NamedTuple):
+    """Each row's weighted sums."""
+
+    relation: Float[Array, " B"]
+    distance: Float[Array, " B"]
+    duration: Float[Array, " B"]
+    status: Float[Array, " B"]
+
+    def by_row(self, unit_weight: float = 1.0) -> Float[Array, " B"]:
+        return self.relation + self.status + unit_weight * (self.distance + self.duration)
+
+    def total(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+        return self.by_row(unit_weight).sum()
+
+    def mean(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+        return self.by_row(unit_weight).mean()
+
+    def sums(self) -> dict[str, Array]:
+        return {f"{name}_loss": part.sum() for name, part in self._asdict().items()}
+
+
+def reading_losses(outputs: tuple[Words, Outputs], labels: WindowLabels) -> ReadingLosses:
+    """A token's status costs nothing for how its probability is shared among those that it may have."""
+    words, pairs = outputs
+
+    def of_pairs(logits: Array, label: Array) -> Array:
+        return (cross_entropy(logits.reshape(*label.shape, -1), label) * labels.weight).sum(axis=-1)
+
+    bits = labels.statuses[..., None]
+    is_allowed = (bits == 0) | (bits >> jnp.arange(len(STATUSES)) & 1 > 0)
+    status = -jax.nn.logsumexp(jax.nn.log_softmax(words.status), axis=-1, where=is_allowed)
+    return ReadingLosses(
+        of_pairs(pairs.relation, labels.relation),
+        of_pairs(pairs.evidence.distance, labels.distance),
+        _DURATION_WEIGHT * cross_entropy(words.duration, labels.duration).sum(axis=-1),
+        _STATUS_WEIGHT * status.sum(axis=-1),
+    )
+
+
+def margins(pairs: Outputs, labels: WindowLabels) -> np.ndarray:
+    """The log-odds of each true answer."""
+    before = np.subtract(*np.asarray(pairs.relation).T)
+    return np.asarray(np.where(labels.relation.ravel(), -before, before)[labels.weight.ravel() > 0])
