@@ -23,7 +23,10 @@ def dev_accuracy(run: str) -> dict[str, float | None]:
     found = {}
     for split in ("dev_starts", "dev_ends"):
         queries, truths = zip(*map(parse_labelled_query, DATA_SETS["implicit"].rows(split, None)), strict=True)
-        marks = (answer.holds == truth for answer, truth in zip(model.predict_stream(queries), truths, strict=True))
+        marks = (
+            answer.holds == truth
+            for answer, truth in zip(model.predict_stream(queries, model_only=True), truths, strict=True)
+        )
         found[split] = score(map(Outcome, queries, marks)).all
     return found
 

@@ -1,46 +1,82 @@
-"""Timelines from the raw text of MATRES's platinum documents, against its before and after pairs."""
+"""Timelines from raw text, against the order of labelled pairs of events."""
 
 import argparse
 import collections
 import json
 import statistics
+from collections.abc import Iterator
 
 from symtime_jax import SymTime, Timeline, TimelineEvent, build_timeline
-from symtime_jax.datasets.matres import MatresPair, Trigger, read_matres
-from symtime_jax.datasets.registry import find_data
+from symtime_jax.core.examples import Fields
+from symtime_jax.core.metrics import Reliability
+from symtime_jax.datasets.matres import read_matres
+from symtime_jax.datasets.registry import DATA_SETS, find_data
+
+DEV_SETS = ("documents", "timeset", "narrativetime")
 
 
-def event_of(trigger: Trigger, pair: MatresPair, timeline: Timeline) -> TimelineEvent | None:
-    """The event whose words hold the verb. Letters are counted, since the timeline's story is spaced anew."""
-    before = "".join(pair.sentences[: trigger.sentence]) + pair.sentences[trigger.sentence][: trigger.offset]
-    letters = [place for place, character in enumerate(timeline.story) if character.isalpha()]
-    place = letters[sum(map(str.isalpha, before))]
-    return next((event for event in timeline.events for start, end in event.spans if start <= place < end), None)
+def rows_of(name: str) -> list[Fields]:
+    return list(matres_platinum()) if name == "matres" else DATA_SETS[name].rows("validation")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="symtime-base")
-    model = SymTime.load(parser.parse_args().model, both_ways=False)  # As `symtime timeline` does.
-
+def matres_platinum() -> Iterator[Fields]:
     documents = collections.defaultdict(list)
     for pair in read_matres(find_data("matres/platinum.txt").path, find_data("tempeval3/te3-platinum").path).pairs:
         if pair.relation in ("before", "after"):
             documents[pair.document].append(pair)
-    outcomes = collections.defaultdict(list)
     for pairs in documents.values():
-        timeline = build_timeline(" ".join(pairs[0].sentences), model=model)
+        sentences, relations = pairs[0].sentences, []
         for pair in pairs:
-            first, second = (event_of(trigger, pair, timeline) for trigger in (pair.first, pair.second))
-            is_placed = first is not None and second is not None and first != second
-            # Verbs that the timeline lacks, or joins in one event, stay in narrative order.
-            as_told = pair.first < pair.second
-            answers = (first.start < second.start if is_placed else as_told), as_told
-            for group in ("all", "placed") if is_placed else ("all",):
-                outcomes[group].append([answer == (pair.relation == "before") for answer in answers])
-    for group, rows in outcomes.items():
-        ours, baseline = (round(100 * statistics.mean(column), 1) for column in zip(*rows, strict=True))
-        print(json.dumps({"pairs": group, "count": len(rows), "timeline": ours, "narrative_order": baseline}))
+            a, b = (sum(len(s) + 1 for s in sentences[: t.sentence]) + t.offset for t in (pair.first, pair.second))
+            relations.append({"first": a, "relation": pair.relation, "second": b})
+        starts = sorted({relation[side] for relation in relations for side in ("first", "second")})
+        events = [{"id": start, "start": start} for start in starts]
+        yield {"text": " ".join(sentences), "events": events, "relations": relations}
+
+
+def found_events(row: Fields, timeline: Timeline) -> dict[object, TimelineEvent | None]:
+    """For each labelled event, the one whose main word is among its words."""
+    told = [(event.head, event) for event in timeline.events if event.head]
+
+    def found(start: int, end: int) -> TimelineEvent | None:
+        return next((event for head, event in told if head[0] < end and start < head[1]), None)
+
+    return {each["id"]: found(each["start"], each.get("end", each["start"] + 1)) for each in row["events"]}
+
+
+def scores(rows: list[Fields], timelines: list[Timeline]) -> dict[str, float]:
+    """In percent. In `order`, a pair with a missed event keeps the order of telling; in `strict` it is wrong."""
+    marks, reliability = collections.defaultdict(list), Reliability()
+    for row, timeline in zip(rows, timelines, strict=True):
+        found, starts = found_events(row, timeline), {event["id"]: event["start"] for event in row["events"]}
+        marks["events_found"] += [event is not None for event in found.values()]
+        for relation in (each for each in row["relations"] if each["relation"] in ("before", "after")):
+            ids = (relation["first"], relation["second"])[:: 1 if relation["relation"] == "before" else -1]
+            (first, second), as_told = map(found.get, ids), starts[ids[0]] < starts[ids[1]]
+            marks["order_of_telling"].append(as_told)
+            is_placed = first is not None and second is not None and first is not second
+            is_right = bool(first and second and first.start < second.start)
+            is_sure = bool(first and second and is_placed and not (first.doubtful or second.doubtful))
+            marks["order"].append(is_right if is_placed else as_told)
+            marks["strict"].append(is_right)
+            marks["share_not_doubtful"].append(is_sure)
+            marks["order_not_doubtful"] += [is_right] * is_sure
+            if first and second and is_placed:
+                reliability.add((first.confidence + second.confidence) / 2, is_right)
+    percents = {name: round(100 * statistics.mean(values), 1) for name, values in marks.items() if values}
+    return {"pairs": len(marks["order"]), **percents, "calibration_error": round(reliability.error or 0, 3)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=DEV_SETS, help=f"Of {', '.join(DEV_SETS)}, and matres, a test set.")
+    parser.add_argument("--model", default="symtime-reader")
+    options = parser.parse_args()
+    model = SymTime.load(options.model, both_ways=False)
+    for name in options.sets:
+        rows = rows_of(name)
+        timelines = [build_timeline(row["text"], model=model, created=row.get("created")) for row in rows]
+        print(json.dumps({"set": name, **scores(rows, timelines)}), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Temporal reasoning over stories: does an event start or end before another?"""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from symtime_jax import _moved  # noqa: F401  Importing it keeps the earlier module paths working.
@@ -7,17 +8,20 @@ from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTime
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.units import UNITS
-from symtime_jax.timeline.bars import TimelineEvent
+from symtime_jax.timeline.bars import Citation, Conflict, TimelineEvent
 from symtime_jax.timeline.result import Timeline
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
+    from symtime_jax.text.dating import find_times
     from symtime_jax.timeline.building import build_timeline
 
 __version__ = "0.2.0"
 __all__ = [
     "UNITS",
+    "Citation",
     "ConfigError",
+    "Conflict",
     "Event",
     "Hypothesis",
     "InputError",
@@ -28,17 +32,15 @@ __all__ = [
     "Timeline",
     "TimelineEvent",
     "build_timeline",
+    "find_times",
 ]
 
 
+# JAX takes a second to import, which `--help` and a bad file should not wait for. Timelines need their extra.
+_LATE = {"SymTime": "model.predictor", "find_times": "text.dating", "build_timeline": "timeline.building"}
+
+
 def __getattr__(name: str) -> Any:
-    # JAX takes a second to import, which `--help` and a bad file should not wait for.
-    if name == "SymTime":
-        from symtime_jax.model.predictor import SymTime
-
-        return SymTime
-    if name == "build_timeline":  # It needs the `timeline` extra.
-        from symtime_jax.timeline.building import build_timeline
-
-        return build_timeline
+    if name in _LATE:
+        return getattr(importlib.import_module(f"symtime_jax.{_LATE[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

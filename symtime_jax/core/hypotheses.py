@@ -202,6 +202,7 @@ class Prediction:
         distance: Each unit's probability for the time between the two starts. None if the model never learnt it.
         duration: The same for how long A lasts. Only end hypotheses under a symbolic rule have it.
         truncated: Part of the story was left out to fit the model's window.
+        reason: The story's words, if they settle it and the model was not asked.
     """
 
     hypothesis: Hypothesis
@@ -211,6 +212,7 @@ class Prediction:
     distance: dict[str, float] | None
     duration: dict[str, float] | None
     truncated: bool
+    reason: str | None = None
 
     @classmethod
     def of(
@@ -244,7 +246,7 @@ class Prediction:
             "distance": self.distance,
             "duration": self.duration,
             "truncated": self.truncated,
-        }
+        } | ({"reason": self.reason} if self.reason else {})
 
 
 def by_unit(probabilities: Sequence[float]) -> dict[str, float]:

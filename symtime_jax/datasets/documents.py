@@ -152,7 +152,9 @@ def from_uds_time(rows: Iterable[Fields]) -> Iterator[Fields]:
         for row in group:
             first_sentence = int(row["id"].split("-")[2])
             edges = [*row["sentence_starts"], len(row["tokens"])]
-            words = [(first_sentence + n, w) for n, (a, b) in enumerate(itertools.pairwise(edges)) for w in range(b - a)]
+            words = [
+                (first_sentence + n, w) for n, (a, b) in enumerate(itertools.pairwise(edges)) for w in range(b - a)
+            ]
             for number, (start, end) in enumerate(itertools.pairwise(edges), first_sentence):
                 sentences[number] = {"tokens": row["tokens"][start:end]}
             relations += _slider_relations(words[row["first"]], words[row["second"]], row["annotations"])

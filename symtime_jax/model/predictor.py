@@ -11,11 +11,13 @@ from symtime_jax.core.errors import ModelError
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction, Query, by_unit, clean_event, clean_story
 from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.model.reader import Progress, Reader, ReadText
 from symtime_jax.model.scorer import QuestionScorer, Scorer, T5Runner
 from symtime_jax.nn.config import cache_compilation, choose_dtype
 from symtime_jax.nn.network import HEAD, ModelSpec
 from symtime_jax.nn.params import FlatParams, under
 from symtime_jax.store.models import SavedModel
+from symtime_jax.text.stated import stated_answer
 
 # Queries read ahead and packed together: about half a minute's work on a CPU, and several full batches elsewhere.
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 512, 8192
@@ -72,8 +74,13 @@ class SymTime:
         dtype = choose_dtype(dtype)
         saved = SavedModel.open(model)
         manifest, trained = saved.manifest, saved.trained_params()
-        encoder = QuestionEncoder(manifest.spec.answering_by(rule), saved.vocabulary())
+        spec = manifest.spec.answering_by(rule)
         cache_compilation()
+        if spec.reads_once:
+            [(_, t5)] = saved.merged_t5s(trained)
+            reader = Reader(spec, saved.vocabulary(), manifest.architecture, t5, under(HEAD, trained), dtype)
+            return cls.of(reader, manifest.estimates, manifest.temperature)
+        encoder = QuestionEncoder(spec, saved.vocabulary())
         runners = {
             name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
             for name, params in saved.merged_t5s(trained)
@@ -82,32 +89,46 @@ class SymTime:
         return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature, both_ways)
 
     def predict(
-        self, story: str, hypotheses: str | Hypothesis | Iterable[str | Hypothesis], *, consistent: bool = False
+        self,
+        story: str,
+        hypotheses: str | Hypothesis | Iterable[str | Hypothesis],
+        *,
+        consistent: bool = False,
+        model_only: bool = False,
     ) -> list[Prediction]:
         """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read.
 
         With `consistent`, the least certain answers are overruled until one timeline fits them all.
+        With `model_only`, the model answers even where the story states the times or the order of both events.
         """
         if isinstance(hypotheses, str | Hypothesis):
             hypotheses = [hypotheses]
-        predictions = list(self.predict_stream((story, hypothesis) for hypothesis in hypotheses))
+        predictions = list(self.predict_stream(((story, each) for each in hypotheses), model_only=model_only))
         if not consistent:
             return predictions
         from symtime_jax.model.ordering import reconcile  # SciPy's solvers take half a second to import.
 
         return reconcile(predictions)
 
-    def predict_stream(self, queries: Iterable[tuple[str, str | Hypothesis]]) -> Iterator[Prediction]:
+    def predict_stream(
+        self, queries: Iterable[tuple[str, str | Hypothesis]], *, model_only: bool = False
+    ) -> Iterator[Prediction]:
         """Predictions for any number of (story, hypothesis) pairs, in order and in bounded memory."""
         parsed = (Query.of(story, hypothesis) for story, hypothesis in queries)
         size = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
         while chunk := list(itertools.islice(parsed, size)):
-            pairs = collections.defaultdict(list)
-            for story, hypothesis in chunk:
+            pairs, stated = collections.defaultdict(list), [None if model_only else stated_answer(*q) for q in chunk]
+            for story, hypothesis in (query for query, answer in zip(chunk, stated, strict=True) if answer is None):
                 pairs[story].append(hypothesis.comparison)
             scored = {story: iter(found) for story, found in self.scorer.score(pairs).items()}
-            for story, hypothesis in chunk:
-                yield next(scored[story]).judge(hypothesis, self.estimates, self.temperature)
+            for (story, hypothesis), answer in zip(chunk, stated, strict=True):
+                yield answer or next(scored[story]).judge(hypothesis, self.estimates, self.temperature)
+
+    def read(self, text: str, progress: Progress | None = None) -> ReadText:
+        """One pass of a read-once model over a document, after which any of its words and pairs can be looked up."""
+        if not isinstance(self.scorer, Reader):
+            raise ModelError("This model answers questions, and reads no documents. Use one such as symtime-reader.")
+        return self.scorer.read(text, progress=progress)
 
     def durations(self, events: str | Event | Iterable[str | Event]) -> list[dict[str, float]]:
         """For each event, in order, the probability that it lasts each unit."""

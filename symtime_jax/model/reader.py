@@ -43,7 +43,9 @@ class Compared(NamedTuple):
 
 
 class ReadText:
-    def __init__(self, text: Tokenized, windows: Sequence[Seen], compare: Callable[..., Probabilities[np.ndarray]]):
+    def __init__(
+        self, text: Tokenized, windows: Sequence[Seen], compare: Callable[..., Probabilities[np.ndarray]]
+    ) -> None:
         self.text, self._windows, self._compare = text, windows, compare
 
     def statuses(self) -> np.ndarray:
@@ -90,7 +92,13 @@ class Reader:
     """It is a `Scorer` too, which appends a hypothesis's two events to the story."""
 
     def __init__(
-        self, spec: ModelSpec, vocabulary: Path, architecture: Architecture, t5: FlatParams, head: FlatParams, dtype: str
+        self,
+        spec: ModelSpec,
+        vocabulary: Path,
+        architecture: Architecture,
+        t5: FlatParams,
+        head: FlatParams,
+        dtype: str,
     ) -> None:
         self.spec, self.computed = spec, 0
         self.encoder = DocumentEncoder.for_answering(spec, vocabulary)

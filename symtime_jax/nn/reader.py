@@ -90,7 +90,9 @@ class ReaderNetwork(nn.Module):
         self.order_model, self.head = T5(self.config), _Heads(self.spec.rule)
 
     def read(self, rows: TokenRows, enable_dropout: bool = False) -> Words:
-        states = self.order_model.encode(rows.encoder_tokens, rows.encoder_segments, enable_dropout, rows.encoder_states)
+        states = self.order_model.encode(
+            rows.encoder_tokens, rows.encoder_segments, enable_dropout, rows.encoder_states
+        )
         return self.head.words(states)
 
     def compare(self, words: Words, first: Array, second: Array, is_about_end: Array) -> Outputs:

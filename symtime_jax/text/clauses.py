@@ -60,6 +60,12 @@ def describe(verb: Token, leave_out: Collection[Token] = (), doer: Token | None 
     return None if says_nothing or len(text.split()) > MAX_WORDS else Clause(text, len(head.split()) - 1)
 
 
+def noun_phrase(noun: Token, leave_out: Collection[Token] = ()) -> str:
+    """An event that is told as a noun: "the company's bankruptcy in 2009"."""
+    hidden = {token.i for token in leave_out} | set(_in_brackets(noun.doc))
+    return _LOOSE_END.sub("", _text(_phrase(noun.head if noun.dep_ == "compound" else noun, hidden, is_subject=True)))
+
+
 def _is_command(verb: Token) -> bool:
     clauses = [verb, *filter(grammar.is_verb, verb.ancestors)]
     for clause in itertools.takewhile(lambda clause: not children(clause, *grammar.SUBJECTS), clauses):

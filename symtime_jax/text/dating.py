@@ -13,7 +13,7 @@ from symtime_jax.core.hypotheses import clean_text
 from symtime_jax.text.layout import Kind, Layout, lay_out
 from symtime_jax.text.moments import cycle_of, place, place_near
 from symtime_jax.text.time_forms import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION, WEEKDAYS
-from symtime_jax.text.times import UNTIL, TimePhrase, find_time_phrases
+from symtime_jax.text.times import AT, UNTIL, TimePhrase, find_time_phrases
 
 Created = str | datetime.date | None
 
@@ -22,7 +22,8 @@ _AGENCY_LINE = re.compile(r"[A-Z][A-Z .]+(?:, [\w .]+)?,? \(?[\w ,.]+\d{4}\)? ?(
 _OPENING_BLOCKS, _WORDS_BESIDE_A_DATE_LINE = 6, 2
 _TENSE = re.compile(
     r"(?P<ahead>\b(?:will|shall|won't|going to|due|(?:is|are) (?:\w+ )?to|plans?|expects?|intends?|upcoming)\b|'ll\b)"
-    r"|(?P<either>\b(?:would|scheduled|planned|expected|postponed|booked|set) (?:for|to|until|be)\b)"
+    r"(?: (?:\w+ly |not |also )?(?:be |have )?\w+)?"
+    r"|(?P<either>\b(?:would|scheduled|planned|expected|postponed|booked|set) (?:for|to|until|be)\b(?: be)?(?: [a-z]+)?)"
     r"|(?P<perfect>\bha(?:d|ving) (?:\w+ly |already |just |also |first |not |never )?"
     r"(?!(?:an?|the|to|no|his|her|its|their|my|our|some|two|three)\b)[a-z]+)"
     r"|\b(?:[a-z]{2,}ed|was|were|had|did|said|told|took|made|came|went|left|began|won|lost|met|sent|fell|hit|held|broke"
@@ -36,6 +37,7 @@ ORIGIN_WORDS = {
 }
 _OF_24_HOURS = re.compile(r"(?<![\d:])(?:1[3-9]|2\d|0\d):\d\d")
 _TIMES_REMEMBERED, _TOPICAL_SHARE = 3, 0.12
+_LONG_AGO, _SURELY_NEXT_YEAR = 2 * 365 * DAY, 93 * DAY
 _CENTURY_PIVOT = 2000  # With no other year in the text, 49 is 2049 and 51 is 1951.
 
 
@@ -106,7 +108,10 @@ class Times:
         orders = {phrase.day_first for phrase in phrases} - {None}
         self._day_first = orders.pop() if day_first is None and len(orders) == 1 else day_first
         self._has_24_hours = any(_OF_24_HOURS.search(self._words(each)) for mentions in found for each in mentions)
-        years = [p.year for p in phrases if p.year is not None and not p.lacks_century]
+        self._years = [
+            (m.span[0], y) for ms in found for m in ms if (y := m.phrase.year) and not m.phrase.lacks_century
+        ]
+        years = [year for _, year in self._years]
         self._usual_year = Civil.at(self._today.start).year if created else years[0] if years else _CENTURY_PIVOT
         cues = sum(p.origin == CREATED or (cycle_of(p) == "weekday" and p.direction is None) for p in phrases)
         self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or len(years) < 2
@@ -173,13 +178,14 @@ class Times:
             self._note(mention, "is ambiguous, and is not used. Say whether the day or the month comes first.")
         elif moment is None and phrase.day and phrase.month:
             self._note(mention, "is no day of the calendar, and is not used.")
-        elif moment and moment.frame is None and phrase.day and phrase.weekday not in (None, weekday_at(moment.start)):
-            if phrase.year is not None and (phrase.hour or 0) < 24:
-                self._note(mention, f"was a {WEEKDAYS[weekday_at(moment.start)]}. Its date is used.")
-        if moment and moment.grain >= Grain.YEAR and not phrase.is_habit:
+        elif moment and phrase.year and phrase.day and phrase.weekday not in (None, weekday_at(moment.start)):
+            self._note(mention, f"was a {WEEKDAYS[weekday_at(moment.start)]}. Its date is used.")
+        if moment and moment.grain >= Grain.YEAR and (self._is_topical or phrase.origin != CREATED):
             self._recent = [*self._recent[-4 * _TIMES_REMEMBERED :], mention]
             sentence = self._sentence(mention)
-            self._origins = {name: mention for name, words in ORIGIN_WORDS.items() if words.search(sentence)} | self._origins
+            self._origins = {
+                name: mention for name, words in ORIGIN_WORDS.items() if words.search(sentence)
+            } | self._origins
         return mention
 
     def _note(self, mention: Mention, problem: str) -> None:
@@ -199,6 +205,8 @@ class Times:
             return mention
         if phrase.year is not None:
             return dataclasses.replace(mention, moment=place(phrase, None))
+        if phrase.origin == CREATED and not self._is_topical and self._words(mention).lower().startswith("this "):
+            mention = dataclasses.replace(mention, phrase=(phrase := dataclasses.replace(phrase, origin="")))
         if phrase.origin in ORIGIN_WORDS:
             earlier = self._origins.get(phrase.origin)
             return self._after(mention, earlier) if earlier and not phrase.is_vague else mention
@@ -233,11 +241,25 @@ class Times:
         needed = {"hour": Grain.DAY, "weekday": Grain.DAY, "day": Grain.MONTH}.get(cycle or "", Grain.YEAR)
         if phrase.shift is not None:
             needed = Grain.YEAR if phrase.hour is None else Grain.DAY
-        steps = [each for each in self._recent if each.offset == mention.offset or not each.looks_back]
+        steps = [each for each in self._recent if each.offset == mention.offset or not self._is_aside(each, mention)]
         if mention.looks_back and phrase.shift is None and self._recent and self._recent[-1].block == mention.block:
             steps = self._recent
         fine = (each for each in reversed(steps[-_TIMES_REMEMBERED:]) if each.moment and each.moment.grain >= needed)
         return next(fine, None if steps else next(reversed(self._recent), None))
+
+    def _is_aside(self, earlier: Mention, mention: Mention) -> bool:
+        """A flashback, a year that only names something, or one far from those on both sides of it."""
+        if earlier.looks_back or not earlier.moment:
+            return True
+        if self._layout.blocks[earlier.block].kind != Kind.PROSE or mention.phrase.shift is not None:
+            return False
+        place = bisect.bisect_left(self._years, (earlier.span[0],))
+        ahead = bisect.bisect_left(self._years, (mention.span[0],))
+        if earlier.phrase.year is None or place == 0 or ahead == len(self._years):
+            return False
+        before, after = sorted((self._years[place - 1][1], self._years[ahead][1]))
+        is_named = earlier.phrase.role != AT
+        return (is_named or after - before <= 1) and not before <= earlier.phrase.year <= after
 
     def _counts_from_today(self, mention: Mention, earlier: Mention | None, tense: int) -> bool:
         phrase, cycle = mention.phrase, cycle_of(mention.phrase)
@@ -247,6 +269,8 @@ class Times:
             return False
         if phrase.role == UNTIL and earlier.offset == mention.offset:
             return False
+        if tense > 0 and self._today.start - earlier.moment.start > _LONG_AGO and earlier.block != mention.block:
+            return True
         if earlier.is_topical or abs(earlier.moment.start - self._today.start) < 7 * DAY:
             return cycle != "day"
         is_beside = earlier.block == mention.block and earlier.moment.grain >= Grain.MONTH and cycle != "weekday"
@@ -257,9 +281,21 @@ class Times:
         if cycle_of(phrase) == "hour" and phrase.shift is None and not (previous and previous.grain >= Grain.DAY):
             previous, earlier = Moment.stand_in(UNDATED), None
         moment = place(phrase, previous, mention.looks_back, may_step_back=True)
+        if moment and previous and self._runs_ahead(mention, moment, previous):
+            moment = place(dataclasses.replace(phrase, years_on=0), previous)
         if moment and phrase.is_vague and phrase.shift:
             moment = moment.coarsened(roughly(phrase.shift))
-        return dataclasses.replace(mention, moment=moment, follows=earlier, is_topical=bool(earlier and earlier.is_topical))
+        return dataclasses.replace(
+            mention, moment=moment, follows=earlier, is_topical=bool(earlier and earlier.is_topical)
+        )
+
+    def _runs_ahead(self, mention: Mention, moment: Moment, previous: Moment) -> bool:
+        """A month was taken for the next year's, but the text's next year is still the old one."""
+        ahead, year = bisect.bisect_left(self._years, (mention.span[0],)), Civil.at(previous.start).year
+        is_bare = cycle_of(mention.phrase) == "month" and mention.phrase.years_on is mention.phrase.direction is None
+        has_rolled = is_bare and mention.phrase.shift is None and Civil.at(moment.start).year > year
+        is_far = moment.start - previous.start > _SURELY_NEXT_YEAR
+        return has_rolled and is_far and [each for _, each in self._years[ahead : ahead + 1]] == [year]
 
 
 def roughly(hours: float) -> Grain:

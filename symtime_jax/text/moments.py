@@ -116,14 +116,18 @@ def _at(mention: TimePhrase, base: Moment) -> Moment:
     known = (known | stated) - {"meridiem"}
     if mention.hour is not None:
         return _at_hour(mention, mention.hour, Moment(start, Grain.DAY, known, base.frame))
-    grain = Grain.DAY if stated & {"day", "weekday"} else Grain.MONTH if "month" in stated else mention.grain or Grain.YEAR
+    grain = (
+        Grain.DAY if stated & {"day", "weekday"} else Grain.MONTH if "month" in stated else mention.grain or Grain.YEAR
+    )
     known -= set() if grain == Grain.DAY else {"day", "weekday"}
     return _narrowed(Moment(floor(start, grain), grain, known, base.frame), mention.share)
 
 
 def _at_hour(mention: TimePhrase, hour: float, day: Moment) -> Moment:
     known = day.known | (set() if mention.hour_is_ambiguous else {"meridiem"})
-    moment = Moment(day.start + round(hour * HOUR), Grain.MINUTE, known, day.frame, None, mention.zone, mention.shows_zone)
+    moment = Moment(
+        day.start + round(hour * HOUR), Grain.MINUTE, known, day.frame, None, mention.zone, mention.shows_zone
+    )
     if mention.hour_is_rough:
         first, last = (day.start + bound * HOUR for bound in _ROUGH_BOUNDS[round(hour)])
         return dataclasses.replace(moment, grain=Grain.PART_OF_DAY, within=(first, last))
@@ -170,7 +174,7 @@ def _inherited(mention: TimePhrase, previous: Moment | None, looks_back: bool, m
 
 
 def _on_that_side(moment: Moment, previous: Moment, cycle: str, direction: int) -> Moment:
-    """"Last Tuesday", said on a Tuesday, is a week ago."""
+    """ "Last Tuesday", said on a Tuesday, is a week ago."""
     first, last = moment.coarsened(Grain.DAY).bounds()
     is_there = not direction or (last < previous.start if direction < 0 else first > previous.start)
     return moment if is_there else _moved(moment, cycle, direction)
@@ -206,7 +210,9 @@ def _shifted(mention: TimePhrase, shift: float, previous: Moment | None) -> Mome
     moment = Moment(start, grain, moment.known, moment.frame)
     if mention.is_week and mention.weekday is None:
         monday = start - weekday_at(start) * DAY
-        whole = next(g for g in Grain if g == Grain.MONTH or floor(monday, Grain(g + 1)) != floor(monday + 6 * DAY, Grain(g + 1)))
+        whole = next(
+            g for g in Grain if g == Grain.MONTH or floor(monday, Grain(g + 1)) != floor(monday + 6 * DAY, Grain(g + 1))
+        )
         return dataclasses.replace(moment.coarsened(whole), within=(monday, monday + 7 * DAY))
     states_more = mention.hour is not None or mention.day is not None or (mention.is_week and grain == Grain.DAY)
     if not states_more:

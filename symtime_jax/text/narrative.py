@@ -1,105 +1,39 @@
-"""A story's events, with the words that belong to each. Of dialogue, only the saying is an event."""
+"""A parsed document and its events, with the words that belong to each."""
 
 import bisect
 import dataclasses
 import itertools
 import re
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import lemminflect
 from spacy.tokens import Doc, Token
 
 from symtime_jax.text import grammar
-from symtime_jax.text.clauses import describe
+from symtime_jax.text.clauses import describe, noun_phrase
 from symtime_jax.text.grammar import children
-from symtime_jax.text.sentences import Sentence, Span, parse, sentence_spans, split_paragraphs
+from symtime_jax.text.layout import Block, Kind, Layout, lay_out
+from symtime_jax.text.sentences import Sentence, Span, parse
+from symtime_jax.text.speech import Speech
+from symtime_jax.text.times import find_time_phrases
+from symtime_jax.text.words import clause_around
 
-_QUOTATION = re.compile(
-    r"""
-    "[^"\n]+(?:(?<!\s)"|"(?!\w)|$)
-    | "[^"\n.!?]+[.!?]  # Never closed, since the next mark opens another.
-    | (?<![\w.,!?])'(?=\w)[^\n]{1,1000}?[.,!?]'(?!\w)  # Only after punctuation is this no apostrophe.
-    | (?:(?<=said:[ ])|(?<=asked:[ ]))\w[^\n".!?]*[.!?]  # With no marks at all.
-    """,
-    re.MULTILINE | re.VERBOSE,
+_AFTER_STAMP = re.compile(
+    r"[\])]?(?P<mark>:| ?[–—-])?,? (?:\[?(?:DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL)\]?:? )?(?=\S)"
 )
-_SAYING = frozenset(
-    "say ask answer reply shout cry call whisper yell scream tell exclaim think wonder add sing beg laugh sigh "  # noqa: SIM905
-    "explain mutter respond suggest agree continue promise warn complain announce roar".split()
-)
-_NAME_TAGS = ("DT", "PRP", "JJ", "NN", "POS", "HYPH")
-_MAX_GAP = 40  # Characters between the verb and the words that it reports.
-_SHOWN = 60
-
-_PARAGRAPH = re.compile(r"[^\n]+")
-# A short first line with no stop, above a line that starts afresh. It is shown, but tells no event.
-_TITLE = re.compile(r"""\s*+[^\r\n]{0,59}[^\s.,;!?"'”’][ \t]*[\r\n]\s*+(?=["'“‘]?[A-Z])""")
 _TIME_WORDS = ("before", "after", "while")
 _LOOSE_EDGES = ("cc", "mark", "punct")
-_LONGEST_VERB_PHRASE, _LONGEST_QUOTED_NAME = 12, 6  # Tokens.
+_LONGEST_QUOTED_NAME = 6  # Tokens.
 
 _STATES = ("be", "have", "live", "know", "feel", "want", "love", "like", "own", "become", "start", "begin")
 _NEXT_STEP_WORDS = ("after", "when", "once", "until", "till")
 
-
-class Speech:
-    def __init__(self, story: str) -> None:
-        self._story, self._quotations = story, list(_QUOTATION.finditer(story))
-
-    def holds(self, character: int) -> bool:
-        place = self._next_after(character)
-        return bool(place) and character < self._quotations[place - 1].end()
-
-    def saying(self, verb: Token, offset: int) -> str | None:
-        """For `"Run!" cried Ann`, the phrase `Ann cried "Run!"`. `offset` is that of the verb's sentence."""
-        if not verb.is_lower or grammar.lemma(verb) not in _SAYING or not verb.lower_.endswith(("d", "s", "t", "ng")):
-            return None
-        if verb.lower_.endswith("ing") or grammar.word_before(verb) in ("to", "a", "the", "not"):
-            return None
-        if (words := self._reported(offset + verb.idx)) is None or not (speaker := self._speaker(verb, offset)):
-            return None
-        said = f"never {verb.text}" if grammar.word_before(verb) == "never" else verb.text
-        return f'{speaker} {said} "{textwrap.shorten(words, _SHOWN, placeholder="…")}"'
-
-    def _next_after(self, character: int) -> int:
-        return bisect.bisect_right(self._quotations, character, key=lambda quotation: quotation.start())
-
-    def _reported(self, verb: int) -> str | None:
-        """The quotation next to the verb, with no stop between them. Of two, the later unless a comma leads on."""
-        place, found = self._next_after(verb), None
-        for quotation in self._quotations[max(0, place - 1) : place + 1]:
-            is_earlier, words = quotation.start() < verb, quotation[0].strip("\"' ")
-            gap = self._story[quotation.end() : verb] if is_earlier else self._story[verb : quotation.start()]
-            is_beside = len(gap) <= _MAX_GAP and not re.search(r"(?<![A-Z]\w)(?<!Mrs)[.!?]|\n", gap)
-            if is_beside and not (is_earlier and words.endswith(".")):
-                found = words.strip(", ")
-                if words.endswith(","):
-                    break
-        return found
-
-    def _speaker(self, verb: Token, offset: int) -> str:
-        """The parser seldom finds a subject that follows its verb, so there the next noun phrase is taken."""
-        if not self.holds(offset + verb.idx - 2):
-            subject = grammar.subject_of(verb)
-            if subject is None:
-                return ""
-            words = verb.doc[subject.left_edge.i : subject.i + 1]
-            return "".join(word.text_with_ws for word in words if not self.holds(offset + word.idx)).strip()
-        end = verb.i + 1
-        while end < len(verb.doc) and _is_in_name(verb.doc[end]):
-            end += 1
-        return verb.doc[verb.i + 1 : end].text
-
-
-def _is_in_name(word: Token) -> bool:
-    joins_names = word.lower_ == "and" and word.doc[word.i + 1 : word.i + 2].text.istitle()
-    return word.tag_.startswith(_NAME_TAGS) or word.is_title or joins_names
+Place = tuple[int, int]  # The numbers of a sentence, and of a token in it.
 
 
 class ToldEvent(NamedTuple):
-    """An event in the text. `offset` is that of its verb in the story."""
+    """An event in the text. `verb` is its main word, which may be a noun, and `offset` is that word's in the story."""
 
     text: str
     sentence: int
@@ -113,23 +47,40 @@ class ToldEvent(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
-    """A parsed story.
+    """A parsed document.
 
     Attributes:
-        story: The text, single-spaced, with a blank line between paragraphs.
-        sentences: Its sentences.
-        places: Where each stands in `story`.
+        layout: Its text and its blocks.
+        sentences: Those that may tell events, without the stamps that open them. A `paragraph` is a block's number.
+        places: Where each stands in the story.
         parses: Each one's parse.
         events: The events, in the order of telling.
         owners: For each sentence's tokens, the number of the event that the token belongs to, or None.
     """
 
-    story: str
+    layout: Layout
     sentences: Sequence[Sentence]
     places: Sequence[Span]
     parses: Sequence[Doc]
-    events: Sequence[ToldEvent]
-    owners: Sequence[Sequence[int | None]]
+    events: Sequence[ToldEvent] = ()
+    owners: Sequence[Sequence[int | None]] = ()
+
+    @property
+    def story(self) -> str:
+        return self.layout.story
+
+    def place_of(self, character: int) -> Place | None:
+        """The token at a character of the story, if that is in one of the sentences."""
+        sentence = bisect.bisect_right(self.places, character, key=lambda place: place[0]) - 1
+        if sentence < 0 or character >= self.places[sentence][1]:
+            return None
+        inside = character - self.places[sentence][0]
+        return sentence, bisect.bisect_right(self.parses[sentence], inside, key=lambda token: token.idx) - 1
+
+    def event_of(self, sentence: int, token: Token) -> int | None:
+        """The event whose main word the token is."""
+        event = self.owners[sentence][token.i]
+        return event if event is not None and self.events[event].verb.i == token.i else None
 
     def event_at(self, sentence: int, character: int) -> int | None:
         """The event whose own clause holds a character of a sentence. "She decided to stay a week" took no week."""
@@ -137,56 +88,72 @@ class Reading:
         if (event := self.owners[sentence][token.i]) is None:
             return None
         between = itertools.takewhile(lambda head: head.i != self.events[event].verb.i, token.ancestors)
-        verbs = filter(grammar.is_verb, between)
+        verbs = filter(grammar.is_verb, between if token.i != self.events[event].verb.i else ())
         return None if any(grammar.is_finite(verb) or grammar.is_infinitive(verb) for verb in verbs) else event
 
     def spans_of(self, event: int) -> tuple[Span, ...]:
         """The runs of its words in `story`. No two events share a word."""
-        sentence = self.events[event].sentence
+        _, sentence, head, _ = self.events[event]
         owners, offset = self.owners[sentence], self.places[sentence][0]
         spans = []
         for owner, run in itertools.groupby(self.parses[sentence], key=lambda token: owners[token.i]):
-            if owner == event and (words := [word for word in run if word.dep_ not in _LOOSE_EDGES]):
+            if owner == event and (words := [word for word in run if word.dep_ not in _LOOSE_EDGES or word == head]):
                 spans.append((offset + words[0].idx, offset + words[-1].idx + len(words[-1])))
         return tuple(spans)
 
+    def clause_heads(self) -> Iterator[Place]:
+        """The verbs that the narrator tells as facts, by the parse alone. Of dialogue, only the saying is one."""
+        speech = Speech(self.story)
+        for number, (doc, (offset, _)) in enumerate(zip(self.parses, self.places, strict=True)):
+            for verb in (token for token in doc if not speech.holds(offset + token.idx)):
+                is_whole = _is_told(verb) and (describe(verb) or children(verb, *grammar.SUBJECTS))
+                if is_whole or speech.saying(verb, offset):
+                    yield number, verb.i
+
+    def with_events(self, heads: Collection[Place]) -> "Reading":
+        speech, events, owners = Speech(self.story), list[ToldEvent](), []
+        for number, (doc, (offset, _)) in enumerate(zip(self.parses, self.places, strict=True)):
+            chosen, numbers = [token for token in doc if (number, token.i) in heads], {}
+            spoken = [token for token in doc if speech.holds(offset + token.idx)]
+            for head in chosen:
+                hidden = [other for other in chosen if other.dep_ == "conj" and head.is_ancestor(other)]
+                hidden += spoken if len(spoken) > _LONGEST_QUOTED_NAME and head not in spoken else []
+                event = ToldEvent(speech.saying(head, offset) or _phrase(head, hidden), number, head, offset + head.idx)
+                if not (events and _retells(event, events[-1])):
+                    numbers[head.i] = len(events)
+                    events.append(event)
+            above = ((head.i for head in (token, *token.ancestors) if head.i in numbers) for token in doc)
+            owners.append([numbers.get(next(each, -1)) for each in above])
+        return dataclasses.replace(self, events=events, owners=owners)
+
 
 def read_story(text: str) -> Reading:
-    title = _TITLE.match(text)
-    heading = "".join(split_paragraphs(title[0])) if title else ""
-    story = "\n\n".join(filter(None, [heading, *split_paragraphs(text[title.end() :] if title else text)]))
+    """With the events that the parser finds."""
+    reading = parse_document(lay_out(text))
+    return reading.with_events(set(reading.clause_heads()))
+
+
+def parse_document(layout: Layout, silent_blocks: Collection[int] = ()) -> Reading:
     sentences, places = [], []
-    for number, paragraph in enumerate(_PARAGRAPH.finditer(story, len(heading))):
-        for start, end in sentence_spans(paragraph[0]):
-            sentences.append(Sentence(paragraph[0][start:end], number))
-            places.append((paragraph.start() + start, paragraph.start() + end))
-    parses, speech = list(map(mend, parse(sentence.text for sentence in sentences))), Speech(story)
-    events: list[ToldEvent] = []
-    owners = []
-    for number, (doc, (offset, _)) in enumerate(zip(parses, places, strict=True)):
-        numbers = {}
-        for verb, phrase in _events_in(doc, offset, speech):
-            event = ToldEvent(phrase, number, verb, offset + verb.idx)
-            if not (events and _retells(event, events[-1])):
-                numbers[verb.i] = len(events)
-                events.append(event)
-        heads = ((head.i for head in (token, *token.ancestors) if head.i in numbers) for token in doc)
-        owners.append([numbers.get(next(each, -1)) for each in heads])
-    return Reading(story, sentences, places, parses, events, owners)
+    for number, block in enumerate(layout.blocks):
+        for start, end in () if number in silent_blocks else _telling(layout.story, block):
+            sentences.append(Sentence(layout.story[start:end], number))
+            places.append((start, end))
+    return Reading(layout, sentences, places, list(map(mend, parse(sentence.text for sentence in sentences))))
 
 
-def _events_in(sentence: Doc, offset: int, speech: Speech) -> Iterator[tuple[Token, str]]:
-    """What characters say is not what happens: only the saying is an event."""
-    spoken = [token for token in sentence if speech.holds(offset + token.idx)]
-    narrated = [token for token in sentence if not speech.holds(offset + token.idx)]
-    told = list(filter(_is_told, narrated))
-    for verb in narrated:
-        if saying := speech.saying(verb, offset):
-            yield verb, saying
-        elif verb in told:
-            others = [other for other in told if other.dep_ == "conj" and verb.is_ancestor(other)]
-            if phrase := _phrase(verb, others + (spoken if len(spoken) > _LONGEST_QUOTED_NAME else [])):
-                yield verb, phrase
+def _telling(story: str, block: Block) -> Iterator[Span]:
+    """A heading tells an event only behind a stamp, as in "1990: the merger"."""
+    for start, end in block.sentences:
+        sentence, done, skipped = story[start:end], 0, 0
+        for phrase in find_time_phrases(sentence):
+            if re.search(r"\w", re.sub(r"\bto\b", "", sentence[done : phrase.words[0]])):
+                break
+            gap = _AFTER_STAMP.match(sentence, done := phrase.words[1])
+            if gap and (gap["mark"] or (block.kind == Kind.ITEM and phrase.shift is None)):
+                skipped = gap.end()
+        if block.kind in (Kind.PROSE, Kind.ITEM) or (block.kind == Kind.HEADING and skipped > done):
+            yield start + skipped, end
 
 
 def _retells(event: ToldEvent, last: ToldEvent) -> bool:
@@ -222,14 +189,19 @@ def _stands_alone(verb: Token) -> bool:
     return not is_part or is_set_off or grammar.is_past_perfect(verb)
 
 
-def _phrase(verb: Token, leave_out: Sequence[Token]) -> str | None:
-    """Where the extractor would give up, a main clause is still shown, in the sentence's own words."""
-    if event := describe(verb, leave_out):
-        return re.sub(r" (?='[sd] )", "", event.text)
-    if verb.dep_ != "ROOT" or not children(verb, *grammar.SUBJECTS):
-        return None
-    words = verb.doc[max(verb.left_edge.i, verb.i - _LONGEST_VERB_PHRASE) : verb.right_edge.i + 1].text.split()
-    return " ".join(words[: 2 * _LONGEST_VERB_PHRASE]).strip(".!,;: ")
+def _phrase(head: Token, leave_out: Sequence[Token]) -> str:
+    """A clause that reads alone or, where the parse gives none, the sentence's own words around the event."""
+    is_verb = grammar.is_verb(head)
+    text = (event := describe(head, leave_out)) and event.text if is_verb else noun_phrase(head, leave_out)
+    if text and text.count("(") == text.count(")") and (is_verb or head.tag_.startswith("NN")):
+        return re.sub(r" (?='[sd] )", "", text)
+    words = [match.span() for match in re.finditer(r"\S+", head.doc.text)]
+    place = next(place for place, (_, end) in enumerate(words) if end > head.idx)
+    first, last = clause_around([head.doc.text[start:end] for start, end in words], place)
+    pauses = [n for n in range(first, last) if head.doc.text[words[n][1] - 1] in ",;:."]
+    first = max((n + 1 for n in pauses if n < place), default=first)
+    last = min((n for n in pauses if n >= place), default=last)
+    return head.doc.text[words[first][0] : words[last][1]].strip(".!,;:– ")
 
 
 def mend(sentence: Doc) -> Doc:

@@ -41,14 +41,19 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?\b(?![:.,]\d\d?\b|%)"
 _BC, _AD = r"(?-i:B\.?C(?:\.?E)?\b)", r"(?-i:A\.?D\b|C\.?E\b)"
 _FULL_YEAR = r"(?:1\d|20)\d\d\b(?![,.]\d)"
 _CLAUSE_FOLLOWS = r"(?=[,.;:)]|$| (?:he|she|they|we|I|it|the|a|an|and|at|his|her|their|when|to|with|by)\b| (?-i:[A-Z]))"
+_OPENS_BC = rf"\d{{2,3}}(?=(?: to | and |[-–])\d+ ?{_BC})"
 # "On 2 July, 114 delegates met" has no year.
-_YEAR = rf"(?:\d{{1,4}} ?(?:{_BC}|{_AD})|{_AD}\.? ?\d{{1,4}}\b|{_FULL_YEAR}|\d{{3}}(?![,.]\d){_CLAUSE_FOLLOWS})"
-_OF_YEAR = rf"(?:(?:, ?| of | )(?P<year>{_YEAR}))?"
+_YEAR = (
+    rf"(?:\d{{1,4}} ?(?:{_BC}|{_AD})|{_AD}\.? ?\d{{1,4}}\b|{_FULL_YEAR}|\d{{3}}(?![,.]\d){_CLAUSE_FOLLOWS}|{_OPENS_BC})"
+)
+_OF_YEAR = rf"(?:(?:, ?| of (?!\d{{3}} (?![AB]))| )(?P<year>{_YEAR}))?"
 _STAGE = r"(?:(?:the )?(?P<stage>early|mid|late)[- ](?:in )?|the (?P<edge>start|beginning|middle|end) of )?"
 _WHICH = r"(?:(?P<which>last|next|this(?: past| coming)?|that|the (?:same|next|following|previous|preceding)) )?"
 _HOUR = rf"(?:\d\d?|{'|'.join(word for word, value in NUMBER_WORDS.items() if value <= 12)})"
 _MERIDIEM = r"(?:[ap]\.m\b(?:\.(?!$))?|[ap]m\b)"
-_ZONE = rf"(?: local time| ?\(?(?P<zone>(?-i:{'|'.join(_ZONES)})\b(?:[+−-]\d\d?(?::?\d\d)?)?|[+-]\d\d:?[0134][05]\b)\)?)?"
+_ZONE = (
+    rf"(?: local time| ?\(?(?P<zone>(?-i:{'|'.join(_ZONES)})\b(?:[+−-]\d\d?(?::?\d\d)?)?|[+-]\d\d:?[0134][05]\b)\)?)?"
+)
 _LEADS_TO = r"(?= (?!that\b|which\b)[\w\"'])"
 
 Stated = dict[str, Any]
@@ -116,11 +121,13 @@ def _figures_year(text: str) -> Stated:
 
 def _stage(match: re.Match[str]) -> Stated:
     word = (match["stage"] or match["edge"] or "").lower()
-    return {"share": (0.25, 0.75) if "mid" in word else (0.5, 1) if word in ("late", "end") else (0, 0.5)} if word else {}
+    return (
+        {"share": (0.25, 0.75) if "mid" in word else (0.5, 1) if word in ("late", "end") else (0, 0.5)} if word else {}
+    )
 
 
 def _which(match: re.Match[str]) -> Stated:
-    """"Last May" counts from the document's date, and "the previous May" from the time last spoken of."""
+    """ "Last May" counts from the document's date, and "the previous May" from the time last spoken of."""
     if not (words := (match["which"] or "").lower().split()):
         return {}
     return {"origin": "" if words[0] in ("the", "that") else CREATED, "direction": _DIRECTIONS.get(words[-1], 0)}
@@ -157,7 +164,12 @@ def _figures(match: re.Match[str]) -> Stated | None:
     day_first = first > 12 or (second <= 12 and match[2] == ".")  # Nobody puts the month first between dots.
     month, day = (second, first) if day_first else (first, second)
     order = {"may_swap": True} if max(first, second) <= 12 and not day_first else {"day_first": day_first}
-    return {"month": month, "day": day, **(order if day != month else {}), **(_figures_year(match[4]) if match[4] else {})}
+    return {
+        "month": month,
+        "day": day,
+        **(order if day != month else {}),
+        **(_figures_year(match[4]) if match[4] else {}),
+    }
 
 
 @_form(r"\d[-/]\d", rf"(?<![/-])(?:(0?[1-9]|1[0-2])/({_FULL_YEAR})|({_FULL_YEAR})-(0[1-9]|1[0-2])\b)(?![-/]\d)")
@@ -176,8 +188,13 @@ _MONTH_CUE = "|".join(month[:3].lower() for month in MONTHS)
 _LAST_DAY = rf"(?:(?: ?[-–] ?| to | and )(?P<last>{_DAY}))?"
 
 
-@_form(_MONTH_CUE, rf"(?:the )?(?P<day>{_DAY}|{_ORDINAL}(?= of)){_LAST_DAY} (?:(?:day )?of )?(?P<month>{_MONTH}){_OF_YEAR}")
-@_form(_MONTH_CUE, rf"(?P<month>{_MONTH}) (?:the )?(?P<day>{_DAY})(?! ?{_MERIDIEM}){_LAST_DAY}(?! {_NAMED_MONTH}){_OF_YEAR}")
+@_form(
+    _MONTH_CUE, rf"(?:the )?(?P<day>{_DAY}|{_ORDINAL}(?= of)){_LAST_DAY} (?:(?:day )?of )?(?P<month>{_MONTH}){_OF_YEAR}"
+)
+@_form(
+    _MONTH_CUE,
+    rf"(?P<month>{_MONTH}) (?:the )?(?P<day>{_DAY})(?! ?{_MERIDIEM}){_LAST_DAY}(?! {_NAMED_MONTH}){_OF_YEAR}",
+)
 def _date(match: re.Match[str]) -> Stated | None:
     if match["month"] in ("may", "march", "mar", "august") and not match["year"]:
         return None
@@ -200,6 +217,7 @@ def _month(match: re.Match[str]) -> Stated | None:
     fields = _stage(match) | _which(match) | _year(match["year"])
     is_name = match["month"] in ("April", "May", "June", "August", "March", "Jan")
     is_led = _follows(match, r"\bin") or (_follows(match, _LEADS_TO_DATE) and not _precedes(match, "'s"))
+    is_led |= _precedes(match, rf"[-–/]{_NAMED_MONTH}")
     if not fields and (is_name or not match["month"].istitle()) and not is_led:
         return None
     if not fields and _precedes(match, r" [A-Z]") and not is_led:
@@ -219,9 +237,14 @@ def _lone_year(match: re.Match[str]) -> Stated | None:
     """A bare number is a year only where one is expected, and not if it counts something."""
     if match["year"].isdigit() and match[0] == match["year"]:
         is_short = len(match[0]) < 4
-        is_led = _follows(match, r"\b(?:in|since|until|by)" if is_short else rf"{_LEADS_TO_DATE}|\b(?:the|c\.|circa)")
+        is_led = _follows(
+            match, r"\b(?:in|since|until|by)" if is_short else rf"{_LEADS_TO_DATE}|\b(?:the|c\.|circa|about)"
+        )
         opens_range = _precedes(match, rf"(?: to | and |[-–])\d+ ?{_BC}")
-        counts = _precedes(match, r"[ -](?:[a-z]+[^s\W]s|people|men|women|children|feet|kg|km|m|mg|ml|rpm)\b")
+        counts = _precedes(
+            match,
+            r"[ -](?:(?![hw]as\b|this|his|its|thus)[a-z]+[^s\W]s|people|men|women|children|feet|kg|km|m|mg|ml|rpm)\b",
+        )
         is_label = _follows(match, r"\b(?:no\.|number|room|flight|port|suite|box|ticket|order|error|version|at)|[a-z]-")
         is_set_off = _precedes(match, r"[,.;:)–-]|$| [-–—|A-Z]") or _follows(match, r"[(–]|\d-|^|\b(?:a|his|her|its)")
         if is_label or (counts and not _follows(match, r"\b(?:in|the|since)")):
@@ -229,6 +252,13 @@ def _lone_year(match: re.Match[str]) -> Stated | None:
         if not (is_led or opens_range or (is_set_off and not is_short)):
             return None
     return _stage(match) | _year(match["year"])
+
+
+@_form(r"\d{4}[-–]\d", r"(?<=(?:1\d|20)\d\d[-–])\d\d\b(?![-/:.]\d)")
+def _short_year(match: re.Match[str]) -> Stated | None:
+    """The end of 1957–60."""
+    first = int(match.string[match.start() - 5 : match.start() - 1])
+    return {"year": first // 100 * 100 + int(match[0])} if int(match[0]) > first % 100 else None
 
 
 @_form(r"0'?s", rf"{_STAGE}(?:the )?(?:(?P<year>\d{{2,3}}0)|'(?P<short>\d0))'?s\b(?P<bc> {_BC})?")
@@ -245,7 +275,7 @@ def _century(match: re.Match[str]) -> Stated:
 
 @_form(r"the \d", rf"the (\d\d?(?:st|nd|rd|th))\b(?:{_CLAUSE_FOLLOWS}(?! (?-i:[A-Z]\w+(?! [a-z])))|(?= of \w+ month))")
 def _lone_day(match: re.Match[str]) -> Stated | None:
-    """"The 25th" is a day unless a noun follows, as in "the 25th anniversary"."""
+    """ "The 25th" is a day unless a noun follows, as in "the 25th anniversary"."""
     return {"day": _number(match[1])} if _follows(match, r"\b(?:on|of|by|until|from|to|since|\w+day,?)") else None
 
 
@@ -284,7 +314,9 @@ def _clock_time(match: re.Match[str]) -> Stated | None:
         minutes = 30 if turn == "half" else 15 if "quarter" in turn else _number(turn.split()[0])
         minute += -minutes if match["side"].lower() == "to" else minutes
     fields = _clock(hour, minute, match["second"], match["zone"])
-    if hour > 12 or (not match["meridiem"] and (match["military"] or figures[0] == "0" or match["second"] or match["zone"])):
+    if hour > 12 or (
+        not match["meridiem"] and (match["military"] or figures[0] == "0" or match["second"] or match["zone"])
+    ):
         return fields
     if match["meridiem"]:
         return fields | {"hour": fields["hour"] % 12 + 12 * match["meridiem"].lower().startswith("p")}
@@ -302,7 +334,9 @@ def in_part_of_day(hour: float, part: float) -> float:
 def _named_hour(match: re.Match[str]) -> Stated | None:
     if _precedes(match, " of (?:the|a) ") and match[1].lower() in ROUGH_HOURS:
         return None
-    return _clock(NAMED_HOURS[match[1].lower()], zone=match["zone"]) | {"hour_is_rough": match[1].lower() in ROUGH_HOURS}
+    return _clock(NAMED_HOURS[match[1].lower()], zone=match["zone"]) | {
+        "hour_is_rough": match[1].lower() in ROUGH_HOURS
+    }
 
 
 def _rough(part: str) -> Stated:
@@ -335,12 +369,18 @@ def _next_unit(match: re.Match[str]) -> Stated | None:
     which, unit, side = match["which"].lower(), match["unit"].lower(), (match["side"] or "").lower()
     fields, count = _which(match), _DIRECTIONS.get(which.split()[-1], int(which == "in another"))
     fields = {"origin": "" if which == "in another" else fields["origin"], "words_end": match.end("unit")}
-    if which == "the" and side and not (side == "of" and (unit != "day" or not _precedes(match, " (?:the|his|her|adm)"))):
+    if (
+        which == "the"
+        and side
+        and not (side == "of" and (unit != "day" or not _precedes(match, " (?:the|his|her|adm)")))
+    ):
         count = 0 if side == "of" else -1 if side in ("before", "prior to") else 1
         fields = {"origin": EVENT if match["leads"] is not None and not _precedes(match, " and ") else ""}
     elif which == "the" and not (_stage(match) and unit in ("month", "year")):
         return None
-    if _follows(match, r"\b(?:his|her|its|their|our|my|your|\w's)") or (unit in ("moment", "instant", "minute") and count < 1):
+    if _follows(match, r"\b(?:his|her|its|their|our|my|your|\w's)") or (
+        unit in ("moment", "instant", "minute") and count < 1
+    ):
         return None
     if unit in PARTS_OF_DAY:
         relative = {"shift": 24.0 * count, "grain": Grain.DAY} if count or fields["origin"] else {"direction": 0}
@@ -355,8 +395,14 @@ def _offset(amount: str, sign: int) -> Stated:
     amount = amount.lower()
     grain = max(grain for unit, grain in _UNITS.items() if unit[:-1] in amount.replace("today", ""))
     is_exact = re.match(r"(?:(?:only|just|exactly|a mere|a full|a further|another) )?(?:\d|an? |half|[a-z-]+ )", amount)
-    is_vague = re.search(r"about|around|almost|near|rough|approx|some|over|than|least|few|several|many|couple| or | to ", amount)
-    return {"shift": sign * hours_of(amount), "grain": max(grain, Grain.YEAR), "is_vague": bool(is_vague or not is_exact)}
+    is_vague = re.search(
+        r"about|around|almost|near|rough|approx|some|over|than|least|few|several|many|couple| or | to ", amount
+    )
+    return {
+        "shift": sign * hours_of(amount),
+        "grain": max(grain, Grain.YEAR),
+        "is_vague": bool(is_vague or not is_exact),
+    }
 
 
 @_form(
@@ -370,7 +416,9 @@ def _amount_away(match: re.Match[str]) -> Stated | None:
     leads = side in ("before", "after", "prior to", "following") and match["leads"] is not None
     if _precedes(match, " than") or (leads and _follows(match, r"\b(?:for|took|spent|waited|lasted)")):
         return None
-    origin = CREATED if side in ("ago", "from now") else EVENT if leads and not _precedes(match, " (?:and|but) ") else ""
+    origin = (
+        CREATED if side in ("ago", "from now") else EVENT if leads and not _precedes(match, " (?:and|but) ") else ""
+    )
     return _offset(match["amount"], -1 if re.match("earl|prev|ago|bef|prior", side) else 1) | {"origin": origin}
 
 

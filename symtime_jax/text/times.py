@@ -30,9 +30,13 @@ _CUE = re.compile(
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 )
 # After these a phrase gives no one time: "in 1990 and 1991", "the next day's paper".
-_UNSETTLED = re.compile(r"[-–/]| ?[-–] ?\d|'s| than\b|, \d{4}|,? (?:and|or|to|through|until) (?:again )?(?:in |on )?(?:\d|two\b|so\b)")
+_UNSETTLED = re.compile(
+    r"[-–/]| ?[-–] ?\d|'s| than\b|, \d{4}|,? (?:and|or|to|through|until) (?:again )?(?:in |on )?(?:\d|two\b|so\b)"
+)
 # Behind these it is part of a longer phrase: "for the next day", "on Thursdays at 9:30".
-_GOVERNED = re.compile(r"(?:\b(?:for|over|of|within|than|to|into|spent)|(?P<habit>\b(?:every|each)(?: \w+)?|days|daily)) $", re.I)
+_GOVERNED = re.compile(
+    r"(?:\b(?:for|over|of|within|than|to|into|spent)|(?P<habit>\b(?:every|each)(?: \w+)?|[a-z]{3,6}days|daily)) $", re.I
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -196,4 +200,7 @@ def _range(first: TimePhrase, second: TimePhrase, link: str) -> list[TimePhrase]
     if is_list:
         return [dataclasses.replace(first, **changes), second]
     role = BETWEEN if first.role == BETWEEN else FROM
-    return [dataclasses.replace(first, role=role, **changes), dataclasses.replace(second, role=UNTIL, dates_event=False)]
+    return [
+        dataclasses.replace(first, role=role, **changes),
+        dataclasses.replace(second, role=UNTIL, dates_event=False),
+    ]

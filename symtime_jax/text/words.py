@@ -15,6 +15,22 @@ _CLAUSE_EDGES = frozenset(
 
 _MAX_PASSAGE_WORDS = 40  # Text without full stops must still come apart.
 _STEM_LETTERS = 4
+_FUNCTION_WORDS = frozenset(
+    "a an the this that these those i me my we us our you your he him his she her it its they them their s of "  # noqa: SIM905
+    "to in on at by for from with into as and or is are was were be been being has have had do does did will "
+    "before after".split()
+)
+_ENDING = re.compile(r"(?:ssion|ation|ion|ment|ure|ery|ing|ied|ies|al|ed|es|s|e|y)$")
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text.lower()) if word not in _FUNCTION_WORDS]
+
+
+def same_stem(one: str, other: str) -> bool:
+    """As "admitted" and "admission" have, or "ran" and "ran". Irregular forms of one verb have not."""
+    short, long = sorted((_ENDING.sub("", word.lower()) or word.lower() for word in (one, other)), key=len)
+    return short == long or (len(short) >= _STEM_LETTERS and long.startswith(short) and len(long) - len(short) < 3)
 
 
 def first_verb_index(event: str) -> int:

@@ -3,6 +3,7 @@
 import dataclasses
 
 DOUBTFUL_BELOW = 0.7
+STATED, DERIVED, ESTIMATED, CORRECTED = "stated", "derived", "estimated", "corrected"
 AXIS_NOTE = "The axis shows order. Lengths are only rough: a bar for years is a few times as long as one for minutes."
 
 # By how the two starts compare, and then the two ends: earlier, the same, later.
@@ -11,6 +12,24 @@ _INTERSECTING = (
     ("starts", "equals", "started by"),
     ("during", "finishes", "overlapped by"),
 )
+
+
+@dataclasses.dataclass(frozen=True)
+class Citation:
+    """A sentence, with its start and end in its source as that was given."""
+
+    source: str
+    start: int
+    end: int
+    quotation: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Conflict:
+    """Statements that cannot all hold. The last is the one that was left out."""
+
+    problem: str
+    citations: tuple[Citation, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,8 +42,16 @@ class TimelineEvent:
         start, end: Its places on the timeline's axis, which has no unit.
         duration: The unit in which it likely lasts. None if neither the text nor the model tells.
         duration_is_stated: The text says how long it lasts.
-        confidence: The probability of the less certain of its orderings with the events that start next to it.
+        confidence: The share of its orderings with the events told near it that is expected to be right.
         spans: The start and end of each run of its words in the timeline's `story`.
+        head: The start and end of its main word in the input as that was given.
+        date: Its start in ISO 8601, at the precision that the text gives. None if the text does not fix it.
+        until: The same for its end.
+        earliest, latest: The limits of its start, by its date or else by its neighbours'.
+        basis: Whether its place is `stated`, `derived` from statements, `estimated`, or `corrected` by the user.
+        reason: The words that state it, the chain of them, or the estimate.
+        planned: It is still to come.
+        citations: The sentences that tell it.
     """
 
     text: str
@@ -35,6 +62,15 @@ class TimelineEvent:
     duration_is_stated: bool
     confidence: float
     spans: tuple[tuple[int, int], ...]
+    head: tuple[int, int] | None = None
+    date: str | None = None
+    until: str | None = None
+    earliest: str | None = None
+    latest: str | None = None
+    basis: str = ESTIMATED
+    reason: str = ""
+    planned: bool = False
+    citations: tuple[Citation, ...] = ()
 
     @property
     def title(self) -> str:
@@ -43,6 +79,15 @@ class TimelineEvent:
     @property
     def doubtful(self) -> bool:
         return self.confidence < DOUBTFUL_BELOW
+
+    @property
+    def when(self) -> str:
+        """Its date in a few words, or else its limits."""
+        if self.date:
+            return f"{self.date} to {self.until}" if self.until else self.date
+        if self.earliest and self.latest:
+            return f"in {self.latest}" if self.earliest == self.latest else f"between {self.earliest} and {self.latest}"
+        return f"{self.earliest} or later" if self.earliest else f"{self.latest} or earlier" if self.latest else ""
 
     def relation_to(self, other: "TimelineEvent") -> str:
         """One of Allen's thirteen relations, such as `before`, `overlaps` or `during`."""

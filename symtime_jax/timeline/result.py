@@ -4,25 +4,37 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.files import write_text
-from symtime_jax.timeline.bars import TimelineEvent
+from symtime_jax.timeline.bars import Conflict, TimelineEvent
 
 # The sizes past which a timeline is refused.
-MAX_CHARACTERS = 40_000
-MAX_TOLD_EVENTS = 1_200
+MAX_CHARACTERS = MAX_DOCUMENT_CHARACTERS
+MAX_TOLD_EVENTS = 1_200  # For a model that is asked about each pair.
 MAX_IMPLICIT_EVENTS = 20
 
+DEFAULT_READER = "symtime-reader"
 FORMAT_VERSION = 1
 FORMATS = (".html", ".svg", ".png")
 
 
 @dataclasses.dataclass(frozen=True)
 class Timeline:
-    """A story's events in the order of their starts. `story` is the text as it was read, with single spaces."""
+    """A document's events in the order of their starts.
+
+    Attributes:
+        story: The text as it was read, with single spaces and no markup.
+        conflicts: The statements that contradict each other.
+        not_happened: What the text denies or only supposes. It has no place.
+        notes: What could not be used, and why.
+    """
 
     story: str
     events: tuple[TimelineEvent, ...]
+    conflicts: tuple[Conflict, ...] = ()
+    not_happened: tuple[TimelineEvent, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def length(self) -> float:
@@ -43,8 +55,11 @@ class Timeline:
         return self.find(first).relation_to(self.find(second))
 
     def as_record(self) -> dict[str, Any]:
-        events = [dataclasses.asdict(event) | {"doubtful": event.doubtful} for event in self.events]
-        return {"format_version": FORMAT_VERSION, "story": self.story, "events": events}
+        record = dataclasses.asdict(self)
+        events = [
+            fields | {"doubtful": each.doubtful} for fields, each in zip(record["events"], self.events, strict=True)
+        ]
+        return {"format_version": FORMAT_VERSION, **record, "events": events}
 
     def save(self, path: str | Path) -> None:
         """Writes a page or a picture, by the name's ending."""

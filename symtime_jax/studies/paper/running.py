@@ -140,7 +140,7 @@ def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
         answers = [(p > 0.5, max(p, 1 - p)) for p in entailment_probabilities(EncoderRun.open(run), examples)]
     else:
         model = SymTime.load(run, both_ways=False)  # As the paper asks.
-        predictions = model.predict_stream(item.query for item in test_set)
+        predictions = model.predict_stream((item.query for item in test_set), model_only=True)
         answers = [(prediction.holds, prediction.confidence) for prediction in predictions]
     for item, (holds, confidence) in zip(test_set, answers, strict=True):
         yield Outcome(item.query, holds == item.holds, confidence)

@@ -1,0 +1,102 @@
+"""What is known of a document's events before they are placed: the events, the statements and the model's guesses."""
+
+import dataclasses
+import enum
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symtime_jax.core.dates import Moment
+from symtime_jax.text.times import AT, TimePhrase
+from symtime_jax.timeline.bars import Citation, TimelineEvent
+
+
+class Rank(enum.IntEnum):
+    """Which of two statements that cannot both hold is kept. Only a `HINT` gives way in silence."""
+
+    USER = enum.auto()
+    WORDS = enum.auto()
+    HINT = enum.auto()  # A tense, a "then", or a date that may not be meant for this event.
+
+
+class Said(NamedTuple):
+    """The words that state something, and their sentence."""
+
+    words: str
+    citation: Citation
+    rank: Rank = Rank.WORDS
+
+
+@dataclasses.dataclass(frozen=True)
+class Dated:
+    """An event's time. If that was worked out from other events', `chain` has the statements, from the date on."""
+
+    event: int
+    moment: Moment
+    said: Said
+    role: str = AT
+    chain: tuple[Said, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Linked:
+    """`event` starts from `low` to `high` seconds after `anchor` does.
+
+    Attributes:
+        offset: The phrase by which one's date gives the other's.
+        shares_date: It has the anchor's date, as with "the strike began" and "the strike".
+        is_over: Whether the earlier has ended when the later starts, if that is told.
+    """
+
+    anchor: int
+    event: int
+    said: Said
+    low: float = 1
+    high: float = math.inf
+    offset: TimePhrase | None = None
+    shares_date: bool = False
+    is_over: bool | None = None
+
+
+class Guesses(NamedTuple):
+    """The model's answers, a row for each of `pairs`, which has two events either way round.
+
+    Attributes:
+        starts: The probability that the first starts before the second.
+        ends: The probability that it is over by then, if it does.
+        distances: The unit of the time between the starts.
+    """
+
+    pairs: np.ndarray = np.zeros((0, 2), int)
+    starts: np.ndarray = np.zeros(0)
+    ends: np.ndarray = np.zeros(0)
+    distances: np.ndarray = np.zeros(0, int)
+
+    def __add__(self, other: "Guesses") -> "Guesses":  # type: ignore[override]
+        return Guesses(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def renumbered(self, numbers: Sequence[int]) -> "Guesses":
+        """Without the pairs of an event whose new number is -1, or of two that become one."""
+        pairs = np.array(numbers, int)[self.pairs]
+        kept = (pairs.min(axis=1, initial=0) >= 0) & (pairs[:, 0] != pairs[:, 1])
+        return Guesses(pairs[kept], *(part[kept] for part in self[1:]))
+
+
+@dataclasses.dataclass
+class Account:
+    """Events are numbered in the order of telling. Their places, dates and reasons are still empty.
+
+    Attributes:
+        hours: How long an event lasts, where the text says.
+    """
+
+    story: str
+    events: list[TimelineEvent]
+    dates: list[Dated] = dataclasses.field(default_factory=list)
+    links: list[Linked] = dataclasses.field(default_factory=list)
+    hours: dict[int, float] = dataclasses.field(default_factory=dict)
+    guesses: Guesses = dataclasses.field(default_factory=Guesses)
+    not_happened: list[TimelineEvent] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)

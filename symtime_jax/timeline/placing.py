@@ -1,0 +1,153 @@
+"""From an account to a timeline: each event's place, its end, its bounds on the calendar, and the reason."""
+
+import collections
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from symtime_jax.core.dates import HOUR, MINUTE, UNDATED, Grain, Moment, bound_value, floor
+from symtime_jax.core.units import UNITS, unit_of_hours
+from symtime_jax.model.ordering import CERTAIN
+from symtime_jax.timeline.account import Account, Linked, Rank, Said
+from symtime_jax.timeline.bars import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEvent
+from symtime_jax.timeline.constraints import Bounds, Constraints
+from symtime_jax.timeline.evidence import StoryEvidence
+from symtime_jax.timeline.fitting import Fit
+from symtime_jax.timeline.result import Timeline
+
+_LONGEST_GUESS = 40  # The most events that one is guessed to outlast.
+_STRICTNESS = 10  # Seconds.
+
+
+def place_events(account: Account) -> Timeline:
+    return _Placing(account).timeline()
+
+
+class _Placing:
+    def __init__(self, account: Account) -> None:
+        self._account, self._stated, count = account, Constraints(account), len(account.events)
+        self._fit = Fit(count, account.guesses, self._stated.links, self._stated.bounds)
+        pairs, firsts = np.unique(account.guesses.pairs @ [count, 1], return_index=True)
+        self._rows = sparse.csr_array((firsts + 1, np.divmod(pairs, count)), (count, count))
+        self._links: dict[int, list[Linked]] = collections.defaultdict(list)
+        for link in self._stated.links:
+            self._links[link.anchor].append(link)
+            self._links[link.event].append(link)
+
+    def timeline(self) -> Timeline:
+        account, order = self._account, self._fit.order
+        # Doubt about where an implicit event goes is no doubt about the told events around it.
+        is_told = np.array([not event.implicit for event in account.events])
+        is_dated = np.isin(np.arange(len(order)), list(self._stated.dates))
+        confidences = self._fit.confidences(is_told, is_dated)
+        events = [self._with_stated_length(number) for number in range(len(order))]
+        intervals, limits = self._intervals(events), dict(self._limits())
+        placed = []
+        for place, number in enumerate(order):
+            date, (start, end) = self._stated.dates.get(number), intervals[number]
+            beside = [events[other].text for other in order[max(0, place - 1) : place]]
+            basis, reason = self._reason(number, confidences[number], beside)
+            event = dataclasses.replace(events[number], start=start, end=end, confidence=round(confidences[number], 3))
+            earliest, latest = limits[number]
+            dated = dataclasses.replace(event, date=date and date.moment.value, earliest=earliest, latest=latest)
+            placed.append(dataclasses.replace(dated, basis=basis, reason=reason))
+        extras = self._stated.conflicts, account.not_happened, dict.fromkeys(account.notes)
+        return Timeline(account.story, tuple(placed), *map(tuple, extras))  # type: ignore[arg-type]
+
+    def _with_stated_length(self, number: int) -> TimelineEvent:
+        event, start, end = self._account.events[number], self._stated.dates.get(number), self._end(number)
+        hours = self._account.hours.get(number)
+        if hours is None and start and end and start.moment.frame is end.frame:
+            hours = max(end.start - start.moment.start, 0) / HOUR
+        if hours is not None:
+            event = dataclasses.replace(event, duration=UNITS[unit_of_hours(hours)], duration_is_stated=True)
+        return dataclasses.replace(event, until=end and end.value)
+
+    def _end(self, number: int) -> Moment | None:
+        """As stated, or by end = start + duration."""
+        start, hours = self._stated.dates.get(number), self._account.hours.get(number)
+        if stated := self._stated.ends.get(number):
+            return stated.moment
+        if start is None or hours is None or hours < start.moment.grain.hours:
+            return None
+        grain = min(start.moment.grain, Grain.DAY) if start.moment.grain == Grain.PART_OF_DAY else start.moment.grain
+        middle = start.moment.start + round((hours + (grain < Grain.DAY) * grain.hours / 2) * HOUR)
+        return dataclasses.replace(start.moment, start=floor(middle, grain), grain=grain, within=None)
+
+    def _intervals(self, events: Sequence[TimelineEvent]) -> list[tuple[float, float]]:
+        order = self._fit.order
+        evidence = StoryEvidence(len(order), dict.fromkeys(itertools.pairwise(order), CERTAIN))
+        evidence.durations = {n: UNITS.index(event.duration) for n, event in enumerate(events) if event.duration}
+        for place, number in enumerate(order):
+            row, end = slice(*self._rows.indptr[number : number + 2]), self._end(number)
+            guessed = dict(zip(self._rows.indices[row].tolist(), (self._rows.data[row] - 1).tolist(), strict=True))
+            if place + 1 < len(order) and (next_row := guessed.get(order[place + 1])) is not None:
+                evidence.distances[frozenset(order[place : place + 2])] = int(self._account.guesses.distances[next_row])
+            last = place  # That of the last event that starts while it goes on.
+            for at in range(place + 1, len(order) if end else min(len(order), place + _LONGEST_GUESS)):
+                is_over = self._is_stated_over(number, order[at], end)
+                if is_over is None and last == at - 1 and order[at] in guessed and not end:
+                    is_over = bool(self._account.guesses.ends[guessed[order[at]]] >= 0.5)
+                last = at if is_over is False else last
+                if is_over and self._is_stated_over(number, order[at], end):
+                    break
+            evidence.ends |= {(number, other): -CERTAIN for other in order[last : last + (last > place)]}
+            evidence.ends |= {(number, other): CERTAIN for other in order[last + 1 : last + 2]}
+        return evidence.spaced(order)
+
+    def _is_stated_over(self, number: int, later: int, end: Moment | None) -> bool | None:
+        bounds, hours = self._stated.bounds.get(later), self._account.hours.get(number)
+        if end and bounds and bounds.frame is end.frame:
+            first, last = end.bounds(self._stated.zone)
+            if bounds.high < first or bounds.low > last:
+                return bounds.low > last
+        for link in (link for link in self._links[number] if later in (link.anchor, link.event)):
+            if hours is not None and link.offset and link.offset.shift:
+                return hours <= abs(link.offset.shift)
+            if link.is_over is not None or not link.high:
+                return bool(link.is_over)
+        return None
+
+    def _limits(self) -> Iterator[tuple[int, tuple[str | None, str | None]]]:
+        """The earliest and the latest start that the statements and the neighbours allow."""
+        order, stated = self._fit.order, self._stated.bounds
+        frame = None if any(bounds.frame is None for bounds in stated.values()) else UNDATED
+        unknown = Bounds(frame, -math.inf, math.inf)
+        own = [stated[n] if n in stated and stated[n].frame is frame else unknown for n in order]
+        lows = itertools.accumulate((bounds.low for bounds in own), max)
+        highs = reversed(list(itertools.accumulate((bounds.high for bounds in reversed(own)), min)))
+        for number, bounds, low, high in zip(order, own, lows, highs, strict=True):
+            if (date := self._stated.dates.get(number)) and date.moment.frame is frame:
+                low, high = date.moment.bounds()
+            elif math.isfinite(bounds.high - bounds.low):
+                low, high = bounds[1:]
+            yield number, (_value(low, False, frame), _value(high, True, frame))
+
+    def _reason(self, number: int, confidence: float, after: Sequence[str]) -> tuple[str, str]:
+        date, links = self._stated.dates.get(number), self._links[number]
+        if date and date.chain:
+            return DERIVED, "From " + ", then ".join(map(_quoted, date.chain))
+        said = [date.said] if date else [self._stated.limited_by[number]] if number in self._stated.limited_by else []
+        said = said or sorted((link.said for link in links if link.said.rank != Rank.HINT), key=lambda each: each.rank)
+        if said:
+            return CORRECTED if said[0].rank == Rank.USER else STATED, _quoted(said[0])
+        if hints := [link.said for link in links if link.offset or link.shares_date]:
+            return DERIVED, f"From {_quoted(hints[0])}"
+        where = f'after "{after[0]}"' if after else "first"
+        return ESTIMATED, f"The model puts it {where}, and is {min(confidence, 0.99):.0%} sure of its place"
+
+
+def _quoted(said: Said) -> str:
+    return f"your correction, {said.words}" if said.rank == Rank.USER else f'"{said.words}"'
+
+
+def _value(second: float, is_latest: bool, frame: object) -> str | None:
+    """Each strict order takes a second off a bound, which is put back."""
+    if math.isinf(second):
+        return None
+    minute = round(second / MINUTE) * MINUTE
+    return bound_value(minute - is_latest if abs(minute - second) < _STRICTNESS else int(second), is_latest, frame)
