@@ -12,7 +12,17 @@ EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
     "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "joblib>=1.4,<2", "matplotlib>=3.9,<4"],
     "reproduce": ["matplotlib>=3.9,<4", "lemminflect>=0.2.3,<0.3"],
-    "timeline": ["spacy>=3.8,<4", "lemminflect>=0.2.3,<0.3", "matplotlib>=3.9,<4"],
+    "timeline": [
+        "spacy>=3.8,<4",
+        "lemminflect>=0.2.3,<0.3",
+        "matplotlib>=3.9,<4",
+        "beautifulsoup4>=4.12,<5",
+        "mammoth>=1.11,<2",
+        "markdownify>=1.1,<2",
+        "pandas>=2.2,<4",
+        "pypdf>=6,<8",
+        "xlsxwriter>=3.2,<4",
+    ],
     # t5x itself is not on PyPI: docs/scale.md says how to add it.
     "t5x": [
         "cached-property>=2,<3",
@@ -35,6 +45,8 @@ EXTRAS = {
         "moto[server]>=5.1,<6",
         "trustme>=1.2,<2",
         "selenium>=4.25,<5",
+        "openpyxl>=3.1,<4",
+        "python-docx>=1.1,<2",
         "ruff",
         "mypy",
         "tensorboard>=2.20,<3",
@@ -64,7 +76,7 @@ setup(
             "py.typed",
             "models/*.md",
             "models/*/*",
-            "timeline/*.html",
+            "timeline/formats/page.*",
             "datasets/*/*.txt",
             "datasets/*/*.jsonl",
         ],
@@ -100,5 +112,8 @@ setup(
         "rich>=13,<16",
     ],
     extras_require=EXTRAS,
-    entry_points={"console_scripts": ["symtime = symtime_jax.cli.main:main"]},
+    entry_points={
+        "console_scripts": ["symtime = symtime_jax.cli.main:main"],
+        "spacy_factories": ["symtime = symtime_jax.timeline.component:make_pipe"],
+    },
 )

@@ -24,6 +24,7 @@ _BUCKET_CLIENTS = ("gcsfs", "google.auth", "google.api_core", "botocore", "aiobo
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(predict)
 app.command()(timeline.timeline)
+app.command()(timeline.ask)
 app.command()(evaluate)
 app.command(context_settings=GIN_FLAGS)(train)
 app.command(context_settings=GIN_FLAGS)(reproduce)

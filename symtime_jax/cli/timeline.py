@@ -1,9 +1,11 @@
-"""`symtime timeline`."""
+"""`symtime timeline` and `symtime ask`."""
 
+import dataclasses
 import json
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -11,61 +13,162 @@ from rich.table import Table
 from rich.text import Text
 
 from symtime_jax.cli import options
-from symtime_jax.cli.console import plain, stderr
-from symtime_jax.cli.options import ChosenModel, opened
+from symtime_jax.cli.console import plain, progress_bar, stderr
+from symtime_jax.cli.options import opened
+from symtime_jax.core.dates import Moment
 from symtime_jax.core.errors import InputError, require, require_extra
-from symtime_jax.datasets.rows import NOT_UTF8, TextFile
-from symtime_jax.timeline.bars import AXIS_NOTE, TimelineEvent
-from symtime_jax.timeline.result import MAX_CHARACTERS, Timeline, check_output
+from symtime_jax.core.files import write_text
+from symtime_jax.core.paths import as_path
+from symtime_jax.datasets.rows import TextFile
+from symtime_jax.datasets.texts import files_under, read_text, text_lines
+from symtime_jax.timeline.bars import AXIS_NOTE, DERIVED, ESTIMATED, TimelineEvent
+from symtime_jax.timeline.result import DEFAULT_READER, FORMATS, Timeline, check_output
 
-_SURE, _DOUBTFUL = "█", "░"
+_KEY = "█ stated   ▓ derived   ▒ estimated   ░ in doubt   + implicit"
+
+Model = Annotated[str, typer.Option(help="symtime-reader, or any model that `predict` takes.")]
+Created = Annotated[str | None, typer.Option(help="The day on which it was written, as 2024-03-13.")]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option(
+        "--day-first/--month-first", help="How to read 04/03/2021. Default: as its other dates.", show_default=False
+    ),
+]
+Corrections = Annotated[str | None, typer.Option(help="A file of your corrections, one a line.")]
+
+
+@dataclasses.dataclass
+class _Request:
+    """Everything is read and checked before the model loads."""
+
+    names: Sequence[str]
+    data_dir: str | None
+    texts: dict[str, str] = dataclasses.field(default_factory=dict)
+    problems: list[str] = dataclasses.field(default_factory=list)
+
+    def read(self, outputs: Sequence[Path] = ()) -> None:
+        """One file that cannot be read does not lose the others."""
+        for name in dict.fromkeys(self.names):
+            try:
+                with opened(name, self.data_dir) as file:
+                    for each in self._files(file, outputs):
+                        self._add(each)
+            except InputError as error:
+                self.problems.append(str(error))
+        if not self.texts:
+            raise InputError("\n".join(self.problems) or f"{self.names[0]} holds no file. Put documents in it.")
+
+    def _files(self, file: TextFile, outputs: Sequence[Path]) -> Iterator[TextFile]:
+        written = {path.resolve() for path in outputs}
+        for path in files_under(file.path) if file.path.is_dir() else [file.path]:
+            require(path.resolve() not in written, f"{path} is one of the sources. Choose another place to write to.")
+            yield TextFile(path, str(Path(file.name, path.relative_to(file.path)))) if file.path.is_dir() else file
+
+    def _add(self, file: TextFile) -> None:
+        try:
+            self.texts[file.name] = read_text(file)
+        except InputError as error:
+            self.problems.append(str(error))
+
+    def build(self, events: Sequence[str], corrections: str | None, model: tuple[str, str], **reading: Any) -> Timeline:
+        if reading["created"] is not None:
+            Moment.parse(reading["created"], "--created")
+        require_extra("timeline", "A timeline")
+
+        from symtime_jax.timeline.building import Dossier, load_model
+        from symtime_jax.timeline.corrections import parse_corrections
+
+        lines = []
+        if corrections is not None:
+            with opened(corrections, self.data_dir) as file:
+                lines = parse_corrections("".join(text_lines(file)), file.name)
+        with stderr.status("Parsing"):
+            dossier = Dossier(self.texts, events, lines, **reading)
+            loaded = load_model(*model)
+        with progress_bar() as bar:
+            task = bar.add_task("Reading", total=None)
+            result = dossier.finish(loaded, lambda done, total: bar.update(task, completed=done, total=total))
+        return dataclasses.replace(result, notes=(*self.problems, *result.notes))
 
 
 def timeline(
-    story_file: Annotated[str, typer.Argument(help="A story as plain UTF-8 text; - is standard input.")],
+    story_file: Annotated[
+        list[str], typer.Argument(help="Files or folders of text, Markdown, Word, HTML or PDF; - is standard input.")
+    ],
     event: Annotated[
         list[str] | None, typer.Option(help="An event that the story only implies. May be repeated.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(help="Also save it, as .html, .svg or .png.", callback=options.on_this_machine)
+        list[Path] | None, typer.Option(help=f"Also save it, as {', '.join(FORMATS)}. May be repeated.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the bars.")] = False,
-    model: options.Model = options.DEFAULT_MODEL,
+    created: Created = None,
+    day_first: DayFirst = None,
+    corrections: Corrections = None,
+    training_data: Annotated[
+        Path | None, typer.Option(help="Save what the corrections teach, as JSON Lines to train a reader on.")
+    ] = None,
+    model: Model = DEFAULT_READER,
     dtype: options.Dtype = "auto",
     data_dir: options.DataDir = None,
 ) -> None:
-    """Show what happened when in a story."""
-    with opened(story_file, data_dir) as file:
-        story = _read_story(file)
-        if output:
-            check_output(output)
-            is_input = output.exists() and output.samefile(file.path)
-            require(not is_input, f"{output} is the story's file. Choose another --output.")
-    require_extra("timeline", "A timeline")
-
-    from symtime_jax.timeline.building import Draft
-
-    draft = Draft(story, event or [])
-    with stderr.status("Placing the events"):
-        result = draft.finish(ChosenModel(model, dtype, both_ways=False).load())
+    """Show what happened when, in one document or several. A timeline saved as .json is shown again."""
+    outputs, request = [as_path(path) for path in output or ()], _Request(story_file, data_dir)
+    for path in outputs:
+        check_output(path)
+    require(training_data is None or corrections is not None, "--training-data needs --corrections. Give both.")
+    written = [*outputs, *filter(None, [training_data])]
+    require(corrections is None or Path(corrections) not in written, f"{corrections} holds the corrections. Keep it.")
+    if not (result := _saved(story_file, data_dir, event, created, day_first, corrections)):
+        request.read(written)
+        result = request.build(event or [], corrections, (model, dtype), created=created, day_first=day_first)
     # Printed first, so that a file that cannot be written loses nothing.
     print(json.dumps(result.as_record())) if as_json else _print_bars(result)
-    if output:
-        result.save(output)
+    for kind, remark in result.remarks:
+        stderr.print(plain(f"{kind}:", "bold yellow"), plain(remark))
+    for path in outputs:
+        result.save(path)
+    if training_data:
+        from symtime_jax.timeline.corrections import training_rows
+
+        write_text(training_data, "".join(json.dumps(row) + "\n" for row in training_rows(result, request.texts)))
 
 
-def _read_story(file: TextFile) -> str:
-    story = ""
-    for number, line in file.lines():
-        if NOT_UTF8.search(line):
-            raise file.error(number, "this is not UTF-8 text. Save the story as plain text in UTF-8.")
-        if len(story := story + line) > MAX_CHARACTERS:
-            raise InputError(
-                f"{file.name} is past the limit of {MAX_CHARACTERS:,} characters. Give it a part at a time."
+def ask(
+    file: Annotated[str, typer.Argument(help="A document, a folder of them, or a timeline saved as .json.")],
+    questions: Annotated[list[str], typer.Argument(help="Such as 'Did the alarm ring before the guard arrived?'")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object for each question.")] = False,
+    created: Created = None,
+    day_first: DayFirst = None,
+    corrections: Corrections = None,
+    model: Model = DEFAULT_READER,
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Answer plain questions about when things happened."""
+    if not (result := _saved([file], data_dir, created, day_first, corrections)):
+        (request := _Request([file], data_dir)).read()
+        result = request.build([], corrections, (model, dtype), created=created, day_first=day_first)
+    for note in result.notes:
+        stderr.print(plain("Note:", "bold yellow"), plain(note))
+    for question in questions:
+        answer, probability, reason = (found := result.ask(question)).answer, found.probability, found.reason
+        if as_json:
+            print(json.dumps({"question": question, "answer": answer, "probability": probability, "reason": reason}))
+        else:
+            sureness = "" if answer == "unknown" else f" ({probability:.0%})"
+            Console(file=sys.stdout, highlight=False, soft_wrap=True).print(
+                plain(answer, "bold") + sureness, plain(reason), sep="\n"
             )
-    if not story.strip():
-        raise InputError(f"{file.name} is empty. Put a story in it.")
-    return story
+
+
+def _saved(names: Sequence[str], data_dir: str | None, *options_for_text: object) -> Timeline | None:
+    if not any(name.lower().endswith(".json") for name in names):
+        return None
+    is_alone = len(names) == 1 and all(option is None for option in options_for_text)
+    require(is_alone, "A saved timeline is shown as it is. To join or correct it, give its documents.")
+    with opened(names[0], data_dir) as file:
+        return Timeline.load(file.path)
 
 
 class _Bar:
@@ -77,17 +180,30 @@ class _Bar:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         event, width = self._event, options.max_width
         start, end = (int(width * point / self._length) for point in (event.start, event.end))
-        bar = (_DOUBTFUL if event.doubtful else _SURE) * max(1, end - start)
-        yield Text(" " * start + bar, "yellow" if event.implicit else "blue", no_wrap=True)
+        shade = "░" if event.doubtful else {DERIVED: "▓", ESTIMATED: "▒"}.get(event.basis, "█")
+        yield Text(" " * start + shade * max(1, end - start), "yellow" if event.implicit else "blue", no_wrap=True)
 
 
 def _print_bars(result: Timeline) -> None:
-    table = Table(box=None, expand=True, pad_edge=False)
-    table.add_column("Event", ratio=1, overflow="fold")
-    table.add_column("Earlier → later", ratio=1)
-    table.add_column("Lasts", no_wrap=True)
+    table, is_dated = Table(box=None, expand=True, pad_edge=False), any(event.date for event in result.events)
+    has_sources = len({each.source for event in result.events for each in event.citations}) > 1
+    for name, ratio in {
+        "When": 2 * is_dated,
+        "Event": 4,
+        "Earlier → later": 3,
+        "Lasts": 1,
+        "Source": has_sources,
+    }.items():
+        if ratio:
+            table.add_column(name, ratio=ratio, overflow="fold", min_width=7)
     for event in result.events:
-        name = plain(f"+ {event.title}", "italic yellow") if event.implicit else plain(event.title)
-        table.add_row(name, _Bar(event, result.length), event.duration)
-    key = Text(f"\n+ implicit   {_DOUBTFUL} order in doubt\n{AXIS_NOTE}", "dim")
-    Console(file=sys.stdout, highlight=False).print(table, key)
+        title = event.title + " (planned)" * event.planned + " (corrected)" * bool(event.corrections)
+        name = plain(f"+ {title}", "italic yellow") if event.implicit else plain(title)
+        when, sources = (
+            plain(event.when, "" if event.date else "dim"),
+            ", ".join(each.source for each in event.citations),
+        )
+        table.add_row(
+            *[when] * is_dated, name, _Bar(event, result.length), event.duration, *[plain(sources)] * has_sources
+        )
+    Console(file=sys.stdout, highlight=False).print(table, Text(f"\n{_KEY}\n{AXIS_NOTE}", "dim"))

@@ -20,7 +20,7 @@ _EXTRAS = {
     "extract": ("apache_beam", "spacy", "mwparserfromhell", "lemminflect"),
     "probe": ("sklearn", "matplotlib"),
     "reproduce": ("matplotlib", "lemminflect"),
-    "timeline": ("spacy", "lemminflect", "matplotlib"),
+    "timeline": ("spacy", "lemminflect", "matplotlib", "mammoth", "markdownify", "pypdf", "xlsxwriter"),
 }
 
 

@@ -17,6 +17,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 COMPARATOR_PHRASE = re.compile(r"(?<![\w'’-])(starts|ends)\s+(before|after)(?![\w-])", re.IGNORECASE)
 
+# Other ways to say it, which are tried only where the four plain phrases are absent.
+_ENDING = r"end(?:s|ed)?|finish(?:es|ed)?|stop(?:s|ped)?|conclude[sd]?|cease[sd]?|(?:is|was|were|are|be) over"
+_STARTING = r"start(?:s|ed)?|beg[aiu]ns?|commence[sd]?|happen(?:s|ed)?|occur(?:s|red)?|t(?:ook|akes?|aken) place"
+_ORDER = r"(?:(before|prior to|earlier than|sooner than|ahead of)|after|later than|following|subsequent to)(?![\w-])"
+_WORDED = re.compile(
+    rf"(?<![\w'-])(?:(?:had|has|have|will|did) (?:already |have )?)?(?:({_ENDING})|{_STARTING}) {_ORDER}", re.I
+)
+_BARE = re.compile(rf"()(?<![\w'-]){_ORDER}", re.IGNORECASE)
+
 _COMPARATORS = {"start": "starts", "starts": "starts", "end": "ends", "ends": "ends"}
 _RELATIONS = ("before", "after")
 _MAX_CHARACTERS = 2 * MAX_EVENT_CHARACTERS + 100
@@ -85,14 +94,11 @@ class Hypothesis:
 
     @classmethod
     def parse(cls, text: str) -> "Hypothesis":
-        """Reads a sentence such as "she packed ends before the taxi came"."""
+        """Reads a sentence such as "she packed ends before the taxi came", or "the talks began prior to the strike"."""
         text = clean_text(text, "the hypothesis", _MAX_CHARACTERS)
         parts = COMPARATOR_PHRASE.split(text)
         if len(parts) == 1:
-            raise InputError(
-                f"the hypothesis {text[:80]!r} compares nothing. Join its two events with "
-                "'starts before', 'starts after', 'ends before' or 'ends after'."
-            )
+            parts = _reworded(text)
         if len(parts) > 4:
             raise InputError(
                 f"the hypothesis {text[:80]!r} is ambiguous: it has more than one phrase like 'starts before'. "
@@ -115,6 +121,22 @@ class Hypothesis:
 
     def __str__(self) -> str:
         return f"{self.event_a} {self.comparator} {self.relation} {self.event_b}"
+
+
+def _reworded(text: str) -> list[str]:
+    """As `COMPARATOR_PHRASE.split`, for any tense and the usual synonyms. With no verb it is about two starts."""
+    plain = re.sub(r"(?i)^(?:did|does|will|is it true that) (.*?)\??$", r"\1", text).rstrip("?")
+    found = list(_WORDED.finditer(plain)) or list(_BARE.finditer(plain))
+    if len(found) != 1:
+        problem = "is ambiguous: it has more than one word like 'before'" if found else "compares nothing"
+        raise InputError(
+            f"the hypothesis {text[:80]!r} {problem}. Join its two events with 'starts before', 'starts after', "
+            "'ends before' or 'ends after', as in: she packed ends before the taxi came."
+        )
+    [cue] = found
+    if re.search(rf"(?i)\w (?:{_ENDING})\.?$", plain[cue.end() :]):
+        raise InputError(f"the hypothesis {text[:80]!r} is about its second event's end. Put that event first.")
+    return [plain[: cue.start()], "ends" if cue[1] else "starts", "before" if cue[2] else "after", plain[cue.end() :]]
 
 
 class Query(NamedTuple):

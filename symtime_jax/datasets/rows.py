@@ -52,10 +52,10 @@ class TextFile:
     def error(self, line: int, problem: object) -> InputError:
         return InputError(f"{self.name}, line {line}: {problem}")
 
-    def lines(self) -> Lines:
+    def lines(self, newline: str | None = None) -> Lines:
         opener: Callable[..., Any] = gzip.open if self.path.suffix.lower() == ".gz" else open
         try:
-            with opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+            with opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline=newline) as file:
                 for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
                     if number == 1 and (problem := other_format(line)):
                         raise InputError(f"{self.name}: {problem}")

@@ -1,6 +1,7 @@
 """`SymTime`: load a model and ask it about stories."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -151,3 +152,9 @@ class SymTime:
     def forget(self) -> None:
         """Drops the remembered answers."""
         self.scorer.forget()
+
+
+@functools.cache
+def default_model() -> SymTime:
+    """The model that places implicit events in timelines. It is loaded once."""
+    return SymTime.load()

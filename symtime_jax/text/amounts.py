@@ -73,6 +73,17 @@ def hours_of(amount: str) -> float:
     return hours
 
 
+def amount_of(hours: float) -> str:
+    """In the largest unit that it fills, and the next if that is not the whole of it: "1 hour 20 minutes"."""
+    names = ["year", "month", "day", "hour", "minute", "second"]
+    whole = (name for name in ("year", "month") if hours % HOURS_IN[name] == 0)
+    in_days = ["day"] if hours % HOURS_IN["day"] == 0 and hours < HOURS_IN["year"] else []
+    unit = next(whole, None) or next(iter(in_days or [name for name in names if hours >= HOURS_IN[name]]), "second")
+    count, rest = divmod(hours + 1e-9, HOURS_IN[unit])
+    parts = {unit: int(count)} | {name: round(rest / HOURS_IN[name]) for name in names[names.index(unit) + 1 :][:1]}
+    return " ".join(f"{number} {name}{'s' * (number != 1)}" for name, number in parts.items() if number)
+
+
 def _count(text: str, plural: bool) -> float:
     text, halves = re.subn(_HALF, "", text)
     if "quarter" in text:

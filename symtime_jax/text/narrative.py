@@ -150,7 +150,8 @@ def _telling(story: str, block: Block) -> Iterator[Span]:
             if re.search(r"\w", re.sub(r"\bto\b", "", sentence[done : phrase.words[0]])):
                 break
             gap = _AFTER_STAMP.match(sentence, done := phrase.words[1])
-            if gap and (gap["mark"] or (block.kind == Kind.ITEM and phrase.shift is None)):
+            opens_item = block.kind == Kind.ITEM and start == block.start and phrase.shift is phrase.direction is None
+            if gap and (gap["mark"] or opens_item):
                 skipped = gap.end()
         if block.kind in (Kind.PROSE, Kind.ITEM) or (block.kind == Kind.HEADING and skipped > done):
             yield start + skipped, end
@@ -193,7 +194,12 @@ def _phrase(head: Token, leave_out: Sequence[Token]) -> str:
     """A clause that reads alone or, where the parse gives none, the sentence's own words around the event."""
     is_verb = grammar.is_verb(head)
     text = (event := describe(head, leave_out)) and event.text if is_verb else noun_phrase(head, leave_out)
-    if text and text.count("(") == text.count(")") and (is_verb or head.tag_.startswith("NN")):
+    if (
+        text
+        and not grammar.is_infinitive(head)
+        and text.count("(") == text.count(")")
+        and (is_verb or head.tag_.startswith("NN"))
+    ):
         return re.sub(r" (?='[sd] )", "", text)
     words = [match.span() for match in re.finditer(r"\S+", head.doc.text)]
     place = next(place for place, (_, end) in enumerate(words) if end > head.idx)

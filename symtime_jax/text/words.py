@@ -20,16 +20,20 @@ _FUNCTION_WORDS = frozenset(
     "to in on at by for from with into as and or is are was were be been being has have had do does did will "
     "before after".split()
 )
-_ENDING = re.compile(r"(?:ssion|ation|ion|ment|ure|ery|ing|ied|ies|al|ed|es|s|e|y)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:ssion|ation|ion|ment|ure|ing|ied|ies|al|ed|es|s|e|y)$")
 
 
 def content_words(text: str) -> list[str]:
     return [word for word in re.findall(r"\w+", text.lower()) if word not in _FUNCTION_WORDS]
 
 
+def stem(word: str) -> str:
+    return _ENDING.sub("", word.lower())
+
+
 def same_stem(one: str, other: str) -> bool:
     """As "admitted" and "admission" have, or "ran" and "ran". Irregular forms of one verb have not."""
-    short, long = sorted((_ENDING.sub("", word.lower()) or word.lower() for word in (one, other)), key=len)
+    short, long = sorted((stem(one), stem(other)), key=len)
     return short == long or (len(short) >= _STEM_LETTERS and long.startswith(short) and len(long) - len(short) < 3)
 
 

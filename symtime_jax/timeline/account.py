@@ -12,6 +12,8 @@ from symtime_jax.core.dates import Moment
 from symtime_jax.text.times import AT, TimePhrase
 from symtime_jax.timeline.bars import Citation, TimelineEvent
 
+_JOINED = ("spans", "citations", "corrections")
+
 
 class Rank(enum.IntEnum):
     """Which of two statements that cannot both hold is kept. Only a `HINT` gives way in silence."""
@@ -80,7 +82,7 @@ class Guesses(NamedTuple):
     def renumbered(self, numbers: Sequence[int]) -> "Guesses":
         """Without the pairs of an event whose new number is -1, or of two that become one."""
         pairs = np.array(numbers, int)[self.pairs]
-        kept = (pairs.min(axis=1, initial=0) >= 0) & (pairs[:, 0] != pairs[:, 1])
+        kept = (pairs.min(axis=1) >= 0) & (pairs[:, 0] != pairs[:, 1])
         return Guesses(pairs[kept], *(part[kept] for part in self[1:]))
 
 
@@ -89,14 +91,51 @@ class Account:
     """Events are numbered in the order of telling. Their places, dates and reasons are still empty.
 
     Attributes:
-        hours: How long an event lasts, where the text says.
+        dropped, corrections: As in a `Timeline`.
     """
 
     story: str
     events: list[TimelineEvent]
     dates: list[Dated] = dataclasses.field(default_factory=list)
     links: list[Linked] = dataclasses.field(default_factory=list)
-    hours: dict[int, float] = dataclasses.field(default_factory=dict)
     guesses: Guesses = dataclasses.field(default_factory=Guesses)
     not_happened: list[TimelineEvent] = dataclasses.field(default_factory=list)
     notes: list[str] = dataclasses.field(default_factory=list)
+    corrections: list[str] = dataclasses.field(default_factory=list)
+    dropped: list[TimelineEvent] = dataclasses.field(default_factory=list)
+
+    def append(self, other: "Account") -> None:
+        """Its story follows this one's."""
+        self.story += "\n\n\n" * bool(self.story)
+        count, length = len(self.events), len(self.story)
+
+        def moved(event: TimelineEvent) -> TimelineEvent:
+            return dataclasses.replace(event, spans=tuple((a + length, b + length) for a, b in event.spans))
+
+        self.story += other.story
+        self.events += map(moved, other.events)
+        self.not_happened += map(moved, other.not_happened)
+        self.notes += other.notes
+        self._add_statements(other, range(count, len(self.events)))
+
+    def regrouped(self, leaders: Sequence[int]) -> "Account":
+        """Each event joins its leader, which is mostly itself, or is left out if that is -1."""
+        kept = {leader: self.events[leader] for leader in sorted(set(leaders) - {-1})}
+        for number, (leader, event) in enumerate(zip(leaders, self.events, strict=True)):
+            if leader not in (-1, number):
+                parts = {name: getattr(kept[leader], name) + getattr(event, name) for name in _JOINED}
+                parts = {name: tuple(dict.fromkeys(values)) for name, values in parts.items()}
+                kept[leader] = dataclasses.replace(kept[leader], **parts, hours=kept[leader].hours or event.hours)
+        numbers = {leader: number for number, leader in enumerate(kept)}
+        result = dataclasses.replace(self, events=list(kept.values()), dates=[], links=[], guesses=Guesses())
+        result._add_statements(self, [numbers.get(leader, -1) for leader in leaders])
+        return result
+
+    def _add_statements(self, other: "Account", numbers: Sequence[int]) -> None:
+        dates = (dataclasses.replace(date, event=numbers[date.event]) for date in other.dates)
+        links = (
+            dataclasses.replace(link, anchor=numbers[link.anchor], event=numbers[link.event]) for link in other.links
+        )
+        self.dates += [date for date in dates if date.event >= 0]
+        self.links += [link for link in links if min(link.anchor, link.event) >= 0 and link.anchor != link.event]
+        self.guesses += other.guesses.renumbered(numbers)

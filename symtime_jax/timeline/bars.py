@@ -1,6 +1,10 @@
 """An event as a bar on the axis, and Allen's relations between two."""
 
 import dataclasses
+import re
+from typing import Protocol
+
+from symtime_jax.core.dates import Moment
 
 DOUBTFUL_BELOW = 0.7
 STATED, DERIVED, ESTIMATED, CORRECTED = "stated", "derived", "estimated", "corrected"
@@ -31,6 +35,10 @@ class Conflict:
     problem: str
     citations: tuple[Citation, ...]
 
+    def __str__(self) -> str:
+        cited = (f'"{each.quotation}"' + f" ({each.source})" * bool(each.source) for each in self.citations)
+        return f"{self.problem} {' / '.join(cited)}"
+
 
 @dataclasses.dataclass(frozen=True)
 class TimelineEvent:
@@ -52,6 +60,9 @@ class TimelineEvent:
         reason: The words that state it, the chain of them, or the estimate.
         planned: It is still to come.
         citations: The sentences that tell it.
+        word: Its main word.
+        hours: How long it lasts, if the text gives an amount.
+        corrections: The user's lines that name it.
     """
 
     text: str
@@ -71,6 +82,9 @@ class TimelineEvent:
     reason: str = ""
     planned: bool = False
     citations: tuple[Citation, ...] = ()
+    word: str = ""
+    hours: float | None = None
+    corrections: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -89,6 +103,19 @@ class TimelineEvent:
             return f"in {self.latest}" if self.earliest == self.latest else f"between {self.earliest} and {self.latest}"
         return f"{self.earliest} or later" if self.earliest else f"{self.latest} or earlier" if self.latest else ""
 
+    def word_in(self, story: str) -> int | None:
+        """Where its main word starts in the timeline's `story`."""
+        word = re.compile(rf"(?<![^\W_]){re.escape(self.word)}")
+        return next((match.start() for span in self.spans if self.word and (match := word.search(story, *span))), None)
+
+    def surely_precedes(self, other: "TimelineEvent") -> bool:
+        """By their dates. Clock times with no day may lie on either side of midnight, and so settle nothing alone."""
+        if not (self.date and other.date):
+            return False
+        ours, theirs = Moment.parse(self.date), Moment.parse(other.date)
+        is_earlier = ours.frame is theirs.frame and ours.bounds(theirs.zone)[1] < theirs.bounds()[0]
+        return is_earlier and (ours.frame is None or self.start < other.start)
+
     def relation_to(self, other: "TimelineEvent") -> str:
         """One of Allen's thirteen relations, such as `before`, `overlaps` or `during`."""
         if self.end <= other.start:
@@ -96,6 +123,31 @@ class TimelineEvent:
         if other.end <= self.start:
             return "met by" if other.end == self.start else "after"
         return _INTERSECTING[_compare(self.start, other.start)][_compare(self.end, other.end)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Answer:
+    """`probability` is that of its being right. `events` are those that a "what happened" finds."""
+
+    answer: str
+    probability: float
+    reason: str
+    events: tuple[TimelineEvent, ...] = ()
+
+
+class Chronology(Protocol):
+    """What the formats need of a `Timeline`."""
+
+    @property
+    def story(self) -> str: ...
+    @property
+    def events(self) -> tuple[TimelineEvent, ...]: ...
+    @property
+    def conflicts(self) -> tuple[Conflict, ...]: ...
+    @property
+    def corrections(self) -> tuple[str, ...]: ...
+    @property
+    def remarks(self) -> list[tuple[str, str]]: ...
 
 
 def _compare(first: float, second: float) -> int:

@@ -85,7 +85,7 @@ class Constraints:
         self.limited_by.setdefault(date.event, date.said)
         if date.role == UNTIL:
             self.ends.setdefault(date.event, date)
-        elif date.role in _GIVE_A_START and (known is None or _tells_more(date.moment, known.moment)):
+        elif date.role in _GIVE_A_START and (known is None or _tells_more(date, known)):
             self.dates[date.event] = date
         return True
 
@@ -183,8 +183,9 @@ class Constraints:
         return found
 
 
-def _tells_more(new: Moment, known: Moment) -> bool:
-    return (new.frame is None, new.grain) > (known.frame is None, known.grain)
+def _tells_more(new: Dated, known: Dated) -> bool:
+    precisions = [(each.said.rank == Rank.USER, each.moment.frame is None, each.moment.grain) for each in (new, known)]
+    return precisions[0] > precisions[1]
 
 
 def _across(link: Linked, known: Dated) -> Moment | None:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from symtime_jax.core.dates import HOUR, MINUTE, UNDATED, Grain, Moment, bound_value, floor
+from symtime_jax.core.errors import InputError
 from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.model.ordering import CERTAIN
 from symtime_jax.timeline.account import Account, Linked, Rank, Said
@@ -24,6 +25,8 @@ _STRICTNESS = 10  # Seconds.
 
 
 def place_events(account: Account) -> Timeline:
+    if not account.events:
+        raise InputError("The corrections drop every event. Keep at least one.")
     return _Placing(account).timeline()
 
 
@@ -55,12 +58,12 @@ class _Placing:
             earliest, latest = limits[number]
             dated = dataclasses.replace(event, date=date and date.moment.value, earliest=earliest, latest=latest)
             placed.append(dataclasses.replace(dated, basis=basis, reason=reason))
-        extras = self._stated.conflicts, account.not_happened, dict.fromkeys(account.notes)
-        return Timeline(account.story, tuple(placed), *map(tuple, extras))  # type: ignore[arg-type]
+        remarks = tuple(self._stated.conflicts), tuple(account.not_happened), tuple(dict.fromkeys(account.notes))
+        return Timeline(account.story, tuple(placed), *remarks, tuple(account.corrections), tuple(account.dropped))
 
     def _with_stated_length(self, number: int) -> TimelineEvent:
         event, start, end = self._account.events[number], self._stated.dates.get(number), self._end(number)
-        hours = self._account.hours.get(number)
+        hours = self._account.events[number].hours
         if hours is None and start and end and start.moment.frame is end.frame:
             hours = max(end.start - start.moment.start, 0) / HOUR
         if hours is not None:
@@ -69,7 +72,7 @@ class _Placing:
 
     def _end(self, number: int) -> Moment | None:
         """As stated, or by end = start + duration."""
-        start, hours = self._stated.dates.get(number), self._account.hours.get(number)
+        start, hours = self._stated.dates.get(number), self._account.events[number].hours
         if stated := self._stated.ends.get(number):
             return stated.moment
         if start is None or hours is None or hours < start.moment.grain.hours:
@@ -100,7 +103,7 @@ class _Placing:
         return evidence.spaced(order)
 
     def _is_stated_over(self, number: int, later: int, end: Moment | None) -> bool | None:
-        bounds, hours = self._stated.bounds.get(later), self._account.hours.get(number)
+        bounds, hours = self._stated.bounds.get(later), self._account.events[number].hours
         if end and bounds and bounds.frame is end.frame:
             first, last = end.bounds(self._stated.zone)
             if bounds.high < first or bounds.low > last:
@@ -129,10 +132,12 @@ class _Placing:
 
     def _reason(self, number: int, confidence: float, after: Sequence[str]) -> tuple[str, str]:
         date, links = self._stated.dates.get(number), self._links[number]
+        if ordered := [link.said for link in links if link.said.rank == Rank.USER and not date]:
+            return CORRECTED, _quoted(ordered[0])
         if date and date.chain:
             return DERIVED, "From " + ", then ".join(map(_quoted, date.chain))
         said = [date.said] if date else [self._stated.limited_by[number]] if number in self._stated.limited_by else []
-        said = said or sorted((link.said for link in links if link.said.rank != Rank.HINT), key=lambda each: each.rank)
+        said = said or [link.said for link in links if link.said.rank == Rank.WORDS]
         if said:
             return CORRECTED if said[0].rank == Rank.USER else STATED, _quoted(said[0])
         if hints := [link.said for link in links if link.offset or link.shares_date]:

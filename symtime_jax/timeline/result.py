@@ -1,13 +1,20 @@
-"""A fitted timeline: finding its events, and saving it."""
+"""A fitted timeline: finding its events, asking about them, saving it and loading it."""
 
 import dataclasses
+import html
+import importlib
+import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.errors import InputError, require
-from symtime_jax.core.files import write_text
-from symtime_jax.timeline.bars import Conflict, TimelineEvent
+from symtime_jax.core.files import read_stored, write_text
+from symtime_jax.core.hypotheses import MAX_STORY_CHARACTERS, Hypothesis, Prediction
+from symtime_jax.timeline.bars import Answer, Conflict, TimelineEvent
+
+if TYPE_CHECKING:
+    from symtime_jax.model.predictor import SymTime
 
 # The sizes past which a timeline is refused.
 MAX_CHARACTERS = MAX_DOCUMENT_CHARACTERS
@@ -16,7 +23,11 @@ MAX_IMPLICIT_EVENTS = 20
 
 DEFAULT_READER = "symtime-reader"
 FORMAT_VERSION = 1
-FORMATS = (".html", ".svg", ".png")
+# Each ending's module in `formats`, and its function. They are imported late, since their libraries are slow to load.
+_WRITERS = {".html": "page.save_page", ".svg": "picture.save_picture", ".png": "picture.save_picture"}
+_WRITERS |= {".csv": "tables.save_csv", ".xlsx": "tables.save_xlsx", ".md": "tables.save_markdown"}
+_WRITERS |= {".mmd": "mermaid.save_mermaid", ".tml": "timeml.save_timeml"}
+FORMATS = (*_WRITERS, ".json")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +39,8 @@ class Timeline:
         conflicts: The statements that contradict each other.
         not_happened: What the text denies or only supposes. It has no place.
         notes: What could not be used, and why.
+        corrections: The lines of the user's corrections.
+        dropped: The events that those took out.
     """
 
     story: str
@@ -35,6 +48,23 @@ class Timeline:
     conflicts: tuple[Conflict, ...] = ()
     not_happened: tuple[TimelineEvent, ...] = ()
     notes: tuple[str, ...] = ()
+    corrections: tuple[str, ...] = ()
+    dropped: tuple[TimelineEvent, ...] = ()
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Timeline":
+        """From JSON that any release has saved or printed. It needs no model."""
+        remedy = "Give a file from `symtime timeline --output F.json`."
+        timeline = read_stored(Path(path), cls, FORMAT_VERSION, remedy, InputError)
+        if not timeline.events or timeline.length <= 0:
+            raise InputError(f"{path} holds no events. {remedy}")
+        return timeline
+
+    @property
+    def remarks(self) -> list[tuple[str, str]]:
+        """All that has no bar, each with its kind."""
+        found = [("Conflict", str(each)) for each in self.conflicts] + [("Note", each) for each in self.notes]
+        return found + [("Did not happen", each.title) for each in self.not_happened]
 
     @property
     def length(self) -> float:
@@ -61,17 +91,42 @@ class Timeline:
         ]
         return {"format_version": FORMAT_VERSION, **record, "events": events}
 
+    def ask(self, question: str, model: "SymTime | None" = None) -> Answer:
+        """Answers a plain question. `model`, by default symtime-base, is used only for an event that is not told."""
+        from symtime_jax.timeline.questions import Questioning
+
+        def judge(hypothesis: Hypothesis) -> Prediction:
+            from symtime_jax.model.predictor import default_model
+
+            return (model or default_model()).predict(self._around(hypothesis), hypothesis)[0]
+
+        return Questioning(self.events, self.not_happened, judge).answer(question)
+
+    def _around(self, hypothesis: Hypothesis) -> str:
+        """As much of the story as a question may have."""
+        place = max(self.story.find(hypothesis.event_a), self.story.find(hypothesis.event_b))
+        return self.story[max(0, place - MAX_STORY_CHARACTERS // 2) :][:MAX_STORY_CHARACTERS]
+
     def save(self, path: str | Path) -> None:
-        """Writes a page or a picture, by the name's ending."""
+        """Writes the format that the name's ending stands for."""
         check_output(path := Path(path))
-        if path.suffix.lower() == ".html":
-            from symtime_jax.timeline.drawing import render_page
+        if path.suffix.lower() == ".json":
+            return write_text(path, json.dumps(self.as_record()) + "\n")
+        module, function = _WRITERS[path.suffix.lower()].split(".")
+        getattr(importlib.import_module(f"symtime_jax.timeline.formats.{module}"), function)(self, path)
 
-            write_text(path, render_page(self))
-        else:
-            from symtime_jax.timeline.drawing import save_picture  # Matplotlib is slow to import.
+    def to_dataframe(self) -> Any:
+        """A row an event, for pandas."""
+        from symtime_jax.timeline.formats.tables import to_dataframe
 
-            save_picture(self, path)
+        return to_dataframe(self)
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that a notebook's styles and the page's stay apart."""
+        from symtime_jax.timeline.formats.page import render_page
+
+        frame = 'title="Timeline" sandbox="allow-scripts allow-forms allow-downloads" width="100%" height="560"'
+        return f'<iframe {frame} style="border: 0" srcdoc="{html.escape(render_page(self))}"></iframe>'
 
 
 def check_output(path: Path) -> None:

@@ -94,7 +94,7 @@ class TimeStatements:
     def _state(self, mention: Mention) -> Iterator[tuple[int, Mention]]:
         """Yields the other events that may have the same time."""
         if _is_stamp(self._reading, mention):
-            others = self._in_block[mention.block]
+            others = [n for n in self._in_block[mention.block] if self._reading.events[n].offset >= mention.offset]
             is_main = [self._reading.events[number].verb.dep_ == "ROOT" for number in others]
             event = others[is_main.index(True)] if any(is_main) else next(iter(others), None)
         else:
@@ -231,7 +231,7 @@ class TimeStatements:
         if first is None and self._last_timed and children(head, "det") and children(head, "det")[0].lower_ == "the":
             first, said = self._last_timed[1], said._replace(rank=Rank.HINT)  # It is what was just spoken of.
         if first is not None and own is not None and first != own:
-            self.links.append(Linked(first, own, said._replace(rank=Rank.HINT), 0, 0, shares_date=True))
+            self.links.append(Linked(first, own, said._replace(rank=Rank.HINT), -DAY, DAY, shares_date=True))
         return own if first is None else first, said
 
     def _namesake(self, noun: Token, event: int) -> int | None:

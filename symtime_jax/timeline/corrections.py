@@ -1,0 +1,156 @@
+"""A user's corrections: the lines of their file, what they do to an account, and what a model can learn from them."""
+
+import dataclasses
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from symtime_jax.core.dates import Moment
+from symtime_jax.core.documents import HAPPENED, NO_EVENT, PLANNED
+from symtime_jax.core.errors import InputError
+from symtime_jax.core.examples import Fields
+from symtime_jax.core.hypotheses import clean_event
+from symtime_jax.timeline.account import Account, Dated, Linked, Rank, Said
+from symtime_jax.timeline.bars import CORRECTED, Citation, TimelineEvent
+from symtime_jax.timeline.result import Timeline
+
+FORMAT_VERSION = 1
+MAX_CORRECTIONS = 2_000
+EXAMPLES = {
+    "date": 'date "the server crashed" 2024-03-11T14:00',
+    "order": 'order "the backup ran" before "the server crashed"',
+    "add": 'add "the disk filled up"',
+    "rename": 'rename "it crashed" to "the server crashed"',
+    "merge": 'merge "the outage" into "the server crashed"',
+    "drop": 'drop "we are sorry"',
+}
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_EVENT = rf"({_QUOTED})(?:\s+in\s+({_QUOTED}))?"
+_RESTS = {
+    "date": r"\s+(\S+(?: \d\d:\S+)?)",
+    "order": rf"\s+(before|after)\s+{_EVENT}",
+    "add": "",
+    "rename": rf"\s+to\s+({_QUOTED})",
+    "merge": rf"\s+(into|with)\s+{_EVENT}",
+    "drop": "",
+}
+_VERSION = re.compile(r"#\s*symtime corrections,? version (\d+)", re.IGNORECASE)
+
+
+class Named(NamedTuple):
+    """An event by its words and, where those are not enough, by some of its sentence's."""
+
+    words: str
+    sentence: str = ""
+
+
+class Correction(NamedTuple):
+    """`value` is the date, the new name, or the word between two events."""
+
+    line: str
+    action: str
+    event: Named
+    value: str = ""
+    other: Named | None = None
+
+    @property
+    def said(self) -> Said:
+        return Said(self.line, Citation("corrections", 0, len(self.line), self.line), Rank.USER)
+
+
+def parse_corrections(text: str, name: str = "the corrections") -> list[Correction]:
+    if (version := _VERSION.match(text.lstrip("\ufeff"))) and int(version[1]) > FORMAT_VERSION:
+        raise InputError(f"{name} has version {version[1]}, and this release reads {FORMAT_VERSION}. Upgrade it.")
+    found = []
+    for number, line in enumerate((line.strip(" \t\ufeff") for line in text.splitlines()), 1):
+        try:
+            found += [_parse(line)] if line and not line.startswith("#") else []
+        except ValueError as error:
+            raise InputError(f"{name}, line {number}: {error}") from error
+    if len(found) > MAX_CORRECTIONS:
+        raise InputError(f"{name} has {len(found):,} lines, and the limit is {MAX_CORRECTIONS:,}. Keep fewer.")
+    return found
+
+
+def _parse(line: str) -> Correction:
+    line = line if '"' in line else re.sub("[“”]", '"', line)  # As a word processor saves them.
+    if (action := line.split()[0].lower()) not in EXAMPLES:
+        raise InputError(f"{line[:40]!r} is no correction. Start with one of {', '.join(EXAMPLES)}, or with #.")
+    if not (match := re.fullmatch(rf"{action}\s+{_EVENT}{_RESTS[action]}", line, re.IGNORECASE)):
+        raise InputError(f"{line[:40]!r} cannot be read. Write it as: {EXAMPLES[action]}")
+    parts = [json.loads(part, strict=False) if part.startswith('"') else part for part in match.groups("")]
+    value, other = next(iter(parts[2:]), ""), Named(clean_event(parts[3]), parts[4]) if parts[3:] else None
+    if action == "date":
+        Moment.parse(value)
+    value = clean_event(value, "the new name") if action == "rename" else value
+    return Correction(line, action, Named(clean_event(parts[0]), parts[1]), value, other)
+
+
+def correct(account: Account, corrections: Sequence[Correction]) -> Account:
+    """The added events are in the account already. A correction whose event is gone is noted, and the others hold."""
+    numbers, names = list(range(len(account.events))), [[event.text] for event in account.events]
+    for correction in corrections:
+        try:
+            named = [_find(each, account, names) for each in (correction.event, correction.other) if each]
+        except InputError as error:
+            account.notes.append(f"The correction {correction.line} is not used: {error}")
+            continue
+        first, second = named[0], named[-1]
+        for number in named:
+            event = account.events[number]
+            account.events[number] = dataclasses.replace(event, corrections=(*event.corrections, correction.line))
+        if correction.action == "date":
+            account.dates.append(Dated(first, Moment.parse(correction.value), correction.said))
+        elif correction.action == "order":
+            earlier, later = named if correction.value.lower() == "before" else reversed(named)
+            account.links.insert(0, Linked(earlier, later, correction.said))
+        elif correction.action == "merge":
+            numbers = [numbers[second] if number == numbers[first] else number for number in numbers]
+        elif correction.action == "drop":
+            numbers = [-1 if number == numbers[first] else number for number in numbers]
+            account.dropped.append(account.events[first])
+        elif correction.action == "rename":
+            names[first].append(correction.value)
+            account.events[first] = dataclasses.replace(account.events[first], text=correction.value)
+    account.corrections = [correction.line for correction in corrections]
+    return account.regrouped(numbers)
+
+
+def _find(named: Named, account: Account, names: Sequence[Sequence[str]]) -> int:
+    words, sentence = named.words.casefold(), named.sentence.casefold()
+    quoted = (" ".join(each.quotation for each in event.citations).casefold() for event in account.events)
+    within = [number for number, quotations in enumerate(quoted) if sentence in quotations]
+    found = [n for n in within if any(words == name.casefold() for name in names[n])]
+    found = found or [n for n in within if any(words in name.casefold() for name in names[n])]
+    found = [n for n in found if account.events[n].word.casefold() in words.split()] or found
+    if not found:
+        raise InputError(f'no event has the words "{named.words}".')
+    if found[1:]:
+        raise InputError(f'{len(found)} events have the words "{named.words}". Add: in "words of its sentence".')
+    return found[0]
+
+
+def training_rows(timeline: Timeline, texts: Mapping[str, str]) -> Iterator[Fields]:
+    """A labelled document for each source that was corrected. It holds what the user settled, and no guess."""
+    for source, text in texts.items():
+        told = [event for event in timeline.events if event.head and event.citations[0].source == source]
+        touched = (
+            sorted((a, b), key=lambda event: event.start) for a in told if a.corrections for b in told if a is not b
+        )
+        pairs = list(dict.fromkeys((a, b) for a, b in touched if _is_settled(a, b)))
+        labelled = dict.fromkeys([*(event for event in told if event.corrections), *itertools.chain(*pairs)])
+        statuses = {event.head: PLANNED if event.planned else HAPPENED for event in labelled}
+        statuses |= {e.head: NO_EVENT for e in timeline.dropped if e.head and e.citations[0].source == source}
+        events = [{"id": head[0], "start": head[0], "status": status} for head, status in statuses.items() if head]
+        relations = [
+            {"first": a.head[0], "relation": "before", "second": b.head[0]} for a, b in pairs if a.head and b.head
+        ]
+        if events:
+            yield {"document": source, "text": text, "events": events, "relations": relations}
+
+
+def _is_settled(first: TimelineEvent, second: TimelineEvent) -> bool:
+    is_ordered = not set(first.corrections).isdisjoint(second.corrections)
+    return is_ordered or (CORRECTED in (first.basis, second.basis) and first.surely_precedes(second))

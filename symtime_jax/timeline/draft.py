@@ -1,0 +1,159 @@
+"""One document, parsed, and its account: the events that it tells, its statements, and the model's guesses."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symtime_jax.core.documents import HAPPENED, NO_EVENT, NOT_HAPPENED, PLANNED, STATUSES
+from symtime_jax.core.errors import InputError
+from symtime_jax.core.hypotheses import clean_event, clean_text
+from symtime_jax.core.units import UNITS
+from symtime_jax.text import grammar
+from symtime_jax.text.dating import Created, Times
+from symtime_jax.text.layout import Kind, lay_out
+from symtime_jax.text.narrative import Place, Reading, parse_document
+from symtime_jax.text.words import most_like
+from symtime_jax.timeline.account import Account
+from symtime_jax.timeline.bars import TimelineEvent
+from symtime_jax.timeline.cues import Quoter, stated_hours, stated_links
+from symtime_jax.timeline.guessing import Asker, Placed, read_guesses, typical_units
+from symtime_jax.timeline.placing import place_events
+from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS, Timeline
+from symtime_jax.timeline.stating import TimeStatements, dated_words
+
+if TYPE_CHECKING:
+    from symtime_jax.model.predictor import SymTime
+    from symtime_jax.model.reader import Progress, ReadText
+
+# The least probability of being an event: for any word, and for a verb that the parser finds too.
+_LIKELY_EVENT, _LIKELY_CLAUSE = 0.35, 0.05
+
+
+class NoEventError(InputError):
+    def __init__(
+        self, message: str = "No event was found in the story. Give English sentences that tell what happened."
+    ) -> None:
+        super().__init__(message)
+
+
+def named_events(implicit: str | Iterable[str]) -> list[str]:
+    named = list(dict.fromkeys(map(clean_event, [implicit] if isinstance(implicit, str) else implicit)))
+    if len(named) > MAX_IMPLICIT_EVENTS:
+        raise InputError(f"{len(named)} events are named, and the limit is {MAX_IMPLICIT_EVENTS}. Name fewer.")
+    return named
+
+
+class Draft:
+    """A document that has been checked and parsed, which needs no model."""
+
+    def __init__(
+        self,
+        story: str,
+        implicit: str | Iterable[str] = (),
+        created: Created = None,
+        day_first: bool | None = None,
+        source: str = "",
+    ) -> None:
+        clean_text(story, "the story", MAX_CHARACTERS)
+        self._named = named_events(implicit)
+        layout = lay_out(story)
+        self._times = Times(layout, created, day_first)
+        self.reading = parse_document(layout, self._times.date_lines)
+        if not self.reading.sentences:
+            raise NoEventError
+        self._quoter = Quoter(self.reading, source)
+
+    def finish(self, model: "SymTime") -> Timeline:
+        return place_events(self.account(model))
+
+    def account(self, model: "SymTime", progress: "Progress | None" = None) -> Account:
+        read = model.read(self.reading.story, progress) if model.spec.reads_once else None
+        statuses = self._statuses(read)
+        reading = self.reading.with_events({place for place, status in statuses.items() if status != NOT_HAPPENED})
+        denied = self.reading.with_events({place for place, status in statuses.items() if status == NOT_HAPPENED})
+        if not (reading.events or self._named):
+            raise NoEventError
+        if read is None and (count := len(reading.events)) > MAX_TOLD_EVENTS:
+            limit = f"the limit is {MAX_TOLD_EVENTS:,} for this model. Use {DEFAULT_READER}"
+            raise InputError(f"The story has {count:,} events, and {limit}.")
+        stated, named = TimeStatements(reading, self._times, self._quoter), [_unplaced(n, True) for n in self._named]
+        links = [*stated.links, *stated_links(reading, self._quoter)]
+        account = Account(reading.story, [*self._told(reading, statuses), *named], stated.dates, links)
+        account.not_happened = list(self._told(denied, statuses))
+        account.notes = [*self._times.notes, *self._unread_headings()]
+        self._guess(account, reading, model, read)
+        return account
+
+    def _statuses(self, read: "ReadText | None") -> dict[Place, str]:
+        """The main words of the events, and whether each happened."""
+        clauses, dated = set(self.reading.clause_heads()), set(dated_words(self.reading, self._times))
+        found = dict.fromkeys(clauses | dated, HAPPENED) if read is None else dict.fromkeys(dated, HAPPENED)
+        for (start, _), shares in zip(read.text.words, read.statuses(), strict=True) if read else ():
+            is_event = 1 - shares[STATUSES.index(NO_EVENT)]
+            if is_event >= _LIKELY_CLAUSE and (place := self.reading.place_of(start)):
+                is_likely = is_event >= _LIKELY_EVENT or place in clauses or place in dated
+                found |= {place: STATUSES[1 + int(np.argmax(shares[1:]))]} if is_likely else {}
+        for sentence, word in found:
+            token = self.reading.parses[sentence][word]
+            verb = token.head if token.dep_ in grammar.SUBJECTS and not grammar.children(token.head, "dobj") else token
+            is_denied = (
+                grammar.is_verb(verb) and grammar.is_negated(verb) and grammar.lemma(verb) != "be" * (verb != token)
+            )
+            if is_denied and (read is None or grammar.children(verb, "neg")):
+                found[sentence, word] = NOT_HAPPENED
+            elif any(each.norm_ == "will" for each in grammar.auxiliaries(token)):
+                found[sentence, word] = PLANNED
+        return found
+
+    def _told(self, reading: Reading, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
+        hours = stated_hours(reading)
+        for number, (text, sentence, word, offset) in enumerate(reading.events):
+            yield dataclasses.replace(
+                _unplaced(text, False),
+                spans=reading.spans_of(number),
+                head=reading.layout.in_input(offset, offset + len(word)),
+                planned=statuses[sentence, word.i] == PLANNED,
+                citations=(self._quoter.cite(offset),),
+                word=word.text,
+                hours=hours.get(number),
+            )
+
+    def _unread_headings(self) -> Iterator[str]:
+        """Those that seem to tell an event, which would else be lost in silence."""
+        layout, parsed = self.reading.layout, {sentence.paragraph for sentence in self.reading.sentences}
+        for number, block in enumerate(layout.blocks):
+            text = layout.story[block.start : block.end]
+            if (
+                block.kind == Kind.HEADING
+                and number not in parsed
+                and any(map(grammar.is_likely_verb, text.split()[1:]))
+            ):
+                yield f'"{text}" is taken for a heading, and tells no event. End it with a full stop if it does.'
+
+    def _guess(self, account: Account, reading: Reading, model: "SymTime", read: "ReadText | None") -> None:
+        """A question model places the implicit events, which it does better than a reader."""
+        sentences, told = [sentence.text for sentence in reading.sentences], range(len(reading.events))
+        events = [Placed(event.text, event.sentence) for event in reading.events]
+        events += [Placed(text, most_like(text, sentences), implicit=True) for text in self._named]
+        if read is None:
+            asker = Asker(model, sentences, events)
+            account.guesses, units = asker.about_all(), asker.durations(range(len(events)))
+        else:
+            words = [read.text.word_at(event.offset) for event in reading.events]
+            account.guesses = read_guesses(read, words, model.temperature)
+            units = dict(enumerate(typical_units(read.durations(words)))) if "duration" in model.estimates else {}
+            if self._named:
+                from symtime_jax.model.predictor import default_model
+
+                asker = Asker(default_model(), sentences, events)
+                account.guesses += asker.about_implicit()
+                units |= asker.durations(range(len(told), len(events)))
+        units |= {number: UNITS.index("minutes") for number in told if reading.events[number].is_saying}
+        for number, unit in units.items():
+            account.events[number] = dataclasses.replace(account.events[number], duration=UNITS[unit])
+
+
+def _unplaced(text: str, implicit: bool) -> TimelineEvent:
+    return TimelineEvent(text, implicit, 0, 0, None, False, 0, ())

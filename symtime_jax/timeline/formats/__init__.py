@@ -1,0 +1,1 @@
+"""A timeline in other forms, a module for each."""
