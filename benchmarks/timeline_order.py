@@ -4,34 +4,17 @@ import argparse
 import collections
 import json
 import statistics
-from collections.abc import Iterator
 
 from symtime_jax import SymTime, Timeline, TimelineEvent, build_timeline
 from symtime_jax.core.examples import Fields
 from symtime_jax.core.metrics import Reliability
-from symtime_jax.datasets.matres import read_matres
-from symtime_jax.datasets.registry import DATA_SETS, find_data
+from symtime_jax.datasets.registry import DATA_SETS
 
 DEV_SETS = ("documents", "timeset", "narrativetime")
 
 
 def rows_of(name: str) -> list[Fields]:
-    return list(matres_platinum()) if name == "matres" else DATA_SETS[name].rows("validation")
-
-
-def matres_platinum() -> Iterator[Fields]:
-    documents = collections.defaultdict(list)
-    for pair in read_matres(find_data("matres/platinum.txt").path, find_data("tempeval3/te3-platinum").path).pairs:
-        if pair.relation in ("before", "after"):
-            documents[pair.document].append(pair)
-    for pairs in documents.values():
-        sentences, relations = pairs[0].sentences, []
-        for pair in pairs:
-            a, b = (sum(len(s) + 1 for s in sentences[: t.sentence]) + t.offset for t in (pair.first, pair.second))
-            relations.append({"first": a, "relation": pair.relation, "second": b})
-        starts = sorted({relation[side] for relation in relations for side in ("first", "second")})
-        events = [{"id": start, "start": start} for start in starts]
-        yield {"text": " ".join(sentences), "events": events, "relations": relations}
+    return DATA_SETS[name].rows("validation" if name in DEV_SETS else "test")
 
 
 def found_events(row: Fields, timeline: Timeline) -> dict[object, TimelineEvent | None]:
@@ -69,7 +52,9 @@ def scores(rows: list[Fields], timelines: list[Timeline]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=DEV_SETS, help=f"Of {', '.join(DEV_SETS)}, and matres, a test set.")
+    parser.add_argument(
+        "sets", nargs="*", default=DEV_SETS, help=f"Of {', '.join(DEV_SETS)}, and matres_events, a test set."
+    )
     parser.add_argument("--model", default="symtime-reader")
     options = parser.parse_args()
     model = SymTime.load(options.model, both_ways=False)

@@ -21,9 +21,11 @@ os.environ["SYMTIME_CACHE_DIR"] = _cache.name
 from symtime_jax.cli.main import run  # noqa: E402
 from symtime_jax.nn.config import cache_compilation  # noqa: E402
 from symtime_jax.store.hub import find_file  # noqa: E402
+from symtime_jax.training.config import Source  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
 from tests.helpers import (  # noqa: E402
     CORPUS,
+    DOCUMENTS,
     HELD_OUT_DOCUMENT,
     ROOT,
     python,
@@ -67,6 +69,14 @@ def tiny_encoder(tmp_path_factory):
 def tiny_run(tmp_path_factory, tiny_base):
     """A finished LoRA run that has learnt from durations but not from distances. Tests copy it to change it."""
     config = tiny_config(tmp_path_factory.mktemp("run"), tiny_base)
+    train(config)
+    return Path(config.model_dir)
+
+
+@pytest.fixture(scope="session")
+def tiny_reader(tmp_path_factory, tiny_base):
+    spec = {"prompt": "document", "window": 64, "lora_rank": 16}
+    config = tiny_config(tmp_path_factory.mktemp("reader"), tiny_base, spec, sources=[Source(str(DOCUMENTS))], steps=2)
     train(config)
     return Path(config.model_dir)
 

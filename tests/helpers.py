@@ -13,6 +13,7 @@ from symtime_jax.training.config import Source, TrainConfig
 
 ROOT = Path(__file__).parents[1]
 LABELLED = ROOT / "examples" / "labelled.csv"
+DOCUMENTS = ROOT / "examples" / "documents.jsonl"
 STORIES = ROOT / "examples" / "stories.jsonl"
 CORPUS = ROOT / "examples" / "corpus"
 PAIRS = ROOT / "examples" / "pairs"

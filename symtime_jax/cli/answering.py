@@ -16,20 +16,24 @@ from symtime_jax.cli import options
 from symtime_jax.cli.console import (
     print_answers,
     print_consistency_scores,
+    print_document_scores,
     print_duration_scores,
     print_scores,
     progress_bar,
 )
 from symtime_jax.cli.options import ChosenModel, opened
+from symtime_jax.core.documents import LabelledDocument
 from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
 from symtime_jax.core.files import atomic
 from symtime_jax.core.hypotheses import Prediction, Query
 from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_durations
 from symtime_jax.core.paths import as_path, is_in_bucket
+from symtime_jax.datasets.documents import is_document, parse_document
 from symtime_jax.datasets.fields import answered_row, parse_distance, parse_duration, parse_labelled_query, parse_query
 from symtime_jax.datasets.predictions import mark_predictions
-from symtime_jax.datasets.rows import CheckedFile, Row, TextFile
+from symtime_jax.datasets.rows import CheckedFile, Row, TextFile, read_rows
+from symtime_jax.timeline.result import DEFAULT_READER
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +70,10 @@ def predict(
     dtype: options.Dtype = "auto",
     data_dir: options.DataDir = None,
     both_ways: options.BothWays = None,
+    model_only: options.ModelOnly = False,
 ) -> None:
     """Tell whether hypotheses hold in their stories."""
-    chosen, destination = ChosenModel(model, dtype, rule, both_ways), as_path(output) if output else None
+    chosen, destination = ChosenModel(model, dtype, rule, both_ways, model_only), as_path(output) if output else None
     with contextlib.ExitStack() as stack:
         if file is None:
             require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
@@ -95,7 +100,7 @@ def predict(
 def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel) -> Iterator[Answered]:
     queries = [(text, Query.of(story, text)) for text in hypotheses]
     symtime = model.load()
-    predictions = list(symtime.predict_stream(query for _, query in queries))
+    predictions = list(symtime.predict_stream((query for _, query in queries), model_only=model.model_only))
     if shortened := sum(prediction.truncated for prediction in predictions):
         warn_of_shortening(shortened, symtime.spec.window)
     for (text, query), prediction in zip(queries, predictions, strict=True):
@@ -125,7 +130,7 @@ def _writing(output: Path) -> Iterator[TextIO]:
 
 
 def evaluate(
-    file: Annotated[str, typer.Argument(help="Labelled hypotheses, in any format that `predict` reads.")],
+    file: Annotated[str, typer.Argument(help="Labelled hypotheses, in any format that `predict` reads; or documents.")],
     model: options.Model = options.DEFAULT_MODEL,
     rule: options.Rule = None,
     consistent: options.Consistent = False,
@@ -139,8 +144,9 @@ def evaluate(
     dtype: options.Dtype = "auto",
     data_dir: options.DataDir = None,
     both_ways: options.BothWays = None,
+    model_only: options.ModelOnly = False,
 ) -> None:
-    """Score a model, or a file of predictions, on labelled hypotheses; or a model on durations or distances."""
+    """Score a model or its predictions on labelled hypotheses; or a model on durations, distances or documents."""
     require(predictions is None or model == options.DEFAULT_MODEL, "Give either --model or --predictions, not both.")
     jobs = {
         "--predictions": predictions,
@@ -152,8 +158,14 @@ def evaluate(
     require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
     for flag, value in {"--rule": rule, "--both-ways" if both_ways else "--one-way": both_ways}.items():
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
-    chosen = ChosenModel(model, dtype, rule, both_ways)
+    chosen = ChosenModel(model, dtype, rule, both_ways, model_only)
     with opened(file, data_dir) as gold_file:
+        if is_document(next(read_rows(gold_file), Row(0, {})).fields):
+            require(
+                not given, f"{gold_file.name} holds documents, which {' and '.join(given)} is not for. Leave it out."
+            )
+            reader = chosen._replace(name=DEFAULT_READER) if model == options.DEFAULT_MODEL else chosen
+            return _evaluate_reader(CheckedFile(gold_file, parse_document, skip_invalid), reader, as_json)
         if durations or distances:
             unit_scores = (_score_durations if durations else _score_distances)(gold_file, chosen, skip_invalid)
             spans = "durations" if durations else "distances"
@@ -168,6 +180,15 @@ def evaluate(
             with opened(predictions, data_dir) as predictions_file:
                 scores = score(mark_predictions(predictions_file, (labelled for _, labelled in gold), len(gold)))
     return _print_json(scores) if as_json else print_scores(scores)
+
+
+def _evaluate_reader(documents: CheckedFile[LabelledDocument], model: ChosenModel, as_json: bool) -> None:
+    from symtime_jax.model.marking import score_documents
+
+    with progress_bar() as bar:
+        tracked = bar.track((each for _, each in documents), len(documents), description="Reading")
+        scores = dataclasses.asdict(score_documents(model.load(), tracked))
+    print(json.dumps(scores)) if as_json else print_document_scores(scores)
 
 
 def _score_answers(answers: Iterable[Marked]) -> Scores:
@@ -191,7 +212,7 @@ def _compare_with_consistent(answers: Iterable[Marked], as_json: bool) -> None:
 
 def _score_durations(file: TextFile, model: ChosenModel, skip_invalid: bool) -> DurationScores:
     gold, encoder = CheckedFile(file, parse_duration, skip_invalid), model.encoder()
-    gold.check(lambda row: encoder.encode(encoder.duration_question(row.story, row.event, row.verb_index)))
+    gold.check(lambda row: encoder.check_event(Event(row.event, row.story, row.verb_index)))
     examples = [example for _, example in gold]
     events = [Event(example.event, example.story, example.verb_index) for example in examples]
     return score_durations(model.load().durations(events), [example.unit for example in examples])
@@ -199,7 +220,8 @@ def _score_durations(file: TextFile, model: ChosenModel, skip_invalid: bool) -> 
 
 def _score_distances(file: TextFile, model: ChosenModel, skip_invalid: bool) -> DurationScores:
     estimates, labels = [], []
-    for _, (_, unit), said in answer_file(CheckedFile(file, parse_distance, skip_invalid), lambda row: row[0], model):
+    rows = CheckedFile(file, parse_distance, skip_invalid)
+    for _, (_, unit), said in answer_file(rows, lambda row: row[0], model._replace(model_only=True)):
         if said.distance is None:
             raise ModelError("This model had no distance labels. Use one that did, such as symtime-base.")
         estimates.append(said.distance)
@@ -217,7 +239,7 @@ def answer_file(
     """Checks that every row fits the model, and only then loads its weights."""
     encoder = model.encoder()
     rows.check(lambda item: encoder.check(query_of(item)))
-    predictions = model.load().predict_stream(query_of(item) for _, item in rows)
+    predictions = model.load().predict_stream((query_of(item) for _, item in rows), model_only=model.model_only)
     shortened = 0
     with progress_bar(show_progress) as bar:
         task = bar.add_task("Answering", total=len(rows))
@@ -226,7 +248,7 @@ def answer_file(
             yield row, item, prediction
             bar.advance(task)
     if shortened:
-        warn_of_shortening(shortened, encoder.spec.window)
+        warn_of_shortening(shortened, encoder.window)
     if rows.skipped_lines:
         logger.warning("Skipped %d of %d rows.", len(rows.skipped_lines), len(rows.skipped_lines) + len(rows))
 

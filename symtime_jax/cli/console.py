@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TextIO
 
@@ -26,7 +27,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
 _MAX_STORY_SHOWN = 1000
-_FILE_WIDTH = 200
+_FILE_WIDTH, _REASON_WIDTH = 200, 30
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -77,7 +78,7 @@ def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> No
             for _, prediction in rows:
                 verdict = Text("yes", "green") if prediction.holds else Text("no", "red")
                 why = "\n".join(_reasons(prediction))
-                table.add_row(_hypothesis(prediction), verdict, _percent(prediction.probability), why)
+                table.add_row(_hypothesis(prediction), verdict, _percent(prediction.probability), plain(why))
             console.print(table)
 
 
@@ -106,6 +107,12 @@ def print_duration_scores(scores: DurationScores, spans: str) -> None:
     print_table(f"Percent right, of {scores.events:,} {spans}", ["", "Exact", "Within one unit", "Spearman"], rows)
 
 
+def print_document_scores(scores: Mapping[str, float | None]) -> None:
+    names = {"start": "Start", "as_told": "As told", "end": "End", "event_f1": "Events' F1"}
+    row = ["-" if (score := scores[name]) is None else f"{score:.2f}" for name in names]
+    print_table(f"Percent, of {scores['pairs']:,} pairs in {scores['documents']:,} documents", [*names.values()], [row])
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(title=plain(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name in header:
@@ -131,7 +138,9 @@ def _hypothesis(prediction: Prediction) -> Text:
 
 def _reasons(prediction: Prediction) -> Iterator[str]:
     """What the model makes of the first event."""
-    if (first := prediction.starts_before) is not None:
+    if prediction.reason:
+        yield from textwrap.wrap(prediction.reason, _REASON_WIDTH)
+    elif (first := prediction.starts_before) is not None:
         yield f"starts first ({_percent(first)})" if first > 0.5 else f"starts second ({_percent(1 - first)})"
     for wording, units in (("{} apart", prediction.distance), ("lasts {}", prediction.duration)):
         if units:

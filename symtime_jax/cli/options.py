@@ -19,12 +19,14 @@ from symtime_jax.datasets.rows import TextFile
 if TYPE_CHECKING:
     from symtime_jax.model.encoding import QuestionEncoder
     from symtime_jax.model.predictor import SymTime
+    from symtime_jax.model.windows import DocumentEncoder
+    from symtime_jax.store.models import SavedModel
 
 
 DEFAULT_MODEL = "symtime-base"
 
 Model = Annotated[
-    str, typer.Option(help="symtime-base, symtime-large, an export, a run or a t5x checkpoint, here or in a bucket.")
+    str, typer.Option(help="symtime-base, symtime-reader, an export, a run or a t5x checkpoint, here or in a bucket.")
 ]
 Dtype = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 on a TPU or a recent GPU.")]
 Rule = Annotated[str | None, typer.Option(help="Use one half of a blended model alone: probabilistic or direct.")]
@@ -39,6 +41,9 @@ BothWays = Annotated[
         "Default: as the model was trained.",
         show_default=False,
     ),
+]
+ModelOnly = Annotated[
+    bool, typer.Option("--model-only", help="Ask the model even where the story states the times or the order.")
 ]
 SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="Report bad rows and go on without them.")]
 DataDir = Annotated[
@@ -91,14 +96,20 @@ class ChosenModel(NamedTuple):
     dtype: str
     rule: str | None = None
     both_ways: bool | None = None
+    model_only: bool = False
 
-    def encoder(self) -> "QuestionEncoder":
-        """What tells whether a row fits the model, without its weights."""
-        from symtime_jax.model.encoding import QuestionEncoder
+    def saved(self) -> "SavedModel":
         from symtime_jax.store.models import SavedModel
 
-        saved = SavedModel.open(self.name)
-        return QuestionEncoder(saved.manifest.spec.answering_by(self.rule), saved.vocabulary())
+        return SavedModel.open(self.name)
+
+    def encoder(self) -> "QuestionEncoder | DocumentEncoder":
+        """What tells whether a row fits the model, without its weights."""
+        from symtime_jax.model.encoding import QuestionEncoder
+        from symtime_jax.model.windows import DocumentEncoder
+
+        spec, vocabulary = (saved := self.saved()).manifest.spec.answering_by(self.rule), saved.vocabulary()
+        return DocumentEncoder.for_answering(spec, vocabulary) if spec.reads_once else QuestionEncoder(spec, vocabulary)
 
     def load(self) -> "SymTime":
         from symtime_jax.model.predictor import SymTime

@@ -23,6 +23,7 @@ from symtime_jax.core.examples import Example, Fields
 from symtime_jax.core.hypotheses import clean_text
 from symtime_jax.core.units import unit_number
 from symtime_jax.datasets.fields import parse_example
+from symtime_jax.datasets.matres import MatresPair
 from symtime_jax.datasets.rows import field_name
 
 _PASSAGE_WORDS = 160
@@ -133,6 +134,24 @@ def from_chains(rows: Iterable[Fields]) -> Iterator[Fields]:
         events = [event | {"id": event["key"], "text": event["key"]} for event in row["events"]]
         pairs = dict.fromkeys(pair for chain in row["order"] for pair in itertools.combinations(chain, 2))
         yield row | {"events": events, "relations": [_relation(first, "before", second) for first, second in pairs]}
+
+
+def from_matres(pairs: Iterable[MatresPair]) -> Iterator[Fields]:
+    """Whole documents, with their before and after pairs."""
+    by_document = collections.defaultdict(list)
+    for pair in (each for each in pairs if each.relation in ("before", "after")):
+        by_document[pair.document].append(pair)
+    for document, its_pairs in by_document.items():
+        sentences = its_pairs[0].sentences
+        starts = [0, *itertools.accumulate(len(sentence) + 1 for sentence in sentences)]
+        relations = [
+            _relation(starts[a.sentence] + a.offset, pair.relation, starts[b.sentence] + b.offset)
+            for pair in its_pairs
+            for a, b in [(pair.first, pair.second)]
+        ]
+        ids = sorted({each[side] for each in relations for side in ("first", "second")})
+        events = [{"id": start, "start": start, "status": STATUSES} for start in ids]
+        yield {"document": document, "text": " ".join(sentences), "events": events, "relations": relations}
 
 
 def from_litbank(rows: Iterable[Fields]) -> Iterator[Fields]:

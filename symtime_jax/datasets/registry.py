@@ -21,6 +21,7 @@ from symtime_jax.datasets.tracie import Labelled, split_easy_hard
 
 TRAIN, VALIDATION, FULL_TRAIN, TEST = "train", "validation", "full_train", "test"
 Reader = Callable[[DataDir], Iterable[Fields]]
+_READ_ONCE = "read once"
 _PREPARED_FILES = {"documents": {VALIDATION: "dev.jsonl"}} | {
     name: {TRAIN: "train.jsonl.gz", VALIDATION: "dev.jsonl.gz"}
     for name in ("uds_time_pairs", "litbank_events", "narrativetime", "eventstoryline")
@@ -121,8 +122,9 @@ def _matres(*files: Download, context: str = "sentences", most: int | None = Non
         paths = [find_data(file.path, data_dir).path for file in files]
         if files[0] in _CONTRAST:
             return matres.rows_of(matres.read_contrast_set(paths[0]), context)
-        documents = find_data(_TEMPEVAL3.path, data_dir).path
-        rows = [row for path in paths for row in matres.rows_of(matres.read_matres(path, documents).pairs, context)]
+        texts = find_data(_TEMPEVAL3.path, data_dir).path
+        pairs = [pair for path in paths for pair in matres.read_matres(path, texts).pairs]
+        rows = list(documents.from_matres(pairs)) if context == _READ_ONCE else matres.rows_of(pairs, context)
         return random.Random(0).sample(rows, min(most, len(rows))) if most else rows
 
     return read
@@ -265,6 +267,14 @@ DATA_SETS = {
         readers={
             FULL_TRAIN: _matres(_TIMEBANK, _AQUAINT, context="document"),
             TEST: _matres(_PLATINUM, context="document"),
+        },
+    ),
+    "matres_events": dataclasses.replace(
+        _MATRES,
+        summary="MATRES, as whole documents with their events",
+        readers={
+            FULL_TRAIN: _matres(_TIMEBANK, _AQUAINT, context=_READ_ONCE),
+            TEST: _matres(_PLATINUM, context=_READ_ONCE),
         },
     ),
     "matres_1200": dataclasses.replace(

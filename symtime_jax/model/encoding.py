@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symtime_jax.core.errors import InputError, ModelError
-from symtime_jax.core.examples import DurationExample, Example, OrderExample
+from symtime_jax.core.examples import DurationExample, Event, Example, OrderExample
 from symtime_jax.core.hypotheses import Comparison, Query
 from symtime_jax.core.prompts import END_ID, PROMPTS, VERB_MARKER_ID, Pieces, Prompt
 from symtime_jax.nn.network import ModelSpec, TokenRows
@@ -106,6 +106,9 @@ class QuestionEncoder:
         story, pair = query.story, query.hypothesis.comparison
         for question in filter(None, dict.fromkeys(self.questions(story, pair) + self.start_questions(story, pair))):
             self._frame(question)
+
+    def check_event(self, event: Event) -> None:
+        self.encode(self.duration_question(event.story, event.text, event.verb_index))
 
     def shortens(self, example: Example) -> bool:
         return sum(self.encode(question).truncated for question in self.questions_of(example) if question) > 0

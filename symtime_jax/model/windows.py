@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from symtime_jax.core.errors import InputError
+from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.prompts import END_ID
 from symtime_jax.model.encoding import load_sentencepiece
@@ -54,6 +55,9 @@ class DocumentEncoder:
     def check(self, query: Query) -> None:
         """Raises `InputError` if an event is too long for a window."""
         self._named(query.hypothesis.comparison[:2])
+
+    def check_event(self, event: Event) -> None:
+        self._named([event.text])
 
     def tokenize(self, text: str) -> Tokenized:
         """SentencePiece never joins what a space parts, so each run of characters is tokenised alone."""

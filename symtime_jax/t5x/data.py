@@ -18,7 +18,8 @@ from symtime_jax.core.units import UNITS
 from symtime_jax.model.encoding import MIN_STORY_TOKENS, round_up
 from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.batches import token_features
-from symtime_tasks import TaskSettings, register_file
+from symtime_jax.training.reading import ROW_FEATURES
+from symtime_tasks import TaskSettings, register_documents, register_file
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,14 @@ def task(
     return _file_task(tuple(files.items())) if files else name
 
 
+@functools.cache
+def reading_task(name: str, train: str | None = None, validation: str | None = None) -> str:
+    """As `task`, for the read-once model."""
+    require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
+    files = {split: file for split, file in {"train": train, "validation": validation}.items() if file}
+    return str(register_documents(unused_name(train), files).name) if train else name
+
+
 def mixture(rates: Sequence[tuple[str | None, float]]) -> str:
     """The tasks at their rates, without those that are None or have a rate of 0."""
     return _mixture(tuple((name, rate) for name, rate in rates if name and rate))
@@ -45,6 +54,8 @@ def mixture(rates: Sequence[tuple[str | None, float]]) -> str:
 
 def feature_lengths(spec: ModelSpec, inputs: int, targets: int, duration_inputs: int) -> dict[str, int]:
     """A duration question that shows its story gets as much room as an order question."""
+    if spec.reads_once:
+        return dict.fromkeys(ROW_FEATURES, spec.window)
     shortest = len(PROMPTS[spec.prompt].order_target(True, 0))
     require(targets >= shortest, f"TARGET_LENGTH is {targets}, which would cut labels off. Use {shortest} or more.")
     lengths = {"inputs": inputs, "direct_inputs": inputs, "targets": targets}
@@ -89,13 +100,15 @@ def _check_lengths(tasks: Iterable[seqio.Task], dataset: utils.DatasetConfig) ->
 
 def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
     """Which of `distance` and `duration` have labels in a sample of the training data."""
-    prompt = PROMPTS[TaskSettings().spec.prompt]
-    units = range(len(UNITS))
-    kinds = {tuple(prompt.duration_target(unit)): "duration" for unit in units}
-    kinds |= {tuple(prompt.order_target(before, unit)): "distance" for unit in units for before in (True, False)}
     rows = seqio.get_mixture_or_task(dataset.mixture_or_task_name).get_dataset(
         dataset.task_feature_lengths, dataset.split, shuffle=True, seed=0, num_epochs=_SAMPLE
     )
+    if TaskSettings().spec.reads_once:
+        sample = rows.take(_SAMPLE).as_numpy_iterator()
+        return {name for row in sample for name in ("distance", "duration") if row[name].max() >= 0}
+    prompt, units = PROMPTS[TaskSettings().spec.prompt], range(len(UNITS))
+    kinds = {tuple(prompt.duration_target(unit)): "duration" for unit in units}
+    kinds |= {tuple(prompt.order_target(before, unit)): "distance" for unit in units for before in (True, False)}
     targets = {tuple(row["targets"].tolist()) for row in rows.take(_SAMPLE).as_numpy_iterator()}
     return {kinds[target] for target in targets if target in kinds}
 

@@ -27,7 +27,10 @@ def checkpoint(path: str) -> str:
 
 
 def spec(path: str) -> ModelSpec:
-    return open_run(path).manifest.spec
+    found = open_run(path).manifest.spec
+    if found.reads_once:
+        raise ModelError(f"{path} is a read-once model. Give it to `symtime evaluate` or `symtime timeline`.")
+    return found
 
 
 def architecture(path: str) -> Architecture:

@@ -1,4 +1,4 @@
-"""PatternTime, the duration model and SymTime as t5x models, and their optimisers."""
+"""PatternTime, the duration model, SymTime and the read-once model as t5x models, and their optimisers."""
 
 from __future__ import annotations
 
@@ -15,22 +15,24 @@ import seqio
 from flax.linen.partitioning import AxisMetadata
 from t5x import adafactor, metrics, models, optimizers
 
-from symtime_jax.core.errors import require
+from symtime_jax.core.errors import ConfigError, require
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.network import ModelSpec, SymTimeNetwork
 from symtime_jax.nn.params import flatten, is_trainable, nest
-from symtime_jax.training.batches import token_features
 from symtime_jax.training.config import AdamW
 from symtime_jax.training.losses import (
     Batch,
     BatchLosses,
+    Losses,
     Params,
     answer_rows,
     answer_tokens,
     direct_losses,
     joint_losses,
 )
+from symtime_jax.training.reading import ReadingLosses, from_features, reading_losses
 from symtime_tasks.features import BlendedFeatureConverter, QuestionFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.reading import ReaderFeatureConverter
 from symtime_tasks.settings import t5_vocabulary
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ class _Model(models.BaseModel):
         self.input_vocabulary = self.output_vocabulary = t5_vocabulary(module.spec.base_model)
         self._unit_loss_weight, self._microbatches = unit_loss_weight, microbatches
         self._check_spec()
-        if "direct_inputs" in token_features(module.spec):
+        if module.spec.is_blended:
             self.FEATURE_CONVERTER_CLS = BlendedFeatureConverter
 
     def _check_spec(self) -> None:
@@ -70,17 +72,20 @@ class _Model(models.BaseModel):
         self, rng: Array, input_shapes: Mapping[str, Any], input_types: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
         """No parameter's shape depends on the batch's. t5x wants the axes as a collection beside the values."""
-        boxes = flatten(self.module.init(rng, smallest_inputs(), enable_dropout=False)["params"])
+        boxes = flatten(self.module.init(rng, self.module.smallest_inputs(), enable_dropout=False)["params"])
         axes = {f"{path}_axes": AxisMetadata(box.names) for path, box in boxes.items()}
         return {"params": nest(nn.unbox(boxes)), "params_axes": nest(axes)}
 
     def loss_fn(self, params: Params, batch: Batch, dropout_rng: Array | None) -> tuple[Array, dict[str, Any]]:
-        # t5x differentiates every parameter. This keeps a frozen matrix's gradient from being computed.
-        spec = self.module.spec
-        held = {
-            path: p if is_trainable(path, spec) else jax.lax.stop_gradient(p) for path, p in flatten(params).items()
-        }
-        losses, examples = self._losses(nest(held), batch, dropout_rng)
+        losses, examples = self._losses(self._held(params), batch, dropout_rng)
+        return self._reported(losses, examples)
+
+    def _held(self, params: Params) -> Params:
+        """t5x differentiates every parameter. This keeps a frozen matrix's gradient from being computed."""
+        spec, flat = self.module.spec, flatten(params)
+        return nest({path: p if is_trainable(path, spec) else jax.lax.stop_gradient(p) for path, p in flat.items()})
+
+    def _reported(self, losses: Losses | ReadingLosses, examples: Array) -> tuple[Array, dict[str, Any]]:
         total = losses.total(self._unit_loss_weight)
         sums = {"loss": total, **losses.sums()}
         logged: dict[str, Any] = {name: clu.metrics.Average(value, examples) for name, value in sums.items()}
@@ -132,6 +137,26 @@ class SymTimeModel(_Model):
 
     def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
         return joint_losses(self.module, params, batch, dropout_rng)
+
+
+class ReaderModel(_Model):
+    """The read-once form. An example is a row of windows. `symtime evaluate` and `symtime timeline` run it."""
+
+    FEATURE_CONVERTER_CLS = ReaderFeatureConverter
+
+    def _check_spec(self) -> None:
+        require(self.module.spec.reads_once, "ReaderModel is the read-once form. Set prompt='document'.")
+
+    def loss_fn(self, params: Params, batch: Batch, dropout_rng: Array | None) -> tuple[Array, dict[str, Any]]:
+        inputs, labels = from_features(batch)
+        rngs = None if dropout_rng is None else {"dropout": dropout_rng}
+        outputs: Any = self.module.apply({"params": self._held(params)}, inputs, enable_dropout=bool(rngs), rngs=rngs)
+        loss, logged = self._reported(reading_losses(outputs, labels), jnp.sum(batch["inputs"][:, 0] > 0))
+        is_right, is_pair = outputs[1].relation.argmax(axis=-1) == labels.relation.ravel(), labels.weight.ravel() > 0
+        return loss, logged | {"accuracy": clu.metrics.Average(100.0 * jnp.sum(is_right & is_pair), is_pair.sum())}
+
+    def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
+        raise ConfigError("A read-once model scores no targets. Use `symtime evaluate`.")
 
 
 def model_for(

@@ -23,7 +23,8 @@ _OPENING_BLOCKS, _WORDS_BESIDE_A_DATE_LINE = 6, 2
 _TENSE = re.compile(
     r"(?P<ahead>\b(?:will|shall|won't|going to|due|(?:is|are) (?:\w+ )?to|plans?|expects?|intends?|upcoming)\b|'ll\b)"
     r"(?: (?:\w+ly |not |also )?(?:be |have )?\w+)?"
-    r"|(?P<either>\b(?:would|scheduled|planned|expected|postponed|booked|set) (?:for|to|until|be)\b(?: be)?(?: [a-z]+)?)"
+    r"|(?P<either>\b(?:would|scheduled|planned|expected|postponed|booked|set) (?:for|to|until|be)\b"
+    r"(?: be)?(?: [a-z]+)?)"
     r"|(?P<perfect>\bha(?:d|ving) (?:\w+ly |already |just |also |first |not |never )?"
     r"(?!(?:an?|the|to|no|his|her|its|their|my|our|some|two|three)\b)[a-z]+)"
     r"|\b(?:[a-z]{2,}ed|was|were|had|did|said|told|took|made|came|went|left|began|won|lost|met|sent|fell|hit|held|broke"

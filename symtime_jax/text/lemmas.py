@@ -13,6 +13,11 @@ _VERBS |= {"flight": "fly", "wedding": "marry", "marriage": "marry", "admission"
 _VERBS |= {"decision": "decide", "invasion": "invade", "receipt": "receive", "application": "apply", "gone": "go"}
 
 
+def can_be(word: str, kind: str) -> bool:
+    """`kind` is `VERB` or `NOUN`."""
+    return kind in lemminflect.getAllLemmas(word)
+
+
 def roots(text: str) -> set[str]:
     return set(map(root, content_words(text)))
 
@@ -21,4 +26,4 @@ def roots(text: str) -> set[str]:
 def root(word: str) -> str:
     lemmas = lemminflect.getAllLemmas(word := word.lower())
     lemma = _VERBS.get(word) or next((lemmas[kind][0] for kind in ("VERB", "NOUN") if kind in lemmas), word)
-    return word if word.isdigit() else stem(_VERBS.get(lemma, lemma))[:_LETTERS]
+    return word if word.isdigit() else stem(stem(_VERBS.get(lemma, lemma)))[:_LETTERS]

@@ -5,6 +5,7 @@ import re
 from typing import Protocol
 
 from symtime_jax.core.dates import Moment
+from symtime_jax.core.errors import InputError
 
 DOUBTFUL_BELOW = 0.7
 STATED, DERIVED, ESTIMATED, CORRECTED = "stated", "derived", "estimated", "corrected"
@@ -85,6 +86,12 @@ class TimelineEvent:
     word: str = ""
     hours: float | None = None
     corrections: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for value in filter(None, (self.date, self.until, self.earliest, self.latest)):
+            Moment.parse(value)
+        if self.basis not in (STATED, DERIVED, ESTIMATED, CORRECTED):
+            raise InputError(f"the basis is {self.basis[:40]!r}. Use {STATED}, {DERIVED}, {ESTIMATED} or {CORRECTED}.")
 
     @property
     def title(self) -> str:

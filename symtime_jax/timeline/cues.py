@@ -43,10 +43,22 @@ def stated_hours(reading: Reading) -> dict[int, float]:
     hours, parses = {}, dict(enumerate(reading.parses))
     for candidate in find_durations(reading.sentences):
         event = reading.event_at(candidate.index, candidate.match.start())
-        if event is not None and not reading.events[event].is_saying:
-            for fields in candidate.confirm(parses):
-                hours[event] = fields["hours"]
+        events = [event, *_measured_by(reading, candidate.index, candidate.match.start())]
+        for fields in candidate.confirm(parses):
+            hours |= {n: fields["hours"] for n in events if n is not None and not reading.events[n].is_saying}
     return hours
+
+
+def _measured_by(reading: Reading, sentence: int, character: int) -> Iterator[int | None]:
+    """In "the strike began in May and lasted a week", the strike and its beginning."""
+    word = grammar.tokens_in(reading.parses[sentence], character, character + 1)
+    verb = word and (word[0] if grammar.is_verb(word[0]) else word[0].head)
+    if (
+        verb
+        and grammar.lemma(verb) in ("last", "take", "continue")
+        and (subject := grammar.subject_of(verb)) is not None
+    ):
+        yield from (reading.event_of(sentence, each) for each in (subject, subject.head))
 
 
 def stated_links(reading: Reading, quoter: Quoter) -> Iterator[Linked]:

@@ -12,7 +12,7 @@ from symtime_jax.core.dates import Moment
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import MAX_EVENT_CHARACTERS, Hypothesis, Prediction, clean_text
 from symtime_jax.text.amounts import amount_of
-from symtime_jax.text.lemmas import root, roots
+from symtime_jax.text.lemmas import can_be, root, roots
 from symtime_jax.text.moments import hours_between
 from symtime_jax.timeline.bars import ESTIMATED, Answer, TimelineEvent
 
@@ -22,18 +22,25 @@ EXAMPLE = "Did the alarm ring before the guard arrived?"
 _CUES = {
     "before": r"before|prior to|earlier than|sooner than|ahead of|preced(?:e[ds]?|ing)|by the time|in advance of",
     "after": r"after|later than|subsequent to|follow(?:ed|s|ing)?|since",
-    "during": r"during|while|whilst|when|at the (?:same )?time (?:as|of|that)|overlap(?:ped|s)?(?: with)?|coincide[ds]? with",
+    "during": r"during|while|whilst|when|at the (?:same )?time (?:as|of|that)"
+    r"|overlap(?:ped|s)?(?: with)?|coincide[ds]? with",
 }
 _CUE = re.compile(r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _CUES.items()) + r")\b", re.IGNORECASE)
-_OPENING = re.compile(r"^(?:is it true that|did|does|do|was|were|is|are|had|has|have|will)\b ", re.IGNORECASE)
+_HELPER = "(?:did|does|do|was|were|is|are|had|has|have|will)"
+_HOW_LONG, _HAPPENED = (
+    r"(?:for )?how (?:long|much time|many \w+)",
+    "(?:happen(?:ed|s)|came|occurred|took place|began|was)",
+)
+_OPENING = re.compile(rf"^(?:is it true that|{_HELPER}) ", re.IGNORECASE)
 _ENDS = re.compile(r"\b(?:end(?:ed|s)?|finish(?:ed|es)?|stop(?:ped|s)?|cease[ds]?|conclude[ds]?|over(?= *$))\b", re.I)
 _FILLERS = re.compile(
-    r"\b(?:already|still|yet|ever|start(?:ed|s)?|beg[aiu]ns?|happen(?:ed|s|ing)?|occur(?:red|s)?|t(?:ook|akes?|aken) place"
-    r"|going on|under ?way|ongoing|c[ao]me(?= *$)|last(?= *$))\b",
+    r"\b(?:already|still|yet|ever|start(?:ed|s)?|beg[aiu]ns?|happen(?:ed|s|ing)?|occur(?:red|s)?"
+    r"|t(?:ook|akes?|aken) place|going on|under ?way|ongoing|c[ao]me(?= *$)|last(?= *$))\b",
     re.IGNORECASE,
 )
 _TOLD_ABOVE, _UNSURE_BELOW, _SURE = 0.55, 0.55, 0.99
 _IN_SENTENCE, _MAIN_WORD = 0.5, 0.5  # Beside 1 for having all the words in the event's own phrase.
+_BEFORE_A_NOUN = ("the", "a", "an", "his", "her", "its", "their", "our", "my", "of", "at", "in", "on", "for")
 _LISTED = 20
 
 Judge = Callable[[Hypothesis], Prediction]
@@ -57,12 +64,12 @@ class Questioning:
     def answer(self, question: str) -> Answer:
         text = clean_text(question, "the question", 2 * MAX_EVENT_CHARACTERS, trailing="?. ")
         forms: dict[str, Callable[..., Answer]] = {
-            r"how (?:long|much time|many \w+)\b.*?\b(?:between|from) (.+ (?:and|to|until) .+)": self._apart,
-            r"how (?:long|much time|many \w+) (?:after|before) (.+ (?:did|was|were|had|will) .+)": self._apart,
-            r"(?:for )?how (?:long|many \w+) (?:did|was|were|has|had|is|does|will) (.+?)(?: last| take| go on)?": self._length,
-            r"what (?:happened|happens|came|occurred|took place) (before|after|between|during|prior to) (.+)": self._around,
-            r"(?:when|(?:on |at |in )?(?:what|which) (?:date|day|time|year|month)) (?:did|was|were|is|will|does) (.+)": self._when,
-            r"(?:which|what) (?:came|happened|started|began|was) (first|earlier|last|later)[,:]? (.+ or .+)": self._which,
+            rf"{_HOW_LONG}\b.*?\b(?:between|from) (.+ (?:and|to|until) .+)": self._apart,
+            rf"{_HOW_LONG} (?:after|before) (.+ (?:did|was|were|had|will) .+)": self._apart,
+            rf"{_HOW_LONG} {_HELPER} (.+?)(?: last| take| go on)?(?: for)?": self._length,
+            rf"what {_HAPPENED} (before|after|between|during|prior to) (.+)": self._around,
+            rf"(?:when|(?:on |at |in )?(?:what|which) (?:date|day|time|year|month)) {_HELPER} (.+)": self._when,
+            rf"(?:which|what) {_HAPPENED} (first|earlier|last|later)[,:]? (.+ or .+)": self._which,
             r"(?!(?:who|why|how|what|where|which)\b)(.+)": self._whether,
         }
         for form, answer in forms.items():
@@ -74,9 +81,7 @@ class Questioning:
         text = _OPENING.sub(
             "", re.sub(r"(?i)(.+) and (.+) (overlap|(?:happen )?at the same time)$", r"\1 during \2", question)
         )
-        if not (splits := list(self._splits(text, _CUE))):
-            raise _not_understood(question)
-        a, cue, b = max(splits, key=_likeness)
+        a, cue, b = self._split(text, _CUE)
         relation = str(cue.lastgroup)
         if cue[0].lower() == "when":
             is_past = re.search(r"(?i)^had\b|\b(?:already|yet)\b", question) or a.is_end
@@ -129,7 +134,7 @@ class Questioning:
         )
 
     def _apart(self, both: str) -> Answer:
-        a, _, b = max(self._splits(both, re.compile(r"\b(?:and|to|until|did|was|were|had|will)\b")), key=_likeness)
+        a, _, b = self._split(both, re.compile(r"\b(?:and|to|until|did|was|were|had|will)\b"))
         if a.event is None or b.event is None or self._denial(a, b):
             return self._denial(a, b) or Answer(UNKNOWN, 0.0, _untold(a, b))
         reason = f"{_described(a.event)} {_described(b.event)}"
@@ -141,10 +146,7 @@ class Questioning:
 
     def _around(self, cue: str, words: str) -> Answer:
         cue = cue.lower()
-        splits = list(self._splits(words, re.compile(r"\band\b"))) if cue == "between" else []
-        named = max(splits, key=_likeness)[::2] if splits else (self._meant(words),)
-        if cue == "between" and not splits:
-            raise _not_understood(f"What happened between {words}")
+        named = self._split(words, re.compile(r"\band\b"))[::2] if cue == "between" else (self._meant(words),)
         marks = sorted((each.event for each in named if each.event), key=lambda event: event.start)
         if len(marks) < len(named) or self._denial(*named):
             return self._denial(*named) or Answer(UNKNOWN, 0.0, _untold(*named))
@@ -163,10 +165,17 @@ class Questioning:
         return Answer(listed or "nothing", probability, " ".join(map(_described, marks)), found)
 
     def _which(self, side: str, both: str) -> Answer:
-        a, _, b = max(self._splits(both, re.compile(r"\bor\b")), key=_likeness)
+        a, _, b = self._split(both, re.compile(r"\bor\b"))
         found = self._whether(f"{a.words} before {b.words}")
         is_first = (found.answer == YES) == (side.lower() in ("first", "earlier"))
         return found if found.answer == UNKNOWN else dataclasses.replace(found, answer=(a if is_first else b).words)
+
+    def _split(self, text: str, cues: re.Pattern[str]) -> tuple[_Meant, re.Match[str], _Meant]:
+        """At the cue that leaves the two parts most like events."""
+        best = max(self._splits(text, cues), key=lambda split: split[0].likeness + split[2].likeness, default=None)
+        if best is None:
+            raise _not_understood(text)
+        return best
 
     def _splits(self, text: str, cues: re.Pattern[str]) -> Iterator[tuple[_Meant, re.Match[str], _Meant]]:
         for cue in cues.finditer(text):
@@ -178,9 +187,12 @@ class Questioning:
 
     def _meant(self, words: str) -> _Meant:
         wanted, ending = roots(_FILLERS.sub("", words)) or roots(words), _ENDS.search(words)
+        is_noun = not _has_verb(_FILLERS.sub("", _ENDS.sub("", words)))
         options = [(wanted, False)] + ([(wanted - {root(ending[0])}, True)] if ending else [])
         scored = (
-            (_alike(each, event), is_end, event) for each, is_end in options for event in (*self._events, *self._denied)
+            (_alike(each, is_noun, event), is_end, event)
+            for each, is_end in options
+            for event in (*self._events, *self._denied)
         )
         likeness, is_end, event = max(scored, key=lambda option: (option[0], not option[1]))
         if ending and root(event.word) == root(ending[0]):  # The text tells the end as an event of its own.
@@ -197,20 +209,23 @@ class Questioning:
         )
 
 
-def _alike(wanted: set[str], event: TimelineEvent) -> float:
-    """A told event has its main word in the question, or else nearly all of the question's words."""
+def _alike(wanted: set[str], is_noun: bool, event: TimelineEvent) -> float:
+    """A told event has its main word in the question, or nearly all of the question's words, or half of a noun's."""
     own, around = _roots(event.text), _roots(" ".join(each.quotation for each in event.citations))
     share = (len(wanted & own) + _IN_SENTENCE * len(wanted & around - own)) / max(len(wanted), 1)
-    is_named = root(event.word) in wanted if event.word else share > 0.5
+    is_named = root(event.word) in wanted or (share >= 0.5 and (is_noun or not event.word))
     fit = len(wanted & own) / max(len(own), 1) / 10 + (event.basis != ESTIMATED) / 20  # Between equals.
-    return share + _MAIN_WORD + fit if is_named else share * _TOLD_ABOVE / 0.8 + fit * (share > 0.8)
+    main = _MAIN_WORD if root(event.word) in wanted else _MAIN_WORD / 5
+    return share + main + fit if is_named else share * _TOLD_ABOVE / 0.8 + fit * (share > 0.8)
+
+
+def _has_verb(words: str) -> bool:
+    """After an article or a preposition a word is taken for a noun, if it can be one."""
+    pairs = itertools.pairwise(["the", *words.lower().split()])
+    return any(can_be(word, "VERB") and not (can_be(word, "NOUN") and last in _BEFORE_A_NOUN) for last, word in pairs)
 
 
 _roots = functools.lru_cache(maxsize=10_000)(roots)
-
-
-def _likeness(split: tuple[_Meant, re.Match[str], _Meant]) -> float:
-    return split[0].likeness + split[2].likeness
 
 
 def _order(a: _Meant, b: _Meant) -> tuple[bool, float]:

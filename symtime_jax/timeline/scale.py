@@ -1,4 +1,4 @@
-"""Where the bars go: on a calendar whose long empty stretches are folded, or on the axis of order if nothing is dated."""
+"""Where the bars go: on a calendar with its long empty stretches folded or, with no dates, on the axis of order."""
 
 import itertools
 import math

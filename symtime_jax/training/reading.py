@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import logging
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax
@@ -23,11 +22,11 @@ from symtime_jax.training.losses import cross_entropy
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
-logger = logging.getLogger(__name__)
-
 # Beside a window's pairs, whose weights add up to the root of their number.
 _STATUS_WEIGHT, _DURATION_WEIGHT = 0.4, 0.4
 _TOKENS_A_WINDOW = 16  # At the least, when several share a row.
+ROW_FEATURES: tuple[str, ...] = ("inputs", "segments", "first", "second", "is_about_end")
+ROW_FEATURES += ("statuses", "duration", "relation", "distance", "pair_counts")
 
 
 class WindowLabels(NamedTuple):
@@ -128,6 +127,23 @@ def as_arrays(rows: Sequence[Sequence[LabelledWindow]], width: int) -> tuple[Pai
             column += len(window.tokens)
     inputs = PairInputs(TokenRows(tokens, None, segments), first, second, is_about_end > 0)
     return inputs, WindowLabels(statuses, duration, relation, distance, weight)
+
+
+def as_features(rows: Sequence[Sequence[LabelledWindow]], width: int) -> dict[str, np.ndarray]:
+    """`as_arrays` in whole numbers, as seqio has them. `pair_counts` stands for the weights."""
+    inputs, labels = as_arrays(rows, width)
+    counts = np.divide(1, labels.weight**2, out=np.zeros_like(labels.weight), where=labels.weight > 0).round()
+    arrays = inputs.rows.encoder_tokens, inputs.rows.encoder_segments, *inputs[1:], *labels[:-1], counts
+    return {name: np.asarray(array, np.int32) for name, array in zip(ROW_FEATURES, arrays, strict=True)}
+
+
+def from_features(batch: Mapping[str, Array]) -> tuple[PairInputs, WindowLabels]:
+    tokens, segments, first, second, is_about_end, *labels, counts = (batch[name] for name in ROW_FEATURES)
+    weight = jnp.where(counts > 0, jnp.maximum(counts, 1) ** -0.5, 0)
+    inputs = PairInputs(TokenRows(tokens, None, segments), first, second, is_about_end > 0)
+    # t5x pads a batch with zeros, which are no labels.
+    statuses, duration, relation, distance = labels
+    return inputs, WindowLabels(statuses, jnp.where(segments > 0, duration, UNLABELLED), relation, distance, weight)
 
 
 class ReadingLosses(NamedTuple):

@@ -16,6 +16,10 @@ from symtime_jax.core.hypotheses import Query
         ("Tom’s “fun” ends before tea", ('Tom\'s "fun"', "ends", "before", "tea")),
         ("it restarts before noon ends before lunch", ("it restarts before noon", "ends", "before", "lunch")),
         ("he starts after-school club ends before tea", ("he starts after-school club", "ends", "before", "tea")),
+        ("The talks began prior to the strike", ("The talks", "starts", "before", "the strike")),
+        ("Did the talks finish later than the strike?", ("the talks", "ends", "after", "the strike")),
+        ("the nap after lunch had ended before he left", ("the nap after lunch", "ends", "before", "he left")),
+        ("Tom ran before he left", ("Tom ran", "starts", "before", "he left")),
         ("\ufeff Tom  ran.  Starts \xa0Before\the left. \r\n", ("Tom ran", "starts", "before", "he left")),
     ],
 )
@@ -27,7 +31,9 @@ def test_parsing(text, parts):
     ("text", "cause"),
     [
         ("the film starts before ten ends after dinner", "ambiguous"),
-        ("Tom ran before he left", "compares nothing"),
+        ("Tom ran and he left", "compares nothing"),
+        ("Tom ran before tea after he left", "ambiguous"),
+        ("Tom began before the film ended", "second event's end"),
         ("starts before he left", "first event is empty"),
         ("Tom ran ends after .", "second event is empty"),
         ("x" * 1001 + " ends after y", "limit is 1,000"),

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from symtime_jax import InputError, build_timeline
+from symtime_jax import InputError, SymTime, build_timeline
 from symtime_jax.text.narrative import goes_on, looks_back, read_story
 
 
@@ -28,6 +28,12 @@ def texts(story):
         ("Ann waited and waited.", ["Ann waited"]),
         ("They ate the cake. After eating, they went home.", ["They ate the cake", "they went home"]),
         ("Ann locked\nthe shop.", ["Ann locked the shop"]),
+        (
+            'Tom cut a 6" plank. He sanded it. He cut a 4" plank.',
+            ['Tom cut a 6" plank', "He sanded it", 'He cut a 4" plank'],
+        ),
+        ('Bo said, "Go. He left. She stayed.', ['Bo said "Go."', "He left", "She stayed"]),
+        ("Tom wrote =SUM(A1) today.", ["Tom wrote =SUM(A1) today"]),
     ],
 )
 def test_the_events_of_a_story(story, events):
@@ -102,6 +108,18 @@ def test_implicit_events_stand_among_the_told_ones(model):
         timeline.find("ann")
 
 
+def test_an_implicit_event_stays_as_it_was_typed(model):
+    assert build_timeline("Ann ran.", "Ann typed a[1] _here_", model).find("typed").text == "Ann typed a[1] _here_"
+
+
+def test_a_question_model_has_a_limit_on_events_and_a_reader_has_none(model, tiny_reader):
+    story = "".join(f"Ann ran in {year}. " for year in range(2099, 898, -1))
+    with pytest.raises(InputError, match="1,201 events, and the limit is 1,200"):
+        build_timeline(story, model=model)
+    dates = [event.date for event in build_timeline(story, model=SymTime.load(tiny_reader)).events if event.date]
+    assert dates == sorted(dates)
+
+
 def test_questions_grow_linearly_with_the_story(model):
     for sentences in (20, 100):
         before = model.questions_computed
@@ -114,10 +132,9 @@ def test_questions_grow_linearly_with_the_story(model):
     ("story", "events", "message"),
     [
         (" \n", [], "the story is empty"),
-        ("Apples, pears and plums.", [], "No event was found"),
+        ("From: Ann", [], "No event was found"),
         ("Ann ran.", [" "], "the event is empty"),
-        ("Ann ran. " * 5000, [], "the limit is 40,000"),
-        ("Ann ran. " * 1201, [], "1,201 events, and the limit is 1,200"),
+        ("Ann ran. " * 60_000, [], "the limit is 500,000"),
         ("Ann ran.", list(map(str, range(21))), "the limit is 20"),
     ],
     ids=lambda value: str(value)[:20],

@@ -23,7 +23,8 @@ def test_json_has_every_event_however_the_file_was_saved(timeline):
     assert all(event["start"] < event["end"] and event["duration"] for event in events)
     saved = "\ufeff\nA Day Out\n" + STORY + "\n\n"
     again = timeline("--json", "--event", "Ann dreamt", content=saved.replace("\n", "\r\n").encode())
-    assert [e | {"spans": 0} for e in json.loads(again.out)["events"]] == [e | {"spans": 0} for e in events]
+    places = dict.fromkeys(("spans", "head", "citations"))
+    assert [e | places for e in json.loads(again.out)["events"]] == [e | places for e in events]
 
 
 def test_users_text_stays_text_in_the_terminal_and_in_pictures(timeline, tmp_path):
@@ -33,6 +34,15 @@ def test_users_text_stays_text_in_the_terminal_and_in_pictures(timeline, tmp_pat
     assert ElementTree.parse(tmp_path / "out.svg").getroot().tag.endswith("svg")
     timeline("--output", tmp_path / "out.PNG")
     assert (tmp_path / "out.PNG").read_bytes().startswith(b"\x89PNG")
+
+
+def test_dates_are_shown_and_a_saved_timeline_is_asked_and_drawn_without_a_model(timeline, symtime, tmp_path):
+    flags = "--created", "2021-05-18", "--day-first", "--output", tmp_path / "saved.json"
+    shown = timeline(*flags, content=b"Ann left yesterday. Bo paid on 04/03/2021.").out
+    assert shown.index("2021-03-04") < shown.index("2021-05-17")
+    assert symtime("timeline", tmp_path / "saved.json", "--model", "absent").out == shown
+    asked = symtime("ask", tmp_path / "saved.json", "Did Bo pay before Ann left?", "--model", "absent")
+    assert asked.out.startswith("yes (100%)")
 
 
 def test_the_bars_print_in_any_locale(tiny_run, tmp_path):
@@ -50,7 +60,8 @@ def test_the_bars_print_in_any_locale(tiny_run, tmp_path):
         (b"Apples and pears.", [], "No event was found"),
         (STORY.encode("utf-16"), [], "line 1: this is not UTF-8"),
         (STORY.encode("cp1252"), [], "line 1: this is not UTF-8"),
-        (STORY.encode() * 1000, [], "the limit of 40,000 characters"),
+        (STORY.encode() * 9000, [], "the limit of 500,000 characters"),
+        (STORY.encode(), ["--created", "May"], "--created is 'May'"),
         (STORY.encode(), ["--output", "out.docx"], "Use .html, .svg, .png"),
     ],
     ids=lambda value: str(value)[:20],

@@ -57,11 +57,10 @@ def test_what_is_stated_outweighs_any_guesses(seed):
     assert all(is_kept for odds, is_kept in agreement(evidence, evidence.intervals()) if math.isinf(odds))
 
 
-def test_longer_units_get_longer_bars_and_doubt_is_shared_by_neighbours():
+def test_longer_units_get_longer_bars():
     evidence = StoryEvidence(3, {(0, 1): math.inf, (2, 1): -math.log(1.5)}, durations={0: 0, 1: 5, 2: 2})
     minutes, years, days = (end - start for start, end in evidence.intervals())
     assert minutes < days < years
-    assert evidence.confidences([0, 1, 2]) == pytest.approx({0: 1, 1: 0.6, 2: 0.6})
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,8 @@ def _row(number: int, event: TimelineEvent, bar: Bar, has_namesake: bool) -> str
         f"<q>{html.escape(each.quotation)}</q> <cite>{html.escape(each.source)}</cite> " for each in event.citations
     )
     return (
-        f'<li class="{html.escape(kinds)}" data-event="{number}" data-name="{html.escape(name)}" tabindex="{-bool(number)}">'
+        f'<li class="{html.escape(kinds)}" data-event="{number}" data-name="{html.escape(name)}" '
+        f'tabindex="{-bool(number)}">'
         f'<span class="when">{html.escape(event.when)}</span>'
         f'<span class="name">{html.escape(event.title)}{" (planned)" * event.planned}</span>'
         f'<span class="track"><span class="range" style="left: {bar.low:.3%}; width: {bar.high - bar.low:.3%}"></span>'

@@ -1,0 +1,74 @@
+"""A read-once model's scores on labelled documents, with their events given."""
+
+import collections
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from symtime_jax.core.documents import STATUSES, LabelledDocument
+from symtime_jax.core.hypotheses import tempered
+from symtime_jax.core.metrics import Reliability
+from symtime_jax.model.predictor import SymTime
+from symtime_jax.model.reader import ReadText
+
+
+@dataclasses.dataclass(frozen=True)
+class DocumentScores:
+    """In percent, or None where the documents have no such labels.
+
+    Attributes:
+        start, end: The pairs that are ordered rightly. Two events that share no window keep the order of telling.
+        as_told: `start` for the order of telling.
+        event_f1: Of the words that are marked as events, in documents that mark all of theirs.
+        calibration_error: Of the pairs' probabilities, from 0 to 1.
+    """
+
+    start: float | None
+    end: float | None
+    as_told: float | None
+    event_f1: float | None
+    calibration_error: float | None
+    pairs: int
+    documents: int
+
+
+def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> DocumentScores:
+    marks, counts, reliability = collections.defaultdict(list), collections.Counter[str](), Reliability()
+    for document in documents:
+        read = model.read(document.story)
+        words = [read.text.word_at(event.start) for event in document.events] if read.text.words else []
+        counts.update(_event_counts(document, read, words), documents=1)
+        for pair, before in zip(document.pairs, _befores(document, read, words), strict=False):
+            as_told = words[pair.first] < words[pair.second]
+            is_right = (as_told if before is None else before > 0.5) == pair.before
+            marks["end" if pair.is_about_end else "start"].append(is_right)
+            marks["as_told"] += [] if pair.is_about_end else [as_told == pair.before]
+            if before is not None:
+                reliability.add(max(tempered((before, 1 - before), model.temperature)), is_right)
+    start, end, as_told = (100 * float(np.mean(marks[n])) if marks[n] else None for n in ("start", "end", "as_told"))
+    f1 = 200 * counts["both"] / (counts["found"] + counts["labelled"]) if counts["labelled"] else None
+    pairs = len(marks["start"]) + len(marks["end"])
+    return DocumentScores(start, end, as_told, f1, reliability.error, pairs, counts["documents"])
+
+
+def _befores(document: LabelledDocument, read: ReadText, words: list[int]) -> Iterator[float | None]:
+    if document.pairs and words:
+        compared, said = read.compare(words)
+        rows = {(first, second): row for row, (first, second) in enumerate(compared.tolist())}
+        for pair in document.pairs:
+            row = rows.get(pair[:2])
+            yield None if row is None else min(float((said.relation if pair.is_about_end else said.order)[row, 0]), 1.0)
+
+
+def _event_counts(document: LabelledDocument, read: ReadText, words: list[int]) -> dict[str, int]:
+    """A word is marked if its status is none of those that unmarked words have. Unclear labels count neither way."""
+    is_marked = [name not in document.unmarked for name in STATUSES]
+    if not (any(is_marked) and words):
+        return {}
+    kinds = {
+        w: {name not in document.unmarked for name in e.statuses} for w, e in zip(words, document.events, strict=True)
+    }
+    labelled = {word for word, kind in kinds.items() if kind == {True}}
+    found = {word for word in np.flatnonzero(read.statuses() @ is_marked > 0.5) if len(kinds.get(word, ())) < 2}
+    return {"both": len(found & labelled), "found": len(found), "labelled": len(labelled)}

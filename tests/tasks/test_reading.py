@@ -1,0 +1,29 @@
+import gin
+import jax
+import numpy as np
+import pytest
+import seqio
+
+from symtime_jax import ConfigError
+from symtime_jax.core.documents import as_documents
+from symtime_jax.datasets.documents import parse_document
+from symtime_jax.model.windows import DocumentEncoder
+from symtime_jax.training.reading import as_arrays, from_features, labelled_windows, packed
+from symtime_tasks import register_documents
+from tests.helpers import DOCUMENTS, json_lines
+
+
+def test_a_task_has_the_rows_of_the_built_in_trainer(vocabulary):
+    task, encoder = register_documents("own_documents", {"train": str(DOCUMENTS)}), DocumentEncoder(vocabulary, 512)
+    documents = as_documents(map(parse_document, json_lines(DOCUMENTS)))
+    expected = as_arrays(packed([each for one in documents for each in labelled_windows(one, encoder)], 512), 512)
+    batch = next(task.get_dataset(None, shuffle=False).batch(9).as_numpy_iterator())
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-6), from_features(batch), expected)
+    with pytest.raises(ConfigError, match="cannot be cut"):
+        task.get_dataset({"inputs": 100})
+
+
+def test_every_task_of_the_mixture_has_rows(corpora):
+    with gin.unlock_config():
+        gin.bind_parameter("TaskSettings.data_dir", str(corpora))
+    assert all(task.num_input_examples("train") for task in seqio.get_mixture_or_task("symtime_reader_mix").tasks)

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+
+from symtime_jax import InputError, build_timeline
+from symtime_jax.datasets.documents import parse_document
+
+STORY = "Ann sold the car in 1999. She bought a bike. She painted the shed. She mended the roof. Bo waved."
+LINES = """# symtime corrections, version 1
+
+DATE "bought a bike" 1990-05
+order "mended the roof" before "painted the shed"
+rename "Bo waved" to "Bo said \\"bye\\""
+add "Ann saved money"
+"""
+
+
+@pytest.mark.parametrize("story", [STORY, f"Bo woke early. {STORY} It rained."])
+def test_corrections_hold_and_are_the_users_wherever_else_the_text_changes(model, story):
+    timeline = build_timeline(story, model=model, corrections=LINES)
+    bike = timeline.find("bike")
+    assert (bike.date, bike.basis, bike.corrections) == ("1990-05", "corrected", ('DATE "bought a bike" 1990-05',))
+    assert bike.start < timeline.find("sold").start
+    assert timeline.find("roof").start < timeline.find("shed").start
+    assert timeline.find('said "bye"').corrections
+    assert timeline.find("saved").implicit
+    assert not (timeline.conflicts or timeline.notes)
+
+
+def test_merging_and_dropping(model):
+    timeline = build_timeline(STORY, model=model, corrections='merge "sold" into "bought"\ndrop “Bo waved”')
+    assert len(timeline.events) == 3
+    assert (timeline.find("bought").date, len(timeline.find("bought").citations)) == ("1999", 2)
+
+
+@pytest.mark.parametrize(
+    ("lines", "quotation", "date"),
+    [
+        ('date "sold" 2005', "Ann sold the car in 1999.", "2005"),
+        ('date "bike" 1990\norder "sold" before "bike"', "Ann sold the car in 1999.", None),
+        ('order "roof" before "shed"\norder "roof" after "shed"', 'order "roof" after "shed"', "1999"),
+    ],
+)
+def test_a_contradiction_is_reported(model, lines, quotation, date):
+    timeline = build_timeline(STORY, model=model, corrections=lines)
+    [conflict] = timeline.conflicts
+    assert (conflict.citations[-1].quotation, timeline.find("sold").date) == (quotation, date)
+
+
+def test_a_correction_that_names_no_one_event_is_noted_and_the_others_hold(model):
+    timeline = build_timeline(STORY, model=model, corrections='drop "flew"\ndrop "She"\ndrop "She" in "bike"')
+    assert len(timeline.events) == 4
+    assert ['no event has the words "flew"' in timeline.notes[0], "3 events" in timeline.notes[1]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("\nmove it", "line 2: 'move it' is no correction"),
+        ("date sold 1990", 'Write it as: date "the server'),
+        ('date "sold" May', "Write a real one"),
+        ('drop ""', "the event is empty"),
+        ("# symtime corrections, version 2", "Upgrade"),
+    ],
+)
+def test_a_bad_line_is_refused_before_the_model_is_asked(lines, message):
+    with pytest.raises(InputError, match=message):
+        build_timeline(STORY, model=NotImplemented, corrections=lines)
+
+
+def test_they_become_training_data_with_no_guess_in_it(symtime, tiny_run, tmp_path):
+    (tmp_path / "story.txt").write_text(STORY)
+    (tmp_path / "fixes.txt").write_text(LINES.replace('rename "Bo waved" to "Bo said \\"bye\\""', 'drop "waved"'))
+    flags = "--corrections", tmp_path / "fixes.txt", "--training-data", tmp_path / "own.jsonl", "--model", tiny_run
+    assert "(corrected)" in symtime("timeline", tmp_path / "story.txt", *flags).out
+    document = parse_document(json.loads((tmp_path / "own.jsonl").read_text()))
+    words = [STORY[event.start :].split()[0] for event in document.events]
+    assert {(words[pair.first], words[pair.second]) for pair in document.pairs} == {
+        ("bought", "sold"),
+        ("mended", "painted"),
+    }
+    assert document.events[words.index("waved.")].statuses == ("none",)

@@ -1,0 +1,64 @@
+import json
+
+import docx
+import matplotlib
+import pytest
+import spacy
+from matplotlib.figure import Figure
+
+from symtime_jax import build_timeline
+
+SOURCES = {
+    "police": "Officers arrested Corwin Ash on 22 April 2019. They searched his garage on 23 April 2019. Bo left in 2001.",
+    "court": "Police arrested Corwin Ash in April 2019. Officers searched his garage on 25 April 2019. Ann left in 2003.",
+}
+
+
+def test_an_event_told_twice_is_one_and_dates_that_differ_are_a_conflict(model):
+    timeline = build_timeline(SOURCES, model=model)
+    assert [(event.word, event.date, len(event.citations)) for event in timeline.events] == [
+        *(("left", "2001", 1), ("left", "2003", 1)),
+        *(("arrested", "2019-04-22", 2), ("searched", "2019-04-23", 2)),
+    ]
+    citations = [each for event in timeline.events for each in event.citations]
+    assert all(SOURCES[each.source][each.start : each.end] == each.quotation for each in citations)
+    [conflict] = timeline.conflicts
+    assert [(each.source, each.quotation[-14:-6]) for each in conflict.citations] == [
+        ("police", "23 April"),
+        ("court", "25 April"),
+    ]
+
+
+def test_a_folder_of_every_kind_of_file_with_some_that_cannot_be_read(symtime, tiny_run, tmp_path):
+    word = docx.Document()
+    word.add_heading("1991")
+    word.add_paragraph("Ann built a boat", style="List Bullet")
+    word.save(tmp_path / "a.docx")
+    page = "<meta charset=cp1252><script>It ran in 1800.</script><table><tr><th>Year<th>What</tr><tr><td>1992</td><td>Zoë sailed</td></table>"
+    (tmp_path / "b.HTML").write_bytes(page.encode("cp1252"))
+    with matplotlib.rc_context({"pdf.use14corefonts": True}):
+        (figure := Figure()).text(0.1, 0.5, "Bo opened a shop in 1993.")
+        figure.savefig(tmp_path / "c.pdf")
+    Figure().savefig(tmp_path / "scan.pdf")
+    (tmp_path / "d.md").write_text("- Cy **moved** in 1990")
+    (tmp_path / "damaged.docx").write_text("Di left in 1700.")
+    (tmp_path / "list.txt").write_text("Apples and pears.")
+    outcome = symtime("timeline", tmp_path, tmp_path / "absent.txt", "--json", "--model", tiny_run)
+    events = json.loads(outcome.out)["events"]
+    assert [(each["date"], each["citations"][0]["source"].rpartition("/")[2]) for each in events] == [
+        *(("1990", "d.md"), ("1991", "a.docx"), ("1992", "b.HTML"), ("1993", "c.pdf"))
+    ]
+    assert events[2]["text"] == "Zoë sailed"
+    assert all(name in outcome.err for name in ("scan.pdf", "damaged.docx", "list.txt", "absent.txt"))
+
+
+@pytest.mark.parametrize(
+    ("text", "dates"), [("Ann left in 1999. She came yesterday.", ["1999", "2020-05-01"]), ("Pears.", None), ("", None)]
+)
+def test_the_spacy_pipe(tiny_run, text, dates):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("symtime", config={"model": str(tiny_run)})
+    doc = nlp.make_doc(text)
+    doc._.created = "2020-05-02"
+    timeline = nlp(doc)._.timeline
+    assert (timeline and [event.date for event in timeline.events]) == dates
