@@ -187,7 +187,7 @@ class _Bar:
 def _print_bars(result: Timeline) -> None:
     table, is_dated = Table(box=None, expand=True, pad_edge=False), any(event.date for event in result.events)
     has_sources = len({each.source for event in result.events for each in event.citations}) > 1
-    for name, ratio in {
+    for heading, ratio in {
         "When": 2 * is_dated,
         "Event": 4,
         "Earlier → later": 3,
@@ -195,7 +195,7 @@ def _print_bars(result: Timeline) -> None:
         "Source": has_sources,
     }.items():
         if ratio:
-            table.add_column(name, ratio=ratio, overflow="fold", min_width=7)
+            table.add_column(heading, ratio=ratio, overflow="fold", min_width=7)
     for event in result.events:
         title = event.title + " (planned)" * event.planned + " (corrected)" * bool(event.corrections)
         name = plain(f"+ {title}", "italic yellow") if event.implicit else plain(title)

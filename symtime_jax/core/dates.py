@@ -132,7 +132,7 @@ class Moment:
         if not hour:
             return base
         start = base.start + int(hour) * HOUR + int(minute) * MINUTE + int(second or 0)
-        grain, east = Grain.SECOND if second else Grain.MINUTE, zone and zone_in_figures(zone)
+        grain, east = Grain.SECOND if second else Grain.MINUTE, zone_in_figures(zone) if zone else None
         return cls(start, grain, base.known | {"meridiem"}, base.frame, zone=east, shows_zone=bool(zone))
 
     @property

@@ -167,7 +167,7 @@ def from_litbank(rows: Iterable[Fields]) -> Iterator[Fields]:
 def from_uds_time(rows: Iterable[Fields]) -> Iterator[Fields]:
     """Its pairs of sentences are joined up again, so that each is read once. Doubtful and close calls are left out."""
     for document, group in itertools.groupby(rows, lambda row: row["document"]):
-        sentences, relations = {}, []
+        sentences, relations = {}, list[tuple[Any, str, Any]]()
         for row in group:
             first_sentence = int(row["id"].split("-")[2])
             edges = [*row["sentence_starts"], len(row["tokens"])]

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.errors import InputError, first_line, require_extra
@@ -72,7 +73,7 @@ def _as_markdown(html: str | bytes) -> str:
     soup = bs4.BeautifulSoup(html, "html.parser")
     for element in soup(["title", "nav", "script", "style", "template"]):
         element.decompose()
-    options = {"heading_style": "atx", "escape_asterisks": False, "escape_underscores": False}
+    options: dict[str, Any] = {"heading_style": "atx", "escape_asterisks": False, "escape_underscores": False}
     return str(markdownify.MarkdownConverter(strip=["a", "img"], **options).convert_soup(soup))
 
 

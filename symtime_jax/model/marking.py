@@ -40,10 +40,10 @@ def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> Do
         words = [read.text.word_at(event.start) for event in document.events] if read.text.words else []
         counts.update(_event_counts(document, read, words), documents=1)
         for pair, before in zip(document.pairs, _befores(document, read, words), strict=False):
-            as_told = words[pair.first] < words[pair.second]
-            is_right = (as_told if before is None else before > 0.5) == pair.before
+            is_told_first = words[pair.first] < words[pair.second]
+            is_right = (is_told_first if before is None else before > 0.5) == pair.before
             marks["end" if pair.is_about_end else "start"].append(is_right)
-            marks["as_told"] += [] if pair.is_about_end else [as_told == pair.before]
+            marks["as_told"] += [] if pair.is_about_end else [is_told_first == pair.before]
             if before is not None:
                 reliability.add(max(tempered((before, 1 - before), model.temperature)), is_right)
     start, end, as_told = (100 * float(np.mean(marks[n])) if marks[n] else None for n in ("start", "end", "as_told"))
@@ -70,5 +70,6 @@ def _event_counts(document: LabelledDocument, read: ReadText, words: list[int]) 
         w: {name not in document.unmarked for name in e.statuses} for w, e in zip(words, document.events, strict=True)
     }
     labelled = {word for word, kind in kinds.items() if kind == {True}}
-    found = {word for word in np.flatnonzero(read.statuses() @ is_marked > 0.5) if len(kinds.get(word, ())) < 2}
+    likely = np.flatnonzero(read.statuses() @ is_marked > 0.5).tolist()
+    found = {word for word in likely if len(kinds.get(word, ())) < 2}
     return {"both": len(found & labelled), "found": len(found), "labelled": len(labelled)}

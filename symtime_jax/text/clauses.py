@@ -183,7 +183,8 @@ def _text(words: list[Token]) -> str:
     for previous, word in zip([None, *words], words, strict=False):
         if previous is not None:
             between = word.doc[previous.i + 1 : word.i]
-            if all(token.is_punct and not (token.is_quote or token.is_bracket) for token in between):
+            is_inches = between.text == '"' and previous.like_num and not previous.whitespace_
+            if is_inches or all(token.is_punct and not (token.is_quote or token.is_bracket) for token in between):
                 text += previous.whitespace_ + between.text_with_ws
             elif word.tag_ != "POS":
                 text += " "

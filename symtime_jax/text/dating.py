@@ -19,7 +19,7 @@ Created = str | datetime.date | None
 
 _DATE_LINE = re.compile(r"(?:dated?|sent|published|(?:last )?updated|posted|filed|written)\b|On .* wrote:$", re.I)
 _AGENCY_LINE = re.compile(r"[A-Z][A-Z .]+(?:, [\w .]+)?,? \(?[\w ,.]+\d{4}\)? ?(?:\(\w+\) ?)?[-–—:]")
-_OPENING_BLOCKS, _WORDS_BESIDE_A_DATE_LINE = 6, 2
+_OPENING_BLOCKS, _WORDS_BESIDE_A_DATE_LINE, _LONGEST_DATE_LINE = 6, 2, 100
 _TENSE = re.compile(
     r"(?P<ahead>\b(?:will|shall|won't|going to|due|(?:is|are) (?:\w+ )?to|plans?|expects?|intends?|upcoming)\b|'ll\b)"
     r"(?: (?:\w+ly |not |also )?(?:be |have )?\w+)?"
@@ -87,7 +87,7 @@ def find_times(text: str, created: Created = None, *, day_first: bool | None = N
     layout, found = lay_out(text), []
     for mention in Times(layout, created, day_first).mentions:
         start, end = layout.in_input(*(mention.offset + edge for edge in mention.phrase.words))
-        found.append(TimeExpression(start, end, text[start:end], mention.moment and mention.moment.value))
+        found.append(TimeExpression(start, end, text[start:end], mention.moment.value if mention.moment else None))
     return found
 
 
@@ -137,7 +137,7 @@ class Times:
         labelled, bare = set(), set()
         for number, (block, mentions) in enumerate(zip(self._layout.blocks, found, strict=True)):
             text = self._layout.story[block.start : block.end]
-            if not mentions or mentions[0].phrase.day is None or len(text) > 100:
+            if not mentions or mentions[0].phrase.day is None or len(text) > _LONGEST_DATE_LINE:
                 continue
             others = len(re.findall(r"\w+", text)) - sum(len(re.findall(r"\w+", self._words(m))) for m in mentions)
             if _DATE_LINE.match(text) and (block.kind != Kind.PROSE or others <= _WORDS_BESIDE_A_DATE_LINE):
@@ -153,12 +153,12 @@ class Times:
         open_headings: dict[int, Mention | None] = {}
         for number, (block, mentions) in enumerate(zip(self._layout.blocks, found, strict=True)):
             is_heading = block.kind == Kind.HEADING and number not in self.date_lines
+            if mentions and _AGENCY_LINE.match(self._layout.story, block.start, block.start + _LONGEST_DATE_LINE):
+                self._set_today(self._resolved(mentions[0]), is_first=True)
             resolved = [self._add(mention) for mention in mentions]
             if number in self.date_lines:
                 self._set_today(resolved[0], is_first=number == min(self.date_lines))
                 self._recent.clear()
-            elif resolved and _AGENCY_LINE.match(self._layout.story, block.start, resolved[0].span[1] + 20):
-                self._set_today(resolved[0], is_first=True)
             if is_heading:
                 open_headings = {level: each for level, each in open_headings.items() if level < block.level}
                 open_headings[block.level] = next((each for each in resolved if each.moment), None)
@@ -242,7 +242,7 @@ class Times:
         needed = {"hour": Grain.DAY, "weekday": Grain.DAY, "day": Grain.MONTH}.get(cycle or "", Grain.YEAR)
         if phrase.shift is not None:
             needed = Grain.YEAR if phrase.hour is None else Grain.DAY
-        steps = [each for each in self._recent if each.offset == mention.offset or not self._is_aside(each, mention)]
+        steps = [each for each in self._recent if not self._is_aside(each, mention)]
         if mention.looks_back and phrase.shift is None and self._recent and self._recent[-1].block == mention.block:
             steps = self._recent
         fine = (each for each in reversed(steps[-_TIMES_REMEMBERED:]) if each.moment and each.moment.grain >= needed)
@@ -250,7 +250,9 @@ class Times:
 
     def _is_aside(self, earlier: Mention, mention: Mention) -> bool:
         """A flashback, a year that only names something, or one far from those on both sides of it."""
-        if earlier.looks_back or not earlier.moment:
+        if earlier.offset == mention.offset:
+            return earlier.looks_back and not mention.looks_back and cycle_of(mention.phrase) == "hour"
+        if earlier.looks_back:
             return True
         if self._layout.blocks[earlier.block].kind != Kind.PROSE or mention.phrase.shift is not None:
             return False
@@ -278,7 +280,7 @@ class Times:
         return self._is_topical and (tense > 0 or not is_beside)
 
     def _after(self, mention: Mention, earlier: Mention | None) -> Mention:
-        phrase, previous = mention.phrase, earlier and earlier.moment
+        phrase, previous = mention.phrase, earlier.moment if earlier else None
         if cycle_of(phrase) == "hour" and phrase.shift is None and not (previous and previous.grain >= Grain.DAY):
             previous, earlier = Moment.stand_in(UNDATED), None
         moment = place(phrase, previous, mention.looks_back, may_step_back=True)

@@ -162,6 +162,10 @@ def is_modal(verb: Token) -> bool:
     return any(word.tag_ == "MD" for word in auxiliaries(verb))
 
 
+def is_future(verb: Token) -> bool:
+    return any(word.norm_ in ("will", "shall") for word in auxiliaries(verb))
+
+
 def is_asserted(verb: Token) -> bool:
     """The text says that this happened: it is no denial, plan, condition or question."""
     is_possibility = is_modal(verb) and auxiliaries(verb)[0].lower_ != "would"  # "He would die in 1950" is history.

@@ -103,7 +103,7 @@ def lay_out(text: str) -> Layout:
     lines = [joined for run in _runs(text) for joined in _unwrapped(run)]
     _mark_headings(lines)
     origins: list[int] = []
-    parts, blocks = [], []
+    parts, blocks = list[str](), []
     for line in lines:
         gap = "\n" * (1 + line.follows_gap) if parts else ""
         origins += [line.origins[0]] * len(gap)

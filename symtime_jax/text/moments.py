@@ -209,11 +209,11 @@ def _shifted(mention: TimePhrase, shift: float, previous: Moment | None) -> Mome
     start = step(moment.start, grain, round(shift / grain.hours))
     moment = Moment(start, grain, moment.known, moment.frame)
     if mention.is_week and mention.weekday is None:
-        monday = start - weekday_at(start) * DAY
-        whole = next(
-            g for g in Grain if g == Grain.MONTH or floor(monday, Grain(g + 1)) != floor(monday + 6 * DAY, Grain(g + 1))
-        )
-        return dataclasses.replace(moment.coarsened(whole), within=(monday, monday + 7 * DAY))
+        first = start + (round(7 * (mention.share or (0, 1))[0]) - weekday_at(start)) * DAY
+        last = start + (6 - weekday_at(start)) * DAY
+        holding = (each for each in (Grain.MONTH, Grain.YEAR) if floor(first, each) == floor(last, each))
+        whole = dataclasses.replace(moment, start=last).coarsened(next(holding, Grain.DECADE))
+        return dataclasses.replace(whole, within=(first, last + DAY))
     states_more = mention.hour is not None or mention.day is not None or (mention.is_week and grain == Grain.DAY)
     if not states_more:
         return _narrowed(moment, mention.share)

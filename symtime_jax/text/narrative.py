@@ -24,7 +24,7 @@ _AFTER_STAMP = re.compile(
 )
 _TIME_WORDS = ("before", "after", "while")
 _LOOSE_EDGES = ("cc", "mark", "punct")
-_LONGEST_QUOTED_NAME = 6  # Tokens.
+_LONGEST_QUOTED_NAME, _LONGEST_ENTRY = 6, 12  # Tokens.
 
 _STATES = ("be", "have", "live", "know", "feel", "want", "love", "like", "own", "become", "start", "begin")
 _NEXT_STEP_WORDS = ("after", "when", "once", "until", "till")
@@ -118,7 +118,9 @@ class Reading:
             for head in chosen:
                 hidden = [other for other in chosen if other.dep_ == "conj" and head.is_ancestor(other)]
                 hidden += spoken if len(spoken) > _LONGEST_QUOTED_NAME and head not in spoken else []
-                event = ToldEvent(speech.saying(head, offset) or _phrase(head, hidden), number, head, offset + head.idx)
+                is_entry = len(chosen) == 1 and not grammar.is_verb(head) and len(doc) <= _LONGEST_ENTRY
+                text = doc.text.rstrip(".") if is_entry else speech.saying(head, offset) or _phrase(head, hidden)
+                event = ToldEvent(text, number, head, offset + head.idx)
                 if not (events and _retells(event, events[-1])):
                     numbers[head.i] = len(events)
                     events.append(event)
@@ -160,7 +162,7 @@ def _telling(story: str, block: Block) -> Iterator[Span]:
 def _retells(event: ToldEvent, last: ToldEvent) -> bool:
     """As in "he waited and waited", and "They ate the vines. After eating, …"."""
     if event.sentence == last.sentence:
-        return event.text == last.text
+        return event.text == last.text and event.verb.lower_ == last.verb.lower_
     return not grammar.is_finite(event.verb) and grammar.lemma(event.verb) == grammar.lemma(last.verb)
 
 
@@ -192,14 +194,9 @@ def _stands_alone(verb: Token) -> bool:
 
 def _phrase(head: Token, leave_out: Sequence[Token]) -> str:
     """A clause that reads alone or, where the parse gives none, the sentence's own words around the event."""
-    is_verb = grammar.is_verb(head)
+    is_verb, is_noun = grammar.is_verb(head), head.tag_.startswith("NN") or head.dep_ in ("dobj", "pobj", "nsubj")
     text = (event := describe(head, leave_out)) and event.text if is_verb else noun_phrase(head, leave_out)
-    if (
-        text
-        and not grammar.is_infinitive(head)
-        and text.count("(") == text.count(")")
-        and (is_verb or head.tag_.startswith("NN"))
-    ):
+    if text and not grammar.is_infinitive(head) and text.count("(") == text.count(")") and (is_verb or is_noun):
         return re.sub(r" (?='[sd] )", "", text)
     words = [match.span() for match in re.finditer(r"\S+", head.doc.text)]
     place = next(place for place, (_, end) in enumerate(words) if end > head.idx)

@@ -151,7 +151,7 @@ def _year_first(match: re.Match[str]) -> Stated:
     year, _, month, day, *clock = match.groups()
     hour, minute, second, zone = clock[:4] if clock[0] else (*clock[4:], None)
     date = {"year": int(year), "month": int(month), "day": int(day)}
-    return date | (_clock(int(hour), int(minute), second, zone) if hour else {})
+    return date | (_clock(int(hour), int(minute or 0), second, zone) if hour else {})
 
 
 @_form(r"\d[-/.]\d", r"(?<![/-])(\d\d?)(?:([-/.])(\d\d?)\2(\d{4}|(?<!\.)\d\d)|/(\d\d?))\b(?![-/.]\d)")
@@ -386,7 +386,12 @@ def _next_unit(match: re.Match[str]) -> Stated | None:
         relative = {"shift": 24.0 * count, "grain": Grain.DAY} if count or fields["origin"] else {"direction": 0}
         return fields | _rough(unit) | relative
     if unit.startswith("week"):
-        return fields | {"shift": 168.0 * count, "grain": Grain.DAY, "is_week": True}
+        return fields | {
+            "shift": 168.0 * count,
+            "grain": Grain.DAY,
+            "is_week": True,
+            "share": (5 / 7 * (unit == "weekend"), 1),
+        }
     grain = _UNITS[unit]
     return fields | _stage(match) | {"shift": count * HOURS_IN["moment" if grain > Grain.DAY else unit], "grain": grain}
 

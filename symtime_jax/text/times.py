@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from symtime_jax.core.dates import Grain
-from symtime_jax.text.time_forms import PARTS_OF_DAY, Part, find_parts, in_part_of_day
+from symtime_jax.text.time_forms import EVENT, PARTS_OF_DAY, Part, find_parts, in_part_of_day
 
 # How a time bears on its event. `NAMED` is a time with no preposition of its own, or with one such as "of".
 AT, FROM, BETWEEN, UNTIL, BEFORE, AFTER, BY, NAMED = "at", "from", "between", "until", "before", "after", "by", "named"
@@ -22,6 +22,7 @@ _PREPOSITION = re.compile(
 )
 _GLUE = re.compile(r",? ?(?:(?:at|on|of|in|around|about|[-–@]) )?(?:about |around |approximately )?", re.IGNORECASE)
 _RANGE = re.compile(r" ?[-–—] ?|,? (?:to|until|till|through|and) (?:well |just |about |past )*", re.IGNORECASE)
+_OF_A_DAY = ("year", "month", "day", "weekday", "shift", "grain", "origin", "direction", "may_swap", "lacks_century")
 _ADDRESS = re.compile(r"(?:\w+://|www\.)\S+")
 # Every form holds one of these. Most sentences have none, and are passed over at once.
 _CUE = re.compile(
@@ -125,7 +126,7 @@ def _joined(text: str) -> Iterator[Part]:
 
 def _slots(fields: dict[str, Any]) -> set[str]:
     """What a part settles, which no other part of the same time may."""
-    slots = {name for name in ("year", "month", "day", "weekday") if name in fields}
+    slots: set[str] = {name for name in ("year", "month", "day", "weekday") if name in fields}
     if "hour" in fields:
         slots.add("part" if fields.get("hour_is_rough") else "clock")
     if fields.get("is_season"):
@@ -146,6 +147,10 @@ def _together(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any] |
             return None
     if "weekday" in both and both & {"month", "year"} and "day" not in both:
         return None
+    if "weekday" in both and "shift" in fields and not fields.get("is_week") and abs(fields["shift"]) > 24:
+        return None
+    if fields.get("origin") == EVENT and "shift" in second and not ours <= {"clock", "part"}:
+        return None  # "On Friday, a day after the storm" is two times.
     if "shift" in fields and fields["grain"] == Grain.YEAR:  # "In May of that year".
         if "month" not in ours or fields.get("is_vague"):
             return None
@@ -192,6 +197,9 @@ def _range(first: TimePhrase, second: TimePhrase, link: str) -> list[TimePhrase]
             changes |= {"year": second.year - earlier, "lacks_century": second.lacks_century}
         elif second.years_on is not None and (second.origin or not second.years_on):
             changes |= {"years_on": second.years_on - earlier, "origin": second.origin}
+    if first.hour is not None and first.day is first.weekday is first.shift is None and second.hour is not None:
+        changes |= {name: getattr(second, name) for name in _OF_A_DAY if first.hour < second.hour}
+        changes |= {"zone": second.zone, "shows_zone": second.shows_zone} if first.zone is None else {}
     if first.lacks_era and first.year and second.year is not None and second.year <= 0:
         changes |= {"year": 1 - first.year, "lacks_era": False}
     if first.hour is not None and second.hour is not None and first.hour_is_ambiguous and not second.hour_is_ambiguous:

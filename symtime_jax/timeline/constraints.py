@@ -91,7 +91,7 @@ class Constraints:
 
     def _add(self, anchor: int, point: int, low: float, high: float, said: Said) -> bool:
         """Whether it fits those so far. If not, nothing of it stays."""
-        added = []
+        added: list[list[_Edge]] = []
         for start, end, seconds in ((anchor, point, high), (point, anchor, -low)):
             if math.isinf(seconds):
                 continue

@@ -40,7 +40,7 @@ class Quoter:
 
 def stated_hours(reading: Reading) -> dict[int, float]:
     """How long events last, by their numbers."""
-    hours, parses = {}, dict(enumerate(reading.parses))
+    hours, parses = dict[int, float](), dict(enumerate(reading.parses))
     for candidate in find_durations(reading.sentences):
         event = reading.event_at(candidate.index, candidate.match.start())
         events = [event, *_measured_by(reading, candidate.index, candidate.match.start())]
@@ -81,8 +81,8 @@ def stated_links(reading: Reading, quoter: Quoter) -> Iterator[Linked]:
             elif cue.lower_ in _FOLLOWS and grammar.is_verb(reading.events[above].verb):
                 yield Linked(*((number, above) if _FOLLOWS[cue.lower_] else (above, number)), said(index, cue, head))
         if above is not None and reading.events[above].verb == head.head and _only_happens(head):
-            words = said(index, *sorted((head, head.head), key=lambda word: word.i))
-            yield Linked(above, number, words, 0, 0, shares_date=True)
+            left, right = sorted((head, head.head), key=lambda word: word.i)
+            yield Linked(above, number, said(index, left, right), 0, 0, shares_date=True)
         if grammar.is_past_perfect(head):
             for later in _steps_after(reading, number):
                 words = said(index, min([*grammar.auxiliaries(head), head], key=lambda word: word.i), head)

@@ -1,6 +1,7 @@
 """One document, parsed, and its account: the events that it tells, its statements, and the model's guesses."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -103,7 +104,7 @@ class Draft:
             )
             if is_denied and (read is None or grammar.children(verb, "neg")):
                 found[sentence, word] = NOT_HAPPENED
-            elif any(each.norm_ == "will" for each in grammar.auxiliaries(token)):
+            elif grammar.is_future(token):
                 found[sentence, word] = PLANNED
         return found
 
@@ -128,7 +129,7 @@ class Draft:
             if (
                 block.kind == Kind.HEADING
                 and number not in parsed
-                and any(map(grammar.is_likely_verb, text.split()[1:]))
+                and any(map(grammar.is_likely_verb, re.sub(r"\w+s$", "", text).split()[1:]))
             ):
                 yield f'"{text}" is taken for a heading, and tells no event. End it with a full stop if it does.'
 

@@ -116,7 +116,7 @@ class Fit:
     def _improve(self) -> None:
         """Moves each event to its best place. At first only the dated ones count, and those placed among them."""
         is_settled = np.isfinite(self._highs - self._lows) & (self._frames >= 0)
-        for event in np.flatnonzero(~is_settled) if is_settled.any() else ():
+        for event in np.flatnonzero(~is_settled).tolist() if is_settled.any() else ():
             self._move(event, is_settled)
             is_settled[event] = True
         for _ in range(_PASSES):

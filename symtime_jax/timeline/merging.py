@@ -44,7 +44,7 @@ def _alike(whole: Account, sources: Sequence[int]) -> Iterator[tuple[float, int,
         sizes = [sum(1 / math.sqrt(1 + counts[word]) for word in words) for words in (one & other, one, other)]
         return sizes[0] and sizes[0] / math.sqrt(sizes[1] * sizes[2])
 
-    by_word = collections.defaultdict(list)
+    by_word = collections.defaultdict[frozenset[str], list[int]](list)
     for second, event in enumerate(whole.events):
         namesakes = by_word[main := frozenset(roots(event.word))]
         for first in (each for each in namesakes[-_MAX_NAMESAKES:] if main and sources[each] != sources[second]):

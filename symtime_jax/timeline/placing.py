@@ -56,7 +56,9 @@ class _Placing:
             basis, reason = self._reason(number, confidences[number], beside)
             event = dataclasses.replace(events[number], start=start, end=end, confidence=round(confidences[number], 3))
             earliest, latest = limits[number]
-            dated = dataclasses.replace(event, date=date and date.moment.value, earliest=earliest, latest=latest)
+            dated = dataclasses.replace(
+                event, date=date.moment.value if date else None, earliest=earliest, latest=latest
+            )
             placed.append(dataclasses.replace(dated, basis=basis, reason=reason))
         remarks = tuple(self._stated.conflicts), tuple(account.not_happened), tuple(dict.fromkeys(account.notes))
         return Timeline(account.story, tuple(placed), *remarks, tuple(account.corrections), tuple(account.dropped))
@@ -68,7 +70,7 @@ class _Placing:
             hours = max(end.start - start.moment.start, 0) / HOUR
         if hours is not None:
             event = dataclasses.replace(event, duration=UNITS[unit_of_hours(hours)], duration_is_stated=True)
-        return dataclasses.replace(event, until=end and end.value)
+        return dataclasses.replace(event, until=end.value if end else None)
 
     def _end(self, number: int) -> Moment | None:
         """As stated, or by end = start + duration."""

@@ -204,9 +204,9 @@ class Questioning:
 
     def _denial(self, *named: _Meant) -> Answer | None:
         event = next((each.event for each in named if each.event in self._denied), None)
-        return event and Answer(
-            UNKNOWN, 0.0, f'The text does not say that it happened: "{event.citations[0].quotation}"'
-        )
+        if event is None:
+            return None
+        return Answer(UNKNOWN, 0.0, f'The text does not say that it happened: "{event.citations[0].quotation}"')
 
 
 def _alike(wanted: set[str], is_noun: bool, event: TimelineEvent) -> float:

@@ -14,7 +14,7 @@ from symtime_jax.text.dating import ORIGIN_WORDS, Mention, Times
 from symtime_jax.text.grammar import children
 from symtime_jax.text.layout import Kind
 from symtime_jax.text.narrative import Place, Reading
-from symtime_jax.text.time_forms import CREATED, EVENT
+from symtime_jax.text.time_forms import BIRTH, CREATED, EVENT
 from symtime_jax.text.times import AT, FROM, NAMED, TimePhrase, find_time_phrases
 from symtime_jax.text.words import same_stem
 from symtime_jax.timeline.account import Dated, Linked, Rank, Said
@@ -24,6 +24,7 @@ from symtime_jax.timeline.cues import Quoter, last_step
 _OF_ANOTHER_EVENT = frozenset("after before following since despite because during until from for about over".split())  # noqa: SIM905
 # These tell how two events are related, so a time beside them is that of a noun.
 _RELATING = frozenset({"follow", "precede", "arise", "stem", "result", "relate", "concern", "date"})
+_BOOKING = ("schedule", "book", "plan", "set", "list", "arrange", "slate")
 _OPENS_CLAUSE = re.compile(r"(?:\b(?:and|but)|;),? $")
 _WORDS_TO_AN_ANCHOR, _SENTENCES_TO_A_DATE, _EVENTS_TO_A_NAMESAKE = 8, 3, 200
 _SLACK, _VAGUE_SLACK = 1.25, 3  # "A year later" is seldom so to the day.
@@ -38,11 +39,26 @@ def dated_words(reading: Reading, times: Times) -> Iterator[Place]:
             sentence = bisect.bisect_left(reading.places, mention.offset, key=lambda place: place[0])
             if sentence < len(reading.places) and reading.sentences[sentence].paragraph == mention.block:
                 yield sentence, _item_head(reading, sentence).i
+        elif mention.phrase.role == NAMED and (verb := _verb_before(reading, mention)) is not None:
+            if grammar.lemma(verb) not in ("be", *_BOOKING) and not grammar.is_negated(verb):
+                yield (reading.place_of(mention.span[0]) or (0,))[0], verb.i
         elif mention.phrase.role in (AT, FROM) and (found := _phrase_head(reading, mention)):
             verb = found[1].head
             is_fact = grammar.is_verb(verb) and grammar.is_finite(verb) and grammar.is_asserted(verb)
+            is_fact |= grammar.is_future(verb)
             if is_fact and grammar.lemma(verb) not in ("be", "have", *_RELATING):
                 yield found[0], verb.i
+
+
+def _verb_before(reading: Reading, mention: Mention) -> Token | None:
+    """That of a time with no preposition of its own: "born 2 May 1948", "is scheduled for Monday"."""
+    sentence, place = reading.place_of(mention.span[0]) or (0, 0)
+    doc, after = reading.parses[sentence], reading.story[mention.span[1] : mention.span[1] + 2]
+    if place > 1 and doc[place - 1].lower_ == "for":
+        verb = doc[place - 2]
+        return verb if grammar.lemma(verb) in _BOOKING and not grammar.is_past(verb) else None
+    is_named = not re.match(r"'s| \w", after)  # As in "won Monday's race".
+    return doc[place - 1] if place and doc[place - 1].tag_ in ("VBD", "VBN") and is_named else None
 
 
 def _item_head(reading: Reading, sentence: int) -> Token:
@@ -134,6 +150,11 @@ class TimeStatements:
             return None
         sentence, word = found
         if mention.phrase.role == NAMED and word.dep_ not in ("npadvmod", "ROOT"):  # "The 1990 election".
+            if (verb := _verb_before(reading, mention)) is not None:
+                booked = [*children(verb, *grammar.SUBJECTS)] if grammar.lemma(verb) in _BOOKING else []
+                return next(
+                    (n for each in (*booked, verb) if (n := reading.event_of(sentence, each)) is not None), None
+                )
             head = word.head.head if word.head.lower_ in ("of", "for") else word.head
             return None if grammar.is_verb(head) else reading.event_of(sentence, head)
         anchor = self._anchor_word(mention)
@@ -178,7 +199,8 @@ class TimeStatements:
             if (event := next((n for n in (event, noun, *parts) if n is not None), None)) is not None:
                 return event, False
             if grammar.is_finite(above) and grammar.is_verb(above) and above.dep_ != "advcl":
-                break
+                inside = [n for i, n in told.items() if n in nouns and above.is_ancestor(above.doc[i])]
+                return next(reversed(inside), None) if grammar.lemma(above) == "be" else None, False
         return noun, False
 
     def _anchor_word(self, mention: Mention) -> Token | None:
@@ -204,10 +226,7 @@ class TimeStatements:
     def _offset(self, mention: Mention, event: int, said: Said) -> None:
         phrase, is_sure = mention.phrase, True
         if phrase.origin in ORIGIN_WORDS:
-            anchors = (
-                n for n, each in enumerate(self._reading.events) if ORIGIN_WORDS[phrase.origin].match(each.verb.text)
-            )
-            anchor = next(anchors, None)
+            anchor = self._origin(phrase.origin)
         elif phrase.origin == EVENT:
             anchor, said = self._named_anchor(mention, event)
         else:
@@ -218,6 +237,11 @@ class TimeStatements:
         elif mention.moment and phrase.origin != EVENT:
             self.dates.append(Dated(event, mention.moment, said._replace(rank=Rank.HINT)))
 
+    def _origin(self, name: str) -> int | None:
+        """The first admission, operation or birth that is told, or the first with a time."""
+        told = [n for n, event in enumerate(self._reading.events) if ORIGIN_WORDS[name].match(event.verb.text)]
+        return min(told, key=lambda n: n not in self._have_times, default=None)
+
     def _named_anchor(self, mention: Mention, event: int) -> tuple[int | None, Said]:
         """For "the arrest", the event that was told as "arrested"."""
         if (head := self._anchor_word(mention)) is None:
@@ -227,7 +251,8 @@ class TimeStatements:
         own = self._reading.event_of(sentence, head)
         if grammar.is_verb(head) or any(each.dep_ == "prep" for each in head.rights if own is not None):
             return own, said
-        first = self._namesake(head, event)
+        origins = (self._origin(name) for name, words in ORIGIN_WORDS.items() if words.match(head.text))
+        first = next((n for n in origins if n != own), self._namesake(head, event))
         if first is None and self._last_timed and children(head, "det") and children(head, "det")[0].lower_ == "the":
             first, said = self._last_timed[1], said._replace(rank=Rank.HINT)  # It is what was just spoken of.
         if first is not None and own is not None and first != own:
@@ -269,6 +294,8 @@ def _seconds_apart(phrase: TimePhrase) -> tuple[float, float]:
         return (1, 8 * DAY) if (phrase.direction or 1) > 0 else (-8 * DAY, -1)
     seconds, grain = abs(phrase.shift) * HOUR, Grain.DAY if phrase.grain is None else phrase.grain
     unit, slack = 7 * DAY if phrase.is_week else grain.hours * HOUR, _VAGUE_SLACK if phrase.is_vague else _SLACK
+    if phrase.origin == BIRTH:
+        return round(seconds - unit / 2), round(seconds + unit / 2)
     if not seconds:
         return -round(unit), round(unit)
     low, high = max(1, min(seconds / slack, seconds - unit)), max(seconds * slack, seconds + unit)

@@ -85,7 +85,9 @@ def labelled_windows(document: LabelledDocument, encoder: DocumentEncoder) -> It
         for key, column in places.items():
             bits[column], durations[column] = statuses.get(key, 0), _label(units.get(key))
         if pairs or any(bits) or max(durations) >= 0:
-            yield LabelledWindow(*map(tuple, (tokens, bits, durations, pairs)), document.story, document.document)
+            yield LabelledWindow(
+                tuple(tokens), tuple(bits), tuple(durations), tuple(pairs), document.story, document.document
+            )
 
 
 def _bits(statuses: Sequence[str]) -> int:

@@ -1,4 +1,3 @@
-import gin
 import jax
 import numpy as np
 import pytest
@@ -23,7 +22,6 @@ def test_a_task_has_the_rows_of_the_built_in_trainer(vocabulary):
         task.get_dataset({"inputs": 100})
 
 
-def test_every_task_of_the_mixture_has_rows(corpora):
-    with gin.unlock_config():
-        gin.bind_parameter("TaskSettings.data_dir", str(corpora))
+def test_every_task_of_the_mixture_has_rows(corpora, configure):
+    configure(data_dir=str(corpora))
     assert all(task.num_input_examples("train") for task in seqio.get_mixture_or_task("symtime_reader_mix").tasks)

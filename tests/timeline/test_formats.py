@@ -1,5 +1,4 @@
 import csv
-import dataclasses
 import html
 from xml.etree import ElementTree
 
@@ -62,13 +61,13 @@ def test_json_loads_whole_and_a_damaged_one_is_named(model, tmp_path):
     timeline.save(path := tmp_path / "out.json")
     assert timeline.conflicts
     assert Timeline.load(path) == timeline
-    dated = dataclasses.replace(timeline.events[0], date="soon")
+    misdated = path.read_text().replace('"2020"', '"soon"')
     for text in (
         "{",
         "[]",
         '{"format_version": 2}',
         '{"format_version": 1, "story": "", "events": []}',
-        saved(Timeline("", (dated,)), path),
+        misdated,
     ):
         path.write_text(text)
         with pytest.raises(InputError, match=r"out\.json"):

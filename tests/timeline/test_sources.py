@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from symtime_jax import build_timeline
 
 SOURCES = {
-    "police": "Officers arrested Corwin Ash on 22 April 2019. They searched his garage on 23 April 2019. Bo left in 2001.",
-    "court": "Police arrested Corwin Ash in April 2019. Officers searched his garage on 25 April 2019. Ann left in 2003.",
+    "police": "Officers arrested Corwin Ash on 22 April 2019. They searched his garage on 23 April 2019. "
+    "Bo left in 2001.",
+    "court": "Police arrested Corwin Ash in April 2019. Officers searched his garage on 25 April 2019. "
+    "Ann left in 2003.",
 }
 
 
@@ -34,7 +36,8 @@ def test_a_folder_of_every_kind_of_file_with_some_that_cannot_be_read(symtime, t
     word.add_heading("1991")
     word.add_paragraph("Ann built a boat", style="List Bullet")
     word.save(tmp_path / "a.docx")
-    page = "<meta charset=cp1252><script>It ran in 1800.</script><table><tr><th>Year<th>What</tr><tr><td>1992</td><td>Zoë sailed</td></table>"
+    page = "<meta charset=cp1252><script>It ran in 1800.</script>"
+    page += "<table><tr><th>Year</th><th>What</th></tr><tr><td>1992</td><td>Zoë sailed</td></table>"
     (tmp_path / "b.HTML").write_bytes(page.encode("cp1252"))
     with matplotlib.rc_context({"pdf.use14corefonts": True}):
         (figure := Figure()).text(0.1, 0.5, "Bo opened a shop in 1993.")
