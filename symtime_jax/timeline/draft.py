@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-import numpy as np
+from spacy.tokens import Token
 
 from symtime_jax.core.documents import HAPPENED, NO_EVENT, NOT_HAPPENED, PLANNED, STATUSES
 from symtime_jax.core.errors import InputError
@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
     from symtime_jax.model.reader import Progress, ReadText
 
-# The least probability of being an event: for any word, and for a verb that the parser finds too.
-_LIKELY_EVENT, _LIKELY_CLAUSE = 0.35, 0.05
+# A missed event costs more than a slight one, so a low probability of being an event is enough.
+_LIKELY_EVENT = 0.05
+_LIKELY_DENIAL = 0.6  # As a share of that probability.
 
 
 class NoEventError(InputError):
@@ -88,21 +89,19 @@ class Draft:
         return account
 
     def _statuses(self, read: "ReadText | None") -> dict[Place, str]:
-        """The main words of the events, and whether each happened."""
-        clauses, dated = set(self.reading.clause_heads()), set(dated_words(self.reading, self._times))
-        found = dict.fromkeys(clauses | dated, HAPPENED) if read is None else dict.fromkeys(dated, HAPPENED)
+        """The main words of the events, and whether each happened. A reader has the say on states and on nouns."""
+        parses = self.reading.parses
+        clauses = (at for at in self.reading.clause_heads() if read is None or _is_deed(parses[at[0]][at[1]]))
+        found = dict.fromkeys([*clauses, *dated_words(self.reading, self._times)], HAPPENED)
         for (start, _), shares in zip(read.text.words, read.statuses(), strict=True) if read else ():
-            is_event = 1 - shares[STATUSES.index(NO_EVENT)]
-            if is_event >= _LIKELY_CLAUSE and (place := self.reading.place_of(start)):
-                is_likely = is_event >= _LIKELY_EVENT or place in clauses or place in dated
-                found |= {place: STATUSES[1 + int(np.argmax(shares[1:]))]} if is_likely else {}
+            of = dict(zip(STATUSES, shares, strict=True))
+            if (is_event := 1 - of[NO_EVENT]) >= _LIKELY_EVENT and (place := self.reading.place_of(start)):
+                is_denied = of[NOT_HAPPENED] > _LIKELY_DENIAL * is_event
+                found[place] = NOT_HAPPENED if is_denied else max(HAPPENED, PLANNED, key=of.__getitem__)
         for sentence, word in found:
-            token = self.reading.parses[sentence][word]
-            verb = token.head if token.dep_ in grammar.SUBJECTS and not grammar.children(token.head, "dobj") else token
-            is_denied = (
-                grammar.is_verb(verb) and grammar.is_negated(verb) and grammar.lemma(verb) != "be" * (verb != token)
-            )
-            if is_denied and (read is None or grammar.children(verb, "neg")):
+            token = parses[sentence][word]
+            verb = token.head if token.dep_ in grammar.SUBJECTS and _only_occurs(token.head) else token
+            if grammar.is_verb(verb) and grammar.is_negated(verb) and (read is None or grammar.children(verb, "neg")):
                 found[sentence, word] = NOT_HAPPENED
             elif grammar.is_future(token):
                 found[sentence, word] = PLANNED
@@ -154,6 +153,18 @@ class Draft:
         units |= {number: UNITS.index("minutes") for number in told if reading.events[number].is_saying}
         for number, unit in units.items():
             account.events[number] = dataclasses.replace(account.events[number], duration=UNITS[unit])
+
+
+def _is_deed(verb: Token) -> bool:
+    return grammar.is_past(verb) and grammar.lemma(verb) not in ("be", "have") and not grammar.is_negated(verb)
+
+
+def _only_occurs(verb: Token) -> bool:
+    """So that denying it denies its subject: "the failover never triggered", "the trial did not take place"."""
+    has_object = any(
+        each.lower_ != "place" for each in grammar.children(verb, "dobj", "acomp", "attr", "xcomp", "ccomp")
+    )
+    return not has_object and not (grammar.is_passive(verb) and grammar.lemma(verb) not in ("hold", "perform", "do"))
 
 
 def _unplaced(text: str, implicit: bool) -> TimelineEvent:
