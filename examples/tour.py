@@ -39,14 +39,15 @@ for answer in model.predict(story, circle, consistent=True):
 # The story's own events are found. Implicit ones are those that you name.
 
 # %%
-timeline = build_timeline(story, ["Omar sailed across the lake"], model)
+timeline = build_timeline(story, ["Omar sailed across the lake"])
 for event in timeline.events:
     print(f"{event.start:4.1f} to {event.end:4.1f}  {event.text} ({event.duration}, {event.confidence:.0%})")
 print("Painting is", timeline.relation("painted", "launched"), "launching.")
+print(timeline.ask("Did Omar buy the planks before he painted the dinghy?").answer)
 
 # %% [markdown]
 # ## Save it
-# As a page to explore, or as `.svg` or `.png`.
+# As a page to explore, or as `.png`, `.xlsx`, `.json` and more.
 
 # %%
 timeline.save("omar.html")

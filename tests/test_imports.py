@@ -79,7 +79,7 @@ def test_a_story_reaches_its_answer_through_eight_files(tiny_run):
     threading.setprofile(note)
     sys.setprofile(note)
     try:
-        model.predict(STORY, "Mia baked ends before they came")
+        model.predict(STORY, "Mia baked ends before they came", model_only=True)
     finally:
         sys.setprofile(None)
         threading.setprofile(None)

@@ -26,11 +26,12 @@ def model():
 
 @pytest.mark.parametrize(
     ("name", "recipe", "megabytes"),
-    [("symtime-base", "base_implicit", 8), ("symtime-base-v1", "base", 8), ("symtime-large", "large", 25)],
+    [("symtime-base", "base_implicit", 8), ("symtime-base-v1", "base", 8), ("symtime-reader", "reader", 9)],
 )
 def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     saved = SavedModel.open(name)
-    config, _ = load_config([f"runs/symtime_{recipe}.gin"], ["MODEL_DIR = 'unused'"])
+    bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * saved.manifest.spec.reads_once]
+    config, _ = load_config([f"runs/symtime_{recipe}.gin"], bindings)
     assert saved.manifest.spec == config.model
     assert saved.manifest.estimates == ("distance", "duration")
     assert f"of {saved.manifest.temperature:.2f}" in (saved.folder / "README.md").read_text(encoding="utf-8")
@@ -38,7 +39,7 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
 
 
 @pytest.mark.parametrize(
-    ("name", "crc32"), [("symtime-base-v1", 1759724246), ("symtime-base-v2", 1385618456), ("symtime-large-v1", 0)]
+    ("name", "crc32"), [("symtime-base-v1", 1759724246), ("symtime-base-v2", 1385618456), ("symtime-reader-v1", 0)]
 )
 def test_a_versioned_name_keeps_its_weights(name, crc32):
     assert zlib.crc32((SavedModel.open(name).folder / WEIGHTS).read_bytes()) == crc32
@@ -73,7 +74,10 @@ def test_its_accuracy_on_every_twentieth_story_of_tracie_does_not_move(model, co
     labelled = list(map(parse_labelled_query, DATA_SETS["tracie"].rows("test", corpora)))
     stories = list(dict.fromkeys(query.story for query, _ in labelled))[::20]
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
-    right = sum(answer.holds == truth for answer, truth in zip(model.predict_stream(queries), truths, strict=True))
+    right = sum(
+        answer.holds == truth
+        for answer, truth in zip(model.predict_stream(queries, model_only=True), truths, strict=True)
+    )
     assert (right, len(queries)) == (182, 234)
 
 

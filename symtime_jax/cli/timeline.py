@@ -187,15 +187,13 @@ class _Bar:
 def _print_bars(result: Timeline) -> None:
     table, is_dated = Table(box=None, expand=True, pad_edge=False), any(event.date for event in result.events)
     has_sources = len({each.source for event in result.events for each in event.citations}) > 1
-    for heading, ratio in {
-        "When": 2 * is_dated,
-        "Event": 4,
-        "Earlier → later": 3,
-        "Lasts": 1,
-        "Source": has_sources,
-    }.items():
-        if ratio:
-            table.add_column(heading, ratio=ratio, overflow="fold", min_width=7)
+    if is_dated:
+        table.add_column("When", width=max(10, *(len(event.date or "") for event in result.events)), overflow="fold")
+    table.add_column("Event", ratio=4, overflow="fold")
+    table.add_column("Earlier → later", ratio=3 - is_dated)
+    table.add_column("Lasts", no_wrap=True)
+    if has_sources:
+        table.add_column("Source", ratio=2, overflow="fold")
     for event in result.events:
         title = event.title + " (planned)" * event.planned + " (corrected)" * bool(event.corrections)
         name = plain(f"+ {title}", "italic yellow") if event.implicit else plain(title)

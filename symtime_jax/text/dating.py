@@ -115,11 +115,15 @@ class Times:
         years = [year for _, year in self._years]
         self._usual_year = Civil.at(self._today.start).year if created else years[0] if years else _CENTURY_PIVOT
         cues = sum(p.origin == CREATED or (cycle_of(p) == "weekday" and p.direction is None) for p in phrases)
-        self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or len(years) < 2
+        self.date_lines = self._date_lines(found)
+        written = [found[number][0].phrase.year for number in sorted(self.date_lines)]
+        today = self._usual_year if created else next(filter(None, written), self._usual_year)
+        self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or sum(
+            abs(year - today) > 1 for year in years
+        ) <= _TOPICAL_SHARE * len(phrases)
         self.mentions: list[Mention] = []
         self.headings: list[Mention | None] = []
         self.notes: list[str] = []
-        self.date_lines = self._date_lines(found)
         self._recent: list[Mention] = []
         self._origins: dict[str, Mention] = {}
         self._read(found)
@@ -272,7 +276,7 @@ class Times:
             return False
         if phrase.role == UNTIL and earlier.offset == mention.offset:
             return False
-        if tense > 0 and self._today.start - earlier.moment.start > _LONG_AGO and earlier.block != mention.block:
+        if tense > 0 and self._today.start - earlier.moment.start > _LONG_AGO:
             return True
         if earlier.is_topical or abs(earlier.moment.start - self._today.start) < 7 * DAY:
             return cycle != "day"

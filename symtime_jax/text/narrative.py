@@ -197,7 +197,7 @@ def _phrase(head: Token, leave_out: Sequence[Token]) -> str:
     is_verb, is_noun = grammar.is_verb(head), head.tag_.startswith("NN") or head.dep_ in ("dobj", "pobj", "nsubj")
     text = (event := describe(head, leave_out)) and event.text if is_verb else noun_phrase(head, leave_out)
     if text and not grammar.is_infinitive(head) and text.count("(") == text.count(")") and (is_verb or is_noun):
-        return re.sub(r" (?='[sd] )", "", text)
+        return re.sub(r" (?='[sd] )|(?: (?:of|the|next|last|that))+$", "", text)
     words = [match.span() for match in re.finditer(r"\S+", head.doc.text)]
     place = next(place for place, (_, end) in enumerate(words) if end > head.idx)
     first, last = clause_around([head.doc.text[start:end] for start, end in words], place)

@@ -114,7 +114,14 @@ def _joined(text: str) -> Iterator[Part]:
     last = None
     for part in find_parts(text):
         part = part._replace(end=part.fields.pop("words_end", part.end))
-        if last and _GLUE.fullmatch(text, last.end, part.start) and (fields := _together(last.fields, part.fields)):
+        is_noun = part.fields.get("is_fragment") and text[max(0, part.start - 1) : part.start + 4].lower() == " the "
+        is_noun = is_noun and last and last.end + 1 == part.start  # "06:40 The morning shift came."
+        if (
+            last
+            and not is_noun
+            and _GLUE.fullmatch(text, last.end, part.start)
+            and (fields := _together(last.fields, part.fields))
+        ):
             last = Part(last.start, part.end, fields)
             continue
         if last:

@@ -13,7 +13,7 @@ from symtime_jax.timeline.bars import AXIS_NOTE, TimelineEvent
 
 CALENDAR_NOTE = "The axis is a calendar. Long empty stretches are folded at ≈. A thin line shows where a start may lie."
 # In typical gaps between two dates.
-_FOLDED_ABOVE, _FOLD, _MARGIN = 6, 1.5, 1.5
+_WIDEST, _MARGIN = 3, 1.5
 _TICKS = 7
 
 
@@ -54,8 +54,8 @@ class _Calendar:
         gaps = np.diff(self._knots)
         between = np.diff(sorted(self._labels))
         typical = statistics.median_low(between if len(between) else gaps)
-        self._is_folded = gaps > _FOLDED_ABOVE * typical
-        widths = np.where(self._is_folded, _FOLD, gaps / typical)
+        self._is_folded = gaps > _WIDEST * typical
+        widths = np.minimum(gaps / typical, _WIDEST)
         before, after = (_MARGIN if number not in dates else _MARGIN / 6 for number in (0, len(events) - 1))
         self._places = np.cumsum([before, *widths]) / (before + widths.sum() + after)
 

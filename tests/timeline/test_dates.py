@@ -132,4 +132,4 @@ def test_the_calendar_is_to_scale_but_for_its_folds():
     )
     first, second, third, _ = np.diff([bar.left for bar in scale.bars])
     assert (third, len(scale.folds)) == (pytest.approx(2 * second), 1)
-    assert first < 2 * third
+    assert first < 4 * third

@@ -41,14 +41,12 @@ def _draw(timeline: Chronology) -> Figure:
         look = _look(event.basis, event.implicit, event.doubtful)
         kinds["In doubt" if event.doubtful else "Implicit" if event.implicit else event.basis.title()] = look
         axes.barh(row, max(bar.right - bar.left, _THINNEST_BAR), 0.55, bar.left, zorder=3, **look)
-        if note := (event.date and event.when) or event.duration:
+        if note := event.when if event.date else event.duration:
             axes.annotate(note, (1.01, row), (6, 0), textcoords="offset points", **_NOTE)
     axes.hlines(range(len(events)), [bar.low for bar in scale.bars], [bar.high for bar in scale.bars], "0.7", lw=1.5)
     for place in scale.folds:
         axes.axvline(place, color="0.85", linestyle=":")
-        axes.text(
-            place, 0, "≈", transform=axes.get_xaxis_transform(), ha="center", va="center", backgroundcolor="white"
-        )
+        axes.text(place, 0, "≈", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
     titles = (event.title + " (planned)" * event.planned for event in events)
     names = [textwrap.fill(title, _LINE_CHARACTERS, max_lines=2, placeholder="…") for title in titles]
     for label, event in zip(axes.set_yticks(range(len(events)), names), events, strict=True):

@@ -1,0 +1,58 @@
+"""Timelines with symtime-reader, on the real Flan-T5."""
+
+import pytest
+
+from benchmarks.timeline_dates import date_scores, plain_times
+from benchmarks.timeline_order import found_events, scores
+from symtime_jax import build_timeline
+from symtime_jax.datasets.documents import from_chains
+from symtime_jax.datasets.registry import DATA_SETS, find_data
+from symtime_jax.datasets.rows import read_rows
+from tests.helpers import ROOT, json_lines
+
+
+def test_main_clauses_nouns_reports_plans_and_denials():
+    timeline = build_timeline(
+        "A 54-year-old man presented with chest pain that began three hours earlier. His wife said that he had fallen. "
+        "After the operation in 2009 he never smoked again. We will repeat the scan."
+    )
+    order = [event.word for event in timeline.events if event.word in ("operation", "began", "presented", "repeat")]
+    assert order == ["operation", "began", "presented", "repeat"]
+    assert "three hours earlier" in timeline.find("began").reason
+    assert "fallen" in [event.word for event in timeline.events]
+    assert [event.word for event in timeline.not_happened] == ["smoked"]
+    assert timeline.find("We will repeat").planned
+
+
+def test_the_demos_snow_comes_with_its_storm():
+    timeline = build_timeline((ROOT / "examples/story.txt").read_text(), "It was snowing")
+    order = [event.word or event.text for event in timeline.events]
+    assert order.index("storm") < order.index("It was snowing") < order.index("got")
+
+
+def test_every_case_of_dates(corpora):
+    if not (path := corpora.parent / "cases" / "dates.jsonl").exists():
+        pytest.skip("needs cases/dates.jsonl beside the data folder")
+    for row in from_chains(json_lines(path)):
+        found = found_events(row, build_timeline(row["text"], created=row["created"]))
+        assert [found[each["id"]].date for each in row["events"]] == [each["date"] for each in row["events"]], row[
+            "about"
+        ]
+        assert all(found[each["first"]].start < found[each["second"]].start for each in row["relations"]), row["about"]
+
+
+def test_the_figures_on_documents(corpora):
+    rows = DATA_SETS["documents"].rows("validation", corpora)
+    timelines = [build_timeline(row["text"], created=row["created"]) for row in rows]
+    found = scores(rows, timelines) | date_scores(rows, timelines)
+    assert found["events_found"] >= 97
+    assert found["strict"] >= 95
+    assert found["exact"] >= 90
+    asked = [(timeline, each) for row, timeline in zip(rows, timelines, strict=True) for each in row["questions"]]
+    assert sum(timeline.ask(each["question"]).answer == each["answer"] for timeline, each in asked) >= 0.9 * len(asked)
+
+
+def test_the_times_of_wikiwars(corpora):
+    rows = (row.fields for row in read_rows(find_data("wikiwars/dev.jsonl.gz", corpora)))
+    marks = [value == found for row in rows for _, value, found in plain_times(row)]
+    assert sum(marks) >= 0.9 * len(marks)
