@@ -22,6 +22,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 NOTHING = "–"
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # An underscore inside a word, as in IS_INCLUDED, is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])")
 

@@ -13,7 +13,7 @@ from symtime_jax.core.hypotheses import clean_text
 from symtime_jax.text.layout import Kind, Layout, lay_out
 from symtime_jax.text.moments import cycle_of, place, place_near
 from symtime_jax.text.time_forms import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION, WEEKDAYS
-from symtime_jax.text.times import AT, UNTIL, TimePhrase, find_time_phrases
+from symtime_jax.text.times import AT, NAMED, UNTIL, TimePhrase, find_time_phrases
 
 Created = str | datetime.date | None
 
@@ -25,8 +25,8 @@ _TENSE = re.compile(
     r"(?: (?:\w+ly |not |also )?(?:be |have )?\w+)?"
     r"|(?P<either>\b(?:would|scheduled|planned|expected|postponed|booked|set) (?:for|to|until|be)\b"
     r"(?: be)?(?: [a-z]+)?)"
-    r"|(?P<perfect>\bha(?:d|ving) (?:\w+ly |already |just |also |first |not |never )?"
-    r"(?!(?:an?|the|to|no|his|her|its|their|my|our|some|two|three)\b)[a-z]+)"
+    r"|(?P<perfect>\bha(?:d|ving) (?:\w+ly |already |just |also |first |last |not |never )?"
+    r"(?!(?:an?|the|to|no|his|her|its|their|my|our|some|two|three)\b)(?:been (?:\w+ly )?)?[a-z]+)"
     r"|\b(?:[a-z]{2,}ed|was|were|had|did|said|told|took|made|came|went|left|began|won|lost|met|sent|fell|hit|held|broke"
     r"|found|gave|got|saw|ran|wrote|paid|sold|bought|struck|burst|rose|shot|spoke|set|put|cut|quit|flew|drove)\b"
 )
@@ -38,7 +38,7 @@ ORIGIN_WORDS = {
 }
 _OF_24_HOURS = re.compile(r"(?<![\d:])(?:1[3-9]|2\d|0\d):\d\d")
 _TIMES_REMEMBERED, _TOPICAL_SHARE = 3, 0.12
-_LONG_AGO, _SURELY_NEXT_YEAR = 2 * 365 * DAY, 93 * DAY
+_SURELY_ELSEWHEN = 93 * DAY
 _CENTURY_PIVOT = 2000  # With no other year in the text, 49 is 2049 and 51 is 1951.
 
 
@@ -60,7 +60,8 @@ class Mention:
         block: Its block's number.
         follows: The mention that it was resolved against, if it was.
         looks_back: It is told in the past perfect, and so the story does not go on from it.
-        is_topical: It was resolved against the document's date, or is that date.
+        is_topical: It was resolved against the document's date.
+        is_date_line: It says when a report was filed, and dates no event.
     """
 
     phrase: TimePhrase
@@ -70,6 +71,7 @@ class Mention:
     follows: "Mention | None" = dataclasses.field(default=None, compare=False, repr=False)
     looks_back: bool = False
     is_topical: bool = False
+    is_date_line: bool = False
 
     @property
     def span(self) -> tuple[int, int]:
@@ -118,13 +120,14 @@ class Times:
         self.date_lines = self._date_lines(found)
         written = [found[number][0].phrase.year for number in sorted(self.date_lines)]
         today = self._usual_year if created else next(filter(None, written), self._usual_year)
-        self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or sum(
-            abs(year - today) > 1 for year in years
-        ) <= _TOPICAL_SHARE * len(phrases)
+        old = sum(abs(year - today) > 1 for year in years)
+        self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or old <= max(_TOPICAL_SHARE * len(phrases), 1)
         self.mentions: list[Mention] = []
         self.headings: list[Mention | None] = []
         self.notes: list[str] = []
         self._recent: list[Mention] = []
+        self._stamp: Moment | None = None
+        self._is_bc = False
         self._origins: dict[str, Mention] = {}
         self._read(found)
 
@@ -159,6 +162,8 @@ class Times:
             is_heading = block.kind == Kind.HEADING and number not in self.date_lines
             if mentions and _AGENCY_LINE.match(self._layout.story, block.start, block.start + _LONGEST_DATE_LINE):
                 self._set_today(self._resolved(mentions[0]), is_first=True)
+                mentions = [dataclasses.replace(mentions[0], is_date_line=True), *mentions[1:]]
+            self._stamp = None
             resolved = [self._add(mention) for mention in mentions]
             if number in self.date_lines:
                 self._set_today(resolved[0], is_first=number == min(self.date_lines))
@@ -179,6 +184,14 @@ class Times:
         mention = self._resolved(mention)
         phrase, moment = mention.phrase, mention.moment
         self.mentions.append(mention)
+        block, last = self._layout.blocks[mention.block], self._recent[-1] if self._recent else None
+        if block.kind == Kind.ITEM and mention.span[0] <= block.start + 1 and phrase.role == NAMED and phrase.day:
+            self._stamp = moment
+        if moment and last and last.moment and last.offset == mention.offset and moment.frame is last.moment.frame:
+            is_background = last.moment.start - moment.start > _SURELY_ELSEWHEN and phrase.year is not None
+            mention = dataclasses.replace(mention, looks_back=mention.looks_back or is_background)
+        if moment and phrase.year is not None:
+            self._is_bc = moment.start < 0
         if phrase.may_swap:
             self._note(mention, "is ambiguous, and is not used. Say whether the day or the month comes first.")
         elif moment is None and phrase.day and phrase.month:
@@ -215,6 +228,11 @@ class Times:
         if phrase.origin in ORIGIN_WORDS:
             earlier = self._origins.get(phrase.origin)
             return self._after(mention, earlier) if earlier and not phrase.is_vague else mention
+        last = self.mentions[-1] if self.mentions else None
+        if (
+            phrase.origin == EVENT and last and last.span[1] + 2 == mention.span[0]
+        ):  # "On 5 May, a day after the storm".
+            return dataclasses.replace(mention, moment=last.moment)
         earlier, today = self._earlier(mention), self._todays()
         if phrase.origin == CREATED or (today.frame is None and self._counts_from_today(mention, earlier, tense)):
             return dataclasses.replace(mention, moment=place_near(phrase, today, tense), is_topical=True)
@@ -227,18 +245,17 @@ class Times:
             changes |= {"may_swap": False} | ({"day": phrase.month, "month": phrase.day} if self._day_first else {})
         if phrase.year is not None and phrase.lacks_century:
             changes["year"] = phrase.year + 100 * round((self._usual_year - phrase.year) / 100)
-        last = self._recent[-1].moment if self._recent else None
-        if phrase.year and phrase.lacks_era and last and last.start < 0 and last.frame is None:
+        if phrase.year and phrase.lacks_era and self._is_bc:
             changes["year"] = 1 - phrase.year
         if phrase.is_in_figures and self._has_24_hours:
             changes["hour_is_ambiguous"] = False
         return dataclasses.replace(phrase, **changes)  # type: ignore[arg-type]
 
     def _todays(self) -> Moment:
-        """In a diary, "yesterday" counts from the entry's day."""
+        """In a diary or a chat, "yesterday" counts from the entry's day."""
         heading = self.headings[-1] if self.headings else None
-        is_entry = heading and heading.moment and heading.moment.grain >= Grain.DAY
-        return heading.moment.coarsened(Grain.DAY) if heading and heading.moment and is_entry else self._today
+        entry = self._stamp or (heading.moment if heading else None)
+        return entry.coarsened(Grain.DAY) if entry and entry.grain >= Grain.DAY else self._today
 
     def _earlier(self, mention: Mention) -> Mention | None:
         """The last time that the story went on from and that is fine enough, or any such in the same sentence."""
@@ -276,12 +293,15 @@ class Times:
             return False
         if phrase.role == UNTIL and earlier.offset == mention.offset:
             return False
-        if tense > 0 and self._today.start - earlier.moment.start > _LONG_AGO:
+        if tense > 0 and self._today.start - earlier.moment.start > 4 * _SURELY_ELSEWHEN:
             return True
         if earlier.is_topical or abs(earlier.moment.start - self._today.start) < 7 * DAY:
             return cycle != "day"
-        is_beside = earlier.block == mention.block and earlier.moment.grain >= Grain.MONTH and cycle != "weekday"
-        return self._is_topical and (tense > 0 or not is_beside)
+        # "On 12 June 2018 she signed. She moved in on 1 August" goes on from there.
+        onward = place(phrase, earlier.moment, mention.looks_back, may_step_back=True)
+        is_near = onward and abs(onward.start - earlier.moment.start - _SURELY_ELSEWHEN / 2) <= _SURELY_ELSEWHEN
+        goes_on = is_near and earlier.moment.grain >= Grain.MONTH and cycle != "weekday"
+        return self._is_topical and (tense > 0 or not (goes_on and (earlier.block == mention.block or phrase.day)))
 
     def _after(self, mention: Mention, earlier: Mention | None) -> Mention:
         phrase, previous = mention.phrase, earlier.moment if earlier else None
@@ -301,7 +321,7 @@ class Times:
         ahead, year = bisect.bisect_left(self._years, (mention.span[0],)), Civil.at(previous.start).year
         is_bare = cycle_of(mention.phrase) == "month" and mention.phrase.years_on is mention.phrase.direction is None
         has_rolled = is_bare and mention.phrase.shift is None and Civil.at(moment.start).year > year
-        is_far = moment.start - previous.start > _SURELY_NEXT_YEAR
+        is_far = moment.start - previous.start > _SURELY_ELSEWHEN
         return has_rolled and is_far and [each for _, each in self._years[ahead : ahead + 1]] == [year]
 
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symtime_jax.text.sentences import Span, sentence_spans
+from symtime_jax.text.sentences import Span, sentence_spans, without
 from symtime_jax.text.time_forms import MONTHS, WEEKDAYS
 from symtime_jax.text.times import find_time_phrases
 
@@ -178,12 +178,19 @@ def _unwrapped(run: Sequence[_Line]) -> list[_Line]:
             else:
                 runs_on = has_stops and (is_full or line.text[0].islower()) and not last.text.endswith(":")
                 runs_on |= line.is_indented and last.kind == Kind.ITEM
+            runs_on |= not is_stamped and _breaks_a_time(last.text, line.text)
             if runs_on or (_UNFINISHED.search(last.text[-12:]) and not _is_greeting(last.text)):
                 last.extend(line)
                 continue
         line.kind = Kind.ITEM if is_stamped and not _is_date(line.text) else line.kind
         joined.append(line)
     return joined
+
+
+def _breaks_a_time(above: str, below: str) -> bool:
+    edge = len(end := above[-30:])
+    phrases = find_time_phrases(f"{end} {below[:30]}") if end[-1].isalnum() and not _is_date(above) else ()
+    return any(phrase.words[0] < edge < phrase.words[1] for phrase in phrases)
 
 
 def _is_greeting(text: str) -> bool:
@@ -205,7 +212,8 @@ def _mark_headings(lines: Sequence[_Line]) -> None:
 
 def _is_date(text: str) -> bool:
     phrases = find_time_phrases(text) if len(text) <= _LONGEST_HEADING else ()
-    return bool(phrases) and not re.search(r"\w", text[: phrases[0].start] + text[phrases[-1].end :])
+    rest = without(text, [(phrase.start, phrase.end) for phrase in phrases]) if phrases else text
+    return not re.search(r"\w", rest)
 
 
 def _sentences(text: str) -> Iterator[Span]:

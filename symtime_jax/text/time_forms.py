@@ -1,5 +1,6 @@
 """The forms in which English gives a part of a time, and the fields of a `TimePhrase` that each states."""
 
+import calendar
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -178,18 +179,23 @@ def _month_in_figures(match: re.Match[str]) -> Stated | None:
     return None if match[4] and month == year % 100 + 1 else {"year": year, "month": month}  # "2003-04" is a season.
 
 
-@_form(r"\d[-/][a-z]{3}[-/]\d", rf"(\d\d?)[-/]({_MONTH})[-/](\d{{4}}|\d\d)\b(?::(\d\d):(\d\d):(\d\d)( [+-]\d{{4}})?)?")
+@_form(
+    r"\d[-/]?[a-z]{3,9}[-/]?\d",
+    rf"(\d\d?)[-/]?({_MONTH}|(?:{'|'.join(month[:3] for month in MONTHS)})(?=\d))[-/]?(\d{{4}}|\d\d)\b"
+    r"(?::(\d\d):(\d\d):(\d\d)( [+-]\d{4})?)?",
+)
 def _joined_date(match: re.Match[str]) -> Stated:
     date = {"day": int(match[1]), "month": _named(match[2], MONTHS) + 1, **_figures_year(match[3])}
     return date | (_clock(int(match[4]), int(match[5]), match[6], match[7]) if match[4] else {})
 
 
 _MONTH_CUE = "|".join(month[:3].lower() for month in MONTHS)
-_LAST_DAY = rf"(?:(?: ?[-–] ?| to | and )(?P<last>{_DAY}))?"
+_LAST_DAY = rf"(?:(?: ?[-–] ?|/| to | and )(?P<last>{_DAY}))?"
 
 
 @_form(
-    _MONTH_CUE, rf"(?:the )?(?P<day>{_DAY}|{_ORDINAL}(?= of)){_LAST_DAY} (?:(?:day )?of )?(?P<month>{_MONTH}){_OF_YEAR}"
+    _MONTH_CUE,
+    rf"(?:the |this )?(?P<day>{_DAY}|{_ORDINAL}(?= of)){_LAST_DAY} (?:(?:day )?of )?(?P<month>{_MONTH}){_OF_YEAR}",
 )
 @_form(
     _MONTH_CUE,
@@ -217,7 +223,7 @@ def _month(match: re.Match[str]) -> Stated | None:
     fields = _stage(match) | _which(match) | _year(match["year"])
     is_name = match["month"] in ("April", "May", "June", "August", "March", "Jan")
     is_led = _follows(match, r"\bin") or (_follows(match, _LEADS_TO_DATE) and not _precedes(match, "'s"))
-    is_led |= _precedes(match, rf"[-–/]{_NAMED_MONTH}")
+    is_led |= _precedes(match, rf"[-–/]{_NAMED_MONTH}") or (not match.start() and _precedes(match, ":| [-–—] |$"))
     if not fields and (is_name or not match["month"].istitle()) and not is_led:
         return None
     if not fields and _precedes(match, r" [A-Z]") and not is_led:
@@ -261,6 +267,29 @@ def _short_year(match: re.Match[str]) -> Stated | None:
     return {"year": first // 100 * 100 + int(match[0])} if int(match[0]) > first % 100 else None
 
 
+@_form(r"q[1-4]|quarter", rf"(?:Q([1-4])|the (first|second|third|fourth|last) quarter)(?: of)? ({_FULL_YEAR})")
+def _quarter(match: re.Match[str]) -> Stated:
+    number = 4 if (match[2] or "").lower() == "last" else _number(match[1] or match[2])
+    return {"year": int(match[3]), "share": ((number - 1) / 4 + 0.01 * (number > 1), min(number / 4 + 0.01, 1))}
+
+
+@_form(
+    r"(?:first|second|third|fourth|last) \w*day",
+    rf"the (first|second|third|fourth|last) (\w*day) (?:of|in) ({_MONTH}),? ({_FULL_YEAR})",
+)
+def _counted_day(match: re.Match[str]) -> Stated | None:
+    year, month, name = int(match[4]), _named(match[3], MONTHS) + 1, match[2].title()
+    days = range(1, calendar.monthrange(year, month)[1] + 1)
+    fitting = [day for day in days if name in ("Day", WEEKDAYS[calendar.weekday(year, month, day)])]
+    place = -1 if match[1].lower() == "last" else _number(match[1]) - 1
+    return {"year": year, "month": month, "day": fitting[place]} if fitting else None
+
+
+@_form(r"'\d\d", r"'(\d\d)\b(?!')")
+def _clipped_year(match: re.Match[str]) -> Stated | None:
+    return _figures_year(match[1]) if _follows(match, _LEADS_TO_DATE) else None
+
+
 @_form(r"0'?s", rf"{_STAGE}(?:the )?(?:(?P<year>\d{{2,3}}0)|'(?P<short>\d0))'?s\b(?P<bc> {_BC})?")
 def _decade(match: re.Match[str]) -> Stated:
     year = int(match["year"] or "19" + match["short"]) + 5
@@ -302,8 +331,9 @@ def _weekday(match: re.Match[str]) -> Stated:
 )
 def _clock_time(match: re.Match[str]) -> Stated | None:
     part = PARTS_OF_DAY.get((match["part"] or match["night"] or "").lower())
-    is_led = _follows(match, r"\b(?:at|about|around|by|until|from|to|before|after)")
+    is_led = _follows(match, r"\b(?:at|about|around|approximately|by|until|from|to|before|after)")
     is_marked = match["colon"] or match["meridiem"] or match["named"] or match["turn"]
+    is_marked = is_marked or _precedes(match, rf"(?: ?[-–] ?| to | and )\d\d?(?::\d\d)? ?(?i:{_MERIDIEM})")
     if not (is_marked or (is_led and (part or match["military"]))) or _follows(match, r"ratio(?: of)?|score(?: of)?"):
         return None
     figures = match["military"] or match["hour"]

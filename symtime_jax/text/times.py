@@ -23,6 +23,12 @@ _PREPOSITION = re.compile(
 _GLUE = re.compile(r",? ?(?:(?:at|on|of|in|around|about|[-–@]) )?(?:about |around |approximately )?", re.IGNORECASE)
 _RANGE = re.compile(r" ?[-–—] ?|,? (?:to|until|till|through|and) (?:well |just |about |past )*", re.IGNORECASE)
 _OF_A_DAY = ("year", "month", "day", "weekday", "shift", "grain", "origin", "direction", "may_swap", "lacks_century")
+# "On Easter Sunday of 1916" is in 1916.
+_PIECE_OF = re.compile(
+    r"\b(?:the (?:\w+ )?(?:day|night|week|weekend|half|part|\w+day)s? (?:of|in)"
+    r"|Easter(?: \w+day)?(?: of)?|Thanksgiving|Christmas|Halloween) $",
+    re.IGNORECASE,
+)
 _ADDRESS = re.compile(r"(?:\w+://|www\.)\S+")
 # Every form holds one of these. Most sentences have none, and are passed over at once.
 _CUE = re.compile(
@@ -114,14 +120,10 @@ def _joined(text: str) -> Iterator[Part]:
     last = None
     for part in find_parts(text):
         part = part._replace(end=part.fields.pop("words_end", part.end))
-        is_noun = part.fields.get("is_fragment") and text[max(0, part.start - 1) : part.start + 4].lower() == " the "
-        is_noun = is_noun and last and last.end + 1 == part.start  # "06:40 The morning shift came."
-        if (
-            last
-            and not is_noun
-            and _GLUE.fullmatch(text, last.end, part.start)
-            and (fields := _together(last.fields, part.fields))
-        ):
+        glue = last and _GLUE.fullmatch(text, last.end, part.start)
+        # "06:40 The morning shift came."
+        is_noun = glue and glue[0] == " " and "is_fragment" in part.fields and text[part.start] in "Tt"
+        if last and glue and not is_noun and (fields := _together(last.fields, part.fields)):
             last = Part(last.start, part.end, fields)
             continue
         if last:
@@ -175,14 +177,20 @@ def _together(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any] |
 
 
 def _in_context(part: Part, text: str) -> TimePhrase:
-    lead = _PREPOSITION.search(text, max(0, part.start - 40), part.start)
+    piece = _PIECE_OF.search(text, max(0, part.start - 40), part.start)
+    edge = piece.start() if piece else part.start
+    lead = _PREPOSITION.search(text, max(0, edge - 40), edge)
     start, word = (lead.start(), (lead["word"] or "").lower()) if lead else (part.start, "")
     phrase = TimePhrase(start, part.end, words=(part.start, part.end), **part.fields)
     governor = _GOVERNED.search(text, max(0, start - 24), start)
     needs_no_word = phrase.shift is not None or phrase.direction is not None
     is_owner = text.startswith("'s", part.end)
     role = _ROLES.get(word, AT if needs_no_word and not governor else NAMED)
-    is_plain = role == AT and not (governor or phrase.origin or phrase.last_day or _UNSETTLED.match(text, part.end))
+    is_plain = (
+        role == AT
+        and not piece
+        and not (governor or phrase.origin or phrase.last_day or _UNSETTLED.match(text, part.end))
+    )
     is_calendar = (phrase.year is None or phrase.year > 0) and (phrase.grain or Grain.YEAR) >= Grain.YEAR
     return dataclasses.replace(
         phrase,
@@ -205,7 +213,7 @@ def _range(first: TimePhrase, second: TimePhrase, link: str) -> list[TimePhrase]
         elif second.years_on is not None and (second.origin or not second.years_on):
             changes |= {"years_on": second.years_on - earlier, "origin": second.origin}
     if first.hour is not None and first.day is first.weekday is first.shift is None and second.hour is not None:
-        changes |= {name: getattr(second, name) for name in _OF_A_DAY if first.hour < second.hour}
+        changes |= {name: getattr(second, name) for name in _OF_A_DAY if changes.get("hour", first.hour) < second.hour}
         changes |= {"zone": second.zone, "shows_zone": second.shows_zone} if first.zone is None else {}
     if first.lacks_era and first.year and second.year is not None and second.year <= 0:
         changes |= {"year": 1 - first.year, "lacks_era": False}

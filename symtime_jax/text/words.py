@@ -27,13 +27,9 @@ def content_words(text: str) -> list[str]:
     return [word for word in re.findall(r"\w+", text.lower()) if word not in _FUNCTION_WORDS]
 
 
-def stem(word: str) -> str:
-    return _ENDING.sub("", word.lower())
-
-
 def same_stem(one: str, other: str) -> bool:
     """As "admitted" and "admission" have, or "ran" and "ran". Irregular forms of one verb have not."""
-    short, long = sorted((stem(one), stem(other)), key=len)
+    short, long = sorted((_ENDING.sub("", word.lower()) for word in (one, other)), key=len)
     return short == long or (len(short) >= _STEM_LETTERS and long.startswith(short) and len(long) - len(short) < 3)
 
 

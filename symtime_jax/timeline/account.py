@@ -30,6 +30,9 @@ class Said(NamedTuple):
     citation: Citation
     rank: Rank = Rank.WORDS
 
+    def __str__(self) -> str:
+        return f"your correction ({self.words})" if self.rank == Rank.USER else f'"{self.words}"'
+
 
 @dataclasses.dataclass(frozen=True)
 class Dated:

@@ -129,9 +129,9 @@ class Constraints:
     def _report(self, said: Said, cycle: list[Said]) -> None:
         others = list(dict.fromkeys(each for each in cycle if each != said))[:_STATEMENTS_IN_A_CONFLICT]
         if said.rank != Rank.HINT and others:
-            kept = " and ".join(f'"{each.words}"' for each in others)
+            kept = " and ".join(map(str, others))
             citations = tuple(dict.fromkeys(each.citation for each in (*others, said)))
-            conflict = Conflict(f'"{said.words}" cannot hold beside {kept}, and is not used.', citations)
+            conflict = Conflict(f"{said} cannot hold beside {kept}, and is not used.", citations)
             self.conflicts += [] if conflict in self.conflicts[-2:] else [conflict]
 
     def _derive_dates(self) -> None:

@@ -12,6 +12,8 @@ from symtime_jax.core.documents import HAPPENED, NO_EVENT, PLANNED
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields
 from symtime_jax.core.hypotheses import clean_event
+from symtime_jax.text.dating import find_times
+from symtime_jax.text.lemmas import root, roots
 from symtime_jax.timeline.account import Account, Dated, Linked, Rank, Said
 from symtime_jax.timeline.bars import CORRECTED, Citation, TimelineEvent
 from symtime_jax.timeline.result import Timeline
@@ -29,7 +31,7 @@ EXAMPLES = {
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _EVENT = rf"({_QUOTED})(?:\s+in\s+({_QUOTED}))?"
 _RESTS = {
-    "date": r"\s+(\S+(?: \d\d:\S+)?)",
+    "date": r"\s+(.{1,60})",
     "order": rf"\s+(before|after)\s+{_EVENT}",
     "add": "",
     "rename": rf"\s+to\s+({_QUOTED})",
@@ -83,7 +85,8 @@ def _parse(line: str) -> Correction:
     parts = [json.loads(part, strict=False) if part.startswith('"') else part for part in match.groups("")]
     value, other = next(iter(parts[2:]), ""), Named(clean_event(parts[3]), parts[4]) if parts[3:] else None
     if action == "date":
-        Moment.parse(value)
+        spelt = [each.value for each in find_times(value) if each.text == value and re.search("[a-z]", value)]
+        Moment.parse(value := spelt[0] if spelt and spelt[0] else value)
     value = clean_event(value, "the new name") if action == "rename" else value
     return Correction(line, action, Named(clean_event(parts[0]), parts[1]), value, other)
 
@@ -125,10 +128,13 @@ def _find(named: Named, account: Account, names: Sequence[Sequence[str]]) -> int
     found = [n for n in within if any(words == name.casefold() for name in names[n])]
     found = found or [n for n in within if any(words in name.casefold() for name in names[n])]
     found = [n for n in found if account.events[n].word.casefold() in words.split()] or found
+    wanted = roots(words)
+    found = found or [n for n in within if root(account.events[n].word) in wanted <= roots(account.events[n].text)]
     if not found:
         raise InputError(f'no event has the words "{named.words}".')
     if found[1:]:
-        raise InputError(f'{len(found)} events have the words "{named.words}". Add: in "words of its sentence".')
+        listed = ", ".join(f'"{account.events[n].text}"' for n in found[:3])
+        raise InputError(f'{len(found)} events fit, such as {listed}. Give more words, or add: in "its sentence".')
     return found[0]
 
 

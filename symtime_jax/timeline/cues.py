@@ -18,7 +18,7 @@ _MOVING_ON = ("then", "later", "afterwards", "afterward")
 _FOLLOWS = {"after": True, "following": True, "before": False}
 # These verbs only say that their subject or their object happens.
 _OF_SUBJECT = frozenset("begin start commence break erupt occur happen run hold ensue follow come".split())  # noqa: SIM905
-_OF_OBJECT = frozenset("have hold undergo suffer launch conduct perform make begin start".split())  # noqa: SIM905
+_OF_OBJECT = frozenset("have hold undergo suffer launch conduct perform make begin start develop".split())  # noqa: SIM905
 _STEPS_BACK = 30
 
 
@@ -80,9 +80,10 @@ def stated_links(reading: Reading, quoter: Quoter) -> Iterator[Linked]:
                 yield Linked(number, above, said(index, cue, head), is_over=False)
             elif cue.lower_ in _FOLLOWS and grammar.is_verb(reading.events[above].verb):
                 yield Linked(*((number, above) if _FOLLOWS[cue.lower_] else (above, number)), said(index, cue, head))
-        if above is not None and reading.events[above].verb == head.head and _only_happens(head):
+        if above is not None and reading.events[above].verb == head.head and _starts_with_its_head(head):
             left, right = sorted((head, head.head), key=lambda word: word.i)
-            yield Linked(above, number, said(index, left, right), 0, 0, shares_date=True)
+            rank = Rank.WORDS if head.dep_ == "xcomp" else Rank.HINT
+            yield Linked(above, number, said(index, left, right, rank), 0, 0, shares_date=True)
         if grammar.is_past_perfect(head):
             for later in _steps_after(reading, number):
                 words = said(index, min([*grammar.auxiliaries(head), head], key=lambda word: word.i), head)
@@ -98,12 +99,15 @@ def _opening_word(head: Token) -> Token | None:
     return cue if cue is not None and cue.i < head.i else None
 
 
-def _only_happens(noun: Token) -> bool:
-    verb = noun.head
+def _starts_with_its_head(word: Token) -> bool:
+    """As in "the strike began", "pain that started", "held a trial" and "began to rain"."""
+    verb = word if word.dep_ == "relcl" else word.head
     takes_place = grammar.lemma(verb) == "take" and grammar.word_after(verb) == "place"
-    if noun.dep_ in ("nsubj", "nsubjpass"):
-        return takes_place or (grammar.lemma(verb) in _OF_SUBJECT and not children(verb, "dobj"))
-    return noun.dep_ == "dobj" and grammar.lemma(verb) in _OF_OBJECT
+    if word.dep_ in ("nsubj", "nsubjpass", "relcl"):
+        return takes_place or (grammar.lemma(verb) in _OF_SUBJECT and not children(verb, "dobj", "xcomp"))
+    if word.dep_ == "xcomp":
+        return grammar.lemma(verb) in ("begin", "start")
+    return word.dep_ == "dobj" and grammar.lemma(verb) in _OF_OBJECT
 
 
 def _steps_after(reading: Reading, number: int) -> list[int]:

@@ -22,7 +22,7 @@ from symtime_jax.timeline.cues import Quoter, stated_hours, stated_links
 from symtime_jax.timeline.guessing import Asker, Placed, read_guesses, typical_units
 from symtime_jax.timeline.placing import place_events
 from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS, Timeline
-from symtime_jax.timeline.stating import TimeStatements, dated_words
+from symtime_jax.timeline.stating import TimeStatements, dated_words, delayed_words
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
@@ -105,7 +105,7 @@ class Draft:
                 found[sentence, word] = NOT_HAPPENED
             elif grammar.is_future(token):
                 found[sentence, word] = PLANNED
-        return found
+        return found | dict.fromkeys(delayed_words(self.reading, self._times), HAPPENED)
 
     def _told(self, reading: Reading, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
         hours = stated_hours(reading)

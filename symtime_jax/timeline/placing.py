@@ -13,7 +13,7 @@ from symtime_jax.core.dates import HOUR, MINUTE, UNDATED, Grain, Moment, bound_v
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.model.ordering import CERTAIN
-from symtime_jax.timeline.account import Account, Linked, Rank, Said
+from symtime_jax.timeline.account import Account, Linked, Rank
 from symtime_jax.timeline.bars import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEvent
 from symtime_jax.timeline.constraints import Bounds, Constraints
 from symtime_jax.timeline.evidence import StoryEvidence
@@ -75,7 +75,8 @@ class _Placing:
     def _end(self, number: int) -> Moment | None:
         """As stated, or by end = start + duration."""
         start, hours = self._stated.dates.get(number), self._account.events[number].hours
-        if stated := self._stated.ends.get(number):
+        twins = (link.anchor + link.event - number for link in self._links[number] if link.low == link.high == 0)
+        if stated := next(filter(None, map(self._stated.ends.get, (number, *twins))), None):
             return stated.moment
         if start is None or hours is None or hours < start.moment.grain.hours:
             return None
@@ -135,21 +136,18 @@ class _Placing:
     def _reason(self, number: int, confidence: float, after: Sequence[str]) -> tuple[str, str]:
         date, links = self._stated.dates.get(number), self._links[number]
         if ordered := [link.said for link in links if link.said.rank == Rank.USER and not date]:
-            return CORRECTED, _quoted(ordered[0])
+            return CORRECTED, str(ordered[0])
         if date and date.chain:
-            return DERIVED, "From " + ", then ".join(map(_quoted, date.chain))
+            return DERIVED, "From " + ", then ".join(map(str, date.chain))
         said = [date.said] if date else [self._stated.limited_by[number]] if number in self._stated.limited_by else []
         said = said or [link.said for link in links if link.said.rank == Rank.WORDS]
         if said:
-            return CORRECTED if said[0].rank == Rank.USER else STATED, _quoted(said[0])
+            return CORRECTED if said[0].rank == Rank.USER else STATED, str(said[0])
         if hints := [link.said for link in links if link.offset or link.shares_date]:
-            return DERIVED, f"From {_quoted(hints[0])}"
+            return DERIVED, f"From {hints[0]}"
         where = f'after "{after[0]}"' if after else "first"
-        return ESTIMATED, f"The model puts it {where}, and is {min(confidence, 0.99):.0%} sure of its place"
-
-
-def _quoted(said: Said) -> str:
-    return f"your correction, {said.words}" if said.rank == Rank.USER else f'"{said.words}"'
+        sureness = "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
+        return ESTIMATED, f"The model puts it {where}, and is {sureness} sure of its place"
 
 
 def _value(second: float, is_latest: bool, frame: object) -> str | None:

@@ -14,7 +14,7 @@ from symtime_jax.core.hypotheses import MAX_EVENT_CHARACTERS, Hypothesis, Predic
 from symtime_jax.text.amounts import amount_of
 from symtime_jax.text.lemmas import can_be, root, roots
 from symtime_jax.text.moments import hours_between
-from symtime_jax.timeline.bars import ESTIMATED, Answer, TimelineEvent
+from symtime_jax.timeline.bars import Answer, TimelineEvent
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
 EXAMPLE = "Did the alarm ring before the guard arrived?"
@@ -214,7 +214,7 @@ def _alike(wanted: set[str], is_noun: bool, event: TimelineEvent) -> float:
     own, around = _roots(event.text), _roots(" ".join(each.quotation for each in event.citations))
     share = (len(wanted & own) + _IN_SENTENCE * len(wanted & around - own)) / max(len(wanted), 1)
     is_named = root(event.word) in wanted or (share >= 0.5 and (is_noun or not event.word))
-    fit = len(wanted & own) / max(len(own), 1) / 10 + (event.basis != ESTIMATED) / 20  # Between equals.
+    fit = len(wanted & own) / max(len(own), 1) / 10 + bool(event.date) / 8  # Between equals.
     main = _MAIN_WORD if root(event.word) in wanted else _MAIN_WORD / 5
     return share + main + fit if is_named else share * _TOLD_ABOVE / 0.8 + fit * (share > 0.8)
 

@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +14,10 @@ from symtime_jax.text import grammar
 from symtime_jax.text.dating import ORIGIN_WORDS, Mention, Times
 from symtime_jax.text.grammar import children
 from symtime_jax.text.layout import Kind
+from symtime_jax.text.lemmas import root, roots
 from symtime_jax.text.narrative import Place, Reading
 from symtime_jax.text.time_forms import BIRTH, CREATED, EVENT
-from symtime_jax.text.times import AT, FROM, NAMED, TimePhrase, find_time_phrases
-from symtime_jax.text.words import same_stem
+from symtime_jax.text.times import AT, FROM, NAMED, UNTIL, TimePhrase, find_time_phrases
 from symtime_jax.timeline.account import Dated, Linked, Rank, Said
 from symtime_jax.timeline.cues import Quoter, last_step
 
@@ -24,16 +25,17 @@ from symtime_jax.timeline.cues import Quoter, last_step
 _OF_ANOTHER_EVENT = frozenset("after before following since despite because during until from for about over".split())  # noqa: SIM905
 # These tell how two events are related, so a time beside them is that of a noun.
 _RELATING = frozenset({"follow", "precede", "arise", "stem", "result", "relate", "concern", "date"})
-_BOOKING = ("schedule", "book", "plan", "set", "list", "arrange", "slate")
+_PUTTING_OFF = ("postpone", "reschedule", "adjourn", "defer")
+_BOOKING = ("schedule", "book", "plan", "set", "list", "arrange", "slate", *_PUTTING_OFF)
 _OPENS_CLAUSE = re.compile(r"(?:\b(?:and|but)|;),? $")
-_WORDS_TO_AN_ANCHOR, _SENTENCES_TO_A_DATE, _EVENTS_TO_A_NAMESAKE = 8, 3, 200
+_WORDS_TO_AN_ANCHOR, _SENTENCES_TO_A_DATE = 8, 3
 _SLACK, _VAGUE_SLACK = 1.25, 3  # "A year later" is seldom so to the day.
 
 
 def dated_words(reading: Reading, times: Times) -> Iterator[Place]:
     """What the text dates is an event, whatever else is known of it: a verb with a time, or an item with a stamp."""
     for mention in times.mentions:
-        if mention.phrase.is_habit:
+        if mention.phrase.is_habit or mention.is_date_line:
             continue
         if _is_stamp(reading, mention):
             sentence = bisect.bisect_left(reading.places, mention.offset, key=lambda place: place[0])
@@ -50,13 +52,21 @@ def dated_words(reading: Reading, times: Times) -> Iterator[Place]:
                 yield found[0], verb.i
 
 
+def delayed_words(reading: Reading, times: Times) -> Iterator[Place]:
+    """What did not happen until some time, and so did happen."""
+    for mention in times.mentions:
+        found = _phrase_head(reading, mention) if mention.phrase.role == UNTIL else None
+        if found and (verb := grammar.governing_verb(found[1])) is not None and grammar.is_negated(verb):
+            yield found[0], verb.i
+
+
 def _verb_before(reading: Reading, mention: Mention) -> Token | None:
     """That of a time with no preposition of its own: "born 2 May 1948", "is scheduled for Monday"."""
     sentence, place = reading.place_of(mention.span[0]) or (0, 0)
     doc, after = reading.parses[sentence], reading.story[mention.span[1] : mention.span[1] + 2]
-    if place > 1 and doc[place - 1].lower_ == "for":
-        verb = doc[place - 2]
-        return verb if grammar.lemma(verb) in _BOOKING and not grammar.is_past(verb) else None
+    if place > 1 and doc[place - 1].lower_ in ("for", "to"):
+        lemma = grammar.lemma(verb := doc[place - 2])
+        return verb if lemma in _PUTTING_OFF or (lemma in _BOOKING and not grammar.is_past(verb)) else None
     is_named = not re.match(r"'s| \w", after)  # As in "won Monday's race".
     return doc[place - 1] if place and doc[place - 1].tag_ in ("VBD", "VBN") and is_named else None
 
@@ -94,23 +104,31 @@ class TimeStatements:
         self._reading, self._quoter = reading, quoter
         self.dates: list[Dated] = []
         self.links: list[Linked] = []
+        self._by_root: dict[str, list[int]] = collections.defaultdict(list)
         self._in_block, self._in_sentence = (collections.defaultdict[int, list[int]](list) for _ in range(2))
         for number, event in enumerate(reading.events):
             self._in_block[reading.sentences[event.sentence].paragraph].append(number)
             self._in_sentence[event.sentence].append(number)
+            self._by_root[root(event.verb.text)].append(number)
         self._timed: dict[tuple[int, int], int] = {}  # The event of each mention so far, by the mention's span.
         self._have_times: set[int] = set()
         self._last_timed: tuple[Mention, int] | None = None
-        shared = [each for mention in times.mentions if not mention.phrase.is_habit for each in self._state(mention)]
+        mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line)]
+        timed_blocks = {each.block for each in mentions if not _is_stamp(reading, each)}
+        # A stamp says when an entry was written, and so gives way to the entry's own times.
+        mentions.sort(key=lambda each: each.block in timed_blocks and _is_stamp(reading, each))
+        shared = [each for mention in mentions for each in self._state(mention)]
         shared += [
             (n, mention) for block, mention in enumerate(times.headings) if mention for n in self._in_block[block]
         ]
         self._share(shared)
+        self.links += self._retellings()
 
     def _state(self, mention: Mention) -> Iterator[tuple[int, Mention]]:
         """Yields the other events that may have the same time."""
         if _is_stamp(self._reading, mention):
             others = [n for n in self._in_block[mention.block] if self._reading.events[n].offset >= mention.offset]
+            others = [n for n in others if n not in self._have_times or mention.phrase.role == UNTIL]
             is_main = [self._reading.events[number].verb.dep_ == "ROOT" for number in others]
             event = others[is_main.index(True)] if any(is_main) else next(iter(others), None)
         else:
@@ -124,7 +142,15 @@ class TimeStatements:
             self._offset(mention, event, said)
             self.links += [Linked(event, n, said._replace(rank=Rank.HINT), -DAY, shares_date=True) for n in others]
         elif mention.moment:
-            self.dates.append(Dated(event, mention.moment, said, phrase.role))
+            is_late = phrase.role == UNTIL and grammar.is_negated(self._reading.events[event].verb)  # "Not until May".
+            role = AT if is_late else phrase.role
+            is_second = role == AT and any(each.event == event and each.role == AT for each in self.dates[-2:])
+            self.dates.append(Dated(event, mention.moment, said._replace(rank=Rank.HINT) if is_second else said, role))
+            if phrase.last_day and phrase.day and phrase.last_day > phrase.day:
+                last = dataclasses.replace(
+                    mention.moment, start=mention.moment.start + (phrase.last_day - phrase.day) * DAY
+                )
+                self.dates.append(Dated(event, last, said, UNTIL))
             yield from ((other, mention) for other in others)
         self._timed[mention.span] = event
         self._have_times.add(event)
@@ -214,6 +240,8 @@ class TimeStatements:
         verbs = [word for word in told if grammar.is_verb(word) and word.dep_ != "ROOT"]
         if told and told[0] == words[0]:
             return told[0]
+        if nouns and (verb := next((word for word in told if word.i == nouns[0].i + 1), None)) is not None:
+            return verb  # The parser takes "a storm hit" for a noun and its participle.
         return min([*verbs[:1], *nouns[:1]] or told, key=lambda word: word.i, default=None)
 
     def _beside(self, event: int, mention: Mention) -> Iterator[int]:
@@ -249,25 +277,36 @@ class TimeStatements:
         sentence = self._reading.events[event].sentence
         said = self._quoter.said(mention.span[0], self._reading.places[sentence][0] + head.idx + len(head))
         own = self._reading.event_of(sentence, head)
-        if grammar.is_verb(head) or any(each.dep_ == "prep" for each in head.rights if own is not None):
+        if own is not None and not grammar.is_verb(head) and children(head, "prep"):
             return own, said
         origins = (self._origin(name) for name, words in ORIGIN_WORDS.items() if words.match(head.text))
-        first = next((n for n in origins if n != own), self._namesake(head, event))
+        first = next((n for n in origins if n != own and not grammar.is_verb(head)), self._namesake(head, own, event))
+        if first is not None and own is not None:
+            self.links.append(Linked(first, own, said._replace(rank=Rank.HINT), 0, 0, shares_date=True))
+            return first, said
         if first is None and self._last_timed and children(head, "det") and children(head, "det")[0].lower_ == "the":
             first, said = self._last_timed[1], said._replace(rank=Rank.HINT)  # It is what was just spoken of.
         if first is not None and own is not None and first != own:
             self.links.append(Linked(first, own, said._replace(rank=Rank.HINT), -DAY, DAY, shares_date=True))
         return own if first is None else first, said
 
-    def _namesake(self, noun: Token, event: int) -> int | None:
-        near = range(
-            max(0, event - _EVENTS_TO_A_NAMESAKE), min(event + _EVENTS_TO_A_NAMESAKE, len(self._reading.events))
-        )
-        alike = [n for n in near if n != event and same_stem(noun.text, self._reading.events[n].verb.text)]
-        alike = [
-            n for n in alike if self._reading.events[n].verb != noun or self._reading.events[n].verb.doc is not noun.doc
-        ]
+    def _namesake(self, word: Token, own: int | None, event: int) -> int | None:
+        """Another telling of the event at a word. A verb's must have the same subject, and a time of its own."""
+        events = self._reading.events
+        alike = [n for n in self._by_root[root(word.text)] if n not in (own, event)]
+        if own is not None and grammar.is_verb(word):
+            words = roots(events[own].text)
+            alike = [n for n in alike if n in self._have_times and words <= roots(events[n].text)]
         return min(alike, key=lambda n: (n not in self._have_times, n > event, abs(n - event)), default=None)
+
+    def _retellings(self) -> Iterator[Linked]:
+        """ "The siege", with no time of its own, is the one dated event that was told as "besieged"."""
+        for number, (_, _, noun, offset) in enumerate(self._reading.events):
+            is_known = [word.lower_ for word in noun.lefts] in (["the"], ["his"], ["her"], ["this"])
+            earlier = self._by_root[root(noun.text)]
+            if is_known and number not in self._have_times and len(earlier) == 2 and earlier[0] in self._have_times:
+                said = self._quoter.said(offset - len(noun.nbor(-1)) - 1, offset + len(noun), Rank.HINT)
+                yield Linked(earlier[0], number, said, 0, 0, shares_date=True)
 
     def _last_anchor(self, mention: Mention, event: int) -> tuple[int | None, bool]:
         """ "Later" counts from its own sentence's clause, a date just given, or else the story's last step."""

@@ -16,6 +16,9 @@ from symtime_jax.timeline.scale import scale_of
     ("story", "dates"),
     [
         ("The server crashed at 14:00. The backup ran at 09:00.", {"ran": "T09:00", "crashed": "T14:00"}),
+        ("She did not report the theft until 4 May 2020.", {"report": "2020-05-04"}),
+        ("14/02/2023 18:22 - Tom paid the deposit yesterday.", {"paid": "2023-02-13"}),
+        ("LIMA, Oct 3, 2022 (Wire) - Miners ended their strike on Sunday.", {"ended": "2022-10-02"}),
         ("It tripped at 02:50. The alarm sounded twenty minutes later.", {"tripped": "T02:50", "sounded": "T03:10"}),
         (
             "Bo was admitted on 14 May 2023. Three days before admission he developed a cough.",

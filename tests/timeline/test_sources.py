@@ -31,6 +31,19 @@ def test_an_event_told_twice_is_one_and_dates_that_differ_are_a_conflict(model):
     ]
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "events"),
+    [
+        ("She was discharged on 10 May 2023.", "The hospital discharged her on 11 May 2023.", 1),
+        ("Acme acquired Bolt in 2009.", "Acme bought Bolt in March 2009.", 1),
+        ("Police arrested the driver on 5 March 2024.", "Police arrested a looter on 5 March 2024.", 2),
+        ("Holt sued Marlow on 15 June 2022.", "Marlow sued Holt on 20 July 2022.", 2),
+    ],
+)
+def test_what_is_one_event(model, one, other, events):
+    assert len(build_timeline({"a": one, "b": other}, model=model).events) == events
+
+
 def test_a_folder_of_every_kind_of_file_with_some_that_cannot_be_read(symtime, tiny_run, tmp_path):
     word = docx.Document()
     word.add_heading("1991")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.reports import COLOURS, save_figure
+from symtime_jax.core.reports import COLOURS, NOT_XML, save_figure
 from symtime_jax.timeline.bars import CORRECTED, DERIVED, ESTIMATED, STATED, Chronology
 from symtime_jax.timeline.scale import scale_of
 
@@ -47,7 +47,7 @@ def _draw(timeline: Chronology) -> Figure:
     for place in scale.folds:
         axes.axvline(place, color="0.85", linestyle=":")
         axes.text(place, 0, "≈", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
-    titles = (event.title + " (planned)" * event.planned for event in events)
+    titles = (NOT_XML.sub(" ", event.title) + " (planned)" * event.planned for event in events)
     names = [textwrap.fill(title, _LINE_CHARACTERS, max_lines=2, placeholder="…") for title in titles]
     for label, event in zip(axes.set_yticks(range(len(events)), names), events, strict=True):
         label.label1.set_fontstyle("italic" if event.implicit else "normal")

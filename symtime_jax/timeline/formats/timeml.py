@@ -1,21 +1,20 @@
 """TimeML 1.2.1: the text with its events marked, their dates, and each one's relation to the next."""
 
 import itertools
-import re
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
 from symtime_jax.core.files import atomic
+from symtime_jax.core.reports import NOT_XML
 from symtime_jax.timeline.bars import Chronology
 
 # By Allen's relation of an event to one that starts later. TimeML has none for `overlaps`.
 _RELATIONS = {"before": "BEFORE", "meets": "IBEFORE", "contains": "INCLUDES", "finished by": "ENDED_BY"}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def save_timeml(timeline: Chronology, path: Path) -> None:
-    root, story = ElementTree.Element("TimeML"), _NOT_XML.sub(" ", timeline.story)
+    root, story = ElementTree.Element("TimeML"), NOT_XML.sub(" ", timeline.story)
     text, events = SubElement(root, "TEXT"), dict(enumerate(timeline.events, 1))
     words = sorted((place, n) for n, event in events.items() if (place := event.word_in(story)) is not None)
     text.text = story[: words[0][0] if words else None]
@@ -26,7 +25,7 @@ def save_timeml(timeline: Chronology, path: Path) -> None:
         )
         marked.text, marked.tail = story[start:end], story[end:following]
     for number in sorted(events.keys() - {number for _, number in words}):
-        SubElement(root, "EVENT", {"eid": f"e{number}", "class": "OCCURRENCE"}).text = _NOT_XML.sub(
+        SubElement(root, "EVENT", {"eid": f"e{number}", "class": "OCCURRENCE"}).text = NOT_XML.sub(
             " ", events[number].text
         )
     links = (f"l{number}" for number in itertools.count(1))
