@@ -12,7 +12,7 @@ from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.hypotheses import clean_text
 from symtime_jax.text.layout import Kind, Layout, lay_out
 from symtime_jax.text.moments import cycle_of, place, place_near
-from symtime_jax.text.time_forms import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION, WEEKDAYS
+from symtime_jax.text.time_forms.parts import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION, WEEKDAYS
 from symtime_jax.text.times import AT, NAMED, UNTIL, TimePhrase, find_time_phrases
 
 Created = str | datetime.date | None
@@ -277,6 +277,8 @@ class Times:
             return True
         if self._layout.blocks[earlier.block].kind != Kind.PROSE or mention.phrase.shift is not None:
             return False
+        if self._is_topical and not self._is_lately(earlier) and any(map(self._is_lately, self._recent)):
+            return True
         place = bisect.bisect_left(self._years, (earlier.span[0],))
         ahead = bisect.bisect_left(self._years, (mention.span[0],))
         if earlier.phrase.year is None or place == 0 or ahead == len(self._years):
@@ -284,6 +286,10 @@ class Times:
         before, after = sorted((self._years[place - 1][1], self._years[ahead][1]))
         is_named = earlier.phrase.role != AT
         return (is_named or after - before <= 1) and not before <= earlier.phrase.year <= after
+
+    def _is_lately(self, mention: Mention) -> bool:
+        moment, today = mention.moment, self._today
+        return bool(moment and moment.frame is today.frame and abs(moment.start - today.start) < _SURELY_ELSEWHEN)
 
     def _counts_from_today(self, mention: Mention, earlier: Mention | None, tense: int) -> bool:
         phrase, cycle = mention.phrase, cycle_of(mention.phrase)

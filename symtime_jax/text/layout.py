@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from symtime_jax.text.sentences import Span, sentence_spans, without
-from symtime_jax.text.time_forms import MONTHS, WEEKDAYS
+from symtime_jax.text.time_forms.parts import MONTHS, WEEKDAYS
 from symtime_jax.text.times import find_time_phrases
 
 _LINE = re.compile(r"[^\n\r\x0b\x0c\x85\u2028\u2029]*(?:\r\n|[\n\r\x0b\x0c\x85\u2028\u2029]|$)")

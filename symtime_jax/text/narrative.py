@@ -163,7 +163,8 @@ def _retells(event: ToldEvent, last: ToldEvent) -> bool:
     """As in "he waited and waited", and "They ate the vines. After eating, …"."""
     if event.sentence == last.sentence:
         return event.text == last.text and event.verb.lower_ == last.verb.lower_
-    return not grammar.is_finite(event.verb) and grammar.lemma(event.verb) == grammar.lemma(last.verb)
+    is_participle = event.verb.tag_ == "VBG" and not grammar.is_finite(event.verb)
+    return is_participle and grammar.lemma(event.verb) == grammar.lemma(last.verb)
 
 
 def _is_told(verb: Token) -> bool:

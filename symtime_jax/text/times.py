@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from symtime_jax.core.dates import Grain
-from symtime_jax.text.time_forms import EVENT, PARTS_OF_DAY, Part, find_parts, in_part_of_day
+from symtime_jax.text.time_forms.parts import EVENT, PARTS_OF_DAY, Part, find_parts, in_part_of_day
 
 # How a time bears on its event. `NAMED` is a time with no preposition of its own, or with one such as "of".
 AT, FROM, BETWEEN, UNTIL, BEFORE, AFTER, BY, NAMED = "at", "from", "between", "until", "before", "after", "by", "named"
@@ -117,10 +117,10 @@ def find_time_phrases(sentence: str) -> tuple[TimePhrase, ...]:
 
 
 def _joined(text: str) -> Iterator[Part]:
-    last = None
+    last: Part | None = None
     for part in find_parts(text):
         part = part._replace(end=part.fields.pop("words_end", part.end))
-        glue = last and _GLUE.fullmatch(text, last.end, part.start)
+        glue = _GLUE.fullmatch(text, last.end, part.start) if last else None
         # "06:40 The morning shift came."
         is_noun = glue and glue[0] == " " and "is_fragment" in part.fields and text[part.start] in "Tt"
         if last and glue and not is_noun and (fields := _together(last.fields, part.fields)):

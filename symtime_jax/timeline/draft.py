@@ -17,12 +17,13 @@ from symtime_jax.text.layout import Kind, lay_out
 from symtime_jax.text.narrative import Place, Reading, parse_document
 from symtime_jax.text.words import most_like
 from symtime_jax.timeline.account import Account
+from symtime_jax.timeline.attaching import dated_words, delayed_words
 from symtime_jax.timeline.bars import TimelineEvent
 from symtime_jax.timeline.cues import Quoter, stated_hours, stated_links
 from symtime_jax.timeline.guessing import Asker, Placed, read_guesses, typical_units
 from symtime_jax.timeline.placing import place_events
 from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS, Timeline
-from symtime_jax.timeline.stating import TimeStatements, dated_words, delayed_words
+from symtime_jax.timeline.stating import TimeStatements
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
