@@ -146,7 +146,7 @@ class QuestionScorer:
         self.spec, self.computed = encoder.spec, 0
         self._encoder, self._runners, self._both_ways = encoder, runners, both_ways
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
         network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
         self._conclude = jax.jit(lambda *answers: network.bind(variables).conclude(*answers).probabilities())
 
@@ -183,7 +183,8 @@ class QuestionScorer:
         keys = {q: hashlib.blake2b(repr(q).encode(), digest_size=16).digest() for q in dict.fromkeys(questions)}
         with self._lock:
             known = {question: self._memory[key] for question, key in keys.items() if key in self._memory}
-            new = dict(self._compute([question for question in keys if question not in known]))
+        new = dict(self._compute([question for question in keys if question not in known]))
+        with self._lock:
             self._memory.update((keys[question], answer) for question, answer in new.items())
             self.computed += len(new)
         return known | new

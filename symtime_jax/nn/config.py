@@ -2,7 +2,10 @@
 
 import contextlib
 import dataclasses
+import functools
+import logging
 import os
+from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 import jax
@@ -11,6 +14,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from symtime_jax.core.errors import check_dtype, require
 from symtime_jax.core.files import cache_folder
+
+logger = logging.getLogger(__name__)
 
 ACTIVATIONS = ("relu", "gated-gelu")
 CUDNN_VARIABLE = "SYMTIME_CUDNN"
@@ -159,7 +164,17 @@ def choose_dtype(requested: str) -> str:
     if requested == "auto":
         return "bfloat16" if jax.default_backend() == "tpu" or _is_ampere_or_later() else "float32"
     check_dtype(requested)
+    if requested == "bfloat16" and jax.default_backend() == "cpu":
+        _warn_unless_native()
     return requested
+
+
+@functools.cache
+def _warn_unless_native() -> None:
+    """Only Linux tells what the CPU has."""
+    facts = Path("/proc/cpuinfo")
+    if not (facts.exists() and "bf16" in facts.read_text()):
+        logger.warning("No bfloat16 instructions were found on this CPU, so float32 is likely faster.")
 
 
 def can_use_cudnn(architecture: Architecture, dtype: str) -> bool:

@@ -1,12 +1,14 @@
 import itertools
 import random
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from symtime_jax import UNITS, Event, Hypothesis, InputError, SymTime, build_timeline
 from symtime_jax.core.hypotheses import Comparison, Distributions
-from symtime_jax.model.scorer import QuestionScorer
+from symtime_jax.model.scorer import QuestionScorer, T5Runner
 from symtime_jax.nn.network import ORDER_MODEL
 from tests.helpers import STORY
 
@@ -130,3 +132,18 @@ def test_no_hypotheses_and_bad_input(model):
     assert model.predict(STORY, []) == []
     with pytest.raises(InputError, match="story is empty"):
         model.predict(" ", START)
+
+
+def test_a_second_thread_answers_while_the_first_is_computing(tiny_run, monkeypatch):
+    model, together, answer = SymTime.load(tiny_run), threading.Barrier(2, timeout=60), T5Runner.answer
+
+    def in_step(runner, questions):
+        together.wait()
+        return answer(runner, questions)
+
+    asked = ["Mia baked starts before they came", "Mia slept starts before they came"]
+    expected = [model.predict(STORY, each) for each in asked]
+    model.forget()
+    monkeypatch.setattr(T5Runner, "answer", in_step)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(model.predict, [STORY] * 2, asked)) == expected
