@@ -29,10 +29,10 @@ from symtime_jax.core.files import atomic
 from symtime_jax.core.hypotheses import Prediction, Query
 from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_durations
 from symtime_jax.core.paths import as_path, is_in_bucket
-from symtime_jax.datasets.documents import is_document, parse_document
+from symtime_jax.datasets.documents import holds_documents, parse_document
 from symtime_jax.datasets.fields import answered_row, parse_distance, parse_duration, parse_labelled_query, parse_query
 from symtime_jax.datasets.predictions import mark_predictions
-from symtime_jax.datasets.rows import CheckedFile, Row, TextFile, read_rows
+from symtime_jax.datasets.rows import CheckedFile, Row, TextFile
 from symtime_jax.timeline.result import DEFAULT_READER
 
 logger = logging.getLogger(__name__)
@@ -160,7 +160,7 @@ def evaluate(
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
     chosen = ChosenModel(model, dtype, rule, both_ways, model_only)
     with opened(file, data_dir) as gold_file:
-        if is_document(next(read_rows(gold_file), Row(0, {})).fields):
+        if holds_documents(gold_file):
             require(
                 not given, f"{gold_file.name} holds documents, which {' and '.join(given)} is not for. Leave it out."
             )

@@ -17,6 +17,7 @@ from symtime_jax.core.errors import require
 from symtime_jax.core.examples import OrderExample
 from symtime_jax.core.files import check_is_new
 from symtime_jax.core.paths import absolute, as_path
+from symtime_jax.datasets.documents import holds_documents, parse_document
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.rows import CheckedFile
 
@@ -77,30 +78,39 @@ def train_with_progress(
 
 def calibrate(
     model: Annotated[str, typer.Argument(help="A run's folder or an export. Its symtime.json is rewritten.")],
-    files: Annotated[list[str], typer.Argument(help="Labelled hypotheses that it was not trained on.")],
+    files: Annotated[list[str], typer.Argument(help="Labelled hypotheses, or documents, that it was not trained on.")],
     skip_invalid: options.SkipInvalid = False,
     dtype: options.Dtype = "auto",
     data_dir: options.DataDir = None,
 ) -> None:
     """Fit a model's temperature to each file, and keep the highest, so that it is too sure on none of them."""
+    from symtime_jax.model.marking import margins_of
     from symtime_jax.store.models import SHIPPED, SavedModel
-    from symtime_jax.training.temperature import FEWEST_HYPOTHESES, store_temperature, temperature_for
+    from symtime_jax.training.temperature import FEWEST_HYPOTHESES, fit_temperature, store_temperature, temperature_for
 
     chosen, folder = options.ChosenModel(model, dtype), SavedModel.open(model).folder
     require(folder.parent != SHIPPED, f"{model} is part of the package. Calibrate a copy from `symtime export`.")
-    sets, encoder = {}, chosen.encoder()
+    sets: dict[str, list[Any]] = {}
+    encoder, documents = chosen.encoder(), set()
     for name in files:
         with options.opened(name, data_dir) as file:
-            rows = CheckedFile(file, parse_labelled_query, skip_invalid)
-            rows.check(lambda row: encoder.check(row[0]))
-            sets[name] = list(dict.fromkeys(OrderExample.of(*row) for _, row in rows))
-        count = len(sets[name])
+            if holds_documents(file):
+                documents.add(name)
+                sets[name] = [each for _, each in CheckedFile(file, parse_document, skip_invalid)]
+            else:
+                rows = CheckedFile(file, parse_labelled_query, skip_invalid)
+                rows.check(lambda row: encoder.check(row[0]))
+                sets[name] = list(dict.fromkeys(OrderExample.of(*row) for _, row in rows))
+        count = sum(len(each.pairs) for each in sets[name]) if name in documents else len(sets[name])
         require(
             count >= FEWEST_HYPOTHESES, f"{name} has {count} distinct hypotheses. Give {FEWEST_HYPOTHESES} or more."
         )
     symtime = chosen.load()
     with stderr.status("Answering"):
-        fitted = {name: temperature_for(symtime, examples) for name, examples in sets.items()}
+        fitted = {
+            name: fit_temperature(margins_of(symtime, rows)) if name in documents else temperature_for(symtime, rows)
+            for name, rows in sets.items()
+        }
     store_temperature(folder, max(fitted.values()))
     print(json.dumps({"temperature": max(fitted.values()), "by_file": fitted}))
 

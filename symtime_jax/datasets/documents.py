@@ -24,7 +24,7 @@ from symtime_jax.core.hypotheses import clean_text
 from symtime_jax.core.units import unit_number
 from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.matres import MatresPair
-from symtime_jax.datasets.rows import field_name
+from symtime_jax.datasets.rows import TextFile, field_name, read_rows
 
 _PASSAGE_WORDS = 160
 _JOINS_LEFT = re.compile(r"[,.;:!?%)\]”’-]+|n['’]t|['’](?:s|re|ve|ll|d|m)", re.IGNORECASE)
@@ -36,6 +36,10 @@ _RELATIONS = ("before", "after", "same", "ends_before", "ends_after")
 def parse_for_reading(row: Mapping[str, Any]) -> LabelledDocument | Example:
     """The read-once model learns from questions too."""
     return parse_document(row) if is_document(row) else parse_example(row)
+
+
+def holds_documents(file: TextFile) -> bool:
+    return any(is_document(row.fields) for row in itertools.islice(read_rows(file), 1))
 
 
 def is_document(row: Mapping[str, Any]) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from symtime_jax.core.documents import STATUSES, LabelledDocument
 from symtime_jax.core.hypotheses import tempered
 from symtime_jax.core.metrics import Reliability
+from symtime_jax.model.ordering import log_odds
 from symtime_jax.model.predictor import SymTime
 from symtime_jax.model.reader import ReadText
 
@@ -37,7 +38,7 @@ def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> Do
     marks, counts, reliability = collections.defaultdict(list), collections.Counter[str](), Reliability()
     for document in documents:
         read = model.read(document.story)
-        words = [read.text.word_at(event.start) for event in document.events] if read.text.words else []
+        words = _words(document, read)
         counts.update(_event_counts(document, read, words), documents=1)
         for pair, before in zip(document.pairs, _befores(document, read, words), strict=False):
             is_told_first = words[pair.first] < words[pair.second]
@@ -50,6 +51,20 @@ def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> Do
     f1 = 200 * counts["both"] / (counts["found"] + counts["labelled"]) if counts["labelled"] else None
     pairs = len(marks["start"]) + len(marks["end"])
     return DocumentScores(start, end, as_told, f1, reliability.error, pairs, counts["documents"])
+
+
+def margins_of(model: SymTime, documents: Iterable[LabelledDocument]) -> np.ndarray:
+    """The log-odds of each true relation, before any temperature."""
+    found = []
+    for document in documents:
+        read = model.read(document.story)
+        befores = zip(document.pairs, _befores(document, read, _words(document, read)), strict=False)
+        found += [log_odds(p if pair.before else 1 - p) for pair, p in befores if p is not None]
+    return np.array(found)
+
+
+def _words(document: LabelledDocument, read: ReadText) -> list[int]:
+    return [read.text.word_at(event.start) for event in document.events] if read.text.words else []
 
 
 def _befores(document: LabelledDocument, read: ReadText, words: list[int]) -> Iterator[float | None]:

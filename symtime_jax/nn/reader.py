@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -115,15 +115,11 @@ class ReaderNetwork(nn.Module):
         return PairInputs(TokenRows(jnp.ones((1, 2), int), None), columns, columns, columns == 0)
 
 
-def build_either(
-    spec: ModelSpec,
-    architecture: Architecture,
-    dtype: str = "auto",
-    dropout_rate: float = 0.0,
-    inner_dropout_rate: float = 0.0,
-    remat: bool = False,
-    cudnn_attention: bool = False,
-) -> SymTimeNetwork | ReaderNetwork:
-    """As `build`, in the form that the spec asks for."""
-    network = build(spec, architecture, dtype, dropout_rate, inner_dropout_rate, remat, cudnn_attention)
-    return ReaderNetwork(network.config, spec) if spec.reads_once else network
+def build_either(spec: ModelSpec, architecture: Architecture, *options: Any) -> SymTimeNetwork | ReaderNetwork:
+    """The form that the spec asks for. The options are those of `build`."""
+    network = build(spec, architecture, *options)
+    return as_reader(network) if spec.reads_once else network
+
+
+def as_reader(network: SymTimeNetwork) -> ReaderNetwork:
+    return ReaderNetwork(network.config, network.spec)

@@ -19,7 +19,7 @@ from symtime_jax.text.words import content_words, same_stem
 _CLAUSE_EDGE = re.compile(
     r"[;:] |,? (?=(?:and|but|so|because|while|when|which|who|that|before|after|until|although|if)\b)", re.IGNORECASE
 )
-_OPENING = re.compile(r"(?:before|after) [^,]+(,) ", re.IGNORECASE)
+_OPENING = re.compile(r"\b(?:before|after) [^,]+, ", re.IGNORECASE)
 _NOT_A_FACT = re.compile(r"n't|\b(?:not|never|no|if|would|could|might|(?:want|plan|hope|decide)\w*)\b", re.IGNORECASE)
 
 
@@ -52,7 +52,7 @@ def _clauses(story: str) -> list[_Part]:
     for start, end in (sentence for block in layout.blocks for sentence in block.sentences):
         opening = _OPENING.match(layout.story, start, end)
         cuts = {edge.end() for edge in _CLAUSE_EDGE.finditer(layout.story, start, end)}
-        cuts |= {opening.end()} if opening else set()
+        cuts |= {clause.end() for clause in _OPENING.finditer(layout.story, start, end)}
         for first, last in itertools.pairwise([start, *sorted(cuts), end]):
             text, times = layout.story[first:last].strip(" ,;:.!"), []
             while mentions and mentions[0].span[0] < last:

@@ -117,8 +117,9 @@ def _steps_after(reading: Reading, number: int) -> list[int]:
     beside = (
         n for n in near if events[n].sentence == sentence and _is_step(reading, n) and events[n].verb.is_ancestor(verb)
     )
+    is_inside = any(reading.event_of(sentence, word) is not None for word in verb.ancestors)
     moves_on = verb.sent[0].lower_ in ("by", "soon", "within", *_MOVING_ON)  # "By noon she had finished."
-    reference = next(beside, None if moves_on or verb.dep_ != "ROOT" else last_step(reading, number))
+    reference = next(beside, None if moves_on or is_inside else last_step(reading, number))
     if reference is None:
         return []
     # It is also before "she came home" in "When she came home, the door was open. Bo had left."

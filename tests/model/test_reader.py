@@ -69,6 +69,9 @@ def test_fine_tuning_learns_a_users_documents(symtime, tiny_base, tiny_reader, t
     scores = json.loads(symtime("evaluate", DOCUMENTS, "--model", tmp_path / "model", "--json").out)
     assert (scores["documents"], scores["pairs"], scores["end"]) == (6, 25, None)
     assert min(scores["start"], scores["event_f1"]) > 90 > scores["as_told"]
+    (tmp_path / "twice.jsonl").write_text(DOCUMENTS.read_text() * 2)
+    fitted = json.loads(symtime("calibrate", tmp_path / "model", tmp_path / "twice.jsonl").out)
+    assert SymTime.load(tmp_path / "model").temperature == fitted["temperature"] != 1
     assert "24 hypotheses" in symtime("evaluate", LABELLED, "--model", tmp_path / "model").out
 
 

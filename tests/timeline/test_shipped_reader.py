@@ -26,8 +26,8 @@ def test_main_clauses_nouns_reports_plans_and_denials():
 
 def test_the_demos_snow_comes_with_its_storm():
     timeline = build_timeline((ROOT / "examples/story.txt").read_text(), "It was snowing")
-    order = [event.word or event.text for event in timeline.events]
-    assert order.index("storm") < order.index("It was snowing") < order.index("got")
+    assert timeline.relation("It was snowing", "a storm") not in ("before", "after")
+    assert timeline.find("buried").start < timeline.find("waited").start
 
 
 def test_every_case_of_dates(corpora):
