@@ -39,7 +39,8 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
 
 
 @pytest.mark.parametrize(
-    ("name", "crc32"), [("symtime-base-v1", 1759724246), ("symtime-base-v2", 1385618456), ("symtime-reader-v1", 0)]
+    ("name", "crc32"),
+    [("symtime-base-v1", 1759724246), ("symtime-base-v2", 1385618456), ("symtime-reader-v1", 3563871272)],
 )
 def test_a_versioned_name_keeps_its_weights(name, crc32):
     assert zlib.crc32((SavedModel.open(name).folder / WEIGHTS).read_bytes()) == crc32

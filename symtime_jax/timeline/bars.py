@@ -7,7 +7,8 @@ from typing import Protocol
 from symtime_jax.core.dates import Moment
 from symtime_jax.core.errors import InputError
 
-DOUBTFUL_BELOW = 0.7
+DOUBTFUL_BELOW = 0.84  # Chosen on dev.
+_DOUBTFUL_WITH_NO_REASON = 0.7  # As release 0.1.0 stored events, whose confidence was of neighbours alone.
 STATED, DERIVED, ESTIMATED, CORRECTED = "stated", "derived", "estimated", "corrected"
 AXIS_NOTE = "The axis shows order. Lengths are only rough: a bar for years is a few times as long as one for minutes."
 
@@ -99,7 +100,7 @@ class TimelineEvent:
 
     @property
     def doubtful(self) -> bool:
-        return self.confidence < DOUBTFUL_BELOW
+        return self.confidence < (DOUBTFUL_BELOW if self.reason else _DOUBTFUL_WITH_NO_REASON)
 
     @property
     def when(self) -> str:
