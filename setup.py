@@ -70,6 +70,7 @@ setup(
         "symtime_gin_configs",
         *(f"symtime_gin_configs.{name}" for name in find_packages("gin_configs")),
     ],
+    py_modules=["symtime_spacy"],
     package_dir={"symtime_jax": "symtime_jax", "symtime_tasks": "tasks", "symtime_gin_configs": "gin_configs"},
     package_data={
         "symtime_jax": [
@@ -114,6 +115,6 @@ setup(
     extras_require=EXTRAS,
     entry_points={
         "console_scripts": ["symtime = symtime_jax.cli.main:main"],
-        "spacy_factories": ["symtime = symtime_jax.timeline.component:make_pipe"],
+        "spacy_factories": ["symtime = symtime_spacy:make_pipe"],
     },
 )

@@ -1,4 +1,7 @@
-"""`nlp.add_pipe("symtime")`, which puts a timeline on `doc._.timeline`."""
+"""`nlp.add_pipe("symtime")`, which puts a timeline on `doc._.timeline`.
+
+spaCy imports this for every pipeline that anyone builds, so it stands apart and imports the package only when it runs.
+"""
 
 import contextlib
 import functools
@@ -6,8 +9,6 @@ from typing import TYPE_CHECKING
 
 from spacy.language import Language
 from spacy.tokens import Doc
-
-from symtime_jax.timeline.result import DEFAULT_READER
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
@@ -23,8 +24,8 @@ class TimelinePipe:
                 Doc.set_extension(extension, default=None)
 
     def __call__(self, doc: Doc) -> Doc:
-        # spaCy imports this module whenever it builds a pipeline, and so it must be light.
-        from symtime_jax.timeline.building import NoEventError, build_timeline
+        from symtime_jax.timeline.building import build_timeline
+        from symtime_jax.timeline.draft import NoEventError
 
         with contextlib.suppress(NoEventError):
             if doc.text.strip(". \t\r\n"):
@@ -39,6 +40,6 @@ class TimelinePipe:
         return load_model(self._name)
 
 
-@Language.factory("symtime", default_config={"model": DEFAULT_READER, "day_first": None})
+@Language.factory("symtime", default_config={"model": "symtime-reader", "day_first": None})
 def make_pipe(nlp: Language, name: str, model: str, day_first: bool | None) -> TimelinePipe:
     return TimelinePipe(model, day_first)
