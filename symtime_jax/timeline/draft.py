@@ -157,7 +157,7 @@ class Draft:
 
 
 def _is_deed(verb: Token) -> bool:
-    return grammar.is_past(verb) and grammar.lemma(verb) not in ("be", "have") and not grammar.is_negated(verb)
+    return grammar.lemma(verb) not in ("be", "have") and not grammar.is_negated(verb)
 
 
 def _only_occurs(verb: Token) -> bool:
