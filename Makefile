@@ -12,6 +12,7 @@ PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --g
 demo: install-timeline
 	$(BIN)/symtime predict examples/stories.jsonl --format table
 	$(BIN)/symtime timeline examples/story.txt --event "Nora's brother drove to the station" --event "It was snowing"
+	$(BIN)/symtime timeline examples/incident.md
 
 # Every step of the method, at a toy size. Running it again goes on from where it stopped.
 pipeline: install-extract

@@ -328,6 +328,7 @@ class Times:
         is_bare = cycle_of(mention.phrase) == "month" and mention.phrase.years_on is mention.phrase.direction is None
         has_rolled = is_bare and mention.phrase.shift is None and Civil.at(moment.start).year > year
         is_far = moment.start - previous.start > _SURELY_ELSEWHEN
+        is_far &= mention.phrase.role != UNTIL
         return has_rolled and is_far and [each for _, each in self._years[ahead : ahead + 1]] == [year]
 
 

@@ -22,6 +22,7 @@ from symtime_jax.text.words import clause_around
 _AFTER_STAMP = re.compile(
     r"[\])]?(?P<mark>:| ?[–—-])?,? (?:\[?(?:DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL)\]?:? )?(?=\S)"
 )
+_LOOSE = re.compile(r" (?='[sd] )|(?: (?:of|the|next|last|that))+$")
 _TIME_WORDS = ("before", "after", "while")
 _LOOSE_EDGES = ("cc", "mark", "punct")
 _LONGEST_QUOTED_NAME, _LONGEST_ENTRY = 6, 12  # Tokens.
@@ -198,14 +199,15 @@ def _phrase(head: Token, leave_out: Sequence[Token]) -> str:
     is_verb, is_noun = grammar.is_verb(head), head.tag_.startswith("NN") or head.dep_ in ("dobj", "pobj", "nsubj")
     text = (event := describe(head, leave_out)) and event.text if is_verb else noun_phrase(head, leave_out)
     if text and not grammar.is_infinitive(head) and text.count("(") == text.count(")") and (is_verb or is_noun):
-        return re.sub(r" (?='[sd] )|(?: (?:of|the|next|last|that))+$", "", text)
-    words = [match.span() for match in re.finditer(r"\S+", head.doc.text)]
+        return _LOOSE.sub("", text)
+    sentence = head.doc.text
+    words = [match.span() for match in re.finditer(r"\S+", sentence)]
     place = next(place for place, (_, end) in enumerate(words) if end > head.idx)
-    first, last = clause_around([head.doc.text[start:end] for start, end in words], place)
-    pauses = [n for n in range(first, last) if head.doc.text[words[n][1] - 1] in ",;:."]
+    first, last = clause_around([sentence[start:end] for start, end in words], place)
+    pauses = [n for n in range(first, last) if sentence[words[n][1] - 1] in ",;:."]
     first = max((n + 1 for n in pauses if n < place), default=first)
     last = min((n for n in pauses if n >= place), default=last)
-    return head.doc.text[words[first][0] : words[last][1]].strip(".!,;:– ")
+    return _LOOSE.sub("", sentence[words[first][0] : words[last][1]].strip(".!,;:– "))
 
 
 def mend(sentence: Doc) -> Doc:
