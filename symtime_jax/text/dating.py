@@ -170,10 +170,15 @@ class Times:
                 self._recent.clear()
             if is_heading:
                 open_headings = {level: each for level, each in open_headings.items() if level < block.level}
-                open_headings[block.level] = next((each for each in resolved if each.moment), None)
+                open_headings[block.level] = next(filter(self._governs, resolved), None)
             self.headings.append(heading := next(filter(None, reversed(open_headings.values())), None))
             if heading:  # Each block under it starts from it again.
                 self._recent = [heading] if heading.moment and heading.moment.grain >= Grain.DAY else self._recent
+
+    def _governs(self, mention: Mention) -> bool:
+        """A time inside a title's words only names something, as in "Jobs opens WWDC 2005"."""
+        is_set_off = not re.search(r"\w $", self._layout.story[max(0, mention.span[0] - 2) : mention.span[0]])
+        return bool(mention.moment and (mention.block or is_set_off or mention.phrase.day))
 
     def _set_today(self, mention: Mention, is_first: bool) -> None:
         """A date that the user gave outweighs the text's first. Later ones are those of quoted messages."""

@@ -16,6 +16,7 @@ from symtime_jax.timeline.scale import scale_of
     ("story", "dates"),
     [
         ("The server crashed at 14:00. The backup ran at 09:00.", {"ran": "T09:00", "crashed": "T14:00"}),
+        ("Jobs opens WWDC 2005\n\nHe founded the firm. He left in 1985.", {"left": "1985"}),
         ("She did not report the theft until 4 May 2020.", {"report": "2020-05-04"}),
         ("14/02/2023 18:22 - Tom paid the deposit yesterday.", {"paid": "2023-02-13"}),
         ("LIMA, Oct 3, 2022 (Wire) - Miners ended their strike on Sunday.", {"ended": "2022-10-02"}),
