@@ -8,7 +8,7 @@ from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTime
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.units import UNITS
-from symtime_jax.timeline.bars import Answer, Citation, Conflict, TimelineEvent
+from symtime_jax.timeline.bars import Citation, Conflict, Reply, TimelineEvent
 from symtime_jax.timeline.result import Timeline
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "UNITS",
-    "Answer",
     "Citation",
     "ConfigError",
     "Conflict",
@@ -28,6 +27,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "Prediction",
+    "Reply",
     "SymTime",
     "SymTimeError",
     "Timeline",

@@ -141,6 +141,10 @@ class SymTime:
         return list(map(by_unit, self.scorer.durations(cleaned)))
 
     @property
+    def reads_once(self) -> bool:
+        return isinstance(self.scorer, Reader)
+
+    @property
     def spec(self) -> ModelSpec:
         return self.scorer.spec
 

@@ -52,7 +52,7 @@ class TimeExpression(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Mention:
+class TimeMention:
     """A phrase in its place.
 
     Attributes:
@@ -68,7 +68,7 @@ class Mention:
     offset: int
     block: int
     moment: Moment | None = None
-    follows: "Mention | None" = dataclasses.field(default=None, compare=False, repr=False)
+    follows: "TimeMention | None" = dataclasses.field(default=None, compare=False, repr=False)
     looks_back: bool = False
     is_topical: bool = False
     is_date_line: bool = False
@@ -122,24 +122,24 @@ class Times:
         today = self._usual_year if created else next(filter(None, written), self._usual_year)
         old = sum(abs(year - today) > 1 for year in years)
         self._is_topical = cues >= _TOPICAL_SHARE * len(phrases) or old <= max(_TOPICAL_SHARE * len(phrases), 1)
-        self.mentions: list[Mention] = []
-        self.headings: list[Mention | None] = []
+        self.mentions: list[TimeMention] = []
+        self.headings: list[TimeMention | None] = []
         self.notes: list[str] = []
-        self._recent: list[Mention] = []
+        self._recent: list[TimeMention] = []
         self._stamp: Moment | None = None
         self._is_bc = False
-        self._origins: dict[str, Mention] = {}
+        self._origins: dict[str, TimeMention] = {}
         self._read(found)
 
-    def _unresolved(self, block: int) -> Iterator[Mention]:
+    def _unresolved(self, block: int) -> Iterator[TimeMention]:
         for start, end in self._layout.blocks[block].sentences:
             for phrase in find_time_phrases(self._layout.story[start:end]):
-                yield Mention(phrase, start, block)
+                yield TimeMention(phrase, start, block)
 
-    def _words(self, mention: Mention) -> str:
+    def _words(self, mention: TimeMention) -> str:
         return self._layout.story[mention.offset + mention.phrase.words[0] : mention.offset + mention.phrase.words[1]]
 
-    def _date_lines(self, found: Sequence[Sequence[Mention]]) -> set[int]:
+    def _date_lines(self, found: Sequence[Sequence[TimeMention]]) -> set[int]:
         """One bare date near the top or at the foot is the document's. Several are the headings of a diary."""
         labelled, bare = set(), set()
         for number, (block, mentions) in enumerate(zip(self._layout.blocks, found, strict=True)):
@@ -154,10 +154,10 @@ class Times:
         is_placed = all(number < _OPENING_BLOCKS or number >= len(found) - 2 for number in bare)
         return labelled | (bare if len(bare) == 1 and is_placed else set())
 
-    def _read(self, found: Sequence[Sequence[Mention]]) -> None:
+    def _read(self, found: Sequence[Sequence[TimeMention]]) -> None:
         if self.date_lines:
             self._set_today(self._resolved(found[min(self.date_lines)][0]), is_first=True)
-        open_headings: dict[int, Mention | None] = {}
+        open_headings: dict[int, TimeMention | None] = {}
         for number, (block, mentions) in enumerate(zip(self._layout.blocks, found, strict=True)):
             is_heading = block.kind == Kind.HEADING and number not in self.date_lines
             if mentions and _AGENCY_LINE.match(self._layout.story, block.start, block.start + _LONGEST_DATE_LINE):
@@ -175,17 +175,17 @@ class Times:
             if heading:  # Each block under it starts from it again.
                 self._recent = [heading] if heading.moment and heading.moment.grain >= Grain.DAY else self._recent
 
-    def _governs(self, mention: Mention) -> bool:
+    def _governs(self, mention: TimeMention) -> bool:
         """A time inside a title's words only names something, as in "Jobs opens WWDC 2005"."""
         is_set_off = not re.search(r"\w $", self._layout.story[max(0, mention.span[0] - 2) : mention.span[0]])
         return bool(mention.moment and (mention.block or is_set_off or mention.phrase.day))
 
-    def _set_today(self, mention: Mention, is_first: bool) -> None:
+    def _set_today(self, mention: TimeMention, is_first: bool) -> None:
         """A date that the user gave outweighs the text's first. Later ones are those of quoted messages."""
         if mention.moment and not (is_first and self._is_given):
             self._today = mention.moment.coarsened(Grain.DAY)
 
-    def _add(self, mention: Mention) -> Mention:
+    def _add(self, mention: TimeMention) -> TimeMention:
         mention = self._resolved(mention)
         phrase, moment = mention.phrase, mention.moment
         self.mentions.append(mention)
@@ -211,14 +211,14 @@ class Times:
             } | self._origins
         return mention
 
-    def _note(self, mention: Mention, problem: str) -> None:
+    def _note(self, mention: TimeMention, problem: str) -> None:
         self.notes.append(f'"{self._words(mention)}" {problem}')
 
-    def _sentence(self, mention: Mention) -> str:
+    def _sentence(self, mention: TimeMention) -> str:
         sentences = self._layout.blocks[mention.block].sentences
         return self._layout.story[mention.offset : sentences[bisect.bisect_left(sentences, (mention.offset,))][1]]
 
-    def _resolved(self, mention: Mention) -> Mention:
+    def _resolved(self, mention: TimeMention) -> TimeMention:
         phrase = self._settled(mention.phrase)
         cues = list(_TENSE.finditer(self._sentence(mention)))
         cue = next((each for each in reversed(cues) if each.start() < phrase.start), cues[0] if cues else None)
@@ -262,7 +262,7 @@ class Times:
         entry = self._stamp or (heading.moment if heading else None)
         return entry.coarsened(Grain.DAY) if entry and entry.grain >= Grain.DAY else self._today
 
-    def _earlier(self, mention: Mention) -> Mention | None:
+    def _earlier(self, mention: TimeMention) -> TimeMention | None:
         """The last time that the story went on from and that is fine enough, or any such in the same sentence."""
         phrase, cycle = mention.phrase, cycle_of(mention.phrase)
         needed = {"hour": Grain.DAY, "weekday": Grain.DAY, "day": Grain.MONTH}.get(cycle or "", Grain.YEAR)
@@ -274,7 +274,7 @@ class Times:
         fine = (each for each in reversed(steps[-_TIMES_REMEMBERED:]) if each.moment and each.moment.grain >= needed)
         return next(fine, None if steps else next(reversed(self._recent), None))
 
-    def _is_aside(self, earlier: Mention, mention: Mention) -> bool:
+    def _is_aside(self, earlier: TimeMention, mention: TimeMention) -> bool:
         """A flashback, a year that only names something, or one far from those on both sides of it."""
         if earlier.offset == mention.offset:
             return earlier.looks_back and not mention.looks_back and cycle_of(mention.phrase) == "hour"
@@ -292,11 +292,11 @@ class Times:
         is_named = earlier.phrase.role != AT
         return (is_named or after - before <= 1) and not before <= earlier.phrase.year <= after
 
-    def _is_lately(self, mention: Mention) -> bool:
+    def _is_lately(self, mention: TimeMention) -> bool:
         moment, today = mention.moment, self._today
         return bool(moment and moment.frame is today.frame and abs(moment.start - today.start) < _SURELY_ELSEWHEN)
 
-    def _counts_from_today(self, mention: Mention, earlier: Mention | None, tense: int) -> bool:
+    def _counts_from_today(self, mention: TimeMention, earlier: TimeMention | None, tense: int) -> bool:
         phrase, cycle = mention.phrase, cycle_of(mention.phrase)
         if earlier is None or earlier.moment is None:
             return phrase.origin != EVENT and not phrase.shift
@@ -314,7 +314,7 @@ class Times:
         goes_on = is_near and earlier.moment.grain >= Grain.MONTH and cycle != "weekday"
         return self._is_topical and (tense > 0 or not (goes_on and (earlier.block == mention.block or phrase.day)))
 
-    def _after(self, mention: Mention, earlier: Mention | None) -> Mention:
+    def _after(self, mention: TimeMention, earlier: TimeMention | None) -> TimeMention:
         phrase, previous = mention.phrase, earlier.moment if earlier else None
         if cycle_of(phrase) == "hour" and phrase.shift is None and not (previous and previous.grain >= Grain.DAY):
             previous, earlier = Moment.stand_in(UNDATED), None
@@ -327,7 +327,7 @@ class Times:
             mention, moment=moment, follows=earlier, is_topical=bool(earlier and earlier.is_topical)
         )
 
-    def _runs_ahead(self, mention: Mention, moment: Moment, previous: Moment) -> bool:
+    def _runs_ahead(self, mention: TimeMention, moment: Moment, previous: Moment) -> bool:
         """A month was taken for the next year's, but the text's next year is still the old one."""
         ahead, year = bisect.bisect_left(self._years, (mention.span[0],)), Civil.at(previous.start).year
         is_bare = cycle_of(mention.phrase) == "month" and mention.phrase.years_on is mention.phrase.direction is None

@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
-from symtime_jax.text.dating import Mention, Times
+from symtime_jax.text.dating import TimeMention, Times
 from symtime_jax.text.layout import lay_out
 from symtime_jax.text.sentences import without
 from symtime_jax.text.times import AT, FROM, UNTIL, find_time_phrases
@@ -28,7 +28,7 @@ class _Part(NamedTuple):
 
     text: str
     words: list[str]
-    times: list[Mention]
+    times: list[TimeMention]
     joins: int | None
 
 
@@ -85,7 +85,7 @@ def _by_times(a: _Part, b: _Part, is_about_end: bool) -> tuple[bool, bool, list[
     return None if is_before is None else (is_before, starts_before, [a.text, b.text])
 
 
-def _is_before(first: Mention, second: Mention) -> bool | None:
+def _is_before(first: TimeMention, second: TimeMention) -> bool | None:
     """None unless both are absolute: "the next day" may count from an event that has no time."""
     one, other = first.moment, second.moment
     if not (one and other and one.frame is other.frame) or first.phrase.shift or second.phrase.shift:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from spacy.tokens import Token
 
 from symtime_jax.text import grammar
-from symtime_jax.text.dating import Mention, Times
+from symtime_jax.text.dating import TimeMention, Times
 from symtime_jax.text.grammar import children
 from symtime_jax.text.layout import Kind
 from symtime_jax.text.narrative import Place, Reading
@@ -54,7 +54,7 @@ def delayed_words(reading: Reading, times: Times) -> Iterator[Place]:
             yield found[0], verb.i
 
 
-def _verb_before(reading: Reading, mention: Mention) -> Token | None:
+def _verb_before(reading: Reading, mention: TimeMention) -> Token | None:
     """That of a time with no preposition of its own: "born 2 May 1948", "is scheduled for Monday"."""
     sentence, place = reading.place_of(mention.span[0]) or (0, 0)
     doc, after = reading.parses[sentence], reading.story[mention.span[1] : mention.span[1] + 2]
@@ -73,7 +73,7 @@ def _item_head(reading: Reading, sentence: int) -> Token:
     return root if grammar.is_verb(root) else next(past, root if is_word else doc[0])
 
 
-def is_stamp(reading: Reading, mention: Mention) -> bool:
+def is_stamp(reading: Reading, mention: TimeMention) -> bool:
     """It opens an item, or fills a cell or a bracket of one."""
     block, (start, end) = reading.layout.blocks[mention.block], mention.span
     if reading.place_of(start) is None:
@@ -82,7 +82,7 @@ def is_stamp(reading: Reading, mention: Mention) -> bool:
     return block.kind == Kind.ITEM and mention.phrase.role == NAMED and (is_apart or end == block.end)
 
 
-def _phrase_head(reading: Reading, mention: Mention) -> tuple[int, Token] | None:
+def _phrase_head(reading: Reading, mention: TimeMention) -> tuple[int, Token] | None:
     """Its sentence, and the word by which it hangs there."""
     if (place := reading.place_of(mention.span[0])) is None:
         return None
@@ -103,7 +103,7 @@ class Attaching:
         for number, event in enumerate(reading.events):
             self._in_sentence[event.sentence].append(number)
 
-    def event_of(self, mention: Mention) -> int | None:
+    def event_of(self, mention: TimeMention) -> int | None:
         """By the parse, and where that leads to no event, by the order of the words."""
         reading, (start, end) = self._reading, mention.span
         if (found := _phrase_head(reading, mention)) is None:
@@ -163,7 +163,7 @@ class Attaching:
                 return next(reversed(inside), None) if grammar.lemma(above) == "be" else None, False
         return noun, False
 
-    def anchor_word(self, mention: Mention) -> Token | None:
+    def anchor_word(self, mention: TimeMention) -> Token | None:
         """In "two days after the arrest", the word "arrest"."""
         if mention.phrase.origin != EVENT or (place := self._reading.place_of(mention.span[1] + 1)) is None:
             return None

@@ -134,7 +134,7 @@ class TimelineEvent:
 
 
 @dataclasses.dataclass(frozen=True)
-class Answer:
+class Reply:
     """`probability` is that of its being right. `events` are those that a "what happened" finds."""
 
     answer: str

@@ -72,7 +72,7 @@ class Draft:
         return place_events(self.account(model))
 
     def account(self, model: "SymTime", progress: "Progress | None" = None) -> Account:
-        read = model.read(self.reading.story, progress) if model.spec.reads_once else None
+        read = model.read(self.reading.story, progress) if model.reads_once else None
         statuses = self._statuses(read)
         reading = self.reading.with_events({place for place, status in statuses.items() if status != NOT_HAPPENED})
         denied = self.reading.with_events({place for place, status in statuses.items() if status == NOT_HAPPENED})

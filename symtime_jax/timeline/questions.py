@@ -14,7 +14,7 @@ from symtime_jax.core.hypotheses import MAX_EVENT_CHARACTERS, Hypothesis, Predic
 from symtime_jax.text.amounts import amount_of
 from symtime_jax.text.lemmas import can_be, root, roots
 from symtime_jax.text.moments import hours_between
-from symtime_jax.timeline.bars import Answer, TimelineEvent
+from symtime_jax.timeline.bars import Reply, TimelineEvent
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
 EXAMPLE = "Did the alarm ring before the guard arrived?"
@@ -61,9 +61,9 @@ class Questioning:
     def __init__(self, events: Sequence[TimelineEvent], not_happened: Sequence[TimelineEvent], judge: Judge) -> None:
         self._events, self._denied, self._judge = events, not_happened, judge
 
-    def answer(self, question: str) -> Answer:
+    def answer(self, question: str) -> Reply:
         text = clean_text(question, "the question", 2 * MAX_EVENT_CHARACTERS, trailing="?. ")
-        forms: dict[str, Callable[..., Answer]] = {
+        forms: dict[str, Callable[..., Reply]] = {
             rf"{_HOW_LONG}\b.*?\b(?:between|from) (.+ (?:and|to|until) .+)": self._apart,
             rf"{_HOW_LONG} (?:after|before) (.+ (?:did|was|were|had|will) .+)": self._apart,
             rf"{_HOW_LONG} {_HELPER} (.+?)(?: last| take| go on)?(?: for)?": self._length,
@@ -77,7 +77,7 @@ class Questioning:
                 return answer(*match.groups())
         raise _not_understood(text)
 
-    def _whether(self, question: str) -> Answer:
+    def _whether(self, question: str) -> Reply:
         text = _OPENING.sub(
             "", re.sub(r"(?i)(.+) and (.+) (overlap|(?:happen )?at the same time)$", r"\1 during \2", question)
         )
@@ -91,12 +91,12 @@ class Questioning:
         if a.event is None or b.event is None:
             return self._implicit(a, relation, b)
         if a.event is b.event:
-            return Answer(UNKNOWN, 0.5, f'Both parts name one event, "{a.event.text}".')
+            return Reply(UNKNOWN, 0.5, f'Both parts name one event, "{a.event.text}".')
         holds, probability = _overlap(a.event, b.event) if relation == "during" else _order(a, b)
         reason = f"{_described(a.event)} {_described(b.event)}"
         return _verdict(holds == (relation != "after"), probability, reason)
 
-    def _implicit(self, a: _Meant, relation: str, b: _Meant) -> Answer:
+    def _implicit(self, a: _Meant, relation: str, b: _Meant) -> Reply:
         def is_before(first: _Meant, comparator: str, second: _Meant) -> float:
             phrases = [each.event.text if each.event else each.words for each in (first, second)]
             return self._judge(Hypothesis(phrases[0], comparator, "before", phrases[1])).probability
@@ -110,46 +110,44 @@ class Questioning:
             holds > 0.5, min(max(holds, 1 - holds), _SURE), _untold(a, b) + " The model estimates its place."
         )
 
-    def _when(self, words: str) -> Answer:
+    def _when(self, words: str) -> Reply:
         meant = self._meant(words)
         if (event := meant.event) is None or self._denial(meant):
-            return self._denial(meant) or Answer(UNKNOWN, 0.0, _untold(meant))
+            return self._denial(meant) or Reply(UNKNOWN, 0.0, _untold(meant))
         if date := event.until if meant.is_end else event.date:
-            return Answer(date, 1.0, _described(event))
+            return Reply(date, 1.0, _described(event))
         if meant.is_end:
-            return Answer(UNKNOWN, 0.0, f"The text does not say when it ends. {_described(event)}")
+            return Reply(UNKNOWN, 0.0, f"The text does not say when it ends. {_described(event)}")
         place = self._events.index(event)
         sides = (("after", self._events[max(0, place - 1) : place]), ("before", self._events[place + 1 : place + 2]))
         between = " and ".join(f'{side} "{other.text}"' for side, others in sides for other in others)
-        return Answer(event.when or between or UNKNOWN, min(event.confidence, _SURE), _described(event))
+        return Reply(event.when or between or UNKNOWN, min(event.confidence, _SURE), _described(event))
 
-    def _length(self, words: str) -> Answer:
+    def _length(self, words: str) -> Reply:
         meant = self._meant(words)
         if (event := meant.event) is None or self._denial(meant):
-            return self._denial(meant) or Answer(UNKNOWN, 0.0, _untold(meant))
+            return self._denial(meant) or Reply(UNKNOWN, 0.0, _untold(meant))
         if hours := event.hours or _hours_apart(event.date, event.until):
-            return Answer(amount_of(hours), 1.0, f'Stated: "{event.citations[0].quotation}"')
-        return Answer(
-            event.duration or UNKNOWN, 0.5 * bool(event.duration), "The text does not say. It is an estimate."
-        )
+            return Reply(amount_of(hours), 1.0, f'Stated: "{event.citations[0].quotation}"')
+        return Reply(event.duration or UNKNOWN, 0.5 * bool(event.duration), "The text does not say. It is an estimate.")
 
-    def _apart(self, both: str) -> Answer:
+    def _apart(self, both: str) -> Reply:
         a, _, b = self._split(both, re.compile(r"\b(?:and|to|until|did|was|were|had|will)\b"))
         if a.event is None or b.event is None or self._denial(a, b):
-            return self._denial(a, b) or Answer(UNKNOWN, 0.0, _untold(a, b))
+            return self._denial(a, b) or Reply(UNKNOWN, 0.0, _untold(a, b))
         reason = f"{_described(a.event)} {_described(b.event)}"
         if hours := _hours_apart(
             *(event.until if each.is_end else event.date for each, event in ((a, a.event), (b, b.event)))
         ):
-            return Answer(amount_of(hours), 1.0, reason)
-        return Answer(UNKNOWN, 0.0, f"The text does not date them finely enough. {reason}")
+            return Reply(amount_of(hours), 1.0, reason)
+        return Reply(UNKNOWN, 0.0, f"The text does not date them finely enough. {reason}")
 
-    def _around(self, cue: str, words: str) -> Answer:
+    def _around(self, cue: str, words: str) -> Reply:
         cue = cue.lower()
         named = self._split(words, re.compile(r"\band\b"))[::2] if cue == "between" else (self._meant(words),)
         marks = sorted((each.event for each in named if each.event), key=lambda event: event.start)
         if len(marks) < len(named) or self._denial(*named):
-            return self._denial(*named) or Answer(UNKNOWN, 0.0, _untold(*named))
+            return self._denial(*named) or Reply(UNKNOWN, 0.0, _untold(*named))
         first, last = marks[0], marks[-1]
         low, high = {
             "after": (first.start, math.inf),
@@ -162,9 +160,9 @@ class Questioning:
             len(found) > _LISTED
         )
         probability = min(event.confidence for event in (*marks, *shown))
-        return Answer(listed or "nothing", probability, " ".join(map(_described, marks)), found)
+        return Reply(listed or "nothing", probability, " ".join(map(_described, marks)), found)
 
-    def _which(self, side: str, both: str) -> Answer:
+    def _which(self, side: str, both: str) -> Reply:
         a, _, b = self._split(both, re.compile(r"\bor\b"))
         found = self._whether(f"{a.words} before {b.words}")
         is_first = (found.answer == YES) == (side.lower() in ("first", "earlier"))
@@ -202,11 +200,11 @@ class Questioning:
             _Meant(phrase, event, likeness, is_end) if likeness > _TOLD_ABOVE else _Meant(phrase, None, 0, bool(ending))
         )
 
-    def _denial(self, *named: _Meant) -> Answer | None:
+    def _denial(self, *named: _Meant) -> Reply | None:
         event = next((each.event for each in named if each.event in self._denied), None)
         if event is None:
             return None
-        return Answer(UNKNOWN, 0.0, f'The text does not say that it happened: "{event.citations[0].quotation}"')
+        return Reply(UNKNOWN, 0.0, f'The text does not say that it happened: "{event.citations[0].quotation}"')
 
 
 def _alike(wanted: set[str], is_noun: bool, event: TimelineEvent) -> float:
@@ -255,8 +253,8 @@ def _hours_apart(first: str | None, second: str | None) -> float | None:
     return abs(hours_between(Moment.parse(first), Moment.parse(second)) or 0) or None
 
 
-def _verdict(holds: bool, probability: float, reason: str) -> Answer:
-    return Answer(UNKNOWN if probability < _UNSURE_BELOW else YES if holds else NO, probability, reason)
+def _verdict(holds: bool, probability: float, reason: str) -> Reply:
+    return Reply(UNKNOWN if probability < _UNSURE_BELOW else YES if holds else NO, probability, reason)
 
 
 def _described(event: TimelineEvent) -> str:

@@ -11,7 +11,7 @@ from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.files import read_stored, write_text
 from symtime_jax.core.hypotheses import MAX_STORY_CHARACTERS, Hypothesis, Prediction
-from symtime_jax.timeline.bars import Answer, Conflict, TimelineEvent
+from symtime_jax.timeline.bars import Conflict, Reply, TimelineEvent
 
 if TYPE_CHECKING:
     from symtime_jax.model.predictor import SymTime
@@ -91,7 +91,7 @@ class Timeline:
         ]
         return {"format_version": FORMAT_VERSION, **record, "events": events}
 
-    def ask(self, question: str, model: "SymTime | None" = None) -> Answer:
+    def ask(self, question: str, model: "SymTime | None" = None) -> Reply:
         """Answers a plain question. `model`, by default symtime-base, is used only for an event that is not told."""
         from symtime_jax.timeline.questions import Questioning
 

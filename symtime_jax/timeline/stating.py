@@ -8,7 +8,7 @@ from spacy.tokens import Token
 
 from symtime_jax.core.dates import DAY, HOUR, Grain
 from symtime_jax.text import grammar
-from symtime_jax.text.dating import ORIGIN_WORDS, Mention, Times
+from symtime_jax.text.dating import ORIGIN_WORDS, TimeMention, Times
 from symtime_jax.text.grammar import children
 from symtime_jax.text.lemmas import root, roots
 from symtime_jax.text.narrative import Reading
@@ -35,7 +35,7 @@ class TimeStatements:
         self._timed: dict[tuple[int, int], int] = {}  # The event of each mention so far, by the mention's span.
         self._attaching = Attaching(reading, quoter.is_quoted)
         self._have_times = self._attaching.timed
-        self._last_timed: tuple[Mention, int] | None = None
+        self._last_timed: tuple[TimeMention, int] | None = None
         mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line)]
         timed_blocks = {each.block for each in mentions if not is_stamp(reading, each)}
         # A stamp says when an entry was written, and so gives way to the entry's own times.
@@ -47,7 +47,7 @@ class TimeStatements:
         self._share(shared)
         self.links += self._retellings()
 
-    def _state(self, mention: Mention) -> Iterator[tuple[int, Mention]]:
+    def _state(self, mention: TimeMention) -> Iterator[tuple[int, TimeMention]]:
         """Yields the other events that may have the same time."""
         if is_stamp(self._reading, mention):
             others = [n for n in self._in_block[mention.block] if self._reading.events[n].offset >= mention.offset]
@@ -80,7 +80,7 @@ class TimeStatements:
         if not mention.looks_back:
             self._last_timed = mention, event
 
-    def _share(self, shared: Sequence[tuple[int, Mention]]) -> None:
+    def _share(self, shared: Sequence[tuple[int, TimeMention]]) -> None:
         """A heading, a stamp or a sentence's opening date is that of the events under it with no time of their own."""
         done = {date.event for date in self.dates} | {link.event for link in self.links if link.offset}
         for event, mention in shared:
@@ -92,14 +92,14 @@ class TimeStatements:
                 if moment.known - {"meridiem"} or moment.grain > Grain.DAY:
                     self.dates.append(Dated(event, moment, self._quoter.said(*mention.span, Rank.HINT)))
 
-    def _beside(self, event: int, mention: Mention) -> Iterator[int]:
+    def _beside(self, event: int, mention: TimeMention) -> Iterator[int]:
         """Those joined to it by "and", if the time comes before them all."""
         _, sentence, verb, offset = self._reading.events[event]
         for other in verb.conjuncts if mention.span[0] < offset else ():
             if other.i > verb.i and (number := self._reading.event_of(sentence, other)) is not None:
                 yield number
 
-    def _offset(self, mention: Mention, event: int, said: Said) -> None:
+    def _offset(self, mention: TimeMention, event: int, said: Said) -> None:
         phrase, is_sure = mention.phrase, True
         if phrase.origin in ORIGIN_WORDS:
             anchor = self._origin(phrase.origin)
@@ -118,7 +118,7 @@ class TimeStatements:
         told = [n for n, event in enumerate(self._reading.events) if ORIGIN_WORDS[name].match(event.verb.text)]
         return min(told, key=lambda n: n not in self._have_times, default=None)
 
-    def _named_anchor(self, mention: Mention, event: int) -> tuple[int | None, Said]:
+    def _named_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, Said]:
         """For "the arrest", the event that was told as "arrested"."""
         if (head := self._attaching.anchor_word(mention)) is None:
             return None, self._quoter.said(*mention.span)
@@ -156,7 +156,7 @@ class TimeStatements:
                 said = self._quoter.said(offset - len(noun.nbor(-1)) - 1, offset + len(noun), Rank.HINT)
                 yield Linked(earlier[0], number, said, 0, 0, shares_date=True)
 
-    def _last_anchor(self, mention: Mention, event: int) -> tuple[int | None, bool]:
+    def _last_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, bool]:
         """ "Later" counts from its own sentence's clause, a date just given, or else the story's last step."""
         events = self._reading.events
         _, sentence, verb, _ = events[event]

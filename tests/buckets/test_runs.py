@@ -14,7 +14,7 @@ from symtime_jax.store.models import SavedModel
 from symtime_jax.training.config import Source
 from symtime_jax.training.trainer import train
 from tests.helpers import DURATIONS, LABELLED, STORIES, assert_same_arrays, json_lines, python, tiny_config
-from tests.store.test_t5x_run import FROM_T5X, STORED_RUN
+from tests.store.test_t5x_run import ASKED, FROM_T5X, STORED_RUN
 
 
 def test_a_run_that_is_cut_off_in_an_upload_resumes_and_ends_as_a_local_one(
@@ -78,7 +78,7 @@ def test_predict_reads_the_latest_finished_checkpoint_of_a_t5x_run(bucket, vocab
         (run / folder / COMMIT_MARK).write_text("done")
     shutil.copytree(run / "checkpoint_3/state/d", run / "checkpoint_9/state/d")
     upload(run, as_path(f"{bucket}/t5x"))
-    result = python("-m", "symtime_jax", "predict", STORIES, "--model", f"{bucket}/t5x")
+    result = python("-m", "symtime_jax", "predict", ASKED, "--model", f"{bucket}/t5x")
     assert result.returncode == 0, result.stderr
     assert [json.loads(line)["probability"] for line in result.stdout.splitlines()] == pytest.approx(FROM_T5X, abs=2e-5)
     with pytest.raises(ModelError, match="checkpoint_9 is not finished"):

@@ -83,11 +83,13 @@ def test_every_public_set_is_fetched_prepared_and_checked(symtime, site, corpora
         listed = map(json.loads, symtime("data", "list", "--json", "--data-dir", tmp_path / "data").out.splitlines())
         return {each["name"] for each in listed if each["present"]}
 
-    for file in {file for each in DATA_SETS.values() for file in each.files}:
+    public = {name: each for name, each in DATA_SETS.items() if all(file.urls for file in each.files)}
+    for file in {file for each in public.values() for file in each.files}:
         publish(file, corpora, site)
     assert present() == {"everyday", "implicit", "passages"}
-    outcome = symtime("data", "get", *DATA_SETS, "--data-dir", tmp_path / "data")
-    assert (outcome.code, present()) == (0, set(DATA_SETS)), outcome.err
+    outcome = symtime("data", "get", *public, "--data-dir", tmp_path / "data")
+    assert (outcome.code, present()) == (0, set(public)), outcome.err
+    assert "Prepare it" in symtime("data", "get", "timeset", "--data-dir", tmp_path / "data").err
     assert DATA_SETS["matres"].rows("test", tmp_path / "data") == DATA_SETS["matres"].rows("test", corpora)
 
 
@@ -121,7 +123,7 @@ def test_a_missing_or_changed_file_is_named_and_nothing_is_kept(symtime, site, t
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("everyday", "as in everyday:dev_durations"), ("everyday:test", "Use one of: train_starts")]
+    ("name", "message"), [("everyday", "as in everyday:all_train"), ("everyday:test", "Use one of: train_starts")]
 )
 def test_a_set_needs_one_of_its_splits(symtime, name, message):
     assert message in symtime("evaluate", name).err

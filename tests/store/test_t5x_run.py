@@ -11,10 +11,11 @@ from symtime_jax.core.paths import absolute, as_path
 from symtime_jax.store.models import SavedModel
 from symtime_jax.training.steps import load_start
 from symtime_jax.training.trainer import train
-from tests.helpers import STORIES, assert_same_arrays, json_lines, tiny_config
+from tests.helpers import assert_same_arrays, json_lines, tiny_config
 
 STORED_RUN = Path(__file__).with_name("t5x_run_v1")
-# What t5x.infer said of examples/stories.jsonl.
+ASKED = STORED_RUN.with_suffix(".jsonl")
+# What t5x.infer said of those.
 FROM_T5X = [0.366735, 0.558014, 0.464851, 0.540795, 0.587819, 0.594945, 0.484924, 0.434743]
 
 
@@ -27,7 +28,7 @@ def run(tmp_path, vocabulary):
 
 def test_a_run_its_checkpoint_and_its_export_answer_as_t5x_did(run, tmp_path, caplog):
     SavedModel.open(run).export(tmp_path / "model")
-    queries = [(row["story"], row["hypothesis"]) for row in json_lines(STORIES)]
+    queries = [(row["story"], row["hypothesis"]) for row in json_lines(ASKED)]
     for model in (run, run / "checkpoint_3", tmp_path / "model"):
         answers = SymTime.load(model).predict_stream(queries)
         assert [answer.probability for answer in answers] == pytest.approx(FROM_T5X, abs=2e-5)

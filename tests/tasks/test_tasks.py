@@ -68,7 +68,9 @@ def test_importing_needs_no_data_and_no_network(tmp_path):
         [sys.executable, "-c", script], env=environment, cwd=tmp_path, capture_output=True, text=True
     )
     benchmarks = ["symtime_tracie_iid", "symtime_tracie_uniform_prior", "symtime_matres"]
-    assert result.stdout.split() == [*DISTANT, *benchmarks, "symtime_patterntime_mix"], result.stderr
+    others = [name for name in result.stdout.split() if not name.startswith("symtime_reader_")]
+    assert others == [*DISTANT, *benchmarks, "symtime_patterntime_mix"], result.stderr
+    assert "symtime_reader_mix" in result.stdout.split()
 
 
 @pytest.mark.parametrize("name", [*DISTANT, "symtime_patterntime_mix"])

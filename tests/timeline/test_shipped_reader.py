@@ -18,7 +18,7 @@ def test_main_clauses_nouns_reports_plans_and_denials():
     )
     order = [event.word for event in timeline.events if event.word in ("operation", "began", "presented", "repeat")]
     assert order == ["operation", "began", "presented", "repeat"]
-    assert "three hours earlier" in timeline.find("began").reason
+    assert "three hours earlier" in next(event.reason for event in timeline.events if event.word == "began")
     assert "fallen" in [event.word for event in timeline.events]
     assert [event.word for event in timeline.not_happened] == ["smoked"]
     assert timeline.find("We will repeat").planned
