@@ -7,9 +7,9 @@ PIPELINE_DIR ?= runs/pipeline
 PIPELINE_TRAIN := $(BIN)/symtime train --gin.BASE_MODEL=google/flan-t5-small --gin.BATCH_SIZE=8 --gin.TRAIN_STEPS=30 \
   --gin.RECORDS_DIR=$(PIPELINE_DIR)/records
 
-.PHONY: demo pipeline check-accelerator install install-extract install-probe install-reproduce install-timeline install-dev test lint
+.PHONY: demo pipeline check-accelerator install install-fast install-extract install-probe install-reproduce install-timeline install-dev test lint
 
-demo: install-timeline
+demo: install-fast install-timeline
 	$(BIN)/symtime predict examples/stories.jsonl --format table
 	$(BIN)/symtime timeline examples/story.txt --event "Nora's brother drove to the station" --event "It was snowing"
 	$(BIN)/symtime timeline examples/incident.md
@@ -38,6 +38,7 @@ lint: install-dev
 	$(BIN)/mypy
 
 install: $(VENV)/.installed
+install-fast: $(VENV)/.installed-fast
 install-extract: $(VENV)/.installed-extract $(VENV)/.spacy-model
 install-probe: $(VENV)/.installed-probe
 install-reproduce: $(VENV)/.installed-reproduce
@@ -52,6 +53,11 @@ $(VENV)/.installed: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax into $(VENV). This takes a few minutes, once."
 	$(INSTALL) .
 	@touch $@
+
+$(VENV)/.installed-fast: setup.py constraints.txt | $(BIN)/python
+	@echo "Installing symtime-jax with ONNX Runtime into $(VENV). This takes a few minutes, once."
+	$(INSTALL) '.[fast]'
+	@touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-extract: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax with spaCy and Beam into $(VENV). This takes a few minutes, once."
@@ -90,5 +96,5 @@ endif
 
 $(VENV)/.installed-dev: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing symtime-jax and its CPU extras into $(VENV). This takes a few minutes, once."
-	$(INSTALL) '.[test,bench,extract,probe,reproduce,timeline,gcs,s3,hdfs]'
-	@touch $@ $(VENV)/.installed $(addprefix $(VENV)/.installed-,extract probe reproduce timeline)
+	$(INSTALL) '.[test,bench,fast,extract,probe,reproduce,timeline,gcs,s3,hdfs]'
+	@touch $@ $(VENV)/.installed $(addprefix $(VENV)/.installed-,fast extract probe reproduce timeline)

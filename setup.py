@@ -8,8 +8,10 @@ from setuptools import find_packages, setup
 ROOT = Path(__file__).parent
 # seqio needs tensorflow-text, which has no Windows wheel. Only the seqio tasks and t5x need either.
 NOT_WINDOWS = "sys_platform != 'win32'"
+FAST = ["onnxruntime>=1.22,<2", "onnx>=1.17,<2"]
 EXTRAS = {
     "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
+    "fast": FAST,
     "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "joblib>=1.4,<2", "matplotlib>=3.9,<4"],
     "reproduce": ["matplotlib>=3.9,<4", "lemminflect>=0.2.3,<0.3"],
     "timeline": [
@@ -37,7 +39,7 @@ EXTRAS = {
     "hdfs": ["apache-beam[hadoop]>=2.70,<3"],
     "cuda": ["jax[cuda12]"],
     "tpu": ["jax[tpu]"],
-    "bench": ["torch>=2.6,<3", "transformers>=5,<6", "ctranslate2>=4.6,<5"],
+    "bench": ["torch>=2.6,<3", "transformers>=5,<6", "ctranslate2>=4.6,<5", *FAST],
     "test": [
         "pytest>=8",
         "pytest-xdist>=3.6",

@@ -1,56 +1,121 @@
-"""TRACIE's questions on a CPU, beside transformers and CTranslate2, all in float32 on the same weights."""
+"""TRACIE's hypotheses on a CPU, from text to answers, beside each peer at its best on the same model."""
 
 import argparse
 import functools
 import os
 import tempfile
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import transformers
+import torch
 
-from benchmarks import peers, timing
-from benchmarks.questions import tracie_questions
-from symtime_jax.model.scorer import T5Runner
-from symtime_jax.store.pretrained import load_t5
+from benchmarks import ceiling, timing
+from benchmarks.cpu_peers import CTranslate2, OnnxRuntime, Peer, Transformers, Tuning
+from symtime_jax import Prediction, SymTime
+from symtime_jax.core.hypotheses import Query
+from symtime_jax.datasets.fields import parse_labelled_query
+from symtime_jax.datasets.registry import find_data
+from symtime_jax.datasets.rows import CheckedFile
+from symtime_jax.int8.programs import cores
+from symtime_jax.model.encoding import Encoded, QuestionEncoder
+from symtime_jax.nn.config import has_bfloat16_instructions, vector_instructions
+from symtime_jax.nn.network import HEAD, ORDER_MODEL
+from symtime_jax.nn.params import under
+from symtime_jax.store.models import SavedModel
+from symtime_jax.store.transformers_folder import export_to_transformers
+
+EXACT, QUICK = "symtime, float32", "symtime, quick"
+_BATCH_SIZES = (4, 8, 16)
+
+
+def at_its_best(peer: Callable[[Tuning], Peer], sample: Sequence[Encoded]) -> Peer:
+    """Tries a worker on each core against one on all, and then the batch sizes."""
+
+    def seconds(tuning: Tuning) -> float:
+        built = peer(tuning)
+        built.answer(sample[:2])
+        start = time.perf_counter()
+        built.answer(sample)
+        return time.perf_counter() - start
+
+    timed = functools.cache(seconds)
+    best = min(Tuning(cores(), 1, _BATCH_SIZES[1]), Tuning(1, cores(), _BATCH_SIZES[1]), key=timed)
+    return peer(min((best._replace(batch_size=size) for size in _BATCH_SIZES), key=timed))
+
+
+def tuned_peers(saved: SavedModel, folder: Path, sample: Sequence[Encoded]) -> dict[str, Peer]:
+    if not folder.exists():
+        export_to_transformers(saved, folder)
+    peers = {
+        "ctranslate2, int8": functools.partial(CTranslate2, folder),
+        "onnxruntime, int8": functools.partial(OnnxRuntime, folder),
+    }
+    if has_bfloat16_instructions():
+        peers["transformers, bfloat16"] = functools.partial(Transformers, folder, dtype=torch.bfloat16)
+    return {name: at_its_best(peer, sample) for name, peer in peers.items()}
+
+
+def distinct_questions(encoder: QuestionEncoder, queries: Sequence[Query], both_ways: bool) -> list[Encoded]:
+    pairs = [(story, hypothesis.comparison) for story, hypothesis in queries]
+    asked = [(*encoder.questions(*pair), *encoder.start_questions(*pair) * both_ways) for pair in pairs]
+    return [encoder.encode(each) for each in dict.fromkeys(q for its in asked for q in its) if each]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", help="TRACIE's test file")
-    parser.add_argument("--base-model", default="google/flan-t5-base")
+    parser.add_argument("file", help="labelled hypotheses, such as tracie:test")
+    parser.add_argument("--model", default="symtime-base", help="one that has a single T5")
     parser.add_argument("--every", type=int, default=20, help="take every n-th story")
-    parser.add_argument("--batch-size", type=int, default=16, help="the peers' batch size")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the peers' copies of this model")
     options = parser.parse_args()
 
-    questions = tracie_questions(options.file, options.base_model, options.every)
-    runner = T5Runner(*load_t5(options.base_model), peers.PROMPT, "float32")
-    model = transformers.T5ForConditionalGeneration.from_pretrained(options.base_model).eval()
-    cores = os.cpu_count() or 1
+    labelled = [each for _, each in CheckedFile(find_data(options.file), parse_labelled_query)]
+    stories = set(list(dict.fromkeys(query.story for query, _ in labelled))[:: options.every])
+    queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
+    saved = SavedModel.open(options.model)
+    manifest, head = saved.manifest, under(HEAD, saved.trained_params())
+    encoder = QuestionEncoder(manifest.spec, saved.vocabulary())
+    questions = distinct_questions(encoder, queries, manifest.both_ways)
     with tempfile.TemporaryDirectory() as scratch:
-        converted = Path(scratch) / "model"
-        translators = {
-            "ctranslate2, one worker": peers.CTranslate2(options.base_model, converted, workers=1, threads=cores),
-            "ctranslate2, a worker a core": peers.CTranslate2(options.base_model, converted, workers=cores, threads=1),
-        }
-    sample = questions[: 2 * options.batch_size]
-    ours = runner.answer(questions).unit[: len(sample)]
-    difference = np.abs(ours - peers.transformers_unit_logits(model, sample, options.batch_size)).max()
-    systems = {
-        timing.PRODUCT: lambda: runner.answer(questions),
-        "transformers": lambda: peers.transformers_unit_logits(model, questions, options.batch_size),
+        peers = tuned_peers(saved, options.keep or Path(scratch, "model"), questions[: 16 * cores()])
+    models = {
+        QUICK: SymTime.load(options.model, dtype="int8", quick=True),
+        timing.PRODUCT: SymTime.load(options.model, dtype="int8"),
+        EXACT: SymTime.load(options.model, dtype="float32"),
     }
-    for name, translator in translators.items():
-        translator.score(sample, options.batch_size)
-        systems[name] = functools.partial(translator.score, questions, options.batch_size)
+    for name, peer in peers.items():
+        models[name] = SymTime(encoder, {ORDER_MODEL: peer}, head, (), manifest.temperature, manifest.both_ways)
+    answers: dict[str, list[Prediction]] = {}
+    computed = {}
+
+    def answer(name: str, asked: Sequence[Query] = queries) -> None:
+        models[name].forget()
+        before = models[name].questions_computed
+        answers[name] = list(models[name].predict_stream(asked, model_only=True))
+        computed[name] = models[name].questions_computed - before
+
+    for name in models:
+        answer(name, queries[: 4 * len(queries) // len(stories)])  # Enough to compile every shape.
+    seconds = timing.race({name: functools.partial(answer, name) for name in models}, options.rounds)
+    holds = {name: np.array([each.holds for each in found]) for name, found in answers.items()}
+    highest = ceiling.int8_operations_a_second(manifest.architecture)
+    operations = sum(ceiling.operations(manifest.architecture, question) for question in questions)
     timing.report(
-        timing.race(systems, options.rounds),
-        cores=cores,
-        questions=len(questions),
+        seconds,
+        cores=os.cpu_count(),
+        vector_instructions=vector_instructions(),
+        hypotheses=len(queries),
         tokens=sum(len(question.tokens) for question in questions),
-        tokens_with_our_padding=sum(rows.encoder_tokens.size for rows, _ in runner.batches(questions)),
-        largest_logit_difference_from_transformers=float(difference),
+        questions=computed,
+        tunings={name: peer.tuning._asdict() for name, peer in peers.items()},
+        accuracy={name: round(100 * np.mean(said == truths), 1) for name, said in holds.items()},
+        answers_as_in_float32={name: round(100 * np.mean(said == holds[EXACT]), 1) for name, said in holds.items()},
+        ceiling_in_giga_operations_a_second=round(highest / 1e9),
+        share_of_ceiling=round(operations / np.median(seconds[timing.PRODUCT]) / highest, 2),
+        quick_speedup_over=timing.speedups(seconds, QUICK),
     )
 
 

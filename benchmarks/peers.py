@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,26 +55,3 @@ def transformers_unit_logits(model: Any, questions: Sequence[Encoded], batch_siz
     for batch, logits in results:
         answers[batch] = logits.float().cpu().numpy()
     return answers
-
-
-class CTranslate2:
-    """Scores each question's decoder prefix in float32, which is one forward pass."""
-
-    def __init__(self, base_model: str, folder: Path, workers: int, threads: int) -> None:
-        import ctranslate2
-
-        if not folder.exists():
-            ctranslate2.converters.TransformersConverter(base_model).convert(str(folder))
-        self._pieces = transformers.AutoTokenizer.from_pretrained(base_model).convert_ids_to_tokens
-        self._translator = ctranslate2.Translator(
-            str(folder), compute_type="float32", inter_threads=workers, intra_threads=threads
-        )
-
-    def score(self, questions: Sequence[Encoded], batch_size: int) -> list[Any]:
-        pending = []
-        for batch in sorted_batches(questions, batch_size):
-            sources = [self._pieces(list(questions[index].tokens)) for index in batch]
-            # It adds the start token itself.
-            targets = [self._pieces(list(questions[index].decoder_prefix[1:])) for index in batch]
-            pending += self._translator.score_batch(sources, targets, asynchronous=True)
-        return [result.result() for result in pending]

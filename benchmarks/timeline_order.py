@@ -56,8 +56,9 @@ def main() -> None:
         "sets", nargs="*", default=DEV_SETS, help=f"Of {', '.join(DEV_SETS)}, and matres_events, a test set."
     )
     parser.add_argument("--model", default="symtime-reader")
+    parser.add_argument("--dtype", default="auto")
     options = parser.parse_args()
-    model = SymTime.load(options.model, both_ways=False)
+    model = SymTime.load(options.model, dtype=options.dtype, both_ways=False)
     for name in options.sets:
         rows = rows_of(name)
         timelines = [build_timeline(row["text"], model=model, created=row.get("created")) for row in rows]

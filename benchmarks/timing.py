@@ -21,11 +21,15 @@ def race(systems: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, 
     return seconds
 
 
+def speedups(seconds: Mapping[str, list[float]], product: str = PRODUCT) -> dict[str, dict[str, float]]:
+    """The median and the range over the rounds of each other system's time over the product's."""
+    found = {}
+    for name in sorted(seconds.keys() - {product}):
+        ratios = [theirs / ours for theirs, ours in zip(seconds[name], seconds[product], strict=True)]
+        found[name] = {summary.__name__: round(summary(ratios), 2) for summary in (statistics.median, min, max)}
+    return found
+
+
 def report(seconds: Mapping[str, list[float]], **facts: object) -> None:
-    """Prints median times, and the median and range over the rounds of each peer's time over ours."""
-    speedups = {}
-    for name in seconds.keys() - {PRODUCT}:
-        ratios = [theirs / ours for theirs, ours in zip(seconds[name], seconds[PRODUCT], strict=True)]
-        speedups[name] = {summary.__name__: round(summary(ratios), 2) for summary in (statistics.median, min, max)}
     medians = {name: round(statistics.median(times), 3) for name, times in seconds.items()}
-    print(json.dumps({**facts, "seconds": medians, "speedup_over": dict(sorted(speedups.items()))}, indent=2))
+    print(json.dumps({**facts, "seconds": medians, "speedup_over": speedups(seconds)}, indent=2))

@@ -71,9 +71,11 @@ def predict(
     data_dir: options.DataDir = None,
     both_ways: options.BothWays = None,
     model_only: options.ModelOnly = False,
+    quick: options.Quick = False,
 ) -> None:
     """Tell whether hypotheses hold in their stories."""
-    chosen, destination = ChosenModel(model, dtype, rule, both_ways, model_only), as_path(output) if output else None
+    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, quick)
+    destination = as_path(output) if output else None
     with contextlib.ExitStack() as stack:
         if file is None:
             require(story is not None and bool(hypothesis), "Give a FILE, or both --story and --hypothesis.")
@@ -145,6 +147,7 @@ def evaluate(
     data_dir: options.DataDir = None,
     both_ways: options.BothWays = None,
     model_only: options.ModelOnly = False,
+    quick: options.Quick = False,
 ) -> None:
     """Score a model or its predictions on labelled hypotheses; or a model on durations, distances or documents."""
     require(predictions is None or model == options.DEFAULT_MODEL, "Give either --model or --predictions, not both.")
@@ -158,7 +161,7 @@ def evaluate(
     require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
     for flag, value in {"--rule": rule, "--both-ways" if both_ways else "--one-way": both_ways}.items():
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
-    chosen = ChosenModel(model, dtype, rule, both_ways, model_only)
+    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, quick)
     with opened(file, data_dir) as gold_file:
         if holds_documents(gold_file):
             require(

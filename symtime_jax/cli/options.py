@@ -28,7 +28,18 @@ DEFAULT_MODEL = "symtime-base"
 Model = Annotated[
     str, typer.Option(help="symtime-base, symtime-reader, an export, a run or a t5x checkpoint, here or in a bucket.")
 ]
-Dtype = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 on a TPU or a recent GPU.")]
+Dtype = Annotated[
+    str,
+    typer.Option(
+        help="float32, which is exact; bfloat16; int8, for a CPU with the `fast` extra; or auto, the fastest at hand."
+    ),
+]
+Quick = Annotated[
+    bool,
+    typer.Option(
+        "--quick", help="Where the order of two starts is sure, skip the other side, and a later event's duration."
+    ),
+]
 Rule = Annotated[str | None, typer.Option(help="Use one half of a blended model alone: probabilistic or direct.")]
 Consistent = Annotated[
     bool, typer.Option("--consistent", help="Answer a story's hypotheses jointly, so that one timeline fits them all.")
@@ -97,6 +108,7 @@ class ChosenModel(NamedTuple):
     rule: str | None = None
     both_ways: bool | None = None
     model_only: bool = False
+    quick: bool = False
 
     def saved(self) -> "SavedModel":
         from symtime_jax.store.models import SavedModel
@@ -114,4 +126,4 @@ class ChosenModel(NamedTuple):
     def load(self) -> "SymTime":
         from symtime_jax.model.predictor import SymTime
 
-        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways)
+        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, quick=self.quick)

@@ -18,6 +18,7 @@ _PLAIN_TYPES: dict[object, tuple[typing.Any, str]] = {
 
 _EXTRAS = {
     "extract": ("apache_beam", "spacy", "mwparserfromhell", "lemminflect"),
+    "fast": ("onnx", "onnxruntime"),
     "probe": ("sklearn", "matplotlib"),
     "reproduce": ("matplotlib", "lemminflect"),
     "timeline": ("spacy", "lemminflect", "matplotlib", "mammoth", "markdownify", "pypdf", "xlsxwriter"),
@@ -50,9 +51,13 @@ def require(condition: bool, message: str) -> None:
         raise ConfigError(message)
 
 
+def has_extra(extra: str) -> bool:
+    return all(map(importlib.util.find_spec, _EXTRAS[extra]))
+
+
 def require_extra(extra: str, job: str) -> None:
     require(
-        all(map(importlib.util.find_spec, _EXTRAS[extra])),
+        has_extra(extra),
         f"{job} needs the `{extra}` extra. In a clone, run `make install-{extra}`, or `pip install '.[{extra}]'`.",
     )
 
@@ -71,6 +76,6 @@ def check_types(settings: typing.Any) -> None:
         require(isinstance(value, expected), f"{type(settings).__name__}.{name} is {value!r}. Use {description}.")
 
 
-def check_dtype(dtype: str) -> None:
+def check_dtype(dtype: str, known: tuple[str, ...] = DTYPES) -> None:
     require(dtype != "float16", "float16 cannot hold T5's activations, which pass 65,504. Use bfloat16 or float32.")
-    require(dtype in DTYPES, f"The dtype is {dtype!r}. Use one of: {', '.join(DTYPES)}.")
+    require(dtype in known, f"The dtype is {dtype!r}. Use one of: {', '.join(known)}.")

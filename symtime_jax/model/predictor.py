@@ -12,10 +12,10 @@ from symtime_jax.core.errors import ModelError
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction, Query, by_unit, clean_event, clean_story
 from symtime_jax.model.encoding import QuestionEncoder
-from symtime_jax.model.reader import Progress, Reader, ReadText
-from symtime_jax.model.scorer import QuestionScorer, Scorer, T5Runner
-from symtime_jax.nn.config import cache_compilation, choose_dtype
-from symtime_jax.nn.network import HEAD, ModelSpec
+from symtime_jax.model.reader import EncoderRunner, Progress, Reader, ReadText, WindowRunner
+from symtime_jax.model.scorer import QuestionRunner, QuestionScorer, Scorer, T5Runner
+from symtime_jax.nn.config import INT8, cache_compilation, choose_answering_dtype
+from symtime_jax.nn.network import HEAD, ModelSpec, t5_names
 from symtime_jax.nn.params import FlatParams, under
 from symtime_jax.store.models import SavedModel
 from symtime_jax.text.stated import stated_answer
@@ -39,7 +39,7 @@ class SymTime:
     def __init__(
         self,
         encoder: QuestionEncoder,
-        runners: Mapping[str, T5Runner],
+        runners: Mapping[str, QuestionRunner],
         head_params: FlatParams,
         estimates: Sequence[str] = (),
         temperature: float = 1.0,
@@ -64,30 +64,30 @@ class SymTime:
         dtype: str = "auto",
         rule: str | None = None,
         both_ways: bool | None = None,
+        quick: bool = False,
     ) -> "SymTime":
         """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
 
-        `dtype` is `float32`, `bfloat16`, or `auto`: bfloat16 on a TPU or a recent GPU, float32 elsewhere.
+        `dtype` is `float32`, which is exact; `bfloat16`; `int8`, for a CPU; or `auto`, the fastest that is at hand.
         `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
         `both_ways` asks about two starts from either side, so that answers agree. One way is nearly twice as fast.
         By default it is as the model was trained: both ways, unless it never saw a swapped pair.
+        `quick` leaves out what a sure answer about two starts makes needless: the other side, and the duration of an
+        event that starts later.
         """
-        dtype = choose_dtype(dtype)
         saved = SavedModel.open(model)
-        manifest, trained = saved.manifest, saved.trained_params()
-        spec = manifest.spec.answering_by(rule)
+        manifest, dtype = saved.manifest, choose_answering_dtype(dtype, saved.manifest.architecture)
+        spec, trained = manifest.spec.answering_by(rule), saved.trained_params()
+        head, both_ways = under(HEAD, trained), manifest.both_ways if both_ways is None else both_ways
         cache_compilation()
+        scorer: Scorer
         if spec.reads_once:
-            [(_, t5)] = saved.merged_t5s(trained)
-            reader = Reader(spec, saved.vocabulary(), manifest.architecture, t5, under(HEAD, trained), dtype)
-            return cls.of(reader, manifest.estimates, manifest.temperature)
-        encoder = QuestionEncoder(spec, saved.vocabulary())
-        runners = {
-            name: T5Runner(manifest.architecture, params, manifest.spec.prompt, dtype)
-            for name, params in saved.merged_t5s(trained)
-        }
-        both_ways = manifest.both_ways if both_ways is None else both_ways
-        return cls(encoder, runners, under(HEAD, trained), manifest.estimates, manifest.temperature, both_ways)
+            scorer = Reader(spec, saved.vocabulary(), _window_runner(saved, trained, dtype), head)
+        else:
+            encoder = QuestionEncoder(spec, saved.vocabulary())
+            runners = _question_runners(saved, trained, dtype)
+            scorer = QuestionScorer(encoder, runners, head, both_ways=both_ways, quick=quick)
+        return cls.of(scorer, manifest.estimates, manifest.temperature)
 
     def predict(
         self,
@@ -156,6 +156,24 @@ class SymTime:
     def forget(self) -> None:
         """Drops the remembered answers."""
         self.scorer.forget()
+
+
+def _question_runners(saved: SavedModel, trained: FlatParams, dtype: str) -> Mapping[str, QuestionRunner]:
+    spec, architecture = saved.manifest.spec, saved.manifest.architecture
+    if dtype != INT8:
+        return {name: T5Runner(architecture, t5, spec.prompt, dtype) for name, t5 in saved.merged_t5s(trained)}
+    from symtime_jax.model.tuned import Int8T5Runner  # It needs its extra.
+
+    return {name: Int8T5Runner(saved, trained, name) for name in t5_names(spec)}
+
+
+def _window_runner(saved: SavedModel, trained: FlatParams, dtype: str) -> WindowRunner:
+    if dtype != INT8:
+        [(_, t5)] = saved.merged_t5s(trained)
+        return EncoderRunner(saved.manifest.spec, saved.manifest.architecture, t5, under(HEAD, trained), dtype)
+    from symtime_jax.model.tuned import Int8EncoderRunner
+
+    return Int8EncoderRunner(saved, trained)
 
 
 @functools.cache

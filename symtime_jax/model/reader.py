@@ -3,19 +3,18 @@
 import collections
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import numpy as np
-from scipy.special import softmax
 
-from symtime_jax.core.errors import ModelError
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
-from symtime_jax.model.windows import DocumentEncoder, Tokenized, Window
+from symtime_jax.model.scorer import check_finite, softmax
+from symtime_jax.model.windows import DocumentEncoder, Tokenized
 from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn
 from symtime_jax.nn.network import HEAD, ORDER_MODEL, ModelSpec, TokenRows
 from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
@@ -74,7 +73,7 @@ class ReadText:
     def _means(self, keys: Sequence[Key], logits_of: Callable[[Words], np.ndarray]) -> np.ndarray:
         sums = np.zeros((len(keys), logits_of(self._windows[0].words).shape[-1]))
         for (_, words), held, rows in self._holding(keys):
-            sums[held] += softmax(logits_of(words), axis=-1)[rows]
+            sums[held] += softmax(logits_of(words)[rows])
         return np.asarray(sums / sums.sum(axis=-1, keepdims=True))
 
     def _holding(self, keys: Sequence[Key]) -> Iterator[tuple[Seen, np.ndarray, np.ndarray]]:
@@ -88,25 +87,41 @@ class ReadText:
             yield window, held, rows
 
 
+class WindowRunner(Protocol):
+    config: T5Config
+
+    def words(self, windows: Iterable[Sequence[int]]) -> Iterator[Words]:
+        """For each window of tokens, in order, a row for each token."""
+
+
+class EncoderRunner:
+    """Runs the encoder and the words' heads in XLA."""
+
+    def __init__(
+        self, spec: ModelSpec, architecture: Architecture, t5: FlatParams, head: FlatParams, dtype: str
+    ) -> None:
+        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
+        network = ReaderNetwork(self.config, spec)
+        self._variables = jax.device_put({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, t5)), HEAD: nest(head)}})
+        self._read = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
+
+    def words(self, windows: Iterable[Sequence[int]]) -> Iterator[Words]:
+        with ThreadPoolExecutor(_WINDOWS_IN_FLIGHT) as pool:
+            yield from pool.map(self._words, windows)
+
+    def _words(self, window: Sequence[int]) -> Words:
+        tokens = np.zeros((1, math.ceil(len(window) / _WIDTH_STEP) * _WIDTH_STEP), np.int32)
+        tokens[0, : len(window)] = window
+        return Words(*(part[0] for part in jax.device_get(self._read(self._variables, TokenRows(tokens, None)))))
+
+
 class Reader:
     """It is a `Scorer` too, which appends a hypothesis's two events to the story."""
 
-    def __init__(
-        self,
-        spec: ModelSpec,
-        vocabulary: Path,
-        architecture: Architecture,
-        t5: FlatParams,
-        head: FlatParams,
-        dtype: str,
-    ) -> None:
-        self.spec, self.computed = spec, 0
+    def __init__(self, spec: ModelSpec, vocabulary: Path, runner: WindowRunner, head: FlatParams) -> None:
+        self.spec, self.computed, self._runner = spec, 0, runner
         self.encoder = DocumentEncoder.for_answering(spec, vocabulary)
-        config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
-        network, heads = ReaderNetwork(config, spec), {"params": {HEAD: nest(head)}}
-        self._variables = jax.device_put({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, t5)), HEAD: nest(head)}})
-        self._read = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
-        self._heads = jax.device_put(heads)
+        network, self._heads = ReaderNetwork(runner.config, spec), jax.device_put({"params": {HEAD: nest(head)}})
         self._pairs = jax.jit(lambda heads, *pairs: network.bind(heads).compare(*pairs).probabilities())
 
     def read(self, text: str, phrases: Sequence[str] = (), progress: Progress | None = None) -> ReadText:
@@ -115,13 +130,13 @@ class Reader:
         for word, anchor in enumerate(tokenized.anchors):
             words_at[anchor].append(word)
         seen = []
-        with ThreadPoolExecutor(_WINDOWS_IN_FLIGHT) as pool:
-            for window, words in zip(windows, pool.map(self._words, windows), strict=True):
-                keys = ((words_at[at] if isinstance(at, int) else [at], row) for at, row in window.places.items())
-                seen.append(Seen({key: row for its_keys, row in keys for key in its_keys}, words))
-                self.computed += 1
-                if progress:
-                    progress(len(seen), len(windows))
+        for window, words in zip(windows, self._runner.words(each.tokens for each in windows), strict=True):
+            check_finite(words, self.spec)
+            keys = ((words_at[at] if isinstance(at, int) else [at], row) for at, row in window.places.items())
+            seen.append(Seen({key: row for its_keys, row in keys for key in its_keys}, words))
+            self.computed += 1
+            if progress:
+                progress(len(seen), len(windows))
         return ReadText(tokenized, seen, self._compared)
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
@@ -139,14 +154,6 @@ class Reader:
         for a, b, with_end in pairs:
             said = read[tuple(sorted({a, b}))].compare([a, b]).said
             yield Distributions.of(Probabilities(*(part[0].tolist() for part in said)), with_end, True, False)
-
-    def _words(self, window: Window) -> Words:
-        tokens = np.zeros((1, math.ceil(len(window.tokens) / _WIDTH_STEP) * _WIDTH_STEP), np.int32)
-        tokens[0, : len(window.tokens)] = window.tokens
-        words = Words(*(part[0] for part in jax.device_get(self._read(self._variables, TokenRows(tokens, None)))))
-        if not all(np.isfinite(part).all() for part in words):
-            raise ModelError(f"The model's scores are not numbers. Download {self.spec.base_model} again, or retrain.")
-        return words
 
     def _compared(self, words: Words, first: np.ndarray, second: np.ndarray) -> Probabilities[np.ndarray]:
         row = jax.device_put(Words(*(np.resize(part, (1, self.encoder.window, part.shape[-1])) for part in words)))

@@ -38,6 +38,7 @@ _SMALL_BATCHES_IN_A_FULL_ONE = 8
 _BATCHES_IN_FLIGHT = 2
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 _RULE_BATCH = 512
+SURE = 1.0  # In log-odds, from `implicit`'s dev set: docs/performance.md has what it costs there.
 
 _StoryPair = tuple[str, Comparison]
 
@@ -58,6 +59,13 @@ class Scorer(Protocol):
         """Drops whatever is remembered."""
 
 
+class QuestionRunner(Protocol):
+    config: T5Config
+
+    def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        """A row for each question. That of a duration question means nothing in `order`."""
+
+
 class T5Runner:
     """Runs one T5 over many questions, in packed batches of a few shapes, on every local device."""
 
@@ -72,7 +80,6 @@ class T5Runner:
         self._batch_tokens = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
-        """A row for each question. That of a duration question means nothing in `order`."""
         answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
 
         def run(batch: tuple[TokenRows, dict[int, int]]) -> None:
@@ -118,6 +125,13 @@ class _Computed(NamedTuple):
     unit: list[float]
     truncated: bool
 
+    @property
+    def log_odds(self) -> float:
+        return self.order[0] - self.order[1]
+
+    def mirrored(self) -> "_Computed":
+        return self._replace(order=self.order[::-1])
+
     def with_mirror(self, mirror: "_Computed") -> "_Computed":
         """The mean of an order question's logits and those of the same question with its events swapped."""
         order, unit = np.add(self.order, mirror.order[::-1]) / 2, np.add(self.unit, mirror.unit) / 2
@@ -131,20 +145,22 @@ class QuestionScorer:
     """Asks the questions that the rule needs of each pair. Each distinct one goes through T5 once.
 
     With `both_ways` it asks about every two starts from either side, so that its answers agree with each other.
+    With `quick` it asks about the starts first, and leaves out what a sure answer makes needless.
     """
 
     def __init__(
         self,
         encoder: QuestionEncoder,
-        runners: Mapping[str, T5Runner],
+        runners: Mapping[str, QuestionRunner],
         head_params: FlatParams,
         capacity: int = CAPACITY,
         both_ways: bool = False,
+        quick: bool = False,
     ) -> None:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 
         self.spec, self.computed = encoder.spec, 0
-        self._encoder, self._runners, self._both_ways = encoder, runners, both_ways
+        self._encoder, self._runners, self._both_ways, self._quick = encoder, runners, both_ways, quick
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
         network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
@@ -152,31 +168,37 @@ class QuestionScorer:
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
         pairs = [(story, pair) for story, its_pairs in stories.items() for pair in its_pairs]
-        found = self._agreeing(pairs) if self._both_ways else self._as_asked(pairs)
+        found = self._distributions(pairs)
         return {story: list(itertools.islice(found, len(its_pairs))) for story, its_pairs in stories.items()}
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
         questions = [self._encoder.duration_question(story, text, verb_index) for text, story, verb_index in events]
         answers = self._answers(questions)
-        return [_softmax(answers[question].unit) for question in questions]
+        return [softmax(answers[question].unit).tolist() for question in questions]
 
     def forget(self) -> None:
         with self._lock:
             self._memory.clear()
 
-    def _as_asked(self, pairs: Sequence[_StoryPair]) -> Iterator[Distributions]:
-        asked = list(itertools.starmap(self._encoder.questions, pairs))
-        answers = self._answers(filter(None, itertools.chain(*asked)))
-        return self._concluded(pairs, asked, answers)
-
-    def _agreeing(self, pairs: Sequence[_StoryPair]) -> Iterator[Distributions]:
+    def _distributions(self, pairs: Sequence[_StoryPair]) -> Iterator[Distributions]:
         asked = list(itertools.starmap(self._encoder.questions, pairs))
         starts = list(itertools.starmap(self._encoder.start_questions, pairs))
-        answers = self._answers(filter(None, itertools.chain(*asked, *starts)))
-        answers |= {forth: answers[forth].with_mirror(answers[back]) for forth, back in starts}
-        found = self._concluded(pairs, asked, answers)
-        for each, (forth, _) in zip(found, starts, strict=True):
-            yield each.starting(_softmax(answers[forth].order))
+        mirrors = starts if self._both_ways else []
+        answers: dict[Question, _Computed] = {}
+        if self._quick:
+            answers = self._one_side(starts) if self._both_ways else self._answers(q.order for q in asked if q.order)
+            asked = [_still_needed(each, forth, answers) for each, (forth, _) in zip(asked, starts, strict=True)]
+        answers |= self._answers(q for q in itertools.chain(*asked, *mirrors) if q and q not in answers)
+        answers |= {forth: answers[forth].with_mirror(answers[back]) for forth, back in mirrors}
+        for each, questions, (forth, _) in zip(self._concluded(pairs, asked, answers), asked, starts, strict=True):
+            found = each if questions.duration else each._replace(duration=None)
+            yield found.starting(softmax(answers[forth].order).tolist()) if self._both_ways else found
+
+    def _one_side(self, starts: Sequence[tuple[Question, Question]]) -> dict[Question, _Computed]:
+        """Asks from the side that comes first in the alphabet. A sure answer stands for the other side's too."""
+        sides = list(map(sorted, starts))
+        found = self._answers(first for first, _ in sides)
+        return {other: found[first].mirrored() for first, other in sides if abs(found[first].log_odds) > SURE} | found
 
     def _answers(self, questions: Iterable[Question]) -> dict[Question, _Computed]:
         # Digests, so that no story is kept.
@@ -197,9 +219,7 @@ class QuestionScorer:
         for name, asked in by_model.items():
             encoded = list(map(self._encoder.encode, asked))
             logits = self._runners[name].answer(encoded)
-            if not all(np.isfinite(part).all() for part in logits):
-                remedy = f"Download {self.spec.base_model} again, or retrain."
-                raise ModelError(f"The model's scores are not numbers. {remedy}")
+            check_finite(logits, self.spec)
             truncated = (each.truncated for each in encoded)
             yield from zip(asked, map(_Computed, logits.order.tolist(), logits.unit.tolist(), truncated), strict=True)
 
@@ -227,6 +247,19 @@ class QuestionScorer:
             yield Distributions.of(Probabilities(*said), has_end, self.spec.is_symbolic, truncated)
 
 
-def _softmax(logits: Sequence[float]) -> list[float]:
-    weights = np.exp(np.subtract(logits, max(logits)))
-    return list(map(float, weights / weights.sum()))
+def _still_needed(asked: Questions, start: Question, answers: Mapping[Question, _Computed]) -> Questions:
+    """What surely starts later ends later too, however long it lasts."""
+    if start not in answers or answers[start].log_odds >= -SURE:
+        return asked
+    return Questions(start if asked.order == start else None)
+
+
+def check_finite(scores: Iterable[np.ndarray], spec: ModelSpec) -> None:
+    if not all(np.isfinite(part).all() for part in scores):
+        raise ModelError(f"The model's scores are not numbers. Download {spec.base_model} again, or retrain.")
+
+
+def softmax(logits: np.ndarray | Sequence[float]) -> np.ndarray:
+    """Along the last axis. SciPy's would add a tenth of a second to every start."""
+    weights = np.exp(np.subtract(logits, np.max(logits, axis=-1, keepdims=True)))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

@@ -12,12 +12,16 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from symtime_jax.core.errors import check_dtype, require
+from symtime_jax.core.errors import DTYPES, check_dtype, has_extra, require, require_extra
 from symtime_jax.core.files import cache_folder
 
 logger = logging.getLogger(__name__)
 
 ACTIVATIONS = ("relu", "gated-gelu")
+INT8 = "int8"  # Only for answering, and through `model/tuned.py`.
+# NumPy's names for AVX2, before and since 2.4, and for Arm's dot products.
+_EIGHT_BIT_INSTRUCTIONS = {"AVX2", "X86_V3", "ASIMDDP"}
+_NARROWEST_FOR_INT8 = 512  # T5-small's width. A toy model is faster in float32.
 CUDNN_VARIABLE = "SYMTIME_CUDNN"
 _SWITCH = dict.fromkeys(("", "1", "on", "true", "yes"), True) | dict.fromkeys(("0", "off", "false", "no"), False)
 
@@ -169,11 +173,35 @@ def choose_dtype(requested: str) -> str:
     return requested
 
 
+def choose_answering_dtype(requested: str, architecture: Architecture) -> str:
+    """As `choose_dtype`, but on a CPU `auto` is int8 where that is installed and faster."""
+    suits = jax.default_backend() == "cpu" and bool(_EIGHT_BIT_INSTRUCTIONS.intersection(vector_instructions()))
+    if requested == "auto":
+        is_faster = suits and architecture.width >= _NARROWEST_FOR_INT8
+        return INT8 if is_faster and has_extra("fast") else choose_dtype(requested)
+    check_dtype(requested, (*DTYPES, INT8))
+    if requested != INT8:
+        return choose_dtype(requested)
+    require_extra("fast", "int8")
+    if not suits:
+        logger.warning("int8 is for a CPU with AVX2 or Arm's dot products, and no accelerator. Here auto is faster.")
+    return INT8
+
+
+def vector_instructions() -> list[str]:
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    return [*extensions["baseline"], *extensions.get("found", ())]
+
+
+def has_bfloat16_instructions() -> bool:
+    """Only Linux tells."""
+    facts = Path("/proc/cpuinfo")
+    return facts.exists() and "bf16" in facts.read_text()
+
+
 @functools.cache
 def _warn_unless_native() -> None:
-    """Only Linux tells what the CPU has."""
-    facts = Path("/proc/cpuinfo")
-    if not (facts.exists() and "bf16" in facts.read_text()):
+    if not has_bfloat16_instructions():
         logger.warning("No bfloat16 instructions were found on this CPU, so float32 is likely faster.")
 
 

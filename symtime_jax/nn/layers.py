@@ -78,16 +78,37 @@ def stacked(layer: type[nn.Module], depth: int, remat: bool) -> Any:
     )
 
 
+# Compiled apart, these four keep their names in a trace, where `int8/translation.py` finds them.
+@jax.jit
+def rms_norm(x: Float[Array, "*B D"], scale: Float[Array, " D"], epsilon: float) -> Float[Array, "*B D"]:
+    return x * jax.lax.rsqrt(jnp.mean(jnp.square(x), axis=-1, keepdims=True) + epsilon) * scale
+
+
+@jax.jit
+def gelu(x: Array) -> Array:
+    return nn.gelu(x, approximate=True)
+
+
+@jax.jit
+def softmax_parts(scores: Float[Array, "*B T"]) -> tuple[Float[Array, "*B T"], Float[Array, "*B 1"]]:
+    """Its numerators and their sum. Dividing after the values are mixed is the smaller job."""
+    weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(axis=-1, keepdims=True)))
+    return weights, weights.sum(axis=-1, keepdims=True)
+
+
+@jax.jit
+def times_each(x: Float[Array, "B Q I"], matrices: Float[Array, "stack O I"]) -> list[Float[Array, "B Q O"]]:
+    return jnp.split(_times_transposed(x, matrices), len(matrices), axis=-1)
+
+
 class RMSNorm(nn.Module):
     config: T5Config
 
     @nn.compact
     def __call__(self, x: Float[Array, "*B D"]) -> Float[Array, "*B D"]:
         scale = parameter(self, "scale", nn.initializers.ones, embed=x.shape[-1])
-        x = x.astype(jnp.float32)
-        mean_square = jnp.mean(jnp.square(x), axis=-1, keepdims=True)
-        normed = x * jax.lax.rsqrt(mean_square + self.config.architecture.norm_epsilon)
-        return (normed * scale).astype(self.config.activation_dtype)
+        normed = rms_norm(x.astype(jnp.float32), scale, self.config.architecture.norm_epsilon)
+        return normed.astype(self.config.activation_dtype)
 
 
 class Dense(nn.Module):
@@ -130,7 +151,7 @@ class Dense(nn.Module):
         if is_partitioned():  # Joining the stack to an axis that is split would gather the weights.
             outputs = [_times_transposed(x, matrix) for matrix in self.weights]
         else:
-            outputs = jnp.split(_times_transposed(x, self.weights), stack, axis=-1)
+            outputs = _without_copies(times_each)(x, self.weights)
         if self.config.lora_rank:
             narrow = jnp.split(_times_transposed(x, self.down), stack, axis=-1)
             outputs = [y + _times_transposed(z, up) for y, z, up in zip(outputs, narrow, self.up, strict=True)]
@@ -198,7 +219,7 @@ class FeedForward(nn.Module):
             hidden = nn.relu(Dense(self.config, embed, mlp, name="input")(x)[0])
         else:
             gate, linear = Dense(self.config, embed, mlp, gains=(1.0, 1.0), name="input")(x)
-            hidden = nn.gelu(gate, approximate=True) * linear
+            hidden = gelu(gate) * linear
         hidden = nn.Dropout(self.config.inner_dropout_rate)(hidden, self.deterministic)
         return Dense(self.config, mlp, embed, name="output")(hidden)[0]
 
@@ -226,11 +247,9 @@ class PositionBias(nn.Module):
         count = architecture.position_buckets
         initializer = nn.initializers.normal(architecture.width**-0.5)
         table = parameter(self, "table", initializer, relpos_buckets=count, heads=architecture.heads)
-        by_offset = position_buckets(
-            np.arange(1 - length, length), self.bidirectional, count, architecture.max_distance
-        )
-        positions = jnp.arange(length)
-        buckets = jnp.asarray(by_offset)[positions - positions[:, None] + length - 1]
+        reach, positions = architecture.max_distance, jnp.arange(length)  # All that is further shares one bucket.
+        by_offset = position_buckets(np.arange(-reach, reach + 1), self.bidirectional, count, reach)
+        buckets = jnp.asarray(by_offset)[jnp.clip(positions - positions[:, None], -reach, reach) + reach]
         # A product, because a gather's gradient is a scatter: slow, and unordered on a GPU.
         return jnp.einsum("qkn,nh->hqk", jax.nn.one_hot(buckets, count), table, precision="highest")[None]
 
@@ -269,11 +288,9 @@ class Attention(nn.Module):
         return x.reshape(*x.shape[:2], self.config.architecture.heads, -1)
 
     def _weights(self, scores: Float[Array, "B H Q T"], bias: Array) -> tuple[Array, Float[Array, "B H Q 1"]]:
-        """Softmax's numerators and their sum. Dividing after the values are mixed is the smaller job."""
-        scores, dtype = scores + bias, self.config.activation_dtype
-        weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(axis=-1, keepdims=True)))
-        dropped = nn.Dropout(self.config.inner_dropout_rate)(weights.astype(dtype), self.deterministic)
-        return dropped, weights.sum(axis=-1, keepdims=True)
+        weights, total = softmax_parts(scores + bias)
+        dropout = nn.Dropout(self.config.inner_dropout_rate)
+        return dropout(weights.astype(self.config.activation_dtype), self.deterministic), total
 
     def _attend(self, query: Array, key: Array, value: Array, bias: Array) -> Float[Array, "B Q H K"]:
         # With heads ahead of positions, XLA's CPU kernels run several times as fast.

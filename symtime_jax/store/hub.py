@@ -118,8 +118,7 @@ def read_any_config(model: str) -> dict[str, Any]:
     return {"model_type": "t5" if "d_kv" in config else None} | config
 
 
-@contextlib.contextmanager
-def open_tensors(model: str) -> Iterator[Tensors]:
+def weight_files(model: str) -> list[Path]:
     if is_folder(model):
         path = find_file(model, SAFETENSORS, _SHARD_INDEX, _PICKLE)
     else:
@@ -127,16 +126,26 @@ def open_tensors(model: str) -> Iterator[Tensors]:
             f"Its {_PICKLE}, if it has one, is never downloaded: put the model in a folder yourself, and name that."
         )
         path = find_file(model, SAFETENSORS, _SHARD_INDEX, remedy=remedy)
-    if path.name == _PICKLE:
-        yield _unpickle(path)
-        return
-    paths = [path]
-    if path.name == _SHARD_INDEX:
+    if path.name != _SHARD_INDEX:
+        return [path]
+    with reading(model):
         shards = json.loads(path.read_text(encoding="utf-8"))["weight_map"].values()
-        paths = [find_file(model, shard) for shard in sorted(set(shards))]
-    with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(safetensors.safe_open(path, framework="numpy")) for path in paths]
-        yield {name: functools.partial(file.get_tensor, name) for file in files for name in file.keys()}  # noqa: SIM118
+    return [find_file(model, shard) for shard in sorted(set(shards))]
+
+
+@contextlib.contextmanager
+def open_tensors(model: str) -> Iterator[Tensors]:
+    paths = weight_files(model)
+    if paths[0].name == _PICKLE:
+        yield _unpickle(paths[0])
+        return
+    opened = functools.partial(safetensors.safe_open, framework="numpy")
+
+    def read(path: Path, name: str) -> np.ndarray:
+        with opened(path) as file:  # Each time, since all that an open file has mapped counts as this process's memory.
+            return file.get_tensor(name)
+
+    yield {name: functools.partial(read, path, name) for path in paths for name in opened(path).keys()}  # noqa: SIM118
 
 
 def stack_tensors(tensors: Tensors, source_names: Mapping[str, Any]) -> tuple[FlatParams, set[str]]:

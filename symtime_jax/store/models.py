@@ -1,5 +1,6 @@
 """Opening a trained model (shipped, exported or a run) by its manifest, and exporting one."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -27,8 +28,8 @@ from symtime_jax.store.checkpoints import (
     latest_t5x_checkpoint,
     read_t5x_params,
 )
-from symtime_jax.store.hub import CONFIG, at_revision, find_file, save_tensors
-from symtime_jax.store.pretrained import TOKENIZER, load_roberta, load_t5
+from symtime_jax.store.hub import CONFIG, at_revision, find_file, save_tensors, weight_files
+from symtime_jax.store.pretrained import TOKENIZER, ReadPart, load_roberta, open_t5
 
 logger = logging.getLogger(__name__)
 
@@ -143,19 +144,39 @@ class SavedModel:
 
     def merged_t5s(self, trained: FlatParams) -> Iterator[tuple[str, FlatParams]]:
         """Each T5's name and plain weights, with its adapter merged in."""
+        for name in t5_names(self.manifest.spec):
+            with self.merging(under(name, trained)) as readers:
+                merged = {path: read(()) for path, read in readers.items()}
+            yield name, merged
+
+    @contextlib.contextmanager
+    def merging(self, trained: FlatParams) -> Iterator[dict[str, ReadPart]]:
+        """What reads each plain parameter of the T5 that has these trained ones, whole or a layer at a time."""
         spec = self.manifest.spec
-        for name in t5_names(spec):
-            if not spec.lora_rank:
-                yield name, under(name, trained)
-                continue
-            architecture, base = load_t5(self.manifest.base, with_decoder=not spec.reads_once)
+        if not spec.lora_rank:
+            yield {path: value.__getitem__ for path, value in trained.items()}
+            return
+        with open_t5(self.manifest.base, with_decoder=not spec.reads_once) as (architecture, readers):
             if architecture != self.manifest.architecture:
                 raise ModelError(
                     f"{spec.base_model} is not the T5 that {self.folder} was trained on. "
                     f"Set base_model in its {MANIFEST} to that one."
                 )
-            merge_lora(base, under(name, trained), spec.lora_scale)
-            yield name, base
+
+            def merged(path: str, index: tuple[int, ...]) -> np.ndarray:
+                value, module = readers[path](index), path.removesuffix("kernel")
+                adapter = {name: part[index] for name, part in trained.items() if name.startswith(module)}
+                merge_lora({path: value}, adapter, spec.lora_scale)
+                return value
+
+            yield {path: functools.partial(merged, path) for path in readers}
+
+    def fingerprint(self, trained: FlatParams) -> str:
+        """Changes with the merged weights, of which it reads only the trained ones."""
+        manifest = self.manifest
+        files = weight_files(manifest.base) if manifest.spec.lora_rank else []
+        base = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return repr((manifest.spec, manifest.architecture, checksum(trained), base))
 
     def export(self, destination: str | Path) -> None:
         """Writes a compact folder: adapters in 16 bits, and nothing of the optimiser."""

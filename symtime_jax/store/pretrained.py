@@ -1,7 +1,10 @@
 """T5 and RoBERTa between the layout of transformers and this project's."""
 
+import contextlib
+import functools
 import json
 import logging
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,7 @@ from symtime_jax.store.hub import (
 
 logger = logging.getLogger(__name__)
 
+ReadPart = Callable[[tuple[int, ...]], np.ndarray]  # Given (), a whole parameter; given (n,), that of layer n.
 
 # safetensors keeps just one name of a tensor that has several.
 _EMBEDDING_NAMES = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
@@ -80,13 +84,30 @@ def read_architecture(model: str, with_decoder: bool = True) -> Architecture:
 
 def load_t5(model: str, with_decoder: bool = True) -> tuple[Architecture, FlatParams]:
     """The architecture and float32 NumPy parameters of a T5, given its name or its folder."""
+    with open_t5(model, with_decoder) as (architecture, readers):
+        return architecture, {path: read(()) for path, read in readers.items()}
+
+
+@contextlib.contextmanager
+def open_t5(model: str, with_decoder: bool = True) -> Iterator[tuple[Architecture, dict[str, ReadPart]]]:
+    """As `load_t5`, but a parameter, or a part of it, is read only when it is asked for."""
     architecture = read_architecture(model, with_decoder)
-    names = {path: name for path, name in source_names(architecture).items() if with_decoder or "decoder/" not in path}
-    with reading(model), open_tensors(model) as tensors:
-        params, unused = stack_tensors({**tensors, _EMBEDDING_NAMES[0]: lambda: _embedding(tensors)}, names)
-    if with_decoder and (unused := unused - set(_EMBEDDING_NAMES)):
-        logger.warning("%s has weights that T5 does not use, which are left out: %s", model, ", ".join(sorted(unused)))
-    return architecture, params
+    names = {
+        path: np.array(nested, dtype=object)
+        for path, nested in source_names(architecture).items()
+        if with_decoder or "decoder/" not in path
+    }
+    with reading(model), open_tensors(model) as stored:
+        tensors = {**stored, _EMBEDDING_NAMES[0]: lambda: _embedding(stored)}
+        unused = set(stored).difference(_EMBEDDING_NAMES, *(nested.flat for nested in names.values()))
+        if with_decoder and unused:
+            listed = ", ".join(sorted(unused))
+            logger.warning("%s has weights that T5 does not use, which are left out: %s", model, listed)
+
+        def read(path: str, index: tuple[int, ...]) -> np.ndarray:
+            return np.asarray(stack_tensors(tensors, {path: names[path][index]})[0][path])
+
+        yield architecture, {path: functools.partial(read, path) for path in names}
 
 
 def save_t5(folder: Path, architecture: Architecture, params: FlatParams, **extra_config: Any) -> None:

@@ -22,6 +22,7 @@ from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN
 from symtime_jax.model.encoders import entailment_probabilities
 from symtime_jax.model.predictor import SymTime
+from symtime_jax.nn.config import choose_dtype
 from symtime_jax.store.models import EncoderRun
 from symtime_jax.studies.paper.catalogue import DISTANT_EXAMPLES, SETTINGS, Setting
 from symtime_jax.studies.paper.plan import Job, Plan, Stage
@@ -139,7 +140,7 @@ def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
         examples = [EntailmentExample(item.query.story, str(item.query.hypothesis), item.holds) for item in test_set]
         answers = [(p > 0.5, max(p, 1 - p)) for p in entailment_probabilities(EncoderRun.open(run), examples)]
     else:
-        model = SymTime.load(run, both_ways=False)  # As the paper asks.
+        model = SymTime.load(run, dtype=choose_dtype("auto"), both_ways=False)  # As the paper asks, and not in int8.
         predictions = model.predict_stream((item.query for item in test_set), model_only=True)
         answers = [(prediction.holds, prediction.confidence) for prediction in predictions]
     for item, (holds, confidence) in zip(test_set, answers, strict=True):

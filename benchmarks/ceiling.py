@@ -1,0 +1,44 @@
+"""The dense products that a question needs, and how fast this CPU can do such products in eight bits."""
+
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from symtime_jax.int8.graph import Graph
+from symtime_jax.int8.programs import cores, on_every_core
+from symtime_jax.model.encoding import Encoded
+from symtime_jax.nn.config import Architecture
+
+_ROWS, _PRODUCTS_A_CORE, _TRIES = 1024, 8, 5
+
+
+def operations(architecture: Architecture, question: Encoded) -> int:
+    """Two for each weight and position. Attention's own products do not count."""
+    attention = 4 * architecture.width * architecture.heads * architecture.head_width
+    mlp = (2 if architecture.activation == "relu" else 3) * architecture.width * architecture.mlp_width
+    encoder = architecture.encoder_layers * (attention + mlp) * len(question.tokens)
+    return 2 * (encoder + architecture.decoder_layers * (2 * attention + mlp) * len(question.decoder_prefix))
+
+
+def int8_operations_a_second(architecture: Architecture) -> float:
+    """The best of several tries, with a large product on every core and nothing around it."""
+    random = np.random.default_rng(0)
+    inputs = random.integers(256, size=(_ROWS, architecture.width), dtype=np.uint8)
+    matrix = random.integers(-63, 64, (architecture.width, architecture.mlp_width), np.int8)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "weights").open("wb") as weights:
+            graph = Graph(weights)
+            graph.output(graph.add("MatMulInteger", graph.input("x", np.uint8, inputs.shape), matrix), np.int32)
+        graph.save(Path(folder, "graph"))
+        session = onnxruntime.InferenceSession(Path(folder, "graph"), options, ["CPUExecutionProvider"])
+    count = _PRODUCTS_A_CORE * cores()
+
+    def multiply() -> None:
+        list(on_every_core(lambda _: session.run(None, {"x": inputs})[0].shape, range(count)))
+
+    return 2 * _ROWS * matrix.size * count / min(timeit.repeat(multiply, number=1, repeat=_TRIES))

@@ -1,0 +1,104 @@
+"""An ONNX graph under construction, whose large constants go straight to a file beside it."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+Value = str | np.ndarray  # The name of a node's output, or a constant.
+
+_OPERATOR_SETS, _IR_VERSION = {"": 21, "com.microsoft": 1}, 10
+_PAGE = 1 << 16  # The runtime maps a constant that starts on a page, and reads only what it uses of it.
+
+
+def onnx_type(dtype: Any) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+
+class Graph:
+    def __init__(self, weights: BinaryIO) -> None:
+        self._weights, self._names = weights, map("v{}".format, itertools.count())
+        self._proto = onnx.GraphProto(name="symtime")
+        self._sizes: dict[str, str] = {}
+        self._small: dict[tuple[str, tuple[int, ...], bytes], str] = {}
+        self._shape = functools.cache(self._joined_sizes)
+
+    def input(self, name: str, dtype: Any, shape: Sequence[Any]) -> str:
+        """A size that is not a number is a variable, which `size` and `shape` can then use."""
+        self._proto.input.append(helper.make_tensor_value_info(name, onnx_type(dtype), list(map(_plain, shape))))
+        for axis, size in enumerate(map(_plain, shape)):
+            if isinstance(size, str) and size not in self._sizes:
+                self._sizes[size] = self.add("Shape", name, start=axis, end=axis + 1)
+        return name
+
+    def output(self, value: Value, dtype: Any) -> None:
+        self._proto.output.append(helper.make_tensor_value_info(self.add("Identity", value), onnx_type(dtype), None))
+
+    def add(self, operator: str, *inputs: Value, **attributes: Any) -> str:
+        return self.add_several(operator, 1, *inputs, **attributes)[0]
+
+    def add_several(self, operator: str, outputs: int, *inputs: Value, **attributes: Any) -> list[str]:
+        """An operator outside the standard is written `domain.Name`."""
+        domain, _, operator = operator.rpartition(".")
+        names = list(itertools.islice(self._names, outputs))
+        node = helper.make_node(operator, list(map(self.named, inputs)), names, domain=domain, **attributes)
+        self._proto.node.append(node)
+        return names
+
+    def named(self, value: Value) -> str:
+        if isinstance(value, str):
+            return value
+        value = np.asarray(value)
+        if value.nbytes >= _PAGE:
+            return self._stored(value)
+        key = value.dtype.str, value.shape, value.tobytes()
+        if key not in self._small:
+            self._small[key] = next(self._names)
+            self._proto.initializer.append(numpy_helper.from_array(value, self._small[key]))
+        return self._small[key]
+
+    def shape(self, sizes: Sequence[Any]) -> Value:
+        """Each size is a number, or a product of numbers and the inputs' variables."""
+        return self._shape(tuple(map(_plain, sizes)))
+
+    def reshape(self, value: Value, sizes: Sequence[Any]) -> Value:
+        if not isinstance(value, str):
+            return np.reshape(value, sizes)
+        numbers = [size if isinstance(size, int) else -1 for size in sizes]
+        return self.add("Reshape", value, self.shape(numbers if numbers.count(-1) < 2 else sizes))
+
+    def transpose(self, value: Value, order: Sequence[int]) -> Value:
+        if not isinstance(value, str):
+            return np.transpose(value, order)
+        return value if list(order) == sorted(order) else self.add("Transpose", value, perm=list(order))
+
+    def save(self, path: Path) -> None:
+        sets = list(itertools.starmap(helper.make_opsetid, _OPERATOR_SETS.items()))
+        path.write_bytes(helper.make_model(self._proto, opset_imports=sets, ir_version=_IR_VERSION).SerializeToString())
+
+    def _joined_sizes(self, sizes: tuple[int | str, ...]) -> Value:
+        if all(isinstance(size, int) for size in sizes):
+            return np.array(sizes, np.int64)
+        return self.add("Concat", *(self._product(str(size).split("*")) for size in sizes), axis=0)
+
+    def _product(self, factors: list[str]) -> Value:
+        values = (self._sizes.get(factor) or np.array([int(factor)], np.int64) for factor in factors)
+        return functools.reduce(functools.partial(self.add, "Mul"), values)
+
+    def _stored(self, value: np.ndarray) -> str:
+        tensor = self._proto.initializer.add(name=next(self._names), data_type=onnx_type(value.dtype), dims=value.shape)
+        offset = self._weights.seek(-self._weights.tell() % _PAGE, 1)
+        length = self._weights.write(np.ascontiguousarray(value).data)
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        for key, entry in {"location": Path(self._weights.name).name, "offset": offset, "length": length}.items():
+            tensor.external_data.add(key=key, value=str(entry))
+        return str(tensor.name)
+
+
+def _plain(size: Any) -> int | str:
+    return size if isinstance(size, int) else str(size)

@@ -1,0 +1,184 @@
+"""From what JAX traces of a Flax network to an ONNX graph, so that the modules stay its one definition."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
+
+from symtime_jax.int8.graph import Graph, Value, onnx_type
+from symtime_jax.int8.products import products
+from symtime_jax.nn.layers import gelu, rms_norm, softmax_parts, times_each
+from symtime_jax.nn.params import FlatParams
+
+_ELEMENTWISE = {
+    "add": "Add",
+    "sub": "Sub",
+    "mul": "Mul",
+    "div": "Div",
+    "min": "Min",
+    "max": "Max",
+    "exp": "Exp",
+    "tanh": "Tanh",
+    "eq": "Equal",
+    "lt": "Less",
+    "gt": "Greater",
+    "ge": "GreaterOrEqual",
+    "and": "And",
+    "stop_gradient": "Identity",
+}
+_REDUCTIONS = {"reduce_sum": "ReduceSum", "reduce_max": "ReduceMax"}
+_CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
+_WHOLE = {function.__name__ for function in (gelu, rms_norm, softmax_parts, times_each)}
+
+
+def write_graph(
+    function: Callable[..., Any], params: FlatParams, inputs: Mapping[str, str], graph_file: Path, weights_file: Path
+) -> None:
+    """Exports `function(params, *inputs)`. Each input holds tokens, and has a shape such as `rows, 2`."""
+    scope = jax.export.SymbolicScope()
+    shapes = {name: jax.export.symbolic_shape(shape, scope=scope) for name, shape in inputs.items()}
+    traced = jax.make_jaxpr(function)(
+        {path: jax.ShapeDtypeStruct(value.shape, np.float32) for path, value in params.items()},
+        *(jax.ShapeDtypeStruct(shape, np.int32) for shape in shapes.values()),
+    )
+    with weights_file.open("wb") as weights:
+        graph = Graph(weights)
+        arguments = [*jax.tree.leaves(params), *(graph.input(name, np.int32, shape) for name, shape in shapes.items())]
+        for output in _Translation(graph).run(traced, arguments):
+            graph.output(output, np.float32)
+    graph.save(graph_file)
+
+
+class _Translation:
+    """Each primitive that the networks use has a method of its name, or a row in one of the tables.
+
+    So have the functions that `nn/layers.py` compiles apart, for which the runtime has kernels of its own.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    def run(self, traced: ClosedJaxpr | Jaxpr, inputs: Sequence[Any]) -> list[Value]:
+        jaxpr, constants = (traced.jaxpr, traced.consts) if isinstance(traced, ClosedJaxpr) else (traced, [])
+        values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(np.asarray, constants), *inputs], strict=True))
+
+        def read(atom: Any) -> Value:
+            return np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
+
+        for equation in jaxpr.eqns:
+            results = self._equation(equation, list(map(read, equation.invars)))
+            values.update(zip(equation.outvars, results if isinstance(results, list) else [results], strict=True))
+        return list(map(read, jaxpr.outvars))
+
+    def _equation(self, equation: JaxprEqn, inputs: list[Value]) -> Value | list[Value]:
+        name, graph = equation.primitive.name, self._graph
+        if name == "jit" and equation.params["name"] in _WHOLE:
+            name = equation.params["name"]
+        if name in _CALLS:
+            return self.run(equation.params[_CALLS[name]], inputs)
+        if name in _ELEMENTWISE:
+            return graph.add(_ELEMENTWISE[name], *inputs)
+        if name in _REDUCTIONS:
+            return graph.add(_REDUCTIONS[name], *inputs, np.array(equation.params["axes"], np.int64), keepdims=0)
+        return getattr(self, f"_{name}")(equation, *inputs)  # type: ignore[no-any-return]
+
+    def _times_each(self, equation: JaxprEqn, x: Value, matrices: np.ndarray) -> list[Value]:
+        return [self._reshape(equation, product) for product in products(self._graph, x, matrices)]
+
+    def _gelu(self, _: JaxprEqn, x: Value) -> Value:
+        return self._graph.add("com.microsoft.FastGelu", x)
+
+    def _rms_norm(self, _: JaxprEqn, x: Value, scale: Value, epsilon: np.ndarray) -> Value:
+        return self._graph.add("SimplifiedLayerNormalization", x, scale, epsilon=float(epsilon))
+
+    def _softmax_parts(self, _: JaxprEqn, scores: Value) -> list[Value]:
+        return [self._graph.add("Softmax", scores), np.array(1, np.float32)]
+
+    def _scan(self, equation: JaxprEqn, *inputs: Any) -> list[Value]:
+        """Unrolled, since the runtime packs each layer's weights ahead of time. The layers return only their state."""
+        body, shared = equation.params["jaxpr"], equation.params["num_consts"]
+        stacked = shared + len(equation.outvars)
+        state = list(inputs[shared:stacked])
+        for layer in range(equation.params["length"]):
+            state = self.run(body, [*inputs[:shared], *state, *(stack[layer] for stack in inputs[stacked:])])
+        return state
+
+    def _dot_general(self, equation: JaxprEqn, left: Value, right: Value) -> Value:
+        graph, (summed, batched) = self._graph, equation.params["dimension_numbers"]
+        shapes = [_shape(atom) for atom in equation.invars]
+
+        def as_matrices(side: int, value: Value) -> Value:
+            shape = shapes[side]
+            free = [axis for axis in range(len(shape)) if axis not in (*summed[side], *batched[side])]
+            rows, columns = (summed[side], free) if side else (free, summed[side])
+            value = graph.transpose(value, [*batched[side], *rows, *columns])
+            groups = [*([axis] for axis in batched[side]), rows, columns]
+            sizes = [math.prod(shape[axis] for axis in group) for group in groups]
+            return value if len(rows) == len(columns) == 1 else graph.reshape(value, sizes)
+
+        return self._reshape(equation, graph.add("MatMul", as_matrices(0, left), as_matrices(1, right)))
+
+    def _gather(self, equation: JaxprEqn, table: Any, indices: Value) -> Value:
+        """Whole rows of a table, as in `table[indices]`."""
+        numbers = equation.params["dimension_numbers"]
+        assert numbers.start_index_map == numbers.collapsed_slice_dims == (0,)
+        return self._graph.add("Gather", table, self._graph.reshape(indices, _shape(equation.invars[1])[:-1]))
+
+    def _reshape(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.reshape(value, _shape(equation.outvars[0]))
+
+    _squeeze = _reshape
+
+    def _transpose(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.transpose(value, equation.params["permutation"])
+
+    def _broadcast_in_dim(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._spread(equation, value, equation.params["broadcast_dimensions"], _shape(equation.invars[0]))
+
+    def _iota(self, equation: JaxprEqn) -> Value:
+        axis, dtype = equation.params["dimension"], equation.params["dtype"]
+        size = equation.params["shape"][axis]
+        steps = self._graph.add("Range", np.array(0, dtype), self._number(size, dtype), np.array(1, dtype))
+        return self._spread(equation, steps, [axis], [size])
+
+    def _spread(self, equation: JaxprEqn, value: Value, axes: Sequence[int], sizes: Sequence[Any]) -> Value:
+        """`value`, whose axes become those given of the equation's output, repeated along the others."""
+        shape, kept = _shape(equation.outvars[0]), dict(zip(axes, sizes, strict=True))
+        narrow = tuple(kept.get(axis, 1) for axis in range(len(shape)))
+        value = self._graph.reshape(value, narrow)
+        return value if narrow == shape else self._graph.add("Expand", value, self._graph.shape(shape))
+
+    def _dim_as_value(self, equation: JaxprEqn) -> Value:
+        return self._number(equation.params["dim"], equation.outvars[0].aval.dtype)
+
+    def _number(self, size: Any, dtype: Any) -> Value:
+        return self._graph.add("Cast", self._graph.reshape(self._graph.shape([size]), []), to=onnx_type(dtype))
+
+    def _convert_element_type(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("Cast", value, to=onnx_type(equation.params["new_dtype"]))
+
+    def _split(self, equation: JaxprEqn, value: Value) -> list[Value]:
+        sizes = np.array(equation.params["sizes"], np.int64)
+        if len(sizes) == 1:
+            return [value]
+        return [*self._graph.add_several("Split", len(sizes), value, sizes, axis=equation.params["axis"])]
+
+    def _select_n(self, _: JaxprEqn, which: Value, if_not: Value, if_so: Value) -> Value:
+        return self._graph.add("Where", which, if_so, if_not)
+
+    def _rsqrt(self, _: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("Reciprocal", self._graph.add("Sqrt", value))
+
+    def _square(self, _: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("Mul", value, value)
+
+    def _integer_pow(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("Pow", value, np.array(equation.params["y"], np.float32))
+
+
+def _shape(atom: Any) -> tuple[Any, ...]:
+    return tuple(size if jax.export.is_symbolic_dim(size) else int(size) for size in atom.aval.shape)

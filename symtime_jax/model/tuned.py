@@ -1,0 +1,103 @@
+"""The runners of `dtype="int8"`. Their programs take any shape, so texts go side by side unpacked, a row each."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.int8.programs import Program, cores, on_every_core
+from symtime_jax.model.encoding import Encoded
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.network import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, answer_logits
+from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, nest, prefixed, under
+from symtime_jax.nn.reader import ReaderNetwork, Words
+from symtime_jax.nn.t5 import T5
+from symtime_jax.store.models import SavedModel
+from symtime_jax.store.pretrained import ReadPart
+
+# More would spill from the cache, and with fewer the decoder would read its weights for too few questions.
+_BATCH_TOKENS = 512
+
+
+class Int8T5Runner:
+    def __init__(self, saved: SavedModel, trained: FlatParams, name: str = ORDER_MODEL) -> None:
+        self.config, prompt = T5Config(saved.manifest.architecture), saved.manifest.spec.prompt
+        self._prompt = PROMPTS[prompt]
+        self._slots = max(len(self._prompt.order_prefix), len(self._prompt.duration_prefix))
+
+        def read(params: FlatParams, tokens: Any, prefixes: Any) -> Any:
+            t5 = T5(self.config).bind({"params": nest(under(ORDER_MODEL, params))})
+            return answer_logits(t5, TokenRows(tokens, prefixes), prompt, enable_dropout=False)
+
+        self._program = _program(saved, trained, name, read, tokens="rows, length", prefixes=f"rows, {self._slots}")
+
+    def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
+
+        def run(batch: list[int]) -> None:
+            tokens, prefixes, _ = zip(*(questions[index] for index in batch), strict=True)
+            [logits] = self._program(_rows(tokens, len(tokens[0])), _rows(prefixes, self._slots))
+            last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
+            answers.order[batch], answers.unit[batch] = AnswerLogits.of(logits).at(last_slots)
+
+        list(on_every_core(run, like_lengths([len(question.tokens) for question in questions], cores())))
+        return answers
+
+
+class Int8EncoderRunner:
+    def __init__(self, saved: SavedModel, trained: FlatParams) -> None:
+        self.config = T5Config(saved.manifest.architecture)
+        network = ReaderNetwork(self.config, saved.manifest.spec)
+
+        def read(params: FlatParams, tokens: Any) -> Words:
+            return network.bind({"params": nest(params)}).read(TokenRows(tokens, None))
+
+        self._program = _program(saved, trained, ORDER_MODEL, read, tokens="rows, length")
+
+    def words(self, windows: Iterable[Sequence[int]]) -> Iterator[Words]:
+        outputs = on_every_core(self._program, (_rows([window], len(window)) for window in windows))
+        return (Words(*(part[0] for part in parts)) for parts in outputs)
+
+
+def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
+    """Batches of indices, longest first. They get smaller at the end, so that the workers finish together."""
+    waiting, left = iter(sorted(range(len(lengths)), key=lambda index: -lengths[index])), sum(lengths)
+    for longest in waiting:
+        tokens = min(_BATCH_TOKENS, left // workers)
+        batch = [longest, *itertools.islice(waiting, max(0, tokens // lengths[longest] - 1))]
+        left -= sum(lengths[index] for index in batch)
+        yield batch
+
+
+def _rows(texts: Sequence[Sequence[int]], width: int) -> np.ndarray:
+    return np.array([[*text, *[0] * (width - len(text))] for text in texts], np.int32)
+
+
+class _Layers:
+    """A parameter of every layer. The export reads one layer at a time, and so never holds the model in float32."""
+
+    def __init__(self, read: ReadPart, depth: int) -> None:
+        self._read, self.shape = read, (depth, *read((0,)).shape)
+
+    def __getitem__(self, layer: int) -> np.ndarray:
+        return self._read((layer,))
+
+
+def _program(saved: SavedModel, trained: FlatParams, name: str, function: Callable[..., Any], **inputs: str) -> Program:
+    """`function` finds the T5 of that name under `ORDER_MODEL`, beside the head."""
+    architecture = saved.manifest.architecture
+
+    def opened(path: str, read: ReadPart) -> _Layers | np.ndarray:
+        depth = architecture.encoder_layers if is_in_encoder_layer(path) else architecture.decoder_layers
+        return _Layers(read, depth) if "/layers/" in path else read(())
+
+    @contextlib.contextmanager
+    def params() -> Iterator[FlatParams]:
+        with saved.merging(under(name, trained)) as readers:
+            t5 = {path: opened(path, read) for path, read in readers.items()}
+            yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
+
+    return Program(f"{name} of {saved.fingerprint(trained)}", function, params(), inputs)

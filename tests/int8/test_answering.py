@@ -1,0 +1,120 @@
+import dataclasses
+import itertools
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from symtime_jax import ConfigError, Hypothesis, SymTime
+from symtime_jax.int8 import programs, translation
+from symtime_jax.model.tuned import like_lengths
+from symtime_jax.nn import config
+from symtime_jax.nn.config import SIZES, choose_answering_dtype
+from symtime_jax.store.models import SavedModel, write_model
+from symtime_jax.training.trainer import train
+from tests.helpers import STORY, tiny_config, tiny_torch_t5
+
+EVENTS = ["Mia baked", "her guests came to the door at six", "it rained"]
+QUERIES = [
+    (story, Hypothesis(a, comparator, "before", b))
+    for story in (STORY, STORY * 9)
+    for a, b in itertools.permutations(EVENTS, 2)
+    for comparator in ("starts", "ends")
+]
+
+
+def probabilities(model, queries=QUERIES):
+    return [answer.probability for answer in model.predict_stream(queries, model_only=True)]
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SYMTIME_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "int8"
+
+
+@pytest.mark.parametrize("spec", [{}, {"prompt": "paper", "shared": False}, {"lora_rank": 0, "rule": "blended"}])
+def test_every_kind_of_model_answers_nearly_as_in_float32(spec, tiny_base, tmp_path):
+    train(tiny_config(tmp_path, tiny_base, spec, steps=2))
+    rounded, exact = (probabilities(SymTime.load(tmp_path, dtype=dtype)) for dtype in ("int8", "float32"))
+    assert rounded != exact
+    assert rounded == pytest.approx(exact, abs=0.02)
+
+
+def test_so_does_a_reader_over_several_windows(tiny_reader):
+    rounded, exact = (SymTime.load(tiny_reader, dtype=dtype).read(STORY * 12) for dtype in ("int8", "float32"))
+    np.testing.assert_allclose(rounded.statuses(), exact.statuses(), atol=0.05)
+    np.testing.assert_allclose(rounded.compare([1, 6]).said.order, exact.compare([1, 6]).said.order, atol=0.05)
+
+
+def test_an_answer_depends_neither_on_its_batch_nor_on_other_threads(tiny_run):
+    model = SymTime.load(tiny_run, dtype="int8")
+    together = probabilities(model)
+    model.forget()
+    with ThreadPoolExecutor(4) as pool:
+        assert [alone for [alone] in pool.map(lambda query: probabilities(model, [query]), QUERIES)] == together
+
+
+@pytest.mark.parametrize("workers", [1, 2, 7, 64])
+def test_batches_hold_each_question_once_and_give_every_worker_some(workers):
+    random = np.random.default_rng(workers)
+    for count in (0, 1, 3, 70, 500):
+        lengths = random.integers(20, 120, count).tolist()
+        batches = list(like_lengths(lengths, workers))
+        assert sorted(itertools.chain(*batches)) == list(range(count))
+        assert all(lengths[batch[0]] == max(lengths[index] for index in batch) for batch in batches)
+        assert len(batches) >= min(workers, count)
+
+
+def test_a_model_is_converted_once_and_again_if_that_copy_is_damaged(tiny_run, cache, monkeypatch):
+    first = probabilities(SymTime.load(tiny_run, dtype="int8"))
+    with monkeypatch.context() as patch:
+        patch.delattr(translation, "write_graph")
+        assert probabilities(SymTime.load(tiny_run, dtype="int8")) == first
+    for name in ("graph.onnx", "weights.bin"):
+        [path] = cache.glob(f"*/{name}")
+        os.truncate(path, 100)
+        assert probabilities(SymTime.load(tiny_run, dtype="int8")) == first
+
+
+def test_new_weights_under_an_old_name_are_converted_and_old_copies_go(
+    tiny_run, tiny_base, cache, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(programs, "KEPT", 2)
+    saved, base = SavedModel.open(tiny_run), shutil.copytree(tiny_base, tmp_path / "base")
+    manifest = dataclasses.replace(saved.manifest, spec=dataclasses.replace(saved.manifest.spec, base_model=str(base)))
+    found = []
+    for factor, seed in [(1, None), (3, None), (3, 1)]:
+        write_model(tmp_path, manifest, {path: factor * value for path, value in saved.trained_params().items()})
+        if seed:
+            tiny_torch_t5("v1.1", seed=seed).save_pretrained(base)
+        found.append(tuple(probabilities(SymTime.load(tmp_path, dtype="int8"))))
+    assert len(set(found)) == 3
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_it_answers_where_nothing_can_be_cached(tiny_run, cache):
+    cache.parent.write_text("")
+    assert len(probabilities(SymTime.load(tiny_run, dtype="int8"))) == len(QUERIES)
+
+
+def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monkeypatch, caplog):
+    base = SIZES["flan-t5-base"]
+    monkeypatch.setattr(config, "vector_instructions", lambda: ["X86_V2", "X86_V3"])
+    assert choose_answering_dtype("auto", base) == "int8"
+    assert choose_answering_dtype("float32", base) == "float32"
+    assert choose_answering_dtype("auto", dataclasses.replace(base, width=16)) == "float32"
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "onnxruntime", None)
+        assert choose_answering_dtype("auto", base) == "float32"
+        with pytest.raises(ConfigError, match="make install-fast"):
+            choose_answering_dtype("int8", base)
+    assert not caplog.text
+    monkeypatch.setattr(config, "vector_instructions", lambda: ["X86_V2"])
+    assert choose_answering_dtype("auto", base) == "float32"
+    assert choose_answering_dtype("int8", base) == "int8"
+    with pytest.raises(ConfigError, match="float32, bfloat16, int8"):
+        choose_answering_dtype("int4", base)
