@@ -26,7 +26,7 @@ from symtime_jax.nn.params import under
 from symtime_jax.store.models import SavedModel
 from symtime_jax.store.transformers_folder import export_to_transformers
 
-EXACT, QUICK = "symtime, float32", "symtime, quick"
+EXACT, KERNELS, SHORTEST = "symtime, float32", "symtime, no shortcuts", "symtime, all shortcuts"
 _BATCH_SIZES = (4, 8, 16)
 
 
@@ -82,8 +82,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         peers = tuned_peers(saved, options.keep or Path(scratch, "model"), questions[: 16 * cores()])
     models = {
-        QUICK: SymTime.load(options.model, dtype="int8", quick=True),
+        SHORTEST: SymTime.load(options.model, dtype="int8", shortcuts="all"),
         timing.PRODUCT: SymTime.load(options.model, dtype="int8"),
+        KERNELS: SymTime.load(options.model, dtype="int8", shortcuts="none"),
         EXACT: SymTime.load(options.model, dtype="float32"),
     }
     for name, peer in peers.items():
@@ -98,7 +99,7 @@ def main() -> None:
         computed[name] = models[name].questions_computed - before
 
     for name in models:
-        answer(name, queries[: 4 * len(queries) // len(stories)])  # Enough to compile every shape.
+        answer(name, queries[: 2 * len(queries) // len(stories)])  # Enough to compile every shape.
     seconds = timing.race({name: functools.partial(answer, name) for name in models}, options.rounds)
     holds = {name: np.array([each.holds for each in found]) for name, found in answers.items()}
     highest = ceiling.int8_operations_a_second(manifest.architecture)
@@ -114,8 +115,9 @@ def main() -> None:
         accuracy={name: round(100 * np.mean(said == truths), 1) for name, said in holds.items()},
         answers_as_in_float32={name: round(100 * np.mean(said == holds[EXACT]), 1) for name, said in holds.items()},
         ceiling_in_giga_operations_a_second=round(highest / 1e9),
-        share_of_ceiling=round(operations / np.median(seconds[timing.PRODUCT]) / highest, 2),
-        quick_speedup_over=timing.speedups(seconds, QUICK),
+        share_of_ceiling=round(operations / np.median(seconds[KERNELS]) / highest, 2),
+        speedup_with_no_shortcuts=timing.speedups(seconds, KERNELS),
+        speedup_with_all_shortcuts=timing.speedups(seconds, SHORTEST),
     )
 
 

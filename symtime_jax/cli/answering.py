@@ -71,10 +71,10 @@ def predict(
     data_dir: options.DataDir = None,
     both_ways: options.BothWays = None,
     model_only: options.ModelOnly = False,
-    quick: options.Quick = False,
+    shortcuts: options.Shortcuts = "auto",
 ) -> None:
     """Tell whether hypotheses hold in their stories."""
-    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, quick)
+    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, shortcuts)
     destination = as_path(output) if output else None
     with contextlib.ExitStack() as stack:
         if file is None:
@@ -147,7 +147,7 @@ def evaluate(
     data_dir: options.DataDir = None,
     both_ways: options.BothWays = None,
     model_only: options.ModelOnly = False,
-    quick: options.Quick = False,
+    shortcuts: options.Shortcuts = "auto",
 ) -> None:
     """Score a model or its predictions on labelled hypotheses; or a model on durations, distances or documents."""
     require(predictions is None or model == options.DEFAULT_MODEL, "Give either --model or --predictions, not both.")
@@ -161,7 +161,7 @@ def evaluate(
     require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
     for flag, value in {"--rule": rule, "--both-ways" if both_ways else "--one-way": both_ways}.items():
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
-    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, quick)
+    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, shortcuts)
     with opened(file, data_dir) as gold_file:
         if holds_documents(gold_file):
             require(

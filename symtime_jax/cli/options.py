@@ -34,10 +34,11 @@ Dtype = Annotated[
         help="float32, which is exact; bfloat16; int8, for a CPU with the `fast` extra; or auto, the fastest at hand."
     ),
 ]
-Quick = Annotated[
-    bool,
+Shortcuts = Annotated[
+    str,
     typer.Option(
-        "--quick", help="Where the order of two starts is sure, skip the other side, and a later event's duration."
+        help="Where the order of two starts is sure: none; mirror, which skips the other side; all, which also skips "
+        "a later event's duration; or auto, which is mirror in int8 and none otherwise."
     ),
 ]
 Rule = Annotated[str | None, typer.Option(help="Use one half of a blended model alone: probabilistic or direct.")]
@@ -108,7 +109,7 @@ class ChosenModel(NamedTuple):
     rule: str | None = None
     both_ways: bool | None = None
     model_only: bool = False
-    quick: bool = False
+    shortcuts: str = "auto"
 
     def saved(self) -> "SavedModel":
         from symtime_jax.store.models import SavedModel
@@ -126,4 +127,6 @@ class ChosenModel(NamedTuple):
     def load(self) -> "SymTime":
         from symtime_jax.model.predictor import SymTime
 
-        return SymTime.load(self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, quick=self.quick)
+        return SymTime.load(
+            self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, shortcuts=self.shortcuts
+        )

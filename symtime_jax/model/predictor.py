@@ -8,12 +8,12 @@ from pathlib import Path
 
 import jax
 
-from symtime_jax.core.errors import ModelError
+from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction, Query, by_unit, clean_event, clean_story
 from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.model.reader import EncoderRunner, Progress, Reader, ReadText, WindowRunner
-from symtime_jax.model.scorer import QuestionRunner, QuestionScorer, Scorer, T5Runner
+from symtime_jax.model.scorer import SHORTCUTS, QuestionRunner, QuestionScorer, Scorer, T5Runner
 from symtime_jax.nn.config import INT8, cache_compilation, choose_answering_dtype
 from symtime_jax.nn.network import HEAD, ModelSpec, t5_names
 from symtime_jax.nn.params import FlatParams, under
@@ -64,7 +64,7 @@ class SymTime:
         dtype: str = "auto",
         rule: str | None = None,
         both_ways: bool | None = None,
-        quick: bool = False,
+        shortcuts: str = "auto",
     ) -> "SymTime":
         """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
 
@@ -72,9 +72,11 @@ class SymTime:
         `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
         `both_ways` asks about two starts from either side, so that answers agree. One way is nearly twice as fast.
         By default it is as the model was trained: both ways, unless it never saw a swapped pair.
-        `quick` leaves out what a sure answer about two starts makes needless: the other side, and the duration of an
-        event that starts later.
+        `shortcuts` are taken where the order of two starts is sure: `none`; `mirror`, which does not ask the other
+        side; or `all`, which gives no duration either for an event that starts later. `auto` is `mirror` in int8 only.
         """
+        known = ("auto", *SHORTCUTS)
+        require(shortcuts in known, f"The shortcuts are {shortcuts!r}. Use one of: {', '.join(known)}.")
         saved = SavedModel.open(model)
         manifest, dtype = saved.manifest, choose_answering_dtype(dtype, saved.manifest.architecture)
         spec, trained = manifest.spec.answering_by(rule), saved.trained_params()
@@ -86,7 +88,8 @@ class SymTime:
         else:
             encoder = QuestionEncoder(spec, saved.vocabulary())
             runners = _question_runners(saved, trained, dtype)
-            scorer = QuestionScorer(encoder, runners, head, both_ways=both_ways, quick=quick)
+            taken = {"auto": "mirror" if dtype == INT8 else "none"}.get(shortcuts, shortcuts)
+            scorer = QuestionScorer(encoder, runners, head, both_ways=both_ways, shortcuts=taken)
         return cls.of(scorer, manifest.estimates, manifest.temperature)
 
     def predict(

@@ -38,6 +38,7 @@ _SMALL_BATCHES_IN_A_FULL_ONE = 8
 _BATCHES_IN_FLIGHT = 2
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 _RULE_BATCH = 512
+SHORTCUTS = ("none", "mirror", "all")
 SURE = 1.0  # In log-odds, from `implicit`'s dev set: docs/performance.md has what it costs there.
 
 _StoryPair = tuple[str, Comparison]
@@ -145,7 +146,8 @@ class QuestionScorer:
     """Asks the questions that the rule needs of each pair. Each distinct one goes through T5 once.
 
     With `both_ways` it asks about every two starts from either side, so that its answers agree with each other.
-    With `quick` it asks about the starts first, and leaves out what a sure answer makes needless.
+    With `shortcuts` it asks about the starts first, and leaves out what a sure answer makes needless: under `mirror`
+    the other side, and under `all` also whatever else is asked about an event that starts later.
     """
 
     def __init__(
@@ -155,12 +157,12 @@ class QuestionScorer:
         head_params: FlatParams,
         capacity: int = CAPACITY,
         both_ways: bool = False,
-        quick: bool = False,
+        shortcuts: str = "none",
     ) -> None:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 
         self.spec, self.computed = encoder.spec, 0
-        self._encoder, self._runners, self._both_ways, self._quick = encoder, runners, both_ways, quick
+        self._encoder, self._runners, self._both_ways, self._shortcuts = encoder, runners, both_ways, shortcuts
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
         network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
@@ -184,9 +186,9 @@ class QuestionScorer:
         asked = list(itertools.starmap(self._encoder.questions, pairs))
         starts = list(itertools.starmap(self._encoder.start_questions, pairs))
         mirrors = starts if self._both_ways else []
-        answers: dict[Question, _Computed] = {}
-        if self._quick:
-            answers = self._one_side(starts) if self._both_ways else self._answers(q.order for q in asked if q.order)
+        answers = {} if self._shortcuts == "none" else self._one_side(mirrors)
+        if self._shortcuts == "all":
+            answers = answers or self._answers(each.order for each in asked if each.order)
             asked = [_still_needed(each, forth, answers) for each, (forth, _) in zip(asked, starts, strict=True)]
         answers |= self._answers(q for q in itertools.chain(*asked, *mirrors) if q and q not in answers)
         answers |= {forth: answers[forth].with_mirror(answers[back]) for forth, back in mirrors}

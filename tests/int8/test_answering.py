@@ -39,7 +39,9 @@ def cache(tmp_path, monkeypatch):
 @pytest.mark.parametrize("spec", [{}, {"prompt": "paper", "shared": False}, {"lora_rank": 0, "rule": "blended"}])
 def test_every_kind_of_model_answers_nearly_as_in_float32(spec, tiny_base, tmp_path):
     train(tiny_config(tmp_path, tiny_base, spec, steps=2))
-    rounded, exact = (probabilities(SymTime.load(tmp_path, dtype=dtype)) for dtype in ("int8", "float32"))
+    rounded, exact = (
+        probabilities(SymTime.load(tmp_path, dtype=dtype, shortcuts="none")) for dtype in ("int8", "float32")
+    )
     assert rounded != exact
     assert rounded == pytest.approx(exact, abs=0.02)
 
