@@ -11,10 +11,13 @@ import pytest
 
 # Before JAX or TensorFlow is imported: no test may look for a cluster or a metadata server.
 os.environ.update(NO_GCE_CHECK="true", TPU_SKIP_MDS_QUERY="1", JAX_PLATFORMS="cpu", COLUMNS="120")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Compiling is most of the suite's time, and tiny models gain nothing from optimised code.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later versions abort on this flag.
     os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
+# The docs' figures are exact, and the last digits of int8 differ between CPUs. Its own tests name it.
+os.environ.setdefault("SYMTIME_DTYPE", "float32")
 _cache = tempfile.TemporaryDirectory()
 os.environ["SYMTIME_CACHE_DIR"] = _cache.name
 

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "symtime-base"
 
 Model = Annotated[
-    str, typer.Option(help="symtime-base, symtime-reader, an export, a run or a t5x checkpoint, here or in a bucket.")
+    str,
+    typer.Option(help="symtime-base, -large or -reader; or an export, a run or a t5x checkpoint, here or in a bucket."),
 ]
 Dtype = Annotated[
     str,

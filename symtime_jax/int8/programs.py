@@ -24,7 +24,8 @@ _GRAPH, _WEIGHTS = "graph.onnx", "weights.bin"
 _SOURCES = ("int8/*.py", "nn/*.py", "model/tuned.py")  # A change to any may change a graph.
 _ONLY_FATAL = 4
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def cores() -> int:
@@ -51,8 +52,7 @@ class Program:
         inputs: Mapping[str, str],
     ) -> None:
         self._inputs = list(inputs)
-        with _cache() as cache:
-            folder = cache / _digest(identity)
+        with _folder_for(_digest(identity)) as folder:
             if (session := _reopened(folder)) is None:
                 from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
 
@@ -60,7 +60,7 @@ class Program:
                 with params as opened, _storing(folder) as draft:
                     write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
                 session = _session(folder)
-                _remove_oldest(cache)
+                _remove_oldest(folder.parent)
         self._session = session
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -68,12 +68,14 @@ class Program:
 
 
 @contextlib.contextmanager
-def _cache() -> Iterator[Path]:
-    if folder := cache_folder("int8"):
-        yield folder
+def _folder_for(name: str) -> Iterator[Path]:
+    """In the cache, or a temporary one where that cannot be written."""
+    cache = cache_folder("int8")
+    if cache and ((cache / name).exists() or os.access(cache, os.W_OK)):
+        yield cache / name
     else:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            yield Path(scratch)
+            yield Path(scratch, name)
 
 
 def _digest(identity: str) -> str:
@@ -113,5 +115,6 @@ def _reopened(folder: Path) -> onnxruntime.InferenceSession | None:
 
 
 def _remove_oldest(cache: Path) -> None:
-    for graph in sorted(cache.glob(f"*/{_GRAPH}"), key=lambda graph: -graph.parent.stat().st_mtime)[KEPT:]:
-        shutil.rmtree(graph.parent, ignore_errors=True)
+    with contextlib.suppress(FileNotFoundError):  # Another process is doing the same.
+        for graph in sorted(cache.glob(f"*/{_GRAPH}"), key=lambda graph: -graph.parent.stat().st_mtime)[KEPT:]:
+            shutil.rmtree(graph.parent, ignore_errors=True)

@@ -11,7 +11,6 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
 
 from symtime_jax.int8.graph import Graph, Value, onnx_type
 from symtime_jax.int8.products import products
-from symtime_jax.nn.layers import gelu, rms_norm, softmax_parts, times_each
 from symtime_jax.nn.params import FlatParams
 
 _ELEMENTWISE = {
@@ -32,7 +31,7 @@ _ELEMENTWISE = {
 }
 _REDUCTIONS = {"reduce_sum": "ReduceSum", "reduce_max": "ReduceMax"}
 _CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
-_WHOLE = {function.__name__ for function in (gelu, rms_norm, softmax_parts, times_each)}
+_WHOLE = {"gelu", "rms_norm", "softmax_parts", "times_each"}
 
 
 def write_graph(
@@ -67,7 +66,7 @@ class _Translation:
         values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(np.asarray, constants), *inputs], strict=True))
 
         def read(atom: Any) -> Value:
-            return np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
+            return np.asarray(atom.val, _dtype(atom)) if isinstance(atom, Literal) else values[atom]
 
         for equation in jaxpr.eqns:
             results = self._equation(equation, list(map(read, equation.invars)))
@@ -84,7 +83,7 @@ class _Translation:
             return graph.add(_ELEMENTWISE[name], *inputs)
         if name in _REDUCTIONS:
             return graph.add(_REDUCTIONS[name], *inputs, np.array(equation.params["axes"], np.int64), keepdims=0)
-        return getattr(self, f"_{name}")(equation, *inputs)  # type: ignore[no-any-return]
+        return getattr(self, f"_{name}")(equation, *inputs)
 
     def _times_each(self, equation: JaxprEqn, x: Value, matrices: np.ndarray) -> list[Value]:
         return [self._reshape(equation, product) for product in products(self._graph, x, matrices)]
@@ -153,7 +152,7 @@ class _Translation:
         return value if narrow == shape else self._graph.add("Expand", value, self._graph.shape(shape))
 
     def _dim_as_value(self, equation: JaxprEqn) -> Value:
-        return self._number(equation.params["dim"], equation.outvars[0].aval.dtype)
+        return self._number(equation.params["dim"], _dtype(equation.outvars[0]))
 
     def _number(self, size: Any, dtype: Any) -> Value:
         return self._graph.add("Cast", self._graph.reshape(self._graph.shape([size]), []), to=onnx_type(dtype))
@@ -178,6 +177,10 @@ class _Translation:
 
     def _integer_pow(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.add("Pow", value, np.array(equation.params["y"], np.float32))
+
+
+def _dtype(atom: Any) -> Any:
+    return atom.aval.dtype
 
 
 def _shape(atom: Any) -> tuple[Any, ...]:

@@ -22,7 +22,7 @@ INT8 = "int8"  # Only for answering, and through `model/tuned.py`.
 # NumPy's names for AVX2, before and since 2.4, and for Arm's dot products.
 _EIGHT_BIT_INSTRUCTIONS = {"AVX2", "X86_V3", "ASIMDDP"}
 _NARROWEST_FOR_INT8 = 512  # T5-small's width. A toy model is faster in float32.
-CUDNN_VARIABLE = "SYMTIME_CUDNN"
+CUDNN_VARIABLE, DTYPE_VARIABLE = "SYMTIME_CUDNN", "SYMTIME_DTYPE"
 _SWITCH = dict.fromkeys(("", "1", "on", "true", "yes"), True) | dict.fromkeys(("0", "off", "false", "no"), False)
 
 Tree = TypeVar("Tree")
@@ -175,6 +175,8 @@ def choose_dtype(requested: str) -> str:
 
 def choose_answering_dtype(requested: str, architecture: Architecture) -> str:
     """As `choose_dtype`, but on a CPU `auto` is int8 where that is installed and faster."""
+    if requested == "auto":
+        requested = os.environ.get(DTYPE_VARIABLE, "").strip().lower() or requested
     suits = jax.default_backend() == "cpu" and bool(_EIGHT_BIT_INSTRUCTIONS.intersection(vector_instructions()))
     if requested == "auto":
         is_faster = suits and architecture.width >= _NARROWEST_FOR_INT8

@@ -42,7 +42,11 @@ _LOWEST_TEMPERATURE = 0.01  # Far below this, both probabilities round to 0.
 SHIPPED = Path(__file__).parents[1] / "models"
 WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
 # A versioned name means the same weights in every release. Earlier versions have folders of their own.
-_LATEST_VERSIONS = {"symtime-base-v2": "symtime-base", "symtime-reader-v1": "symtime-reader"}
+_LATEST_VERSIONS = {
+    "symtime-base-v2": "symtime-base",
+    "symtime-large-v1": "symtime-large",
+    "symtime-reader-v1": "symtime-reader",
+}
 
 ENCODER_FORMAT_VERSION = 2  # Version 1 has no base_revision.
 ENCODER = "encoder"

@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from symtime_jax import ConfigError, Hypothesis, SymTime
+from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime
 from symtime_jax.int8 import programs, translation
 from symtime_jax.model.tuned import like_lengths
 from symtime_jax.nn import config
 from symtime_jax.nn.config import SIZES, choose_answering_dtype
 from symtime_jax.store.models import SavedModel, write_model
 from symtime_jax.training.trainer import train
-from tests.helpers import STORY, tiny_config, tiny_torch_t5
+from tests.helpers import STORY, python, tiny_config, tiny_torch_t5
 
 EVENTS = ["Mia baked", "her guests came to the door at six", "it rained"]
 QUERIES = [
@@ -103,9 +103,29 @@ def test_it_answers_where_nothing_can_be_cached(tiny_run, cache):
     assert len(probabilities(SymTime.load(tiny_run, dtype="int8"))) == len(QUERIES)
 
 
+def test_weights_that_are_not_numbers_are_refused(tiny_run, tmp_path):
+    saved = SavedModel.open(tiny_run)
+    params = {path: np.array(value) for path, value in saved.trained_params().items()}
+    params["order_model/encoder/layers/mlp/input/lora_up"][0, 0, 0, 0] = np.nan
+    write_model(tmp_path, saved.manifest, params)
+    with pytest.raises(ModelError, match="not numbers"):
+        probabilities(SymTime.load(tmp_path, dtype="int8"))
+
+
+def test_the_runtime_is_told_to_report_nothing_before_it_is_imported(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    script = (
+        "import os, sys, symtime_jax.int8; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    assert python("-c", script).stdout.split() == ["1", "False"]
+
+
 def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monkeypatch, caplog):
     base = SIZES["flan-t5-base"]
     monkeypatch.setattr(config, "vector_instructions", lambda: ["X86_V2", "X86_V3"])
+    monkeypatch.setenv("SYMTIME_DTYPE", "Float32")
+    assert [choose_answering_dtype(dtype, base) for dtype in ("auto", "int8")] == ["float32", "int8"]
+    monkeypatch.delenv("SYMTIME_DTYPE")
     assert choose_answering_dtype("auto", base) == "int8"
     assert choose_answering_dtype("float32", base) == "float32"
     assert choose_answering_dtype("auto", dataclasses.replace(base, width=16)) == "float32"
@@ -118,5 +138,6 @@ def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monke
     monkeypatch.setattr(config, "vector_instructions", lambda: ["X86_V2"])
     assert choose_answering_dtype("auto", base) == "float32"
     assert choose_answering_dtype("int8", base) == "int8"
+    assert "auto is faster" in caplog.text
     with pytest.raises(ConfigError, match="float32, bfloat16, int8"):
         choose_answering_dtype("int4", base)

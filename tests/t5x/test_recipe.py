@@ -23,6 +23,8 @@ def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, 
     values = {name: str(path) for name, path in paths.items()} | {"TRAIN_STEPS": STEPS}
     values |= {"TrainConfig.dropout_rate": 0.0, "TrainConfig.learning_rate": 0.01, "TrainConfig.eval_period": 2}
     values["TrainConfig.dtype"] = "float32"
+    if recipe == "symtime_large":
+        values["tracie/Source.dev_fraction"] = 0.12
 
     bindings = [f"{name} = {value!r}" for name, value in (values | {"MODEL_DIR": str(tmp_path / "built_in")}).items()]
     losses = {}
