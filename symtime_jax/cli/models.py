@@ -88,7 +88,7 @@ def calibrate(
     from symtime_jax.store.models import SHIPPED, SavedModel
     from symtime_jax.training.temperature import FEWEST_HYPOTHESES, fit_temperature, store_temperature, temperature_for
 
-    chosen, folder = options.ChosenModel(model, dtype), SavedModel.open(model).folder
+    chosen, folder = options.ChosenModel(model, dtype, shortcuts="none"), SavedModel.open(model).folder
     require(folder.parent != SHIPPED, f"{model} is part of the package. Calibrate a copy from `symtime export`.")
     sets: dict[str, list[Any]] = {}
     encoder, documents = chosen.encoder(), set()

@@ -42,7 +42,5 @@ def _rounded_inputs(graph: Graph, x: Value) -> tuple[Value, Value]:
 
 def _rounded_weights(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     steps = np.maximum(np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT, _TINY)
-    with np.errstate(
-        invalid="ignore"
-    ):  # A NaN stays in its step, and shows in the scores.
+    with np.errstate(invalid="ignore"):  # A NaN stays in its step, and shows in the scores.
         return np.rint(matrix / steps[:, None]).astype(np.int8), steps

@@ -13,7 +13,7 @@ from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction, Query, by_unit, clean_event, clean_story
 from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.model.reader import EncoderRunner, Progress, Reader, ReadText, WindowRunner
-from symtime_jax.model.scorer import SHORTCUTS, QuestionRunner, QuestionScorer, Scorer, T5Runner
+from symtime_jax.model.scorer import CAPACITY, SHORTCUTS, QuestionRunner, QuestionScorer, Scorer, T5Runner
 from symtime_jax.nn.config import INT8, cache_compilation, choose_answering_dtype
 from symtime_jax.nn.network import HEAD, ModelSpec, t5_names
 from symtime_jax.nn.params import FlatParams, under
@@ -89,7 +89,7 @@ class SymTime:
             encoder = QuestionEncoder(spec, saved.vocabulary())
             runners = _question_runners(saved, trained, dtype)
             taken = {"auto": "mirror" if dtype == INT8 else "none"}.get(shortcuts, shortcuts)
-            scorer = QuestionScorer(encoder, runners, head, both_ways=both_ways, shortcuts=taken)
+            scorer = QuestionScorer(encoder, runners, head, CAPACITY, both_ways, taken, manifest.temperature)
         return cls.of(scorer, manifest.estimates, manifest.temperature)
 
     def predict(

@@ -39,7 +39,7 @@ _BATCHES_IN_FLIGHT = 2
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 _RULE_BATCH = 512
 SHORTCUTS = ("none", "mirror", "all")
-SURE = 1.0  # In log-odds, from `implicit`'s dev set: docs/performance.md has what it costs there.
+SURE = 1.0  # In calibrated log-odds. docs/performance.md has what it costs on the dev set that it comes from.
 
 _StoryPair = tuple[str, Comparison]
 
@@ -158,11 +158,13 @@ class QuestionScorer:
         capacity: int = CAPACITY,
         both_ways: bool = False,
         shortcuts: str = "none",
+        temperature: float = 1.0,
     ) -> None:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 
         self.spec, self.computed = encoder.spec, 0
         self._encoder, self._runners, self._both_ways, self._shortcuts = encoder, runners, both_ways, shortcuts
+        self._sure = SURE * temperature
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
         network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
@@ -189,7 +191,7 @@ class QuestionScorer:
         answers = {} if self._shortcuts == "none" else self._one_side(mirrors)
         if self._shortcuts == "all":
             answers = answers or self._answers(each.order for each in asked if each.order)
-            asked = [_still_needed(each, forth, answers) for each, (forth, _) in zip(asked, starts, strict=True)]
+            asked = [self._still_needed(each, forth, answers) for each, (forth, _) in zip(asked, starts, strict=True)]
         answers |= self._answers(q for q in itertools.chain(*asked, *mirrors) if q and q not in answers)
         answers |= {forth: answers[forth].with_mirror(answers[back]) for forth, back in mirrors}
         for each, questions, (forth, _) in zip(self._concluded(pairs, asked, answers), asked, starts, strict=True):
@@ -200,7 +202,14 @@ class QuestionScorer:
         """Asks from the side that comes first in the alphabet. A sure answer stands for the other side's too."""
         sides = list(map(sorted, starts))
         found = self._answers(first for first, _ in sides)
-        return {other: found[first].mirrored() for first, other in sides if abs(found[first].log_odds) > SURE} | found
+        sure = ((first, other) for first, other in sides if abs(found[first].log_odds) > self._sure)
+        return {other: found[first].mirrored() for first, other in sure} | found
+
+    def _still_needed(self, asked: Questions, start: Question, answers: Mapping[Question, _Computed]) -> Questions:
+        """What surely starts later ends later too, however long it lasts."""
+        if start not in answers or answers[start].log_odds >= -self._sure:
+            return asked
+        return Questions(start if asked.order == start else None)
 
     def _answers(self, questions: Iterable[Question]) -> dict[Question, _Computed]:
         # Digests, so that no story is kept.
@@ -247,13 +256,6 @@ class QuestionScorer:
         for has_end, each, *said in zip(with_end, answers, *columns, strict=True):
             truncated = any(answer.truncated for answer in each)
             yield Distributions.of(Probabilities(*said), has_end, self.spec.is_symbolic, truncated)
-
-
-def _still_needed(asked: Questions, start: Question, answers: Mapping[Question, _Computed]) -> Questions:
-    """What surely starts later ends later too, however long it lasts."""
-    if start not in answers or answers[start].log_odds >= -SURE:
-        return asked
-    return Questions(start if asked.order == start else None)
 
 
 def check_finite(scores: Iterable[np.ndarray], spec: ModelSpec) -> None:

@@ -50,5 +50,6 @@ def calibrate_run(folder: Path, dev: Iterable[Example], dtype: str) -> None:
     """Fits the answers that users will get: those of the stored step, asked as they will ask."""
     examples = [example for example in dev if isinstance(example, OrderExample)]
     if len(examples) >= FEWEST_HYPOTHESES:
-        store_temperature(folder, temperature := temperature_for(SymTime.load(folder, dtype=dtype), examples))
+        model = SymTime.load(folder, dtype=dtype, shortcuts="none")  # They go by the temperature.
+        store_temperature(folder, temperature := temperature_for(model, examples))
         logger.info("Calibrated on dev, with a temperature of %.2f.", temperature)
