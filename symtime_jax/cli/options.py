@@ -2,6 +2,8 @@
 
 import ast
 import contextlib
+import functools
+import gc
 import shutil
 import sys
 import tempfile
@@ -126,8 +128,18 @@ class ChosenModel(NamedTuple):
         return DocumentEncoder.for_answering(spec, vocabulary) if spec.reads_once else QuestionEncoder(spec, vocabulary)
 
     def load(self) -> "SymTime":
-        from symtime_jax.model.predictor import SymTime
-
-        return SymTime.load(
+        return _imported_symtime().load(
             self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, shortcuts=self.shortcuts
         )
+
+
+@functools.cache
+def _imported_symtime() -> "type[SymTime]":
+    """JAX's modules hold many objects and no garbage. Passes over them, here and at exit, would take half a second."""
+    gc.disable()
+    try:
+        from symtime_jax.model.predictor import SymTime
+    finally:
+        gc.freeze()
+        gc.enable()
+    return SymTime
