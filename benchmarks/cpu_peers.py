@@ -88,7 +88,7 @@ class OnnxRuntime(Peer):
             example = torch.tensor([[5, 6, 1], [7, 1, 0]]), torch.tensor([[0, 5], [0, 5]])
             axes = {"tokens": {0: "rows", 1: "length"}, "prefixes": {0: "rows", 1: "slots"}}
             model = _NineLogits(folder).eval()
-            torch.onnx.export(model, example, exported, input_names=list(axes), dynamic_axes=axes, dynamo=False)
+            torch.onnx.export(model, example, str(exported), input_names=list(axes), dynamic_axes=axes, dynamo=False)
             quantize_dynamic(exported, quantised, ["MatMul"], per_channel=True, reduce_range=True)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = tuning.threads

@@ -5,17 +5,20 @@ import runpy
 import zlib
 
 import pytest
+from huggingface_hub import try_to_load_from_cache
 
 from benchmarks.gpu_inference import LENGTHS
 from benchmarks.questions import length_counts, tracie_questions
 from symtime_jax import UNITS, SymTime
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.store.hub import SAFETENSORS
 from symtime_jax.store.models import WEIGHTS, SavedModel
 from symtime_jax.training.gin_setup import load_config
 from tests.helpers import ROOT, STORIES, json_lines
 
 DINER = "Sam was hungry. He drove to a diner and ordered a burger. Afterwards he went home to bed."
+DEMO = [True, False, True, True, False, False, True, False]
 LEFT_TOWN = "Sam lived in the town ends before he ordered a burger"
 
 
@@ -26,7 +29,12 @@ def model():
 
 @pytest.mark.parametrize(
     ("name", "recipe", "megabytes"),
-    [("symtime-base", "base_implicit", 8), ("symtime-base-v1", "base", 8), ("symtime-reader", "reader", 9)],
+    [
+        ("symtime-base", "base_implicit", 8),
+        ("symtime-base-v1", "base", 8),
+        ("symtime-large", "large", 19),
+        ("symtime-reader", "reader", 9),
+    ],
 )
 def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     saved = SavedModel.open(name)
@@ -40,15 +48,41 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
 
 @pytest.mark.parametrize(
     ("name", "crc32"),
-    [("symtime-base-v1", 1759724246), ("symtime-base-v2", 1385618456), ("symtime-reader-v1", 3563871272)],
+    [
+        ("symtime-base-v1", 1759724246),
+        ("symtime-base-v2", 1385618456),
+        ("symtime-large-v1", 655704765),
+        ("symtime-reader-v1", 3563871272),
+    ],
 )
 def test_a_versioned_name_keeps_its_weights(name, crc32):
     assert zlib.crc32((SavedModel.open(name).folder / WEIGHTS).read_bytes()) == crc32
 
 
-def test_the_demos_answers_are_right(model):
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_the_demos_answers_are_right(dtype):
+    model = SymTime.load("symtime-base", dtype=dtype)
     answers = model.predict_stream((row["story"], row["hypothesis"]) for row in json_lines(STORIES))
-    assert [answer.holds for answer in answers] == [True, False, True, True, False, False, True, False]
+    assert [answer.holds for answer in answers] == DEMO
+
+
+def test_in_int8_its_probabilities_are_near_the_exact_ones_and_the_same_in_any_batch(model):
+    queries = [(row["story"], row["hypothesis"]) for row in json_lines(STORIES)]
+    rounded = SymTime.load("symtime-base", dtype="int8", shortcuts="none")
+    together = [answer.probability for answer in rounded.predict_stream(queries)]
+    assert together == pytest.approx([answer.probability for answer in model.predict_stream(queries)], abs=0.05)
+    rounded.forget()
+    assert [rounded.predict(*query)[0].probability for query in queries] == together
+
+
+def test_symtime_large_answers_the_demo_where_its_base_is_at_hand():
+    manifest = SavedModel.open("symtime-large").manifest
+    if not try_to_load_from_cache(manifest.spec.base_model, SAFETENSORS, revision=manifest.base_revision):
+        pytest.skip("needs Flan-T5 large, which is 3 GB, in Hugging Face's cache")
+    answers = SymTime.load("symtime-large", dtype="int8").predict_stream(
+        (row["story"], row["hypothesis"]) for row in json_lines(STORIES)
+    )
+    assert [answer.holds for answer in answers] == DEMO
 
 
 def test_it_places_implicit_events_and_tells_short_from_long(model):
