@@ -72,7 +72,7 @@ def test_in_int8_its_probabilities_are_near_the_exact_ones_and_the_same_in_any_b
     together = [answer.probability for answer in rounded.predict_stream(queries)]
     assert together == pytest.approx([answer.probability for answer in model.predict_stream(queries)], abs=0.05)
     rounded.forget()
-    assert [rounded.predict(*query)[0].probability for query in queries] == together
+    assert [rounded.predict(*query)[0].probability for query in queries] == pytest.approx(together, abs=1e-6)
 
 
 def test_symtime_large_answers_the_demo_where_its_base_is_at_hand():

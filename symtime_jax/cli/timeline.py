@@ -152,7 +152,8 @@ def ask(
     for note in result.notes:
         stderr.print(plain("Note:", "bold yellow"), plain(note))
     for question in questions:
-        answer, probability, reason = (found := result.ask(question)).answer, found.probability, found.reason
+        found = result.ask(question, dtype=dtype)
+        answer, probability, reason = found.answer, found.probability, found.reason
         if as_json:
             print(json.dumps({"question": question, "answer": answer, "probability": probability, "reason": reason}))
         else:

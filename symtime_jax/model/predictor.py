@@ -34,7 +34,10 @@ class SymTime:
         scorer: What gives the distributions.
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
         temperature: What the log-odds of before against after are divided by.
+        dtype: What `load` was asked for, which a timeline's second model then gets too.
     """
+
+    dtype = "auto"
 
     def __init__(
         self,
@@ -78,19 +81,21 @@ class SymTime:
         known = ("auto", *SHORTCUTS)
         require(shortcuts in known, f"The shortcuts are {shortcuts!r}. Use one of: {', '.join(known)}.")
         saved = SavedModel.open(model)
-        manifest, dtype = saved.manifest, choose_answering_dtype(dtype, saved.manifest.architecture)
+        manifest, chosen = saved.manifest, choose_answering_dtype(dtype, saved.manifest.architecture)
         spec, trained = manifest.spec.answering_by(rule), saved.trained_params()
         head, both_ways = under(HEAD, trained), manifest.both_ways if both_ways is None else both_ways
         cache_compilation()
         scorer: Scorer
         if spec.reads_once:
-            scorer = Reader(spec, saved.vocabulary(), _window_runner(saved, trained, dtype), head)
+            scorer = Reader(spec, saved.vocabulary(), _window_runner(saved, trained, chosen), head)
         else:
             encoder = QuestionEncoder(spec, saved.vocabulary())
-            runners = _question_runners(saved, trained, dtype)
-            taken = {"auto": "mirror" if dtype == INT8 else "none"}.get(shortcuts, shortcuts)
+            runners = _question_runners(saved, trained, chosen)
+            taken = {"auto": "mirror" if chosen == INT8 else "none"}.get(shortcuts, shortcuts)
             scorer = QuestionScorer(encoder, runners, head, CAPACITY, both_ways, taken, manifest.temperature)
-        return cls.of(scorer, manifest.estimates, manifest.temperature)
+        loaded = cls.of(scorer, manifest.estimates, manifest.temperature)
+        loaded.dtype = dtype
+        return loaded
 
     def predict(
         self,
@@ -180,6 +185,6 @@ def _window_runner(saved: SavedModel, trained: FlatParams, dtype: str) -> Window
 
 
 @functools.cache
-def default_model() -> SymTime:
+def default_model(dtype: str) -> SymTime:
     """The model that places implicit events in timelines. It is loaded once."""
-    return SymTime.load()
+    return SymTime.load(dtype=dtype)

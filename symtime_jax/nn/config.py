@@ -191,8 +191,8 @@ def choose_answering_dtype(requested: str, architecture: Architecture) -> str:
 
 
 def vector_instructions() -> list[str]:
-    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
-    return [*extensions["baseline"], *extensions.get("found", ())]
+    extensions = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    return [*extensions.get("baseline", ()), *extensions.get("found", ())]
 
 
 def has_bfloat16_instructions() -> bool:

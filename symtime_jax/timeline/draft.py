@@ -148,7 +148,7 @@ class Draft:
             if self._named:
                 from symtime_jax.model.predictor import default_model
 
-                asker = Asker(default_model(), sentences, events)
+                asker = Asker(default_model(model.dtype), sentences, events)
                 account.guesses += asker.about_implicit()
                 units |= asker.durations(range(len(told), len(events)))
         units |= {number: UNITS.index("minutes") for number in told if reading.events[number].is_saying}

@@ -91,14 +91,14 @@ class Timeline:
         ]
         return {"format_version": FORMAT_VERSION, **record, "events": events}
 
-    def ask(self, question: str, model: "SymTime | None" = None) -> Reply:
-        """Answers a plain question. `model`, by default symtime-base, is used only for an event that is not told."""
+    def ask(self, question: str, model: "SymTime | None" = None, *, dtype: str = "auto") -> Reply:
+        """Answers a plain question. `model`, or else symtime-base in `dtype`, is used only for an untold event."""
         from symtime_jax.timeline.questions import Questioning
 
         def judge(hypothesis: Hypothesis) -> Prediction:
             from symtime_jax.model.predictor import default_model
 
-            return (model or default_model()).predict(self._around(hypothesis), hypothesis)[0]
+            return (model or default_model(dtype)).predict(self._around(hypothesis), hypothesis)[0]
 
         return Questioning(self.events, self.not_happened, judge).answer(question)
 

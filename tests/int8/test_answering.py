@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime
+from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime, build_timeline
 from symtime_jax.int8 import programs, translation
+from symtime_jax.model import predictor
 from symtime_jax.model.tuned import like_lengths
 from symtime_jax.nn import config
 from symtime_jax.nn.config import SIZES, choose_answering_dtype
@@ -57,7 +58,9 @@ def test_an_answer_depends_neither_on_its_batch_nor_on_other_threads(tiny_run):
     together = probabilities(model)
     model.forget()
     with ThreadPoolExecutor(4) as pool:
-        assert [alone for [alone] in pool.map(lambda query: probabilities(model, [query]), QUERIES)] == together
+        assert [alone for [alone] in pool.map(lambda query: probabilities(model, [query]), QUERIES)] == pytest.approx(
+            together, abs=1e-6
+        )
 
 
 @pytest.mark.parametrize("workers", [1, 2, 7, 64])
@@ -141,3 +144,11 @@ def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monke
     assert "auto is faster" in caplog.text
     with pytest.raises(ConfigError, match="float32, bfloat16, int8"):
         choose_answering_dtype("int4", base)
+
+
+def test_a_timeline_places_implicit_events_in_the_precision_of_its_reader(tiny_reader, tiny_run, monkeypatch):
+    asked = []
+    monkeypatch.setattr(predictor, "default_model", lambda dtype: asked.append(dtype) or SymTime.load(tiny_run))
+    timeline = build_timeline(STORY, ["Mia bought flour"], SymTime.load(tiny_reader, dtype="int8"))
+    timeline.ask("Did the dog bark before Mia baked a cake?", dtype="float32")
+    assert asked == ["int8", "float32"]

@@ -1,3 +1,4 @@
+import gc
 import itertools
 import random
 import threading
@@ -80,6 +81,7 @@ def test_any_mix_of_lengths_takes_at_most_five_shapes(model):
 
 def test_an_endless_stream_is_answered_in_flat_memory(model):
     def peak(count):
+        gc.collect()  # It empties the lists of free objects, so that both runs count their refilling.
         tracemalloc.start()
         for _ in itertools.islice(model.predict_stream(itertools.cycle(random_queries(50, 50))), count):
             pass
