@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -14,11 +13,11 @@ import torch
 from benchmarks import ceiling, timing
 from benchmarks.cpu_peers import CTranslate2, OnnxRuntime, Peer, Transformers, Tuning
 from symtime_jax import Prediction, SymTime
+from symtime_jax.core.files import cores
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
-from symtime_jax.int8.programs import cores
 from symtime_jax.model.encoding import Encoded, QuestionEncoder
 from symtime_jax.nn.config import has_bfloat16_instructions, vector_instructions
 from symtime_jax.nn.network import HEAD, ORDER_MODEL
@@ -106,7 +105,7 @@ def main() -> None:
     operations = sum(ceiling.operations(manifest.architecture, question) for question in questions)
     timing.report(
         seconds,
-        cores=os.cpu_count(),
+        cores=cores(),
         vector_instructions=vector_instructions(),
         hypotheses=len(queries),
         tokens=sum(len(question.tokens) for question in questions),

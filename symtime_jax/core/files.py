@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, stored JSON, and the cache's folder."""
+"""Files that appear whole or not at all, stored JSON, and what a process may use: the cache and the cores."""
 
 import contextlib
 import errno
@@ -159,3 +159,7 @@ def cache_folder(name: str) -> Path | None:
         logger.warning("Nothing can be cached in %s (%s). Set %s.", folder, error.strerror, CACHE_VARIABLE)
         return None
     return folder
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

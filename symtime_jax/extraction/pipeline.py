@@ -8,7 +8,6 @@ import hashlib
 import json
 import logging
 import math
-import os
 import re
 import shlex
 import sys
@@ -26,7 +25,7 @@ from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from symtime_jax import __version__
 from symtime_jax.core.errors import ConfigError, ReadError, SymTimeError, first_line, require
-from symtime_jax.core.files import writing
+from symtime_jax.core.files import cores, writing
 from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction import worker
 from symtime_jax.extraction.corpora import Document, Skipped, prose_of
@@ -122,7 +121,7 @@ def _pipeline(options: PipelineOptions, flags: Sequence[str], workers: int | Non
     require_model()
     direct = options.view_as(DirectOptions)
     if workers or not any(flag.startswith("--direct_num_workers") for flag in flags):
-        direct.direct_num_workers = workers or min(_cores(), max(1, math.ceil(size / _BYTES_WORTH_A_PROCESS)))
+        direct.direct_num_workers = workers or min(cores(), max(1, math.ceil(size / _BYTES_WORTH_A_PROCESS)))
     environment = None
     if direct.direct_running_mode == "multi_processing" or (
         "direct_running_mode" not in known and direct.direct_num_workers != 1
@@ -135,10 +134,6 @@ def _pipeline(options: PipelineOptions, flags: Sequence[str], workers: int | Non
     told = beam_provision_api_pb2.ProvisionInfo(pipeline_options=JobServiceHandle.encode_pipeline_options(known))
     # Named, since DirectRunner would download the Prism runner.
     return beam.Pipeline(FnApiRunner(environment, provision_info=ExtendedProvisionInfo(told)), options)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _bundles(files: Sequence[InputFile], size: int) -> list[list[InputFile]]:

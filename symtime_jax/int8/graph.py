@@ -29,7 +29,7 @@ class Graph:
         self._shape = functools.cache(self._joined_sizes)
 
     def input(self, name: str, dtype: Any, shape: Sequence[Any]) -> str:
-        """A size that is not a number is a variable, which `size` and `shape` can then use."""
+        """A size that is not a number is a variable, which `shape` can then use."""
         self._proto.input.append(helper.make_tensor_value_info(name, onnx_type(dtype), list(map(_plain, shape))))
         for axis, size in enumerate(map(_plain, shape)):
             if isinstance(size, str) and size not in self._sizes:
@@ -40,15 +40,12 @@ class Graph:
         self._proto.output.append(helper.make_tensor_value_info(self.add("Identity", value), onnx_type(dtype), None))
 
     def add(self, operator: str, *inputs: Value, **attributes: Any) -> str:
-        return self.add_several(operator, 1, *inputs, **attributes)[0]
-
-    def add_several(self, operator: str, outputs: int, *inputs: Value, **attributes: Any) -> list[str]:
         """An operator outside the standard is written `domain.Name`."""
         domain, _, operator = operator.rpartition(".")
-        names = list(itertools.islice(self._names, outputs))
-        node = helper.make_node(operator, list(map(self.named, inputs)), names, domain=domain, **attributes)
+        name = next(self._names)
+        node = helper.make_node(operator, list(map(self.named, inputs)), [name], domain=domain, **attributes)
         self._proto.node.append(node)
-        return names
+        return name
 
     def named(self, value: Value) -> str:
         if isinstance(value, str):

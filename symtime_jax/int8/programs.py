@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 import onnxruntime
 
-from symtime_jax.core.files import atomic, cache_folder
+from symtime_jax.core.files import atomic, cache_folder, cores
 from symtime_jax.nn.params import FlatParams
 
 logger = logging.getLogger(__name__)
@@ -26,10 +26,6 @@ _ONLY_FATAL = 4
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_every_core(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:

@@ -20,16 +20,13 @@ _ELEMENTWISE = {
     "div": "Div",
     "min": "Min",
     "max": "Max",
-    "exp": "Exp",
     "tanh": "Tanh",
     "eq": "Equal",
     "lt": "Less",
     "gt": "Greater",
     "ge": "GreaterOrEqual",
     "and": "And",
-    "stop_gradient": "Identity",
 }
-_REDUCTIONS = {"reduce_sum": "ReduceSum", "reduce_max": "ReduceMax"}
 _CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
 _WHOLE = {"gelu", "rms_norm", "softmax_parts", "times_each"}
 
@@ -66,7 +63,8 @@ class _Translation:
         values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(np.asarray, constants), *inputs], strict=True))
 
         def read(atom: Any) -> Value:
-            return np.asarray(atom.val, _dtype(atom)) if isinstance(atom, Literal) else values[atom]
+            aval: Any = atom.aval
+            return np.asarray(atom.val, aval.dtype) if isinstance(atom, Literal) else values[atom]
 
         for equation in jaxpr.eqns:
             results = self._equation(equation, list(map(read, equation.invars)))
@@ -81,8 +79,6 @@ class _Translation:
             return self.run(equation.params[_CALLS[name]], inputs)
         if name in _ELEMENTWISE:
             return graph.add(_ELEMENTWISE[name], *inputs)
-        if name in _REDUCTIONS:
-            return graph.add(_REDUCTIONS[name], *inputs, np.array(equation.params["axes"], np.int64), keepdims=0)
         return getattr(self, f"_{name}")(equation, *inputs)
 
     def _times_each(self, equation: JaxprEqn, x: Value, matrices: np.ndarray) -> list[Value]:
@@ -130,8 +126,6 @@ class _Translation:
     def _reshape(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.reshape(value, _shape(equation.outvars[0]))
 
-    _squeeze = _reshape
-
     def _transpose(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.transpose(value, equation.params["permutation"])
 
@@ -141,7 +135,8 @@ class _Translation:
     def _iota(self, equation: JaxprEqn) -> Value:
         axis, dtype = equation.params["dimension"], equation.params["dtype"]
         size = equation.params["shape"][axis]
-        steps = self._graph.add("Range", np.array(0, dtype), self._number(size, dtype), np.array(1, dtype))
+        count = self._graph.add("Cast", self._graph.reshape(self._graph.shape([size]), []), to=onnx_type(dtype))
+        steps = self._graph.add("Range", np.array(0, dtype), count, np.array(1, dtype))
         return self._spread(equation, steps, [axis], [size])
 
     def _spread(self, equation: JaxprEqn, value: Value, axes: Sequence[int], sizes: Sequence[Any]) -> Value:
@@ -151,20 +146,11 @@ class _Translation:
         value = self._graph.reshape(value, narrow)
         return value if narrow == shape else self._graph.add("Expand", value, self._graph.shape(shape))
 
-    def _dim_as_value(self, equation: JaxprEqn) -> Value:
-        return self._number(equation.params["dim"], _dtype(equation.outvars[0]))
-
-    def _number(self, size: Any, dtype: Any) -> Value:
-        return self._graph.add("Cast", self._graph.reshape(self._graph.shape([size]), []), to=onnx_type(dtype))
-
     def _convert_element_type(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.add("Cast", value, to=onnx_type(equation.params["new_dtype"]))
 
-    def _split(self, equation: JaxprEqn, value: Value) -> list[Value]:
-        sizes = np.array(equation.params["sizes"], np.int64)
-        if len(sizes) == 1:
-            return [value]
-        return [*self._graph.add_several("Split", len(sizes), value, sizes, axis=equation.params["axis"])]
+    def _reduce_sum(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("ReduceSum", value, np.array(equation.params["axes"], np.int64), keepdims=0)
 
     def _select_n(self, _: JaxprEqn, which: Value, if_not: Value, if_so: Value) -> Value:
         return self._graph.add("Where", which, if_so, if_not)
@@ -177,10 +163,6 @@ class _Translation:
 
     def _integer_pow(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.add("Pow", value, np.array(equation.params["y"], np.float32))
-
-
-def _dtype(atom: Any) -> Any:
-    return atom.aval.dtype
 
 
 def _shape(atom: Any) -> tuple[Any, ...]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from symtime_jax.core.files import cores
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.int8.programs import Program, cores, on_every_core
+from symtime_jax.int8.programs import Program, on_every_core
 from symtime_jax.model.encoding import Encoded
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.network import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, answer_logits
