@@ -1,4 +1,4 @@
-"""The dense products that a question needs, and how fast this CPU can do such products in eight bits."""
+"""The dense products that a text needs, and how fast this CPU can do such products in eight bits."""
 
 import tempfile
 import timeit
@@ -10,18 +10,17 @@ import onnxruntime
 from symtime_jax.core.files import cores
 from symtime_jax.int8.graph import Graph
 from symtime_jax.int8.programs import on_every_core
-from symtime_jax.model.encoding import Encoded
 from symtime_jax.nn.config import Architecture
 
 _ROWS, _PRODUCTS_A_CORE, _TRIES = 1024, 8, 5
 
 
-def operations(architecture: Architecture, question: Encoded) -> int:
+def operations(architecture: Architecture, tokens: int, decoder_tokens: int = 0) -> int:
     """Two for each weight and position. Attention's own products do not count."""
     attention = 4 * architecture.width * architecture.heads * architecture.head_width
     mlp = (2 if architecture.activation == "relu" else 3) * architecture.width * architecture.mlp_width
-    encoder = architecture.encoder_layers * (attention + mlp) * len(question.tokens)
-    return 2 * (encoder + architecture.decoder_layers * (2 * attention + mlp) * len(question.decoder_prefix))
+    encoder = architecture.encoder_layers * (attention + mlp) * tokens
+    return 2 * (encoder + architecture.decoder_layers * (2 * attention + mlp) * decoder_tokens)
 
 
 def int8_operations_a_second(architecture: Architecture) -> float:

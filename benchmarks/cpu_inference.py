@@ -3,15 +3,14 @@
 import argparse
 import functools
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from benchmarks import ceiling, timing
-from benchmarks.cpu_peers import CTranslate2, OnnxRuntime, Peer, Transformers, Tuning
+from benchmarks.cpu_peers import CTranslate2, OnnxRuntime, Peer, Transformers, at_its_best
 from symtime_jax import Prediction, SymTime
 from symtime_jax.core.files import cores
 from symtime_jax.core.hypotheses import Query
@@ -29,21 +28,6 @@ EXACT, KERNELS, SHORTEST = "symtime, float32", "symtime, no shortcuts", "symtime
 _BATCH_SIZES = (4, 8, 16)
 
 
-def at_its_best(peer: Callable[[Tuning], Peer], sample: Sequence[Encoded]) -> Peer:
-    """Tries a worker on each core against one on all, and then the batch sizes."""
-
-    def seconds(tuning: Tuning) -> float:
-        built = peer(tuning)
-        built.answer(sample[:2])
-        start = time.perf_counter()
-        built.answer(sample)
-        return time.perf_counter() - start
-
-    timed = functools.cache(seconds)
-    best = min(Tuning(cores(), 1, _BATCH_SIZES[1]), Tuning(1, cores(), _BATCH_SIZES[1]), key=timed)
-    return peer(min((best._replace(batch_size=size) for size in _BATCH_SIZES), key=timed))
-
-
 def tuned_peers(saved: SavedModel, folder: Path, sample: Sequence[Encoded]) -> dict[str, Peer]:
     if not folder.exists():
         export_to_transformers(saved, folder)
@@ -53,7 +37,7 @@ def tuned_peers(saved: SavedModel, folder: Path, sample: Sequence[Encoded]) -> d
     }
     if has_bfloat16_instructions():
         peers["transformers, bfloat16"] = functools.partial(Transformers, folder, dtype=torch.bfloat16)
-    return {name: at_its_best(peer, sample) for name, peer in peers.items()}
+    return {name: at_its_best(peer, lambda built: built.answer(sample), _BATCH_SIZES) for name, peer in peers.items()}
 
 
 def distinct_questions(encoder: QuestionEncoder, queries: Sequence[Query], both_ways: bool) -> list[Encoded]:
@@ -102,7 +86,7 @@ def main() -> None:
     seconds = timing.race({name: functools.partial(answer, name) for name in models}, options.rounds)
     holds = {name: np.array([each.holds for each in found]) for name, found in answers.items()}
     highest = ceiling.int8_operations_a_second(manifest.architecture)
-    operations = sum(ceiling.operations(manifest.architecture, question) for question in questions)
+    operations = sum(ceiling.operations(manifest.architecture, len(q.tokens), len(q.decoder_prefix)) for q in questions)
     timing.report(
         seconds,
         cores=cores(),

@@ -1,10 +1,12 @@
 """The peers on a CPU. Each can stand in the place of the product's runner, and so gets the same distinct questions."""
 
 import copy
-from collections.abc import Sequence
+import functools
+import timeit
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import ctranslate2
 import numpy as np
@@ -14,10 +16,15 @@ import transformers
 from onnxruntime.quantization import quantize_dynamic
 
 from benchmarks.peers import ANSWER_IDS, sorted_batches
+from symtime_jax.core.files import cores
 from symtime_jax.model.encoding import Encoded
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.network import AnswerLogits
 from symtime_jax.store.pretrained import read_architecture
+
+T = TypeVar("T")
+
+_EXAMPLES = {"tokens": [[5, 6, 1], [7, 1, 0]], "prefixes": [[0, 5], [0, 5]]}
 
 
 class Tuning(NamedTuple):
@@ -26,6 +33,34 @@ class Tuning(NamedTuple):
     workers: int
     threads: int
     batch_size: int
+
+
+def at_its_best(peer: Callable[[Tuning], T], trial: Callable[[T], object], batch_sizes: Sequence[int]) -> T:
+    """Tries a worker on each core against one on all, and then the batch sizes."""
+
+    @functools.cache
+    def seconds(tuning: Tuning) -> float:
+        return min(timeit.repeat(functools.partial(trial, peer(tuning)), number=1, repeat=2))
+
+    middle = batch_sizes[len(batch_sizes) // 2]
+    best = min(Tuning(cores(), 1, middle), Tuning(1, cores(), middle), key=seconds)
+    return peer(min((best._replace(batch_size=size) for size in batch_sizes), key=seconds))
+
+
+def quantised_session(
+    folder: Path, network: Callable[[Path], torch.nn.Module], axes: Mapping[str, Mapping[int, str]], threads: int
+) -> onnxruntime.InferenceSession:
+    """PyTorch's export under the runtime's own dynamic quantisation, as its guide advises for a transformer."""
+    exported, quantised = folder / "onnx" / "float32.onnx", folder / "onnx" / "int8.onnx"
+    if not quantised.exists():
+        exported.parent.mkdir(exist_ok=True)
+        example = tuple(torch.tensor(_EXAMPLES[name]) for name in axes)
+        model = network(folder).eval()
+        torch.onnx.export(model, example, str(exported), input_names=list(axes), dynamic_axes=axes, dynamo=False)
+        quantize_dynamic(exported, quantised, ["MatMul"], per_channel=True, reduce_range=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(quantised, options, ["CPUExecutionProvider"])
 
 
 class Peer:
@@ -78,21 +113,10 @@ class Transformers(Peer):
 
 
 class OnnxRuntime(Peer):
-    """PyTorch's export under the runtime's own dynamic quantisation, as its guide advises for a transformer."""
-
     def __init__(self, folder: Path, tuning: Tuning) -> None:
         super().__init__(folder, tuning)
-        exported, quantised = folder / "onnx" / "float32.onnx", folder / "onnx" / "int8.onnx"
-        if not quantised.exists():
-            exported.parent.mkdir(exist_ok=True)
-            example = torch.tensor([[5, 6, 1], [7, 1, 0]]), torch.tensor([[0, 5], [0, 5]])
-            axes = {"tokens": {0: "rows", 1: "length"}, "prefixes": {0: "rows", 1: "slots"}}
-            model = _NineLogits(folder).eval()
-            torch.onnx.export(model, example, str(exported), input_names=list(axes), dynamic_axes=axes, dynamo=False)
-            quantize_dynamic(exported, quantised, ["MatMul"], per_channel=True, reduce_range=True)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = tuning.threads
-        self._session = onnxruntime.InferenceSession(quantised, options, ["CPUExecutionProvider"])
+        axes = {"tokens": {0: "rows", 1: "length"}, "prefixes": {0: "rows", 1: "slots"}}
+        self._session = quantised_session(folder, _NineLogits, axes, tuning.threads)
 
     def logits(self, tokens: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
         return self._session.run(None, {"tokens": tokens, "prefixes": prefixes})[0]

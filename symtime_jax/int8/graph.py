@@ -1,6 +1,7 @@
 """An ONNX graph under construction, whose large constants go straight to a file beside it."""
 
 import functools
+import hashlib
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +26,7 @@ class Graph:
         self._weights, self._names = weights, map("v{}".format, itertools.count())
         self._proto = onnx.GraphProto(name="symtime")
         self._sizes: dict[str, str] = {}
-        self._small: dict[tuple[str, tuple[int, ...], bytes], str] = {}
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], str] = {}
         self._shape = functools.cache(self._joined_sizes)
 
     def input(self, name: str, dtype: Any, shape: Sequence[Any]) -> str:
@@ -50,14 +51,11 @@ class Graph:
     def named(self, value: Value) -> str:
         if isinstance(value, str):
             return value
-        value = np.asarray(value)
-        if value.nbytes >= _PAGE:
-            return self._stored(value)
-        key = value.dtype.str, value.shape, value.tobytes()
-        if key not in self._small:
-            self._small[key] = next(self._names)
-            self._proto.initializer.append(numpy_helper.from_array(value, self._small[key]))
-        return self._small[key]
+        value = np.asarray(value, order="C")
+        key = value.dtype.str, value.shape, hashlib.sha256(value.data).digest()
+        if key not in self._constants:
+            self._constants[key] = self._stored(value)
+        return self._constants[key]
 
     def shape(self, sizes: Sequence[Any]) -> Value:
         """Each size is a number, or a product of numbers and the inputs' variables."""
@@ -88,13 +86,17 @@ class Graph:
         return functools.reduce(functools.partial(self.add, "Mul"), values)
 
     def _stored(self, value: np.ndarray) -> str:
-        tensor = self._proto.initializer.add(name=next(self._names), data_type=onnx_type(value.dtype), dims=value.shape)
+        name = next(self._names)
+        if value.nbytes < _PAGE:
+            self._proto.initializer.append(numpy_helper.from_array(value, name))
+            return name
+        tensor = self._proto.initializer.add(name=name, data_type=onnx_type(value.dtype), dims=value.shape)
         offset = self._weights.seek(-self._weights.tell() % _PAGE, 1)
-        length = self._weights.write(np.ascontiguousarray(value).data)
+        length = self._weights.write(value.data)
         tensor.data_location = onnx.TensorProto.EXTERNAL
         for key, entry in {"location": Path(self._weights.name).name, "offset": offset, "length": length}.items():
             tensor.external_data.add(key=key, value=str(entry))
-        return str(tensor.name)
+        return name
 
 
 def _plain(size: Any) -> int | str:

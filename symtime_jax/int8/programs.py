@@ -35,7 +35,7 @@ def on_every_core(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[
 
 
 class Program:
-    """`function(params, *inputs)` in eight bits. A call takes one core, and any number of threads may call at once.
+    """`function(params, *inputs)` in eight bits. A call takes `threads` cores, and many may run at once.
 
     `identity` tells this function and these parameters from all others. `params` is entered only to export them.
     """
@@ -46,16 +46,17 @@ class Program:
         function: Callable[..., Any],
         params: contextlib.AbstractContextManager[FlatParams],
         inputs: Mapping[str, str],
+        threads: int = 1,
     ) -> None:
         self._inputs = list(inputs)
         with _folder_for(_digest(identity)) as folder:
-            if (session := _reopened(folder)) is None:
+            if (session := _reopened(folder, threads)) is None:
                 from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
 
                 logger.info("Converting the model to eight bits. This is done once.")
                 with params as opened, _storing(folder) as draft:
                     write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
-                session = _session(folder)
+                session = _session(folder, threads)
                 _remove_oldest(folder.parent)
         self._session = session
 
@@ -91,17 +92,18 @@ def _storing(folder: Path) -> Iterator[Path]:
             raise
 
 
-def _session(folder: Path) -> onnxruntime.InferenceSession:
+def _session(folder: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, _ONLY_FATAL
+    options.intra_op_num_threads, options.log_severity_level = threads, _ONLY_FATAL
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the cores are free.
     return onnxruntime.InferenceSession(folder / _GRAPH, options, ["CPUExecutionProvider"])
 
 
-def _reopened(folder: Path) -> onnxruntime.InferenceSession | None:
+def _reopened(folder: Path, threads: int) -> onnxruntime.InferenceSession | None:
     if not folder.exists():
         return None
     try:
-        session = _session(folder)
+        session = _session(folder, threads)
     except Exception:  # Damaged. The runtime's errors have no common base.
         shutil.rmtree(folder, ignore_errors=True)
         return None

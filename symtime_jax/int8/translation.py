@@ -28,7 +28,7 @@ _ELEMENTWISE = {
     "and": "And",
 }
 _CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
-_WHOLE = {"gelu", "rms_norm", "softmax_parts", "times_each"}
+_WHOLE = {"gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
 
 
 def write_graph(
@@ -93,6 +93,9 @@ class _Translation:
     def _softmax_parts(self, _: JaxprEqn, scores: Value) -> list[Value]:
         return [self._graph.add("Softmax", scores), np.array(1, np.float32)]
 
+    def _look_up(self, _: JaxprEqn, table: np.ndarray, buckets: Value) -> Value:
+        return self._graph.transpose(self._graph.add("Gather", table, buckets), [2, 0, 1])
+
     def _scan(self, equation: JaxprEqn, *inputs: Any) -> list[Value]:
         """Unrolled, since the runtime packs each layer's weights ahead of time. The layers return only their state."""
         body, shared = equation.params["jaxpr"], equation.params["num_consts"]
@@ -121,7 +124,8 @@ class _Translation:
         """Whole rows of a table, as in `table[indices]`."""
         numbers = equation.params["dimension_numbers"]
         assert numbers.start_index_map == numbers.collapsed_slice_dims == (0,)
-        return self._graph.add("Gather", table, self._graph.reshape(indices, _shape(equation.invars[1])[:-1]))
+        rows = self._graph.reshape(indices, _shape(equation.invars[1])[:-1])
+        return self._graph.add("Gather", table, rows) if isinstance(rows, str) else np.asarray(table[rows])
 
     def _reshape(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.reshape(value, _shape(equation.outvars[0]))

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -36,8 +37,7 @@ class DocumentScores:
 
 def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> DocumentScores:
     marks, counts, reliability = collections.defaultdict(list), collections.Counter[str](), Reliability()
-    for document in documents:
-        read = model.read(document.story)
+    for document, read in _read(model, documents):
         words = _words(document, read)
         counts.update(_event_counts(document, read, words), documents=1)
         for pair, before in zip(document.pairs, _befores(document, read, words), strict=False):
@@ -56,11 +56,15 @@ def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> Do
 def margins_of(model: SymTime, documents: Iterable[LabelledDocument]) -> np.ndarray:
     """The log-odds of each true relation, before any temperature."""
     found = []
-    for document in documents:
-        read = model.read(document.story)
+    for document, read in _read(model, documents):
         befores = zip(document.pairs, _befores(document, read, _words(document, read)), strict=False)
         found += [log_odds(p if pair.before else 1 - p) for pair, p in befores if p is not None]
     return np.array(found)
+
+
+def _read(model: SymTime, documents: Iterable[LabelledDocument]) -> Iterator[tuple[LabelledDocument, ReadText]]:
+    documents, ahead = itertools.tee(documents)
+    return zip(documents, model.read_each(document.story for document in ahead), strict=True)
 
 
 def _words(document: LabelledDocument, read: ReadText) -> list[int]:

@@ -135,9 +135,11 @@ class SymTime:
 
     def read(self, text: str, progress: Progress | None = None) -> ReadText:
         """One pass of a read-once model over a document, after which any of its words and pairs can be looked up."""
-        if not isinstance(self.scorer, Reader):
-            raise ModelError("This model answers questions, and reads no documents. Use one such as symtime-reader.")
-        return self.scorer.read(text, progress=progress)
+        return self._reader().read(text, progress=progress)
+
+    def read_each(self, texts: Iterable[str]) -> Iterator[ReadText]:
+        """`read` for any number of documents, in order and in bounded memory. Short ones are read side by side."""
+        return self._reader().read_each((text, ()) for text in texts)
 
     def durations(self, events: str | Event | Iterable[str | Event]) -> list[dict[str, float]]:
         """For each event, in order, the probability that it lasts each unit."""
@@ -164,6 +166,11 @@ class SymTime:
     def forget(self) -> None:
         """Drops the remembered answers."""
         self.scorer.forget()
+
+    def _reader(self) -> Reader:
+        if not isinstance(self.scorer, Reader):
+            raise ModelError("This model answers questions, and reads no documents. Use one such as symtime-reader.")
+        return self.scorer
 
 
 def _question_runners(saved: SavedModel, trained: FlatParams, dtype: str) -> Mapping[str, QuestionRunner]:

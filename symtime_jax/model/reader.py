@@ -20,7 +20,8 @@ from symtime_jax.nn.network import HEAD, ORDER_MODEL, ModelSpec, TokenRows
 from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
 from symtime_jax.nn.reader import ReaderNetwork, Words
 
-_WIDTH_STEP, _PAIR_BATCH = 128, 2048  # Each shape is compiled.
+_WIDTH_STEP, _FEW_PAIRS, _MANY_PAIRS = 128, 64, 2048  # Each shape is compiled.
+_TEXTS_AHEAD = 64  # Their windows are read side by side, so that short texts leave no core idle.
 _WINDOWS_IN_FLIGHT = 2  # A second takes up the cores that the first leaves idle between kernels.
 
 Key = int | str  # A word's number in the text, or the phrase of an event that is named apart from it.
@@ -90,7 +91,7 @@ class ReadText:
 class WindowRunner(Protocol):
     config: T5Config
 
-    def words(self, windows: Iterable[Sequence[int]]) -> Iterator[Words]:
+    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
         """For each window of tokens, in order, a row for each token."""
 
 
@@ -105,7 +106,7 @@ class EncoderRunner:
         self._variables = jax.device_put({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, t5)), HEAD: nest(head)}})
         self._read = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
 
-    def words(self, windows: Iterable[Sequence[int]]) -> Iterator[Words]:
+    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
         with ThreadPoolExecutor(_WINDOWS_IN_FLIGHT) as pool:
             yield from pool.map(self._words, windows)
 
@@ -125,40 +126,63 @@ class Reader:
         self._pairs = jax.jit(lambda heads, *pairs: network.bind(heads).compare(*pairs).probabilities())
 
     def read(self, text: str, phrases: Sequence[str] = (), progress: Progress | None = None) -> ReadText:
-        tokenized = self.encoder.tokenize(text)
-        windows, words_at = list(self.encoder.windows(tokenized.tokens, phrases)), collections.defaultdict(list)
-        for word, anchor in enumerate(tokenized.anchors):
-            words_at[anchor].append(word)
-        seen = []
-        for window, words in zip(windows, self._runner.words(each.tokens for each in windows), strict=True):
-            check_finite(words, self.spec)
-            keys = ((words_at[at] if isinstance(at, int) else [at], row) for at, row in window.places.items())
-            seen.append(Seen({key: row for its_keys, row in keys for key in its_keys}, words))
-            self.computed += 1
-            if progress:
-                progress(len(seen), len(windows))
-        return ReadText(tokenized, seen, self._compared)
+        [read] = self._read_together([(text, phrases)], progress)
+        return read
+
+    def read_each(self, texts: Iterable[tuple[str, Sequence[str]]]) -> Iterator[ReadText]:
+        """As `read`, for any number of texts with their phrases, in order and in bounded memory."""
+        stream = iter(texts)
+        while some := list(itertools.islice(stream, _TEXTS_AHEAD)):
+            yield from self._read_together(some)
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
-        return {story: list(self._scored(story, pairs)) for story, pairs in stories.items()}
+        """Two events are read alone and by the alphabet, so that no answer depends on what else is asked."""
+        asked = list(dict.fromkeys((story, _events(pair)) for story, pairs in stories.items() for pair in pairs))
+        texts = self.read_each((story, list(dict.fromkeys(events))) for story, events in asked)
+        compared = {key: read.compare(key[1]).said for key, read in zip(asked, texts, strict=True)}
+
+        def distributions(story: str, pair: Comparison) -> Distributions:
+            row = _events(pair).index(pair[0])
+            said = Probabilities(*(part[row].tolist() for part in compared[story, _events(pair)]))
+            return Distributions.of(said, pair.with_end, True, False)
+
+        return {story: [distributions(story, pair) for pair in pairs] for story, pairs in stories.items()}
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
-        return [self.read(story, [text]).durations([text])[0].tolist() for text, story, _ in events]
+        texts = self.read_each((event.story, [event.text]) for event in events)
+        return [read.durations([event.text])[0].tolist() for event, read in zip(events, texts, strict=True)]
 
     def forget(self) -> None:
         """It remembers nothing."""
 
-    def _scored(self, story: str, pairs: Sequence[Comparison]) -> Iterator[Distributions]:
-        """Two events are read alone and by the alphabet, so that no answer depends on what else is asked."""
-        read = {events: self.read(story, events) for events in {tuple(sorted({*pair[:2]})) for pair in pairs}}
-        for a, b, with_end in pairs:
-            said = read[tuple(sorted({a, b}))].compare([a, b]).said
-            yield Distributions.of(Probabilities(*(part[0].tolist() for part in said)), with_end, True, False)
+    def _read_together(
+        self, texts: Sequence[tuple[str, Sequence[str]]], progress: Progress | None = None
+    ) -> Iterator[ReadText]:
+        tokenized = [(self.encoder.tokenize(text), phrases) for text, phrases in texts]
+        cut = [(text, list(self.encoder.windows(text.tokens, phrases))) for text, phrases in tokenized]
+        outputs = self._runner.words([window.tokens for _, windows in cut for window in windows])
+        for text, windows in cut:
+            words_at, seen = collections.defaultdict(list), []
+            for word, anchor in enumerate(text.anchors):
+                words_at[anchor].append(word)
+            for window, words in zip(windows, outputs, strict=False):
+                check_finite(words, self.spec)
+                keys = ((words_at[at] if isinstance(at, int) else [at], row) for at, row in window.places.items())
+                seen.append(Seen({key: row for its_keys, row in keys for key in its_keys}, words))
+                self.computed += 1
+                if progress:
+                    progress(len(seen), len(windows))
+            yield ReadText(text, seen, self._compared)
 
     def _compared(self, words: Words, first: np.ndarray, second: np.ndarray) -> Probabilities[np.ndarray]:
         row = jax.device_put(Words(*(np.resize(part, (1, self.encoder.window, part.shape[-1])) for part in words)))
-        batches = max(1, math.ceil(len(first) / _PAIR_BATCH))
-        columns = (np.resize(side, (batches, 1, _PAIR_BATCH)) for side in (first, second))
-        about_ends = itertools.repeat(np.ones((1, _PAIR_BATCH), bool))
+        size = _FEW_PAIRS if len(first) <= _FEW_PAIRS else _MANY_PAIRS
+        batches = max(1, math.ceil(len(first) / size))
+        columns = (np.resize(side, (batches, 1, size)) for side in (first, second))
+        about_ends = itertools.repeat(np.ones((1, size), bool))
         found = [self._pairs(self._heads, row, *batch) for batch in zip(*columns, about_ends, strict=False)]
         return Probabilities(*(np.concatenate(parts)[: len(first)] for parts in zip(*found, strict=True)))
+
+
+def _events(pair: Comparison) -> tuple[str, ...]:
+    return tuple(sorted(pair[:2]))

@@ -1,8 +1,9 @@
 """The runners of `dtype="int8"`. Their programs take any shape, so texts go side by side unpacked, a row each."""
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ class Int8T5Runner:
             t5 = T5(self.config).bind({"params": nest(under(ORDER_MODEL, params))})
             return answer_logits(t5, TokenRows(tokens, prefixes), prompt, enable_dropout=False)
 
-        self._program = _program(saved, trained, name, read, tokens="rows, length", prefixes=f"rows, {self._slots}")
+        inputs = {"tokens": "rows, length", "prefixes": f"rows, {self._slots}"}
+        self._program = _program(saved, trained, name, read, inputs)
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
         answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
@@ -56,11 +58,16 @@ class Int8EncoderRunner:
         def read(params: FlatParams, tokens: Any) -> Words:
             return network.bind({"params": nest(params)}).read(TokenRows(tokens, None))
 
-        self._program = _program(saved, trained, ORDER_MODEL, read, tokens="rows, length")
+        program = functools.partial(_program, saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"})
+        self._on_one_core, self._on_all_cores = program(threads=1), program(threads=cores())
 
-    def words(self, windows: Iterable[Sequence[int]]) -> Iterator[Words]:
-        outputs = on_every_core(self._program, (_rows([window], len(window)) for window in windows))
-        return (Words(*(part[0] for part in parts)) for parts in outputs)
+    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
+        """A core to a window is fastest, but the last few would leave half of the cores idle. Those share them all."""
+        left_over = len(windows) % cores()
+        alone = len(windows) - (left_over if 2 * left_over <= cores() else 0)
+        for program, some in (self._on_one_core, windows[:alone]), (self._on_all_cores, windows[alone:]):
+            outputs = on_every_core(program, (_rows([window], len(window)) for window in some))
+            yield from (Words(*(part[0] for part in parts)) for parts in outputs)
 
 
 def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
@@ -87,7 +94,14 @@ class _Layers:
         return self._read((layer,))
 
 
-def _program(saved: SavedModel, trained: FlatParams, name: str, function: Callable[..., Any], **inputs: str) -> Program:
+def _program(
+    saved: SavedModel,
+    trained: FlatParams,
+    name: str,
+    function: Callable[..., Any],
+    inputs: Mapping[str, str],
+    threads: int = 1,
+) -> Program:
     """`function` finds the T5 of that name under `ORDER_MODEL`, beside the head."""
     architecture = saved.manifest.architecture
 
@@ -101,4 +115,4 @@ def _program(saved: SavedModel, trained: FlatParams, name: str, function: Callab
             t5 = {path: opened(path, read) for path, read in readers.items()}
             yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
 
-    return Program(f"{name} of {saved.fingerprint(trained)}", function, params(), inputs)
+    return Program(f"{name} of {saved.fingerprint(trained)}", function, params(), inputs, threads)

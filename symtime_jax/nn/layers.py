@@ -78,7 +78,7 @@ def stacked(layer: type[nn.Module], depth: int, remat: bool) -> Any:
     )
 
 
-# Compiled apart, these four keep their names in a trace, where `int8/translation.py` finds them.
+# Compiled apart, these five keep their names in a trace, where `int8/translation.py` finds them.
 @jax.jit
 def rms_norm(x: Float[Array, "*B D"], scale: Float[Array, " D"], epsilon: float) -> Float[Array, "*B D"]:
     return x * jax.lax.rsqrt(jnp.mean(jnp.square(x), axis=-1, keepdims=True) + epsilon) * scale
@@ -99,6 +99,12 @@ def softmax_parts(scores: Float[Array, "*B T"]) -> tuple[Float[Array, "*B T"], F
 @jax.jit
 def times_each(x: Float[Array, "B Q I"], matrices: Float[Array, "stack O I"]) -> list[Float[Array, "B Q O"]]:
     return jnp.split(_times_transposed(x, matrices), len(matrices), axis=-1)
+
+
+@jax.jit
+def look_up(table: Float[Array, "N H"], buckets: Int[Array, "Q T"]) -> Float[Array, "H Q T"]:
+    """A product, because a gather's gradient is a scatter: slow, and unordered on a GPU."""
+    return jnp.einsum("qkn,nh->hqk", jax.nn.one_hot(buckets, len(table)), table, precision="highest")
 
 
 class RMSNorm(nn.Module):
@@ -250,8 +256,7 @@ class PositionBias(nn.Module):
         reach, positions = architecture.max_distance, jnp.arange(length)  # All that is further shares one bucket.
         by_offset = position_buckets(np.arange(-reach, reach + 1), self.bidirectional, count, reach)
         buckets = jnp.asarray(by_offset)[jnp.clip(positions - positions[:, None], -reach, reach) + reach]
-        # A product, because a gather's gradient is a scatter: slow, and unordered on a GPU.
-        return jnp.einsum("qkn,nh->hqk", jax.nn.one_hot(buckets, count), table, precision="highest")[None]
+        return look_up(table, buckets)[None]
 
 
 class Visibility(NamedTuple):
@@ -265,7 +270,7 @@ class Visibility(NamedTuple):
 
 
 def masked(bias: Array | float, visible: Bool[Array, "B Q T"]) -> Float[Array, "B #H Q T"]:
-    return jnp.where(visible[:, None], bias, _MASKED)
+    return bias + jnp.where(visible[:, None], 0.0, _MASKED)
 
 
 class Attention(nn.Module):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
 import jax.numpy as jnp
+import numpy as np
 
 from symtime_jax.core.errors import require
 from symtime_jax.nn.config import T5Config
@@ -164,7 +165,7 @@ class T5(nn.Module):
         encoder_segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
         matrix = self.embedding if architecture.tied_embeddings else self.unembedding
         if output_ids is not None:
-            matrix = matrix[jnp.array(output_ids)]
+            matrix = jnp.take(matrix, np.array(output_ids), axis=0, mode="clip")  # The export keeps only these rows.
         with self.config.precision():
             x = self.decoder(self._embed(decoder_input_tokens), segments, encoded, encoder_segments, not enable_dropout)
             logits = jnp.einsum("bsd,vd->bsv", x, matrix.astype(x.dtype), preferred_element_type=jnp.float32)

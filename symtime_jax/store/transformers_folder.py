@@ -40,6 +40,8 @@ class _Note:
 def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
     """Adapters are merged into the weights."""
     manifest = saved.manifest
+    if manifest.spec.reads_once:
+        raise ModelError("transformers has no place for a read-once model's heads. Use the format `symtime`.")
     with new_folder(as_path(destination), (CONFIG,)) as draft:
         trained = saved.trained_params()
         note = {

@@ -6,11 +6,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 
 from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime, build_timeline
 from symtime_jax.int8 import programs, translation
-from symtime_jax.model import predictor
+from symtime_jax.model import predictor, tuned
 from symtime_jax.model.tuned import like_lengths
 from symtime_jax.nn import config
 from symtime_jax.nn.config import SIZES, choose_answering_dtype
@@ -51,6 +52,22 @@ def test_so_does_a_reader_over_several_windows(tiny_reader):
     rounded, exact = (SymTime.load(tiny_reader, dtype=dtype).read(STORY * 12) for dtype in ("int8", "float32"))
     np.testing.assert_allclose(rounded.statuses(), exact.statuses(), atol=0.05)
     np.testing.assert_allclose(rounded.compare([1, 6]).said.order, exact.compare([1, 6]).said.order, atol=0.05)
+
+
+@pytest.mark.parametrize("cores", [1, 2, 8])
+def test_a_reader_gives_the_same_numbers_however_its_windows_share_the_cores(tiny_reader, monkeypatch, cores):
+    texts = [STORY * times for times in (1, 12, 40)]
+    expected = [read.statuses() for read in SymTime.load(tiny_reader, dtype="int8").read_each(texts)]
+    monkeypatch.setattr(tuned, "cores", lambda: cores)
+    reader = SymTime.load(tiny_reader, dtype="int8")
+    for text, statuses in zip(texts, expected, strict=True):
+        np.testing.assert_array_equal(reader.read(text).statuses(), statuses)
+
+
+def test_the_cache_holds_one_table_of_the_vocabulary(tiny_run, cache):
+    SymTime.load(tiny_run, dtype="int8")
+    [graph], vocabulary = cache.glob("*/graph.onnx"), SavedModel.open(tiny_run).manifest.architecture.vocabulary_size
+    assert sum(vocabulary in each.dims for each in onnx.load(graph).graph.initializer) == 1
 
 
 def test_an_answer_depends_neither_on_its_batch_nor_on_other_threads(tiny_run):

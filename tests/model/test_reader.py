@@ -55,6 +55,29 @@ def test_it_answers_hypotheses_whatever_else_is_asked(reader):
     assert sum(end.duration.values()) == pytest.approx(1)
 
 
+def test_many_texts_are_read_as_each_would_be_alone(reader):
+    rng = random.Random(0)
+    texts = [" ".join([STORY] * rng.choice([0, 1, 1, 2, 14])) for _ in range(70)]
+    alone = {text: reader.read(text).statuses() for text in set(texts)}
+    for text, read in zip(texts, reader.read_each(texts), strict=True):
+        np.testing.assert_array_equal(read.statuses(), alone[text])
+
+
+def test_an_endless_stream_of_texts_is_read_only_as_far_as_it_is_used(reader):
+    assert len(next(reader.read_each(itertools.repeat(STORY))).text.words) == 12
+
+
+def test_an_event_is_as_likely_before_itself_as_after(reader):
+    [answer] = reader.predict(STORY, "Mia slept starts before Mia slept")
+    assert answer.probability == pytest.approx(0.5)
+
+
+def test_an_export_for_transformers_is_refused_and_leaves_nothing(symtime, tiny_reader, tmp_path):
+    outcome = symtime("export", tiny_reader, "--format", "transformers", "--output", tmp_path / "out")
+    assert "no place for a read-once model's heads" in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_question_model_reads_no_document(tiny_run):
     with pytest.raises(ModelError, match="symtime-reader"):
         SymTime.load(tiny_run).read(STORY)
