@@ -43,6 +43,7 @@ class Constraints:
         ends: The same for its end.
         limited_by: The first words that bound its start at all.
         links: Those that were kept.
+        links_of: The same, by each of their two events.
         bounds: Those of the events that any date or measured offset reaches.
     """
 
@@ -58,6 +59,7 @@ class Constraints:
         self.ends: dict[int, Dated] = {}
         self.limited_by: dict[int, Said] = {}
         self.links: list[Linked] = []
+        self.links_of: dict[int, list[Linked]] = collections.defaultdict(list)
         self.conflicts: list[Conflict] = []
         for rank in Rank:
             for date in (each for each in account.dates if each.said.rank == rank):
@@ -66,6 +68,8 @@ class Constraints:
             for link in (each for each in reversed(account.links) if each.said.rank == rank):
                 if self._add(link.anchor, link.event, link.low, link.high, link.said):
                     self.links.append(link)
+                    self.links_of[link.anchor].append(link)
+                    self.links_of[link.event].append(link)
         self._derive_dates()
         self.bounds = self._bounds()
 
@@ -135,14 +139,10 @@ class Constraints:
             self.conflicts += [] if conflict in self.conflicts[-2:] else [conflict]
 
     def _derive_dates(self) -> None:
-        by_event = collections.defaultdict(list)
-        for link in self.links:
-            by_event[link.anchor].append(link)
-            by_event[link.event].append(link)
         waiting = collections.deque(self.dates)
         while waiting:
             known = self.dates[waiting.popleft()]
-            for link in by_event[known.event]:
+            for link in self.links_of[known.event]:
                 other = link.event if known.event == link.anchor else link.anchor
                 own = self.dates.get(other)
                 if (moment := _across(link, known)) is None or (own and not (link.offset and link.offset.hour)):

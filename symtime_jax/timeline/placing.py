@@ -1,6 +1,5 @@
 """From an account to a timeline: each event's place, its end, its bounds on the calendar, and the reason."""
 
-import collections
 import dataclasses
 import itertools
 import math
@@ -13,7 +12,7 @@ from symtime_jax.core.dates import HOUR, MINUTE, UNDATED, Grain, Moment, bound_v
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.model.ordering import CERTAIN
-from symtime_jax.timeline.account import Account, Linked, Rank
+from symtime_jax.timeline.account import Account, Rank
 from symtime_jax.timeline.bars import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEvent
 from symtime_jax.timeline.constraints import Bounds, Constraints
 from symtime_jax.timeline.evidence import StoryEvidence
@@ -36,10 +35,7 @@ class _Placing:
         self._fit = Fit(count, account.guesses, self._stated.links, self._stated.bounds)
         pairs, firsts = np.unique(account.guesses.pairs @ [count, 1], return_index=True)
         self._rows = sparse.csr_array((firsts + 1, np.divmod(pairs, count)), (count, count))
-        self._links: dict[int, list[Linked]] = collections.defaultdict(list)
-        for link in self._stated.links:
-            self._links[link.anchor].append(link)
-            self._links[link.event].append(link)
+        self._ends = list(map(self._end, range(count)))
 
     def timeline(self) -> Timeline:
         account, order = self._account, self._fit.order
@@ -64,7 +60,7 @@ class _Placing:
         return Timeline(account.story, tuple(placed), *remarks, tuple(account.corrections), tuple(account.dropped))
 
     def _with_stated_length(self, number: int) -> TimelineEvent:
-        event, start, end = self._account.events[number], self._stated.dates.get(number), self._end(number)
+        event, start, end = self._account.events[number], self._stated.dates.get(number), self._ends[number]
         hours = self._account.events[number].hours
         if hours is None and start and end and start.moment.frame is end.frame:
             hours = max(end.start - start.moment.start, 0) / HOUR
@@ -75,7 +71,9 @@ class _Placing:
     def _end(self, number: int) -> Moment | None:
         """As stated, or by end = start + duration."""
         start, hours = self._stated.dates.get(number), self._account.events[number].hours
-        twins = (link.anchor + link.event - number for link in self._links[number] if link.low == link.high == 0)
+        twins = (
+            link.anchor + link.event - number for link in self._stated.links_of[number] if link.low == link.high == 0
+        )
         if stated := next(filter(None, map(self._stated.ends.get, (number, *twins))), None):
             return stated.moment
         if start is None or hours is None or hours < start.moment.grain.hours:
@@ -89,7 +87,7 @@ class _Placing:
         evidence = StoryEvidence(len(order), dict.fromkeys(itertools.pairwise(order), CERTAIN))
         evidence.durations = {n: UNITS.index(event.duration) for n, event in enumerate(events) if event.duration}
         for place, number in enumerate(order):
-            row, end = slice(*self._rows.indptr[number : number + 2]), self._end(number)
+            row, end = slice(*self._rows.indptr[number : number + 2]), self._ends[number]
             guessed = dict(zip(self._rows.indices[row].tolist(), (self._rows.data[row] - 1).tolist(), strict=True))
             if place + 1 < len(order) and (next_row := guessed.get(order[place + 1])) is not None:
                 evidence.distances[frozenset(order[place : place + 2])] = int(self._account.guesses.distances[next_row])
@@ -111,7 +109,7 @@ class _Placing:
             first, last = end.bounds(self._stated.zone)
             if bounds.high < first or bounds.low > last:
                 return bounds.low > last
-        for link in (link for link in self._links[number] if later in (link.anchor, link.event)):
+        for link in (link for link in self._stated.links_of[number] if later in (link.anchor, link.event)):
             if hours is not None and link.offset and link.offset.shift:
                 return hours <= abs(link.offset.shift)
             if link.is_over is not None or not link.high:
@@ -134,7 +132,7 @@ class _Placing:
             yield number, (_value(low, False, frame), _value(high, True, frame))
 
     def _reason(self, number: int, confidence: float, after: Sequence[str]) -> tuple[str, str]:
-        date, links = self._stated.dates.get(number), self._links[number]
+        date, links = self._stated.dates.get(number), self._stated.links_of[number]
         if ordered := [link.said for link in links if link.said.rank == Rank.USER and not date]:
             return CORRECTED, str(ordered[0])
         if date and date.chain:
