@@ -24,7 +24,7 @@ from symtime_jax.datasets.documents import parse_document
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
 from symtime_jax.model.marking import DocumentScores, score_documents
-from symtime_jax.model.reader import Reader
+from symtime_jax.model.reader import WIDTH_STEP, Reader
 from symtime_jax.model.windows import DocumentEncoder
 from symtime_jax.nn.config import T5Config, has_bfloat16_instructions, vector_instructions
 from symtime_jax.nn.network import HEAD
@@ -34,7 +34,6 @@ from symtime_jax.store.models import VOCABULARY, SavedModel
 from symtime_jax.store.pretrained import load_t5, save_t5
 
 EXACT = "symtime, float32"
-_WIDTH_STEP = 128  # The heads are compiled for each width.
 
 Encode = Callable[[np.ndarray], np.ndarray]  # From rows of tokens to the encoder's states.
 
@@ -95,7 +94,7 @@ class PeerRunner:
 
     def _words(self, window: Sequence[int]) -> Words:
         [states] = self._encode(np.array([window]))
-        return jax.device_get(self._heads(np.pad(states, [(0, -len(window) % _WIDTH_STEP), (0, 0)])))
+        return jax.device_get(self._heads(np.pad(states, [(0, -len(window) % WIDTH_STEP), (0, 0)])))
 
 
 def tuned_peers(saved: SavedModel, folder: Path, sample: Sequence[Sequence[int]]) -> dict[str, PeerRunner]:

@@ -35,9 +35,10 @@ def on_every_core(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[
 
 
 class Program:
-    """`function(params, *inputs)` in eight bits. A call takes `threads` cores, and many may run at once.
+    """`function(params, *inputs)` in eight bits. A call takes one core, and many may run at once.
 
     `identity` tells this function and these parameters from all others. `params` is entered only to export them.
+    With `may_spread` it is opened a second time, for calls that take every core.
     """
 
     def __init__(
@@ -46,22 +47,24 @@ class Program:
         function: Callable[..., Any],
         params: contextlib.AbstractContextManager[FlatParams],
         inputs: Mapping[str, str],
-        threads: int = 1,
+        may_spread: bool = False,
     ) -> None:
         self._inputs = list(inputs)
         with _folder_for(_digest(identity)) as folder:
-            if (session := _reopened(folder, threads)) is None:
+            if (session := _reopened(folder)) is None:
                 from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
 
                 logger.info("Converting the model to eight bits. This is done once.")
                 with params as opened, _storing(folder) as draft:
                     write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
-                session = _session(folder, threads)
+                session = _session(folder)
                 _remove_oldest(folder.parent)
-        self._session = session
+            self._on_one_core = session
+            self._on_all_cores = _session(folder, cores()) if may_spread and cores() > 1 else session
 
-    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
+    def __call__(self, *inputs: np.ndarray, spread: bool = False) -> list[np.ndarray]:
+        session = self._on_all_cores if spread else self._on_one_core
+        return list(session.run(None, dict(zip(self._inputs, inputs, strict=True))))
 
 
 @contextlib.contextmanager
@@ -92,18 +95,18 @@ def _storing(folder: Path) -> Iterator[Path]:
             raise
 
 
-def _session(folder: Path, threads: int) -> onnxruntime.InferenceSession:
+def _session(folder: Path, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, _ONLY_FATAL
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the cores are free.
     return onnxruntime.InferenceSession(folder / _GRAPH, options, ["CPUExecutionProvider"])
 
 
-def _reopened(folder: Path, threads: int) -> onnxruntime.InferenceSession | None:
+def _reopened(folder: Path) -> onnxruntime.InferenceSession | None:
     if not folder.exists():
         return None
     try:
-        session = _session(folder, threads)
+        session = _session(folder)
     except Exception:  # Damaged. The runtime's errors have no common base.
         shutil.rmtree(folder, ignore_errors=True)
         return None

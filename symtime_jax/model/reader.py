@@ -20,7 +20,7 @@ from symtime_jax.nn.network import HEAD, ORDER_MODEL, ModelSpec, TokenRows
 from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
 from symtime_jax.nn.reader import ReaderNetwork, Words
 
-_WIDTH_STEP, _FEW_PAIRS, _MANY_PAIRS = 128, 64, 2048  # Each shape is compiled.
+WIDTH_STEP, _FEW_PAIRS, _MANY_PAIRS = 128, 64, 2048  # Each shape is compiled.
 _TEXTS_AHEAD = 64  # Their windows are read side by side, so that short texts leave no core idle.
 _WINDOWS_IN_FLIGHT = 2  # A second takes up the cores that the first leaves idle between kernels.
 
@@ -111,7 +111,7 @@ class EncoderRunner:
             yield from pool.map(self._words, windows)
 
     def _words(self, window: Sequence[int]) -> Words:
-        tokens = np.zeros((1, math.ceil(len(window) / _WIDTH_STEP) * _WIDTH_STEP), np.int32)
+        tokens = np.zeros((1, math.ceil(len(window) / WIDTH_STEP) * WIDTH_STEP), np.int32)
         tokens[0, : len(window)] = window
         return Words(*(part[0] for part in jax.device_get(self._read(self._variables, TokenRows(tokens, None)))))
 

@@ -58,14 +58,14 @@ class Int8EncoderRunner:
         def read(params: FlatParams, tokens: Any) -> Words:
             return network.bind({"params": nest(params)}).read(TokenRows(tokens, None))
 
-        program = functools.partial(_program, saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"})
-        self._on_one_core, self._on_all_cores = program(threads=1), program(threads=cores())
+        self._program = _program(saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"}, may_spread=True)
 
     def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
         """A core to a window is fastest, but the last few would leave half of the cores idle. Those share them all."""
         left_over = len(windows) % cores()
         alone = len(windows) - (left_over if 2 * left_over <= cores() else 0)
-        for program, some in (self._on_one_core, windows[:alone]), (self._on_all_cores, windows[alone:]):
+        for spread, some in (False, windows[:alone]), (True, windows[alone:]):
+            program = functools.partial(self._program, spread=spread)
             outputs = on_every_core(program, (_rows([window], len(window)) for window in some))
             yield from (Words(*(part[0] for part in parts)) for parts in outputs)
 
@@ -100,7 +100,7 @@ def _program(
     name: str,
     function: Callable[..., Any],
     inputs: Mapping[str, str],
-    threads: int = 1,
+    may_spread: bool = False,
 ) -> Program:
     """`function` finds the T5 of that name under `ORDER_MODEL`, beside the head."""
     architecture = saved.manifest.architecture
@@ -115,4 +115,4 @@ def _program(
             t5 = {path: opened(path, read) for path, read in readers.items()}
             yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
 
-    return Program(f"{name} of {saved.fingerprint(trained)}", function, params(), inputs, threads)
+    return Program(f"{name} of {saved.fingerprint(trained)}", function, params(), inputs, may_spread)
