@@ -39,7 +39,8 @@ _BATCHES_IN_FLIGHT = 2
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 _RULE_BATCH = 512
 SHORTCUTS = ("none", "mirror", "all")
-SURE = 1.0  # In calibrated log-odds. docs/performance.md has what it costs on the dev set that it comes from.
+# In calibrated log-odds, of a start and of an end. docs/performance.md has the dev set that they come from.
+SURE, CLOSE = 1.0, 0.375
 
 _StoryPair = tuple[str, Comparison]
 
@@ -147,7 +148,8 @@ class QuestionScorer:
 
     With `both_ways` it asks about every two starts from either side, so that its answers agree with each other.
     With `shortcuts` it asks about the starts first, and leaves out what a sure answer makes needless: under `mirror`
-    the other side, and under `all` also whatever else is asked about an event that starts later.
+    the other side, and under `all` also whatever else is asked about an event that starts later. An end that
+    turns out to be a close call gets the other side after all, since it rests on how likely the start is.
     """
 
     def __init__(
@@ -164,7 +166,7 @@ class QuestionScorer:
 
         self.spec, self.computed = encoder.spec, 0
         self._encoder, self._runners, self._both_ways, self._shortcuts = encoder, runners, both_ways, shortcuts
-        self._sure = SURE * temperature
+        self._sure, self._close = SURE * temperature, np.exp(CLOSE * temperature)
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
         network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
@@ -172,8 +174,15 @@ class QuestionScorer:
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
         pairs = [(story, pair) for story, its_pairs in stories.items() for pair in its_pairs]
-        found = self._distributions(pairs)
-        return {story: list(itertools.islice(found, len(its_pairs))) for story, its_pairs in stories.items()}
+        found = list(self._distributions(pairs, self._shortcuts))
+        if self._both_ways and self._shortcuts != "none":
+            close = [n for n, (_, end, *_) in enumerate(found) if end and max(end) < self._close * min(end)]
+            for n, again in zip(close, self._distributions([pairs[n] for n in close], "none"), strict=True):
+                start = found[n].start
+                assert start is not None
+                found[n] = again.starting(start)  # The start stays what it is when asked alone.
+        in_order = iter(found)
+        return {story: list(itertools.islice(in_order, len(its_pairs))) for story, its_pairs in stories.items()}
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
         questions = [self._encoder.duration_question(story, text, verb_index) for text, story, verb_index in events]
@@ -184,12 +193,12 @@ class QuestionScorer:
         with self._lock:
             self._memory.clear()
 
-    def _distributions(self, pairs: Sequence[_StoryPair]) -> Iterator[Distributions]:
+    def _distributions(self, pairs: Sequence[_StoryPair], shortcuts: str) -> Iterator[Distributions]:
         asked = list(itertools.starmap(self._encoder.questions, pairs))
         starts = list(itertools.starmap(self._encoder.start_questions, pairs))
         mirrors = starts if self._both_ways else []
-        answers = {} if self._shortcuts == "none" else self._one_side(mirrors)
-        if self._shortcuts == "all":
+        answers = {} if shortcuts == "none" else self._one_side(mirrors)
+        if shortcuts == "all":
             answers = answers or self._answers(each.order for each in asked if each.order)
             asked = [self._still_needed(each, forth, answers) for each, (forth, _) in zip(asked, starts, strict=True)]
         answers |= self._answers(q for q in itertools.chain(*asked, *mirrors) if q and q not in answers)

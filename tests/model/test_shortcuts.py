@@ -56,6 +56,20 @@ def test_only_a_doubtful_pair_is_asked_from_both_sides_and_answers_still_agree(a
     assert [each.probability for each in alone.values()] == pytest.approx([short[p].probability for p in backwards])
 
 
+def test_an_end_that_is_a_close_call_is_asked_from_both_sides_and_stays_under_its_start(ask, monkeypatch):
+    (short, computed), (whole, _) = ask("probabilistic", "mirror", "ends"), ask("probabilistic", "none", "ends")
+    starts, _ = ask("probabilistic", "mirror", "starts")
+    band = 1 / (1 + np.exp(-scorer.CLOSE))
+    monkeypatch.setattr(scorer, "CLOSE", 0)
+    first, fewer = ask("probabilistic", "mirror", "ends")
+    close = [pair for pair in PAIRS if first[pair].confidence < band]
+    assert fewer < computed <= fewer + len(close)
+    for pair in PAIRS:
+        expected = min(whole[pair].probability, starts[pair].probability) if pair in close else first[pair].probability
+        assert short[pair].probability == pytest.approx(expected)
+        assert short[pair].starts_before == pytest.approx(starts[pair].probability)
+
+
 @pytest.mark.parametrize("both_ways", [True, False])
 @pytest.mark.parametrize("rule", RULES)
 def test_skipping_what_follows_a_later_start_changes_no_answer(ask, rule, both_ways):
