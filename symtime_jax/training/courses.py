@@ -29,6 +29,8 @@ from symtime_jax.training.temperature import calibrate_run, fit_temperature, sto
 logger = logging.getLogger(__name__)
 
 _WINDOWS_PACKED_TOGETHER = 96
+# Each row count is compiled. On an accelerator that takes as long as hundreds of steps, and a few empty rows little.
+_ACCELERATOR_ROWS = 8
 
 
 class Course(Protocol):
@@ -47,11 +49,16 @@ class Course(Protocol):
         """What stores the temperature in the run's folder. It is called once the stepper's memory is free."""
 
 
+def row_multiple() -> int:
+    """What a batch of questions has a multiple of."""
+    return LocalDevices().count * (1 if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS)
+
+
 class QuestionCourse:
     def __init__(self, config: TrainConfig, sources: Sequence[OpenSource], vocabulary: Path) -> None:
         encoder = QuestionEncoder(config.model, vocabulary)
         self._config, self._mixture = config, load_mixture(sources, encoder, config.seed)
-        self._as_batch = functools.partial(make_batch, encoder=encoder, devices=LocalDevices().count)
+        self._as_batch = functools.partial(make_batch, encoder=encoder, devices=row_multiple())
         self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
 
     def batches(self, first_step: int) -> Iterator[Batch]:

@@ -44,7 +44,8 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
 
     def __init__(self, network: nn.Module, frozen: FlatParams, config: RunConfig) -> None:
         self.devices = LocalDevices()
-        self._network, self._seed = network, config.seed
+        self._network = network
+        self._key = self.devices.replicate(jax.random.key(config.seed))  # An argument, so that seeds share a program.
         self._frozen = self.devices.replicate(frozen)
         self._optimizer = config.optimizer().transformation()
         self._train = jax.jit(self._update, donate_argnums=0, out_shardings=self.devices.replicated)
@@ -57,7 +58,7 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
         self, state: TrainState, inputs: BatchInputs, labels: BatchLabels, step: int
     ) -> tuple[TrainState, dict[str, Array]]:
         """One update, which consumes `state`. Dropout depends on the seed and the step alone."""
-        return self._train(state, self._frozen, self._split_rows(inputs), labels, step)
+        return self._train(state, self._frozen, self._split_rows(inputs), labels, self._key, step)
 
     def evaluate(self, params: FlatParams, inputs: BatchInputs, labels: BatchLabels) -> tuple[Any, Any]:
         """The network's outputs, and each example's losses."""
@@ -77,9 +78,9 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
         """The number to lower, and others to log."""
 
     def _update(
-        self, state: TrainState, frozen: FlatParams, inputs: BatchInputs, labels: BatchLabels, step: Array
+        self, state: TrainState, frozen: FlatParams, inputs: BatchInputs, labels: BatchLabels, key: Array, step: Array
     ) -> tuple[TrainState, dict[str, Array]]:
-        key = jax.random.fold_in(jax.random.key(self._seed), step)
+        key = jax.random.fold_in(key, step)
 
         def loss_of(params: FlatParams) -> tuple[Array, dict[str, Array]]:
             return self._objective(self._forward(params, frozen, inputs, labels, key)[1], labels)
