@@ -92,6 +92,9 @@ SYSTEMS = {
         System("patterntime", "PatternTime", _FLAN_T5, {"PATTERNTIME": PRETRAIN_PATTERNTIME}),
         System("symtime", "SymTime", _FLAN_T5, _BOTH_PRETRAININGS),
         System("symtime_zero_shot", "SymTime-ZeroShot", _FLAN_T5, _BOTH_PRETRAININGS),
+        System("implicit_direct", "Implicit labels, direct", _FLAN_T5),
+        System("implicit_rule", "Implicit labels, the rule", _FLAN_T5),
+        System("implicit_zero_shot", "Implicit labels, zero-shot", _FLAN_T5),
     )
 }
 

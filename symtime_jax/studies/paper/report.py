@@ -26,6 +26,9 @@ _NOTES = (
 _ABLATIONS = (
     ("The rule", "base_lm_rule", "base_lm"),
     ("The rule", "symtime", "patterntime"),
+    ("The rule", "implicit_rule", "implicit_direct"),
+    ("Implicit labels", "implicit_direct", "base_lm"),
+    ("Implicit labels", "implicit_rule", "base_lm_rule"),
     ("Distant supervision", "patterntime", "base_lm"),
     ("Distant supervision", "symtime", "base_lm_rule"),
 )
@@ -53,7 +56,7 @@ def score_tables(rows: Sequence[RowResult]) -> Iterator[Table]:
         header = ["System", "Seeds", "Dev", "All", "Published", *map(str.title, parts), "Calibration error"]
         yield Table(setting.title, header, [_cells(row, parts) for row in members])
     if ablations := list(_ablations(rows)):
-        yield Table("Ablations", ["Added", "Setting", "With", "Without", "Gain"], ablations)
+        yield Table("Ablations", ["Added", "Setting", "With", "Without", "Gain", "Gain on ends"], ablations)
 
 
 def _cells(row: RowResult, parts: Sequence[str]) -> list[str]:
@@ -78,8 +81,12 @@ def _ablations(rows: Sequence[RowResult]) -> Iterator[list[str]]:
             and other.records in (None, ours.records)
         )
         if [ours.system, other.system] == systems and is_like_for_like:
-            gain = "{:+.1f} ({:+.1f} to {:+.1f})".format(*richer.accuracy(less=plainer))
-            yield [added, SETTINGS[ours.setting].title, label_of(richer), label_of(plainer), gain]
+            gains = _gain(richer, plainer), _gain(richer.of_ends(), plainer.of_ends())
+            yield [added, SETTINGS[ours.setting].title, label_of(richer), label_of(plainer), *gains]
+
+
+def _gain(richer: RowResult | None, plainer: RowResult | None) -> str:
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*richer.accuracy(less=plainer)) if richer and plainer else NOTHING
 
 
 def _provenance(rows: Sequence[RowResult]) -> Table:

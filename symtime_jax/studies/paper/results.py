@@ -12,7 +12,7 @@ from symtime_jax.core.files import read_stored, write_stored
 from symtime_jax.core.metrics import Bootstrap, Scores
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 does not count the ends apart.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Result:
         scores: On the test set.
         right: How many answers were right in each story, or MATRES document, in the test set's order.
         asked: How many were asked there.
+        right_ends, asked_ends: The same for the hypotheses about ends.
     """
 
     system: str
@@ -48,6 +49,8 @@ class Result:
     scores: Scores
     right: list[int]
     asked: list[int]
+    right_ends: list[int] = dataclasses.field(default_factory=list)
+    asked_ends: list[int] = dataclasses.field(default_factory=list)
 
     def __post_init__(self) -> None:
         is_known = self.setting in SETTINGS and self.system in SETTINGS[self.setting].systems
@@ -80,6 +83,12 @@ class RowResult:
         right, asked = self._right() - (less._right() if less else 0), np.array(self.first.asked)
         low, high = Bootstrap(np.arange(len(asked)), seed=0).interval(right, asked)
         return 100 * float(right.sum() / asked.sum()), 100 * low, 100 * high
+
+    def of_ends(self) -> "RowResult | None":
+        """The same row, as if only its ends had been asked."""
+        if not all(any(result.asked_ends) for result in self.seeds):
+            return None
+        return RowResult(tuple(dataclasses.replace(r, right=r.right_ends, asked=r.asked_ends) for r in self.seeds))
 
     def _right(self) -> np.ndarray:
         return np.mean([result.right for result in self.seeds], axis=0)

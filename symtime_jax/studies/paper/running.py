@@ -116,7 +116,8 @@ def _measure(plan: Plan, job: Job, test_set: Sequence[TestItem]) -> Result:
     outcomes = list(_answer(Path(stage.config.model_dir), test_set))
     by_text = collections.defaultdict(list)
     for item, outcome in zip(test_set, outcomes, strict=True):
-        by_text[item.text].append(outcome.is_right)
+        by_text[item.text].append(outcome)
+    ends = [[each for each in its if each.query.hypothesis.is_about_end] for its in by_text.values()]
     changes = [f"--distant-examples={examples}"] if stage.is_distant and examples != DISTANT_EXAMPLES else []
     return Result(
         system=job.row.system.name,
@@ -130,8 +131,10 @@ def _measure(plan: Plan, job: Job, test_set: Sequence[TestItem]) -> Result:
         hardware=ending.hardware,
         dev_accuracy=ending.dev_accuracy,
         scores=score(outcomes),
-        right=[sum(marks) for marks in by_text.values()],
-        asked=[len(marks) for marks in by_text.values()],
+        right=[sum(each.is_right for each in its) for its in by_text.values()],
+        asked=list(map(len, by_text.values())),
+        right_ends=[sum(each.is_right for each in its) for its in ends],
+        asked_ends=list(map(len, ends)),
     )
 
 

@@ -41,7 +41,15 @@ def test_an_ablation_is_paired_story_by_story_and_compares_like_with_like(right)
     others = [result("base_lm", right, base_model="t5-small"), result("base_lm", right, changes=["--gin.LORA_RANK=0"])]
     scores, ablations = score_tables(by_row([result("base_lm_rule", right + 1), result("base_lm", right), *others]))
     assert [row[scores.header.index("Published")] for row in scores.rows] == ["71.2†"] * 3 + ["–"]
-    assert [row[-1] for row in ablations.rows] == ["+10.0 (+10.0 to +10.0)"]
+    assert [row[-2:] for row in ablations.rows] == [["+10.0 (+10.0 to +10.0)", "–"]]
+
+
+def test_the_rules_gain_on_ends_is_counted_over_the_ends_alone(right):
+    def with_ends(system, more):
+        return result(system, right + more, right_ends=list(right // 3 + more), asked_ends=[4] * STORIES)
+
+    _, ablations = score_tables(by_row([with_ends("implicit_rule", 1), with_ends("implicit_direct", 0)]))
+    assert [row[-2:] for row in ablations.rows] == [["+10.0 (+10.0 to +10.0)", "+25.0 (+25.0 to +25.0)"]]
 
 
 def test_the_plot_sets_each_row_beside_its_published_figure(right):

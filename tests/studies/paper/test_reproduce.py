@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shlex
 import shutil
@@ -43,8 +44,24 @@ def test_every_system_runs_and_is_reported(reproduce, tiny_base, tiny_encoder, r
     }
     tables = (tmp_path / "paper/tables.md").read_text(encoding="utf-8")
     assert all(f"| {system.title}, " in tables and system.title in second.out for system in SYSTEMS.values())
-    assert (tables.count("| The rule |"), tables.count("| Distant supervision |")) == (2, 2)
+    assert (tables.count("| The rule |"), tables.count("| Distant supervision |")) == (3, 2)
+    assert 0 < sum(results["symtime"].asked_ends) < 12
+    assert (
+        100 * sum(results["symtime"].right_ends) / sum(results["symtime"].asked_ends) == results["symtime"].scores.end
+    )
     assert (tmp_path / "paper/accuracy.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_rules_trial_differs_in_the_rule_alone(tmp_path):
+    direct, rule = (job.stage.config for job in plan(tmp_path, ["implicit_direct", "implicit_rule"]).jobs)
+    assert (direct.model.rule, rule.model.rule) == ("direct", "probabilistic")
+    spec = dataclasses.replace(direct.model, rule="probabilistic")
+    assert dataclasses.replace(direct, model=spec, model_dir=rule.model_dir) == rule
+
+
+def test_the_implicit_zero_shot_row_reads_nothing_of_tracie(tmp_path):
+    [job] = plan(tmp_path, ["implicit_zero_shot"]).jobs
+    assert {source.path.partition(":")[0] for source in job.stage.config.sources} == {"implicit"}
 
 
 def test_zero_shot_is_the_two_pretrainings_untouched(symtime, tiny_base, records, toy_data, tmp_path):
