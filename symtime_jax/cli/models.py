@@ -1,9 +1,10 @@
-"""`symtime train`, `symtime calibrate`, `symtime export` and `symtime import`."""
+"""`symtime train`, `symtime teach`, `symtime calibrate`, `symtime export` and `symtime import`."""
 
 import dataclasses
 import enum
 import json
 import logging
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,7 +19,7 @@ from symtime_jax.core.examples import OrderExample
 from symtime_jax.core.files import check_is_new
 from symtime_jax.core.paths import absolute, as_path
 from symtime_jax.datasets.documents import holds_documents, parse_document
-from symtime_jax.datasets.fields import parse_labelled_query
+from symtime_jax.datasets.fields import parse_event, parse_labelled_query, record_of
 from symtime_jax.datasets.rows import CheckedFile
 
 if TYPE_CHECKING:
@@ -74,6 +75,30 @@ def train_with_progress(
 
         run: Callable[..., Any] = trainer.train if isinstance(config, TrainConfig) else train_encoder
         return run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
+
+
+def teach(
+    files: Annotated[list[str], typer.Argument(help="Rows with a `story` and an `event`. They need no labels.")],
+    model: options.Model = "symtime-large",
+    least_confidence: Annotated[float, typer.Option(min=0.5, max=1, help="Leave out less sure answers.")] = 0.6,
+    skip_invalid: options.SkipInvalid = False,
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Print a model's answers about each event and each sentence of its story, for a smaller model to train on."""
+    from symtime_jax.model.teaching import queries_about, taught_examples
+
+    chosen, events = options.ChosenModel(model, dtype), []
+    encoder = chosen.encoder()
+    for name in files:
+        with options.opened(name, data_dir) as file:
+            rows = CheckedFile(file, parse_event, skip_invalid)
+            rows.check(lambda event: list(map(encoder.check, queries_about(event))))
+            events += [event for _, event in rows]
+    with progress_bar(not sys.stdout.isatty()) as bar:
+        tracked = bar.track(dict.fromkeys(events), description="Answering")
+        for example in taught_examples(chosen.load(), tracked, least_confidence):
+            print(json.dumps({name: value for name, value in record_of(example).items() if value}))
 
 
 def calibrate(

@@ -13,6 +13,7 @@ from symtime_jax.core.examples import (
     PARAGRAPH,
     DurationExample,
     EntailmentExample,
+    Event,
     Example,
     OrderExample,
     ParagraphExample,
@@ -108,6 +109,12 @@ def parse_duration(row: Mapping[str, Any]) -> DurationExample:
     if not isinstance(example := parse_example(row), DurationExample):
         raise InputError("this row is not a duration. Give an `event` and its `unit`, or a UDS-Time record.")
     return example
+
+
+def parse_event(row: Mapping[str, Any]) -> Event:
+    """An `event` and its `story`."""
+    fields = _Fields(row)
+    return Event(clean_event(fields.need("event")), clean_story(fields.need("story")))
 
 
 def parse_distance(row: Mapping[str, Any]) -> tuple[Query, int]:

@@ -309,6 +309,14 @@ DATA_SETS = {
     ),
     "everyday": _own("everyday", "Order, distance and duration in everyday stories"),
     "implicit": _own("implicit", "The same for implicit events, each confirmed by a blind second reading"),
+    "plain": DataSet(
+        "Plain stories and their implicit events, with no labels, for `symtime teach`",
+        "Apache 2.0",
+        "Written by a language model",
+        "This package",
+        (),
+        {"events": lambda _: stories.read_plain_events()},
+    ),
     "uds_time_pairs": _prepared(
         "uds_time_pairs",
         documents.from_uds_time,

@@ -86,7 +86,7 @@ def test_every_public_set_is_fetched_prepared_and_checked(symtime, site, corpora
     public = {name: each for name, each in DATA_SETS.items() if all(file.urls for file in each.files)}
     for file in {file for each in public.values() for file in each.files}:
         publish(file, corpora, site)
-    assert present() == {"everyday", "implicit", "passages"}
+    assert present() == {"everyday", "implicit", "passages", "plain"}
     outcome = symtime("data", "get", *public, "--data-dir", tmp_path / "data")
     assert (outcome.code, present()) == (0, set(public)), outcome.err
     assert "Prepare it" in symtime("data", "get", "timeset", "--data-dir", tmp_path / "data").err
@@ -145,4 +145,5 @@ def test_our_own_sets_share_no_eight_words_in_a_row_with_tracies_test_set_or_the
     own = runs(
         row for name in ("everyday", "implicit") for s in ("train", "dev") for row in DATA_SETS[name].rows(f"{s}_ends")
     )
+    own |= runs(DATA_SETS["plain"].rows("events"))
     assert not own & runs([*DATA_SETS["tracie"].rows("test", corpora), *json_lines(STORIES)])
