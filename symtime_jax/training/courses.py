@@ -29,7 +29,7 @@ from symtime_jax.training.temperature import calibrate_run, fit_temperature, sto
 logger = logging.getLogger(__name__)
 
 _WINDOWS_PACKED_TOGETHER = 96
-# Each row count is compiled. On an accelerator that takes as long as hundreds of steps, and a few empty rows little.
+# Each row count is compiled. For an accelerator that takes some twenty seconds, and a few empty rows cost little.
 _ACCELERATOR_ROWS = 8
 
 
