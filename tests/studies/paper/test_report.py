@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
+from symtime_jax.core.files import write_stored
 from symtime_jax.core.metrics import Scores
 from symtime_jax.studies.paper.report import draw, score_tables
 from symtime_jax.studies.paper.results import Result, by_row
@@ -50,6 +51,14 @@ def test_the_rules_gain_on_ends_is_counted_over_the_ends_alone(right):
 
     _, ablations = score_tables(by_row([with_ends("implicit_rule", 1), with_ends("implicit_direct", 0)]))
     assert [row[-2:] for row in ablations.rows] == [["+10.0 (+10.0 to +10.0)", "+25.0 (+25.0 to +25.0)"]]
+
+
+def test_a_result_of_version_one_opens_whole_and_has_no_count_of_ends(right, tmp_path):
+    fields = dataclasses.asdict(stored := result("symtime", right))
+    del fields["right_ends"], fields["asked_ends"]
+    write_stored(tmp_path / "old.json", fields, 1)
+    assert Result.read(tmp_path / "old.json") == stored
+    assert by_row([stored])[0].of_ends() is None
 
 
 def test_the_plot_sets_each_row_beside_its_published_figure(right):

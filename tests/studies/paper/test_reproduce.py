@@ -9,6 +9,7 @@ from symtime_jax.nn.params import under
 from symtime_jax.store.models import SavedModel
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS, choose_rows
 from symtime_jax.studies.paper.plan import Plan, Request
+from symtime_jax.studies.paper.results import FORMAT_VERSION
 from symtime_jax.studies.paper.running import stored_results
 from tests.helpers import ROOT, assert_same_arrays
 
@@ -157,7 +158,9 @@ def test_a_bad_request_gets_one_message_before_any_work(reproduce, tmp_path, fla
     assert not (tmp_path / "paper").exists()
 
 
-@pytest.mark.parametrize(("text", "message"), [("{", "is damaged"), (json.dumps({"format_version": 2}), "Upgrade")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("{", "is damaged"), (json.dumps({"format_version": FORMAT_VERSION + 1}), "Upgrade")]
+)
 def test_a_stored_result_that_cannot_be_read_is_named_before_any_work(reproduce, tmp_path, text, message):
     (tmp_path / "paper/results").mkdir(parents=True)
     (tmp_path / "paper/results/old.json").write_text(text)
