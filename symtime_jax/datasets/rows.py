@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_TITLE_LINES = 20
 
+_WHAT_A_ROW_HOLDS = "Give it a story on each row, with its hypothesis or its events."
 _COLUMNS = {"story", "hypothesis", "event_a", "comparator", "relation", "event_b", "label", "answer", "event", "unit"}
 _DELIMITERS = "\t,;|"
 # UTF-16 shows as NULs, and other encodings as the surrogates that stand for undecodable bytes.
@@ -94,7 +95,7 @@ def read_rows(file: TextFile) -> Iterator[Row]:
         if len(above) > MAX_TITLE_LINES:
             break
     if not above:
-        raise InputError(f"{file.name} is empty. Give it a story and a hypothesis on each row.")
+        raise InputError(f"{file.name} is empty. {_WHAT_A_ROW_HOLDS}")
     raise file.error(
         above[0][0],
         f"{above[0][1].strip()[:60]!r} starts no known format. "
@@ -249,7 +250,7 @@ class CheckedFile(Generic[T]):
                 logger.warning("Skipped %s", error)
                 self.skipped_lines.add(row.line)
         if not self._count:
-            raise InputError(f"{self.file.name} has no usable rows. Give it a story and a hypothesis on each row.")
+            raise InputError(f"{self.file.name} has no usable rows. {_WHAT_A_ROW_HOLDS}")
 
     def __len__(self) -> int:
         return self._count
