@@ -189,8 +189,9 @@ def _evaluate_reader(documents: CheckedFile[LabelledDocument], model: ChosenMode
     from symtime_jax.model.marking import score_documents
 
     with progress_bar() as bar:
-        tracked = bar.track((each for _, each in documents), len(documents), description="Reading")
-        scores = dataclasses.asdict(score_documents(model.load(), tracked))
+        task = bar.add_task("Reading", total=len(documents))
+        found = score_documents(model.load(), (each for _, each in documents), lambda: bar.advance(task))
+    scores = dataclasses.asdict(found)
     print(json.dumps(scores)) if as_json else print_document_scores(scores)
 
 

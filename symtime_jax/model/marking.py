@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class DocumentScores:
     documents: int
 
 
-def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> DocumentScores:
+def score_documents(
+    model: SymTime, documents: Iterable[LabelledDocument], on_document: Callable[[], None] = lambda: None
+) -> DocumentScores:
     marks, counts, reliability = collections.defaultdict(list), collections.Counter[str](), Reliability()
     for document, read in _read(model, documents):
         words = _words(document, read)
@@ -47,6 +49,7 @@ def score_documents(model: SymTime, documents: Iterable[LabelledDocument]) -> Do
             marks["as_told"] += [] if pair.is_about_end else [is_told_first == pair.before]
             if before is not None:
                 reliability.add(max(tempered((before, 1 - before), model.temperature)), is_right)
+        on_document()
     start, end, as_told = (100 * float(np.mean(marks[n])) if marks[n] else None for n in ("start", "end", "as_told"))
     f1 = 200 * counts["both"] / (counts["found"] + counts["labelled"]) if counts["labelled"] else None
     pairs = len(marks["start"]) + len(marks["end"])

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from symtime_jax import ModelError, SymTime
+from symtime_jax.datasets.documents import parse_document
+from symtime_jax.model.marking import score_documents
 from symtime_jax.model.windows import DocumentEncoder
 from tests.helpers import DOCUMENTS, LABELLED, STORY
 
@@ -45,6 +47,13 @@ def test_the_work_grows_in_step_with_the_text_and_is_reported(reader):
     (short, _), (long, _) = (step for step in steps if step[0] == step[1])
     assert short > 1
     assert long <= 12 * short
+
+
+def test_progress_counts_documents_once_they_are_scored_and_not_as_they_are_read_ahead(reader):
+    lines, log = DOCUMENTS.read_text().splitlines()[:2], []
+    documents = (log.append("read") or parse_document(json.loads(line)) for line in lines)
+    score_documents(reader, documents, lambda: log.append("scored"))
+    assert log == ["read", "read", "scored", "scored"]
 
 
 def test_it_answers_hypotheses_whatever_else_is_asked(reader):
