@@ -1,6 +1,7 @@
-"""The runners of `dtype="int8"`. Their programs take any shape, so texts go side by side unpacked, a row each."""
+"""The runners in eight bits. Their programs take any shape, so texts go side by side unpacked, a row each."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,10 +14,12 @@ from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.int8.programs import Program, on_every_core
 from symtime_jax.model.encoding import Encoded
 from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.layers import as_numbers
 from symtime_jax.nn.network import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, answer_logits
-from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, nest, prefixed, under
+from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, nest, prefixed, under
 from symtime_jax.nn.reader import ReaderNetwork, Words
-from symtime_jax.nn.t5 import T5
+from symtime_jax.nn.t5 import T5, raw_encoder_states
+from symtime_jax.store.checkpoints import checksum
 from symtime_jax.store.models import SavedModel
 from symtime_jax.store.pretrained import ReadPart
 
@@ -68,6 +71,31 @@ class Int8EncoderRunner:
             program = functools.partial(self._program, spread=spread)
             outputs = on_every_core(program, (_rows([window], len(window)) for window in some))
             yield from (Words(*(part[0] for part in parts)) for parts in outputs)
+
+
+class Int8Layers:
+    """The lower layers of an encoder, for a trainer that leaves them as they are. `params` are one T5's."""
+
+    def __init__(self, config: T5Config, params: FlatParams) -> None:
+        t5 = T5(dataclasses.replace(config, lora_rank=0, dtype="float32", remat=False, cudnn_attention=False))
+        merged = {path: np.array(as_numbers(x), np.float32) for path, x in params.items() if "/lora_" not in path}
+        merge_lora(merged, params, config.lora_scale)
+
+        def read(params: FlatParams, tokens: Any) -> Any:
+            return raw_encoder_states(t5, nest(params), tokens)
+
+        identity = f"the layers of {config.architecture}, {checksum(merged)}"
+        self._program = Program(identity, read, contextlib.nullcontext(merged), {"tokens": "rows, length"})
+
+    def states(self, texts: Sequence[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+        """Each text with its tokens' states, in any order."""
+
+        def run(batch: list[int]) -> list[tuple[tuple[int, ...], np.ndarray]]:
+            some = [texts[index] for index in batch]
+            [rows] = self._program(_rows(some, len(some[0])))
+            return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
+
+        return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
 
 
 def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:

@@ -181,17 +181,17 @@ class Dense(nn.Module):
 
     def _by_head(self, subscripts: str, x: Array, matrix: Array) -> Array:
         shape = self.config.architecture.heads, -1, matrix.shape[-1]
-        return _without_copies(lambda x, matrix: jnp.einsum(subscripts, x, _numbers(matrix).reshape(shape)))(x, matrix)
+        return _without_copies(lambda x, rows: jnp.einsum(subscripts, x, as_numbers(rows).reshape(shape)))(x, matrix)
 
 
-def _numbers(matrix: Array) -> Array:
+def as_numbers(matrix: Array) -> Array:
     return matrix.view(jnp.bfloat16) if matrix.dtype == BFLOAT16_BITS else matrix
 
 
 @_without_copies
 def _times_transposed(x: Array, matrices: Array) -> Array:
     """x Mᵀ as one two-dimensional product, the form that every backend runs fastest."""
-    width, matrices = x.shape[-1], _numbers(matrices)
+    width, matrices = x.shape[-1], as_numbers(matrices)
     multiply = jnp.inner if x.dtype == matrices.dtype else _rounded_inner
     return multiply(x.reshape(-1, width), matrices.reshape(-1, width)).reshape(*x.shape[:-1], -1)
 

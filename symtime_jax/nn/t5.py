@@ -26,6 +26,8 @@ from symtime_jax.nn.layers import (
 if TYPE_CHECKING:
     from jaxtyping import Array, Float, Int
 
+_BEFORE_NORM = "before_norm"  # A collection of its own, so that asking for it keeps no other layer's output.
+
 
 class _Layer(nn.Module):
     """An encoder layer or, given the encoder's output, a decoder layer."""
@@ -66,6 +68,8 @@ class _Stack(nn.Module):
         layers = stacked(_Layer, depth, self.config.remat)
         dropout = nn.Dropout(self.config.inner_dropout_rate, deterministic=deterministic)
         x, _ = layers(self.config, deterministic, cudnn, name="layers")(dropout(x), visibility, memory)
+        if not self.is_initializing():  # t5x would store it with the weights.
+            self.sow(_BEFORE_NORM, "output", x)
         return dropout(RMSNorm(self.config, name="final_norm")(x))
 
 
@@ -206,21 +210,18 @@ def encoder_layers(
     t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"]
 ) -> Float[Array, "L B T D"]:
     """Each encoder layer's output. The last has been through the final norm, as in transformers."""
-    last, outputs = _encoded(t5, params, tokens, segments)
-    return outputs.at[-1].set(last)
+    last, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable="intermediates")
+    [outputs] = kept["intermediates"]["encoder"]["layers"]["output"]
+    return jnp.asarray(outputs).at[-1].set(last)
 
 
 def raw_encoder_states(
-    t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"]
+    t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"] | None = None
 ) -> Float[Array, "B T D"]:
     """The last layer's output before the final norm, from which more layers can go on."""
-    return _encoded(t5, params, tokens, segments)[1][-1]
-
-
-def _encoded(t5: T5, params: dict[str, Any], tokens: Array, segments: Array) -> tuple[Array, Array]:
-    last, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable="intermediates")
-    [outputs] = kept["intermediates"]["encoder"]["layers"]["output"]
-    return jnp.asarray(last), outputs
+    _, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable=_BEFORE_NORM)
+    [states] = kept[_BEFORE_NORM]["encoder"]["output"]
+    return jnp.asarray(states)
 
 
 def _encoder_segments(tokens: Int[Array, "B T"], segment_ids: Int[Array, "B T"] | None) -> Int[Array, "B T"]:

@@ -178,6 +178,7 @@ class TrainConfig(RunConfig):
         unit_loss_weight: The weight of distance and duration losses beside the relation's.
         swap_rate: How often the two events of a start hypothesis trade places.
         frozen_share: See `AdamW`. Those layers read each question only once, and so a step is much faster.
+        frozen_int8: Run those layers in eight bits, on the CPU. It needs the `fast` extra.
     """
 
     model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
@@ -187,6 +188,7 @@ class TrainConfig(RunConfig):
     unit_loss_weight: float = 1.0
     swap_rate: float = 0.5
     frozen_share: float = AdamW.frozen_share
+    frozen_int8: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import cachetools
@@ -21,19 +21,46 @@ _TOKENS_A_CALL = 1024
 
 Batch = tuple[Any, Any]  # The inputs of either form of network, and their labels.
 _Tokens = tuple[int, ...]
+_Read = Callable[[Sequence[_Tokens], int], Iterator[tuple[_Tokens, np.ndarray]]]
+
+
+class _XlaLayers:
+    """One T5's layers on the local devices, which read questions packed in rows of a given width."""
+
+    def __init__(self, config: T5Config, params: FlatParams) -> None:
+        self._devices = LocalDevices()
+        self._params = self._devices.replicate(nest(params))
+        self._read = jax.jit(functools.partial(raw_encoder_states, T5(config)))
+
+    def states(self, texts: Sequence[_Tokens], width: int) -> Iterator[tuple[_Tokens, np.ndarray]]:
+        shape, size = RowShape(width, width), max(1, _TOKENS_A_CALL // width) * self._devices.count
+        questions = [Encoded(tokens, (0,)) for tokens in texts]
+        plan = plan_rows(questions, shape)
+        for first in range(0, len(plan), size):
+            rows, _ = fill_rows(questions, plan[first : first + size], shape, size)
+            split = self._devices.split((rows.encoder_tokens, rows.encoder_segments))
+            states = np.asarray(self._read(self._params, *split))
+            yield from ((tokens, states[place]) for tokens, place in _questions(rows))
+
+
+def _layers(config: T5Config, params: FlatParams, int8: bool) -> _Read:
+    if not int8:
+        return _XlaLayers(config, params).states
+    from symtime_jax.model.tuned import Int8Layers  # It needs the `fast` extra.
+
+    layers = Int8Layers(config, params)
+    return lambda texts, _: layers.states(texts)
 
 
 class FrozenLayers:
     """The first `count` encoder layers of each T5 in `params`, without dropout."""
 
-    def __init__(self, config: T5Config, params: FlatParams, count: int) -> None:
-        self._devices, self._dtype = LocalDevices(), jax.numpy.dtype(config.dtype)
-        self._width = config.architecture.width
+    def __init__(self, config: T5Config, params: FlatParams, count: int, int8: bool = False) -> None:
+        self._dtype, self._width = jax.numpy.dtype(config.dtype), config.architecture.width
         encoders = {path: value for path, value in params.items() if "/decoder/" not in path}
-        encoders = encoder_slice(encoders, slice(count))
-        trees = {name: nest(under(name, encoders)) for name in (ORDER_MODEL, DURATION_MODEL)}
-        self._params = self._devices.replicate({name: tree for name, tree in trees.items() if tree})
-        self._read = jax.jit(functools.partial(raw_encoder_states, T5(config.with_encoder_layers(count))))
+        encoders, lower = encoder_slice(encoders, slice(count)), config.with_encoder_layers(count)
+        t5s = {name: under(name, encoders) for name in (ORDER_MODEL, DURATION_MODEL)}
+        self._read = {name: _layers(lower, t5, int8) for name, t5 in t5s.items() if t5}
         self._kept: cachetools.LRUCache[tuple[str, _Tokens], np.ndarray]
         self._kept = cachetools.LRUCache(CAPACITY, lambda states: states.nbytes)
         self.computed = 0
@@ -49,7 +76,7 @@ class FrozenLayers:
 
     def _parts(self, inputs: Any) -> dict[str, tuple[str, TokenRows]]:
         """Each field of rows, with the T5 that reads it."""
-        for_durations = DURATION_MODEL if DURATION_MODEL in self._params else ORDER_MODEL
+        for_durations = DURATION_MODEL if DURATION_MODEL in self._read else ORDER_MODEL
         fields = {field: rows for field, rows in inputs._asdict().items() if isinstance(rows, TokenRows)}
         return {f: (for_durations if f == "duration_rows" else ORDER_MODEL, rows) for f, rows in fields.items()}
 
@@ -60,19 +87,10 @@ class FrozenLayers:
         states = {key: self._kept[key] for key in widths if key in self._kept}
         new = sorted((key[0], width, key[1]) for key, width in widths.items() if key not in states)
         for (name, width), group in itertools.groupby(new, lambda each: each[:2]):
-            for tokens, found in self._compute(name, width, [Encoded(tokens, (0,)) for *_, tokens in group]):
-                states[name, tokens] = self._kept[name, tokens] = found
+            for tokens, found in self._read[name]([tokens for *_, tokens in group], width):
+                states[name, tokens] = self._kept[name, tokens] = found.astype(self._dtype)
         self.computed += len(new)
         return states
-
-    def _compute(self, name: str, width: int, questions: list[Encoded]) -> Iterator[tuple[_Tokens, np.ndarray]]:
-        shape, size = RowShape(width, width), max(1, _TOKENS_A_CALL // width) * self._devices.count
-        plan = plan_rows(questions, shape)
-        for first in range(0, len(plan), size):
-            rows, _ = fill_rows(questions, plan[first : first + size], shape, size)
-            split = self._devices.split((rows.encoder_tokens, rows.encoder_segments))
-            states = np.asarray(self._read(self._params[name], *split))
-            yield from ((tokens, states[place].astype(self._dtype)) for tokens, place in _questions(rows))
 
     def _filled(self, name: str, rows: TokenRows, states: dict[tuple[str, _Tokens], np.ndarray]) -> TokenRows:
         filled = np.zeros((*rows.encoder_tokens.shape, self._width), self._dtype)

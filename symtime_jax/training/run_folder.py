@@ -24,7 +24,7 @@ from symtime_jax.training.steps import TrainState
 _LOCK, _LOGS = ".lock", "tensorboard"
 _PARAMS, _OPTIMIZER = "params", "optimizer"
 # A run may move, grow longer or change how it is watched and computed, and still be the same run.
-_FREE_TO_CHANGE = ("model_dir", "steps", "patience", "checkpoint_period", "remat", "dtype")
+_FREE_TO_CHANGE = ("model_dir", "steps", "patience", "checkpoint_period", "remat", "dtype", "frozen_int8")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from tensorboardX import SummaryWriter
 
-from symtime_jax.core.errors import require
+from symtime_jax.core.errors import require, require_extra
 from symtime_jax.core.examples import BILSTM, EntailmentExample
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.datasets.fields import parse_entailment, parse_example
@@ -113,6 +113,8 @@ def train(
 ) -> TrainResult:
     """Trains, or resumes, the run in `config.model_dir`. `gin_text` is saved there as config.gin."""
     config = dataclasses.replace(config, model=with_absolute_base(config.model))
+    if config.frozen_int8:
+        require_extra("fast", "frozen_int8")
     reads_once = config.model.reads_once
     files = open_sources(config.sources, data_dir, skip_invalid, parse_for_reading if reads_once else parse_example)
     revision = stored_revision(config, MANIFEST, config.model.base_model) or config.origin().revision()
@@ -129,7 +131,7 @@ def train(
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)
         snapshot = resume(folder, stepper, start.trainable)
-        completed = through_frozen_layers(start, stepper, snapshot.state.params)
+        completed = through_frozen_layers(start, stepper, snapshot.state.params, config.frozen_int8)
         del start  # On an accelerator, this frees the host's copy of the weights.
         batches, dev = completed(course.batches(snapshot.step)), list(completed(course.dev_batches()))
         score = functools.partial(course.score, stepper, batches=dev) if dev else None
@@ -142,12 +144,13 @@ def train(
 
 
 def through_frozen_layers(
-    start: Start, stepper: Stepper, trained: FlatParams
+    start: Start, stepper: Stepper, trained: FlatParams, int8: bool = False
 ) -> Callable[[Iterable[Batch]], Iterator[Batch]]:
     """What makes batches ready for this stepper."""
     if not stepper.frozen_layers:
         return iter
-    return FrozenLayers(start.network.config, start.frozen | jax.device_get(trained), stepper.frozen_layers).complete
+    params = start.frozen | jax.device_get(trained)
+    return FrozenLayers(start.network.config, params, stepper.frozen_layers, int8).complete
 
 
 def train_encoder(

@@ -51,6 +51,19 @@ def test_a_step_is_that_of_the_whole_network_with_those_layers_held(tiny_base, t
     assert_same_arrays(*(optax.tree.get(state.optimizer, "mu") for state in (found, expected)), tolerance=1e-6)
 
 
+@pytest.mark.parametrize(("shared", "dtype"), [(True, "float32"), (False, "bfloat16")])
+def test_eight_bits_give_nearly_the_same_states(tiny_base, tmp_path, shared, dtype):
+    start, params, batches = prepared(tiny_config(tmp_path, tiny_base, {"shared": shared}, dtype=dtype), tiny_base)
+    exact, rounded = (
+        list(FrozenLayers(start.network.config, start.frozen | params, 1, int8).complete(batches))
+        for int8 in (False, True)
+    )
+    for (ours, _), (theirs, _) in zip(rounded, exact, strict=True):
+        for rows in ["order_rows"] + ["duration_rows"] * (not shared):
+            found, expected = (getattr(each, rows).encoder_states.astype(float) for each in (ours, theirs))
+            assert 0 < np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
+
+
 def test_a_question_is_read_once_while_there_is_room(tiny_base, tmp_path, monkeypatch):
     start, params, batches = prepared(tiny_config(tmp_path, tiny_base), tiny_base)
     roomy = FrozenLayers(start.network.config, start.frozen | params, 1)
@@ -63,8 +76,10 @@ def test_a_question_is_read_once_while_there_is_room(tiny_base, tmp_path, monkey
     assert roomy.computed == distinct < cramped.computed
 
 
-def test_a_run_leaves_the_lower_adapters_as_it_found_them(tiny_run, tiny_base, tmp_path):
-    train(tiny_config(tmp_path / "run", tiny_base, init_from=str(tiny_run), frozen_share=0.5, weight_decay=0.5))
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_run_leaves_the_lower_adapters_as_it_found_them(tiny_run, tiny_base, tmp_path, int8):
+    settings = {"frozen_share": 0.5, "frozen_int8": int8, "weight_decay": 0.5}
+    train(tiny_config(tmp_path / "run", tiny_base, init_from=str(tiny_run), **settings))
     before, after = (SavedModel.open(run).trained_params() for run in (tiny_run, tmp_path / "run"))
     for path in filter(is_in_encoder_layer, before):
         assert [np.array_equal(*layer) for layer in zip(before[path], after[path], strict=True)] == [True, False]
