@@ -1,4 +1,4 @@
-"""One fine-tuning on TRACIE, twice: with the lower layers frozen and bfloat16 products, and with the defaults."""
+"""One fine-tuning on TRACIE, twice: with the quick settings for a CPU, and with the defaults."""
 
 import argparse
 import dataclasses
@@ -6,13 +6,13 @@ import functools
 import os
 import tempfile
 
-import jax
-
 from benchmarks import timing
 from symtime_jax import SymTime
+from symtime_jax.core.files import CACHE_VARIABLE, cores
 from symtime_jax.core.metrics import Outcome, score
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.nn.config import has_bfloat16_instructions
 from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.trainer import train
@@ -35,18 +35,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base-model", default=ModelSpec.base_model)
     parser.add_argument("--steps", type=int, default=100)
-    parser.add_argument("--frozen-share", type=float, default=0.5)
-    parser.add_argument("--dtype", default="bfloat16", help="float32 for a CPU without bfloat16 instructions")
+    parser.add_argument("--frozen-share", type=float, default=0.75)
+    parser.add_argument("--learning-rate", type=float, default=1e-3)
+    parser.add_argument("--dtype", default="bfloat16" if has_bfloat16_instructions() else "float32")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        jax.config.update("jax_compilation_cache_dir", f"{folder}/compiled")  # Both runs pay for their compiling.
+        os.environ[CACHE_VARIABLE] = f"{folder}/cache"  # Both runs pay for their compiling and converting.
         default = TrainConfig(f"{folder}/default", [Source("tracie")], options.steps, ModelSpec(options.base_model))
-        quick = {"model_dir": f"{folder}/quick", "frozen_share": options.frozen_share, "dtype": options.dtype}
-        runs = {timing.PRODUCT: dataclasses.replace(default, **quick), "defaults": default}
+        quick = dataclasses.replace(
+            default,
+            model_dir=f"{folder}/quick",
+            frozen_share=options.frozen_share,
+            frozen_int8=True,
+            learning_rate=options.learning_rate,
+            dropout_rate=0.0,
+            dtype=options.dtype,
+        )
+        runs = {timing.PRODUCT: quick, "defaults": default}
         seconds = timing.race({name: functools.partial(train, run) for name, run in runs.items()}, rounds=1)
         accuracy = {name: dev_accuracy(run.model_dir) for name, run in runs.items()}
-    timing.report(seconds, cores=os.cpu_count(), steps=options.steps, dev_accuracy=accuracy)
+    timing.report(seconds, cores=cores(), steps=options.steps, dev_accuracy=accuracy)
 
 
 if __name__ == "__main__":
