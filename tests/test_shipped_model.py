@@ -9,7 +9,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from benchmarks.gpu_inference import LENGTHS
 from benchmarks.questions import length_counts, tracie_questions
-from symtime_jax import UNITS, SymTime
+from symtime_jax import UNITS, SymTime, build_timeline
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.store.hub import SAFETENSORS
@@ -27,6 +27,13 @@ def model():
     return SymTime.load("symtime-base")
 
 
+def large_model(name):
+    manifest = SavedModel.open(name).manifest
+    if not try_to_load_from_cache(manifest.spec.base_model, SAFETENSORS, revision=manifest.base_revision):
+        pytest.skip("needs Flan-T5 large, which is 3 GB, in Hugging Face's cache")
+    return SymTime.load(name, dtype="int8")
+
+
 @pytest.mark.parametrize(
     ("name", "recipe", "megabytes"),
     [
@@ -34,11 +41,12 @@ def model():
         ("symtime-base-v1", "base", 8),
         ("symtime-large", "large", 19),
         ("symtime-reader", "reader", 9),
+        ("symtime-reader-large", "reader_large", 11),
     ],
 )
 def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     saved = SavedModel.open(name)
-    bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * saved.manifest.spec.reads_once]
+    bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * (recipe == "reader")]
     config, _ = load_config([f"runs/symtime_{recipe}.gin"], bindings)
     assert saved.manifest.spec == config.model
     assert saved.manifest.estimates == ("distance", "duration")
@@ -53,10 +61,18 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
         ("symtime-base-v2", 1385618456),
         ("symtime-large-v1", 655704765),
         ("symtime-reader-v1", 3563871272),
+        ("symtime-reader-large-v1", 825249445),
     ],
 )
 def test_a_versioned_name_keeps_its_weights(name, crc32):
     assert zlib.crc32((SavedModel.open(name).folder / WEIGHTS).read_bytes()) == crc32
+
+
+@pytest.mark.parametrize("recipe", ["reader", "reader_large"])
+def test_a_readers_fine_tuning_goes_on_from_the_model_that_it_describes(recipe):
+    config, _ = load_config([f"runs/finetune_{recipe}.gin"], ["MODEL_DIR = 'unused'", "TRAIN_FILE = 'unused'"])
+    assert config.init_from == f"symtime-{recipe.replace('_', '-')}"
+    assert SavedModel.open(config.init_from).manifest.spec == config.model
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
@@ -76,13 +92,17 @@ def test_in_int8_its_probabilities_are_near_the_exact_ones_and_the_same_in_any_b
 
 
 def test_symtime_large_answers_the_demo_where_its_base_is_at_hand():
-    manifest = SavedModel.open("symtime-large").manifest
-    if not try_to_load_from_cache(manifest.spec.base_model, SAFETENSORS, revision=manifest.base_revision):
-        pytest.skip("needs Flan-T5 large, which is 3 GB, in Hugging Face's cache")
-    answers = SymTime.load("symtime-large", dtype="int8").predict_stream(
+    answers = large_model("symtime-large").predict_stream(
         (row["story"], row["hypothesis"]) for row in json_lines(STORIES)
     )
     assert [answer.holds for answer in answers] == DEMO
+
+
+def test_the_large_reader_orders_a_story_that_is_told_backwards():
+    story = "Ines missed the ferry. She had overslept, because a storm had cut the power. She swore, and called a taxi."
+    timeline = build_timeline(story, model=large_model("symtime-reader-large"))
+    order = ["cut", "overslept", "missed", "swore", "called"]
+    assert [event.word for event in timeline.events if event.word in order] == order
 
 
 def test_it_places_implicit_events_and_tells_short_from_long(model):

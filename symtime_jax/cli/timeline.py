@@ -26,7 +26,7 @@ from symtime_jax.timeline.result import DEFAULT_READER, FORMATS, Timeline, check
 
 _KEY = "█ stated   ▓ derived   ▒ estimated   ░ in doubt   + implicit"
 
-Model = Annotated[str, typer.Option(help="symtime-reader, or any model that `predict` takes.")]
+Model = Annotated[str, typer.Option(help="symtime-reader, symtime-reader-large, or any model that `predict` takes.")]
 Created = Annotated[str | None, typer.Option(help="The day on which it was written, as 2024-03-13.")]
 DayFirst = Annotated[
     bool | None,

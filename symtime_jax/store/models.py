@@ -46,6 +46,7 @@ _LATEST_VERSIONS = {
     "symtime-base-v2": "symtime-base",
     "symtime-large-v1": "symtime-large",
     "symtime-reader-v1": "symtime-reader",
+    "symtime-reader-large-v1": "symtime-reader-large",
 }
 
 ENCODER_FORMAT_VERSION = 2  # Version 1 has no base_revision.
