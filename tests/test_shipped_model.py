@@ -98,11 +98,10 @@ def test_symtime_large_answers_the_demo_where_its_base_is_at_hand():
     assert [answer.holds for answer in answers] == DEMO
 
 
-def test_the_large_reader_orders_a_story_that_is_told_backwards():
-    story = "Ines missed the ferry. She had overslept, because a storm had cut the power. She swore, and called a taxi."
+def test_the_large_reader_puts_a_flashback_first():
+    story = "Tom apologised. He had broken the vase because the dog had startled him. His aunt forgave him."
     timeline = build_timeline(story, model=large_model("symtime-reader-large"))
-    order = ["cut", "overslept", "missed", "swore", "called"]
-    assert [event.word for event in timeline.events if event.word in order] == order
+    assert [event.word for event in timeline.events] == ["startled", "broken", "apologised", "forgave"]
 
 
 def test_it_places_implicit_events_and_tells_short_from_long(model):
