@@ -39,14 +39,14 @@ def large_model(name):
     [
         ("symtime-base", "base_implicit", 8),
         ("symtime-base-v1", "base", 8),
-        ("symtime-large", "large", 19),
+        ("symtime-large", "large_durations", 19),
         ("symtime-reader", "reader", 9),
         ("symtime-reader-large", "reader_large", 11),
     ],
 )
 def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     saved = SavedModel.open(name)
-    bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * (recipe == "reader")]
+    bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * (recipe in ("reader", "large_durations"))]
     config, _ = load_config([f"runs/symtime_{recipe}.gin"], bindings)
     assert saved.manifest.spec == config.model
     assert saved.manifest.estimates == ("distance", "duration")
@@ -59,7 +59,7 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     [
         ("symtime-base-v1", 1759724246),
         ("symtime-base-v2", 1385618456),
-        ("symtime-large-v1", 655704765),
+        ("symtime-large-v1", 2313882392),
         ("symtime-reader-v1", 3563871272),
         ("symtime-reader-large-v1", 825249445),
     ],
