@@ -63,6 +63,7 @@ def reproduce(
     from symtime_jax.studies.paper import report, running
     from symtime_jax.studies.paper.plan import Plan, Request
     from symtime_jax.studies.paper.results import by_row
+    from symtime_jax.training.frozen_layers import shared_between_runs
 
     output = output.expanduser().absolute()
     request = Request(output, find_data(records, data_dir).path if records else None, distant_examples, overrides)
@@ -70,8 +71,9 @@ def reproduce(
     if dry_run:
         return print_table("The work, in order", ["Task", "Name", "Steps", "Batch", "State"], _listing(plan))
     measured = None
-    for _ in running.carry_out(plan, data_dir, functools.partial(train_with_progress, data_dir=data_dir)):
-        report.write_report(measured := by_row(running.stored_results(output)), output)
+    with shared_between_runs():
+        for _ in running.carry_out(plan, data_dir, functools.partial(train_with_progress, data_dir=data_dir)):
+            report.write_report(measured := by_row(running.stored_results(output)), output)
     if measured is None:  # Every row had been measured already.
         report.write_report(measured := by_row(running.stored_results(output)), output)
     for scores in report.score_tables(measured):

@@ -1,5 +1,7 @@
 """Training only the top of the encoder. The layers below it read each question once, and their output is kept."""
 
+import contextlib
+import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +16,7 @@ from symtime_jax.nn.config import LocalDevices, T5Config
 from symtime_jax.nn.network import DURATION_MODEL, ORDER_MODEL, TokenRows
 from symtime_jax.nn.params import FlatParams, encoder_slice, nest, under
 from symtime_jax.nn.t5 import T5, raw_encoder_states
+from symtime_jax.store.checkpoints import checksum
 
 CAPACITY = 4 << 30  # In bytes. Past this, the questions least recently met are forgotten.
 _BATCHES_AHEAD = 8  # Their new questions are read together, so that few rows are padding.
@@ -22,6 +25,23 @@ _TOKENS_A_CALL = 1024
 Batch = tuple[Any, Any]  # The inputs of either form of network, and their labels.
 _Tokens = tuple[int, ...]
 _Read = Callable[[Sequence[_Tokens], int], Iterator[tuple[_Tokens, np.ndarray]]]
+_Kept = cachetools.LRUCache[tuple[str, _Tokens], np.ndarray]  # By what tells the layers apart, and the question.
+
+_shared: contextvars.ContextVar[_Kept] = contextvars.ContextVar("shared")
+
+
+def _nothing_kept() -> _Kept:
+    return cachetools.LRUCache(CAPACITY, lambda states: states.nbytes)
+
+
+@contextlib.contextmanager
+def shared_between_runs() -> Iterator[None]:
+    """Within this, a run takes over the output of the same frozen layers in earlier runs."""
+    token = _shared.set(_nothing_kept())
+    try:
+        yield
+    finally:
+        _shared.reset(token)
 
 
 class _XlaLayers:
@@ -59,10 +79,11 @@ class FrozenLayers:
         self._dtype, self._width = jax.numpy.dtype(config.dtype), config.architecture.width
         encoders = {path: value for path, value in params.items() if "/decoder/" not in path}
         encoders, lower = encoder_slice(encoders, slice(count)), config.with_encoder_layers(count)
-        t5s = {name: under(name, encoders) for name in (ORDER_MODEL, DURATION_MODEL)}
-        self._read = {name: _layers(lower, t5, int8) for name, t5 in t5s.items() if t5}
-        self._kept: cachetools.LRUCache[tuple[str, _Tokens], np.ndarray]
-        self._kept = cachetools.LRUCache(CAPACITY, lambda states: states.nbytes)
+        t5s = {name: t5 for name in (ORDER_MODEL, DURATION_MODEL) if (t5 := under(name, encoders))}
+        self._identities = {name: f"{lower}, {int8}, {checksum(t5)}" for name, t5 in t5s.items()}
+        distinct = {self._identities[name]: t5 for name, t5 in t5s.items()}
+        self._read = {identity: _layers(lower, t5, int8) for identity, t5 in distinct.items()}
+        self._kept = _shared.get(_nothing_kept())
         self.computed = 0
 
     def complete(self, batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -75,27 +96,28 @@ class FrozenLayers:
                 yield inputs._replace(**filled), labels
 
     def _parts(self, inputs: Any) -> dict[str, tuple[str, TokenRows]]:
-        """Each field of rows, with the T5 that reads it."""
-        for_durations = DURATION_MODEL if DURATION_MODEL in self._read else ORDER_MODEL
+        """Each field of rows, with the identity of the layers that read it."""
+        for_order = self._identities[ORDER_MODEL]
+        for_durations = self._identities.get(DURATION_MODEL, for_order)
         fields = {field: rows for field, rows in inputs._asdict().items() if isinstance(rows, TokenRows)}
-        return {f: (for_durations if f == "duration_rows" else ORDER_MODEL, rows) for f, rows in fields.items()}
+        return {f: (for_durations if f == "duration_rows" else for_order, rows) for f, rows in fields.items()}
 
     def _states(self, parts: Iterable[tuple[str, TokenRows]]) -> dict[tuple[str, _Tokens], np.ndarray]:
         widths = {
-            (name, tokens): rows.encoder_tokens.shape[1] for name, rows in parts for tokens, _ in _questions(rows)
+            (layers, tokens): rows.encoder_tokens.shape[1] for layers, rows in parts for tokens, _ in _questions(rows)
         }
         states = {key: self._kept[key] for key in widths if key in self._kept}
         new = sorted((key[0], width, key[1]) for key, width in widths.items() if key not in states)
-        for (name, width), group in itertools.groupby(new, lambda each: each[:2]):
-            for tokens, found in self._read[name]([tokens for *_, tokens in group], width):
-                states[name, tokens] = self._kept[name, tokens] = found.astype(self._dtype)
+        for (layers, width), group in itertools.groupby(new, lambda each: each[:2]):
+            for tokens, found in self._read[layers]([tokens for *_, tokens in group], width):
+                states[layers, tokens] = self._kept[layers, tokens] = found.astype(self._dtype)
         self.computed += len(new)
         return states
 
-    def _filled(self, name: str, rows: TokenRows, states: dict[tuple[str, _Tokens], np.ndarray]) -> TokenRows:
+    def _filled(self, layers: str, rows: TokenRows, states: dict[tuple[str, _Tokens], np.ndarray]) -> TokenRows:
         filled = np.zeros((*rows.encoder_tokens.shape, self._width), self._dtype)
         for tokens, place in _questions(rows):
-            filled[place] = states[name, tokens]
+            filled[place] = states[layers, tokens]
         return rows._replace(encoder_states=filled)
 
 

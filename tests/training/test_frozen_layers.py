@@ -12,7 +12,7 @@ from symtime_jax.nn.params import is_in_encoder_layer
 from symtime_jax.store.models import SavedModel
 from symtime_jax.training import frozen_layers
 from symtime_jax.training.batches import make_batch
-from symtime_jax.training.frozen_layers import FrozenLayers
+from symtime_jax.training.frozen_layers import FrozenLayers, shared_between_runs
 from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.training.trainer import train
 from tests.helpers import STORY, assert_same_arrays, tiny_config
@@ -74,6 +74,25 @@ def test_a_question_is_read_once_while_there_is_room(tiny_base, tmp_path, monkey
     for (ours, _), (theirs, _) in zip(roomy.complete(batches * 9), cramped.complete(batches * 9), strict=True):
         np.testing.assert_allclose(ours.order_rows.encoder_states, theirs.order_rows.encoder_states, atol=1e-4)
     assert roomy.computed == distinct < cramped.computed
+
+
+def test_runs_share_the_states_of_the_same_layers_and_of_no_others(tiny_base, tmp_path):
+    start, params, batches = prepared(tiny_config(tmp_path, tiny_base), tiny_base)
+
+    def computed(adapter, int8=False):
+        layers = FrozenLayers(start.network.config, start.frozen | adapter, 1, int8)
+        list(layers.complete(batches))
+        return layers.computed
+
+    def with_layer_doubled(layer):
+        factors = np.where(np.arange(2) == layer, 2, 1).astype(np.float32)
+        return {path: (x.T * factors).T if is_in_encoder_layer(path) else x for path, x in params.items()}
+
+    with shared_between_runs():
+        questions = computed(params)
+        assert computed(with_layer_doubled(1)) == 0
+        assert computed(with_layer_doubled(0)) == computed(params, int8=True) == questions > 0
+    assert computed(params) == questions
 
 
 @pytest.mark.parametrize("int8", [False, True])

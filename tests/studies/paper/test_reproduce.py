@@ -11,6 +11,7 @@ from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS, choose_rows
 from symtime_jax.studies.paper.plan import Plan, Request
 from symtime_jax.studies.paper.results import FORMAT_VERSION
 from symtime_jax.studies.paper.running import stored_results
+from symtime_jax.training.frozen_layers import FrozenLayers
 from tests.helpers import ROOT, assert_same_arrays
 
 ENCODERS = ("bilstm", "roberta")
@@ -73,6 +74,15 @@ def test_zero_shot_is_the_two_pretrainings_untouched(symtime, tiny_base, records
     duration, order, joined = (SavedModel.open(run).trained_params() for run in sorted((tmp_path / "runs").iterdir()))
     assert_same_arrays(under("order_model", joined), under("order_model", order))
     assert_same_arrays(under("duration_model", joined), under("order_model", duration))
+
+
+def test_patterntime_reads_no_question_that_base_lm_has_read(reproduce, tiny_base, records, monkeypatch):
+    runs, complete = [], FrozenLayers.complete
+    monkeypatch.setattr(FrozenLayers, "complete", lambda self, batches: runs.append(self) or complete(self, batches))
+    flags = "--system=base_lm", "--system=patterntime", "--setting=iid", "--gin.TrainConfig.frozen_share=0.5"
+    assert reproduce(*flags, "--size", tiny_base, "--records", records, "--distant-examples=8", *QUICK).code == 0
+    base_lm, pretraining, patterntime = (layers.computed for layers in dict.fromkeys(runs))
+    assert min(base_lm, pretraining) > patterntime == 0
 
 
 def test_every_setting_runs_and_nothing_is_done_twice(reproduce, tiny_base, tmp_path):
