@@ -5,7 +5,7 @@ import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import cachetools
 import jax
@@ -25,7 +25,7 @@ _TOKENS_A_CALL = 1024
 Batch = tuple[Any, Any]  # The inputs of either form of network, and their labels.
 _Tokens = tuple[int, ...]
 _Read = Callable[[Sequence[_Tokens], int], Iterator[tuple[_Tokens, np.ndarray]]]
-_Kept = cachetools.LRUCache[tuple[str, _Tokens], np.ndarray]  # By what tells the layers apart, and the question.
+_Kept: TypeAlias = cachetools.LRUCache[tuple[str, _Tokens], np.ndarray]  # By the layers' identity and the question.
 
 _shared: contextvars.ContextVar[_Kept] = contextvars.ContextVar("shared")
 
