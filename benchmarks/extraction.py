@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import PRODUCT, race, report
+from symtime_jax.core.files import cores
 from symtime_jax.extraction.corpora import Document, prose_of, read_corpus
 from symtime_jax.text.sentences import parse, split_paragraphs, split_sentences
 
@@ -63,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--every", type=int, default=1, help="Take one document in this many.")
-    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--workers", type=int, default=cores())
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--scaling", action="store_true", help="Run a tenth of the text and all of it, with no peer.")
     arguments = parser.parse_args()

@@ -5,7 +5,6 @@ Both sides start from the files and a model's name, in float32, with nothing cac
 """
 
 import argparse
-import os
 import resource
 from collections.abc import Sequence
 
@@ -18,6 +17,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks import timing
 from symtime_jax.core.examples import DEFAULT_ENCODER
+from symtime_jax.core.files import cores
 from symtime_jax.datasets.event_pairs import EventPair, read_corpus
 from symtime_jax.studies.probing.features import encode, find_subject, tokenise
 from symtime_jax.studies.probing.probes import Task
@@ -93,7 +93,7 @@ def main() -> None:
     seconds = timing.race({timing.PRODUCT: ours, PEER: theirs}, options.rounds)
     timing.report(
         seconds,
-        cores=os.cpu_count(),
+        cores=cores(),
         pairs=len(pairs),
         largest_difference=float(np.abs(np.subtract(outputs[timing.PRODUCT], outputs[PEER])).max()),
         our_peak_gigabytes=round(peaks[0] * 1024 / 1e9, 2),

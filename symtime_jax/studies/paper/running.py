@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import gc
 import logging
-import os
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ import jax
 
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.examples import EntailmentExample
-from symtime_jax.core.files import read_stored, write_stored
+from symtime_jax.core.files import cores, read_stored, write_stored
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Outcome, score
 from symtime_jax.datasets.downloads import DataDir
@@ -153,7 +152,7 @@ def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
 def _hardware() -> str:
     first, *_ = devices = jax.local_devices()
     if first.platform == "cpu":
-        return f"{os.cpu_count()} CPU cores ({platform.machine()})"
+        return f"{cores()} CPU cores ({platform.machine()})"
     return f"{len(devices)} × {first.device_kind}"
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +18,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import LinearSVC
 
 from symtime_jax.core.errors import InputError
+from symtime_jax.core.files import cores
 from symtime_jax.core.metrics import Bootstrap
 from symtime_jax.datasets.event_pairs import VAGUE, Corpus, EventPair, Mention, Problem, passages
 from symtime_jax.studies.probing.features import cached
@@ -150,7 +150,7 @@ class Prober:
     def _run(self, fits: Sequence[Fit], on_progress: Callable[[int, int], None]) -> list[np.ndarray]:
         """Threads will do: the solver lets go of the interpreter, and in the primal draws no random number."""
         answers = []
-        pool = ThreadPoolExecutor(self._settings.jobs or min(os.cpu_count() or 1, _MOST_JOBS))
+        pool = ThreadPoolExecutor(self._settings.jobs or min(cores(), _MOST_JOBS))
         with threadpoolctl.threadpool_limits(1, user_api="blas"):
             try:
                 for answer in pool.map(self._fit, fits):
