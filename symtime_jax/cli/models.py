@@ -43,9 +43,10 @@ def train(
 
     from symtime_jax.store.models import SavedModel
     from symtime_jax.training.config import TrainConfig
-    from symtime_jax.training.gin_setup import load_config
+    from symtime_jax.training.gin_setup import load_config, warn_of_unused_scopes
 
     config, gin_text = load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
+    warn_of_unused_scopes(bindings, [gin_text])
     if export:
         require(isinstance(config, TrainConfig), "An encoder's run cannot be exported. Leave out --export.")
         run, destination = (absolute(as_path(name)).as_posix() for name in (config.model_dir, export))

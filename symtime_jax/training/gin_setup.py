@@ -1,6 +1,7 @@
 """Reading a run's settings from gin files and bindings."""
 
 import contextlib
+import logging
 import re
 import tokenize
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,8 @@ from symtime_gin_configs import add_packaged_files
 from symtime_jax.core.errors import ConfigError, first_line, require
 from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.config import EncoderTrainConfig, Source, TrainConfig
+
+logger = logging.getLogger(__name__)
 
 _train_config = gin.external_configurable(TrainConfig, module="symtime")
 _encoder_config = gin.external_configurable(EncoderTrainConfig, module="symtime")
@@ -47,6 +50,15 @@ def usable_bindings(files: Sequence[str], bindings: Sequence[str]) -> list[str]:
         _parse(files, bindings)
         used = _Bindings().used
     return [binding for binding in bindings if "." in name_of(binding) or name_of(binding) in used]
+
+
+def warn_of_unused_scopes(bindings: Sequence[str], gin_texts: Sequence[str]) -> None:
+    """gin passes over a scope that nothing enters. `gin_texts` are from `load_config`, and name those entered."""
+    lines = [line for text in gin_texts for line in text.splitlines()]
+    for name in map(name_of, bindings):
+        scope = name.rpartition("/")[0]
+        if scope and not any(line.startswith(f"{scope}/") for line in lines):
+            logger.warning("%s has no effect, since nothing here has the scope %s.", name, scope)
 
 
 def name_of(binding: str) -> str:

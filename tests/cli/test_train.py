@@ -95,6 +95,12 @@ def test_a_bad_setting_gets_one_message_and_leaves_no_run(symtime, command, tmp_
     assert not (tmp_path / "run").exists()
 
 
+def test_a_misspelt_scope_gets_a_warning(symtime, command, tmp_path):
+    outcome = symtime(*command(tmp_path / "run", "--gin.TRAIN_STEPS=0", "--gin.traice/Source.weight=2"))
+    assert outcome.code == 0
+    assert "traice/Source.weight has no effect" in outcome.err
+
+
 @pytest.mark.parametrize("model", sorted((ROOT / "gin_configs/models").glob("*.gin")), ids=lambda path: path.name)
 def test_every_model_file_combines_with_a_run(model, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)

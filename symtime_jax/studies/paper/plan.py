@@ -13,7 +13,7 @@ from symtime_jax.datasets.records import RecordFolder
 from symtime_jax.studies.paper import catalogue
 from symtime_jax.studies.paper.catalogue import SETTINGS, SIZES, SYSTEMS, Setting, System, TableRow
 from symtime_jax.training.config import RunConfig
-from symtime_jax.training.gin_setup import load_config, name_of, usable_bindings
+from symtime_jax.training.gin_setup import load_config, name_of, usable_bindings, warn_of_unused_scopes
 from symtime_jax.training.origin import absolute_if_folder
 
 _SET_BY_THE_PLAN = re.compile(
@@ -106,6 +106,8 @@ class Plan:
         used = {binding for job in self.jobs for binding in job.stage.overrides}
         for binding in request.overrides:
             require(binding in used, f"None of these rows has a use for {name_of(binding)}. Check its spelling.")
+        stages = [stage for job in self.jobs for stage in job.stage.with_needs()]
+        warn_of_unused_scopes(request.overrides, [stage.gin_text for stage in stages])
 
     def _job(self, row: TableRow, size: str, seed: int) -> Job:
         base = absolute_if_folder(size) if size not in SIZES else row.system.bases[size]

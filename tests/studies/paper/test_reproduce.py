@@ -169,6 +169,23 @@ def test_a_bad_request_gets_one_message_before_any_work(reproduce, tmp_path, fla
 
 
 @pytest.mark.parametrize(
+    ("scope", "is_entered"),
+    [
+        ("before_after", True),  # In a pre-training alone.
+        ("implicit", True),
+        ("implicit/starts", True),
+        ("starts", False),
+        ("implicit/start", False),
+    ],
+)
+def test_a_scope_that_no_run_enters_gets_a_warning(reproduce, scope, is_entered):
+    rows = "--system=patterntime", "--system=implicit_rule", "--setting=iid"
+    outcome = reproduce(*rows, "--dry-run", f"--gin.{scope}/Source.max_story_characters=200")
+    assert outcome.code == 0
+    assert (f"nothing here has the scope {scope}." not in outcome.err) == is_entered
+
+
+@pytest.mark.parametrize(
     ("text", "message"), [("{", "is damaged"), (json.dumps({"format_version": FORMAT_VERSION + 1}), "Upgrade")]
 )
 def test_a_stored_result_that_cannot_be_read_is_named_before_any_work(reproduce, tmp_path, text, message):
