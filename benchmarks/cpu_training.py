@@ -57,7 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base-model", default=ModelSpec.base_model)
     parser.add_argument("--data", choices=MIXTURES, default="implicit")
-    parser.add_argument("--steps", type=int, default=200)
+    parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--quick-steps", type=int, help="By default, as many as --steps.")
     parser.add_argument("--frozen-share", type=float, default=0.75)
     parser.add_argument("--learning-rate", type=float, default=1e-3)
