@@ -6,17 +6,17 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
-# seqio needs tensorflow-text, which has no Windows wheel. Only the seqio tasks and t5x need either.
-NOT_WINDOWS = "sys_platform != 'win32'"
-FAST = ["onnxruntime>=1.22,<2", "onnx>=1.17,<2"]
+# seqio needs tensorflow-text, which has no wheel for Windows or Python 3.15. Only the seqio tasks and t5x need either.
+HAS_TENSORFLOW = "sys_platform != 'win32' and python_version < '3.15'"
+# ONNX Runtime has none for Python 3.15 either, where answers are therefore in float32.
+FAST = ["onnxruntime>=1.22,<2; python_version < '3.15'", "onnx>=1.17,<2", "xxhash>=3.5,<5"]
 EXTRAS = {
-    "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "lemminflect>=0.2.3,<0.3"],
+    "extract": ["spacy>=3.8,<4", "apache-beam>=2.70,<3", "mwparserfromhell>=0.7,<0.8", "loky>=3.4,<4"],
     "fast": FAST,
     "probe": ["scikit-learn>=1.6,<2", "threadpoolctl>=3.5,<4", "joblib>=1.4,<2", "matplotlib>=3.9,<4"],
-    "reproduce": ["matplotlib>=3.9,<4", "lemminflect>=0.2.3,<0.3"],
+    "reproduce": ["matplotlib>=3.9,<4"],
     "timeline": [
         "spacy>=3.8,<4",
-        "lemminflect>=0.2.3,<0.3",
         "matplotlib>=3.9,<4",
         "beautifulsoup4>=4.12,<5",
         "mammoth>=1.11,<2",
@@ -93,14 +93,15 @@ setup(
         "orbax-checkpoint>=0.12.13,<0.13",
         "etils[epath]>=1.15,<2",
         "gin-config>=0.5,<0.6",
-        f"seqio>=0.0.20,<0.1; {NOT_WINDOWS}",
-        f"tensorflow-datasets>=4.9.10,<5; {NOT_WINDOWS}",
-        f"importlib-resources>=6; {NOT_WINDOWS}",  # TFDS's builders import it without declaring it.
+        f"seqio>=0.0.20,<0.1; {HAS_TENSORFLOW}",
+        f"tensorflow-datasets>=4.9.10,<5; {HAS_TENSORFLOW}",
+        f"importlib-resources>=6; {HAS_TENSORFLOW}",  # TFDS's builders import it without declaring it.
         "numpy>=2,<3",
         "scipy>=1.13,<2",
         "jaxtyping>=0.3,<0.4",
         # Beam needs protobuf below 7, and with that sentencepiece 0.2.3 fails to import under seqio.
-        "sentencepiece>=0.2,<0.2.3",
+        "sentencepiece>=0.2,<0.2.3; python_version < '3.15'",
+        "sentencepiece>=0.2.3,<0.3; python_version >= '3.15'",
         "tokenizers>=0.21,<1",
         "safetensors>=0.5,<1",
         "huggingface-hub>=1,<3",
@@ -111,6 +112,10 @@ setup(
         "cachetools>=5.5,<8",
         "sentencex>=1.0.32,<2",
         "textblob>=0.19,<0.21",
+        "lemminflect>=0.2.3,<0.3",
+        "pooch>=1.8,<2",
+        "tqdm>=4.66,<5",
+        "tzdata>=2024.1",
         "typer>=0.16,<1",
         "rich>=13,<16",
     ],

@@ -11,7 +11,6 @@ import tensorflow as tf
 
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.examples import for_scoring, for_training, unit_shares
-from symtime_jax.core.prompts import FIRST_SENTINEL_ID
 from symtime_jax.core.units import UNITS
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, record_of
 from symtime_jax.store.hub import find_file
@@ -95,13 +94,6 @@ def _kept(dataset: tf.data.Dataset) -> tf.data.Dataset:
     return dataset.filter(lambda row: row[_KEEP]).map(unmarked)
 
 
-class QuestionFeatureConverter(seqio.EncDecFeatureConverter):
-    """seqio's own features, for a model that computes only the answer tokens' logits."""
-
-    def _convert_features(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
-        return super()._convert_features(ds.map(_refuse_paragraphs), task_feature_lengths)
-
-
 class SymTimeFeatureConverter(seqio.FeatureConverter):
     """One example a row, with its order question and its duration question. One that it lacks is all padding."""
 
@@ -113,12 +105,17 @@ class SymTimeFeatureConverter(seqio.FeatureConverter):
         require(not pack, "SymTime joins two questions of one example, so its rows cannot be packed. Set pack=False.")
         super().__init__(pack=False, **options)
 
+    def __call__(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
+        """A plain text-to-text task, which has only `inputs` and `targets`, asks no further question."""
+        unasked = dict.fromkeys(self.TASK_FEATURES.keys() - {"inputs", "targets"}, tf.zeros([0], tf.int32))
+        return super().__call__(ds.map(lambda row: {**unasked, **row}), task_feature_lengths)
+
     def _convert_features(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
         def convert(row: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
             features = {name: row[source] for name, source in self._made_from.items()}
             return features | {"decoder_input_tokens": seqio.utils.make_autoregressive_inputs(row["targets"])}
 
-        return self._pack_or_pad(ds.map(_refuse_paragraphs), _at_least_one(task_feature_lengths)).map(convert)
+        return self._pack_or_pad(ds, _at_least_one(task_feature_lengths)).map(convert)
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> Mapping[str, int]:
         lengths = _at_least_one(task_feature_lengths)
@@ -136,9 +133,3 @@ class BlendedFeatureConverter(SymTimeFeatureConverter):
 def _at_least_one(lengths: Mapping[str, int]) -> dict[str, int]:
     """An evaluation measures its lengths, and finds 0 for a kind of question that it never asks."""
     return {name: max(length, 1) for name, length in lengths.items()}
-
-
-def _refuse_paragraphs(row: Mapping[str, tf.Tensor]) -> Mapping[str, tf.Tensor]:
-    message = "Only PatternTimeModel learns from span corruption. Take the paragraphs out of this task."
-    tf.debugging.Assert(tf.reduce_all(row["targets"] != FIRST_SENTINEL_ID), [message])
-    return row

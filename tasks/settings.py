@@ -37,8 +37,10 @@ class TaskSettings:
         unit_balance: From 0, which draws units as often as they occur, to 1, which draws all equally often.
         before_after_rate: The weight of `symtime_before_after` in the mixture.
         distance_rate: That of `symtime_distance`.
-        mlm_rate: That of `symtime_mlm`.
+        mlm_rate: That of `symtime_mlm`, which suits a plain T5 and not Flan-T5.
         matres_context: `sentences` or `document`.
+        mix_scored_splits: Read a split that is not shuffled in one fixed random order, so that their first rows
+            are a fair sample. TRACIE's files have all their starts before their ends.
         model: The model that the questions are for. It overrides `base_model`, `prompt` and `story_in_duration`.
             Under a symbolic rule, the tasks have the feature `duration_inputs` too, and under the blended one
             `direct_inputs`.
@@ -54,9 +56,10 @@ class TaskSettings:
     unit_balance: float = 0.5
     before_after_rate: float = 3.0
     distance_rate: float = 4.0
-    mlm_rate: float = 1.0
+    mlm_rate: float = 0.0
     matres_context: str = "sentences"
     model: ModelSpec | None = None
+    mix_scored_splits: bool = False
 
     def __post_init__(self) -> None:
         check_types(self)

@@ -28,7 +28,7 @@ from symtime_jax.core.examples import Event
 from symtime_jax.core.files import atomic
 from symtime_jax.core.hypotheses import Prediction, Query
 from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_durations
-from symtime_jax.core.paths import as_path, is_in_bucket
+from symtime_jax.core.paths import as_path, is_in_bucket, is_same_file
 from symtime_jax.datasets.documents import holds_documents, parse_document
 from symtime_jax.datasets.fields import answered_row, parse_distance, parse_duration, parse_labelled_query, parse_query
 from symtime_jax.datasets.predictions import mark_predictions
@@ -101,10 +101,7 @@ def predict(
 
 def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel) -> Iterator[Answered]:
     queries = [(text, Query.of(story, text)) for text in hypotheses]
-    symtime = model.load()
-    predictions = list(symtime.predict_stream((query for _, query in queries), model_only=model.model_only))
-    if shortened := sum(prediction.truncated for prediction in predictions):
-        warn_of_shortening(shortened, symtime.spec.window)
+    predictions = model.load().predict_stream((query for _, query in queries), model_only=model.model_only)
     for (text, query), prediction in zip(queries, predictions, strict=True):
         yield {"story": story, "hypothesis": text}, query, prediction
 
@@ -117,7 +114,7 @@ def _reconciled(answers: Iterable[Answered]) -> Iterator[Answered]:
 
 
 def _is_same(output: Path, file: TextFile) -> bool:
-    return str(output) == file.name if is_in_bucket(output) else output.exists() and output.samefile(file.path)
+    return str(output) == file.name if is_in_bucket(output) else is_same_file(output, file.path)
 
 
 @contextlib.contextmanager
@@ -133,7 +130,9 @@ def _writing(output: Path) -> Iterator[TextIO]:
 
 def evaluate(
     file: Annotated[str, typer.Argument(help="Labelled hypotheses, in any format that `predict` reads; or documents.")],
-    model: options.Model = options.DEFAULT_MODEL,
+    model: Annotated[
+        str | None, typer.Option(help="As for `predict`.", show_default="symtime-base, or symtime-reader for documents")
+    ] = None,
     rule: options.Rule = None,
     consistent: options.Consistent = False,
     predictions: Annotated[
@@ -150,7 +149,7 @@ def evaluate(
     shortcuts: options.Shortcuts = "auto",
 ) -> None:
     """Score a model or its predictions on labelled hypotheses; or a model on durations, distances or documents."""
-    require(predictions is None or model == options.DEFAULT_MODEL, "Give either --model or --predictions, not both.")
+    require(predictions is None or model is None, "Give either --model or --predictions, not both.")
     jobs = {
         "--predictions": predictions,
         "--durations": durations,
@@ -161,13 +160,13 @@ def evaluate(
     require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
     for flag, value in {"--rule": rule, "--both-ways" if both_ways else "--one-way": both_ways}.items():
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
-    chosen = ChosenModel(model, dtype, rule, both_ways, model_only, shortcuts)
+    chosen = ChosenModel(model or options.DEFAULT_MODEL, dtype, rule, both_ways, model_only, shortcuts)
     with opened(file, data_dir) as gold_file:
         if holds_documents(gold_file):
             require(
                 not given, f"{gold_file.name} holds documents, which {' and '.join(given)} is not for. Leave it out."
             )
-            reader = chosen._replace(name=DEFAULT_READER) if model == options.DEFAULT_MODEL else chosen
+            reader = chosen._replace(name=model or DEFAULT_READER)
             return _evaluate_reader(CheckedFile(gold_file, parse_document, skip_invalid), reader, as_json)
         if durations or distances:
             unit_scores = (_score_durations if durations else _score_distances)(gold_file, chosen, skip_invalid)
@@ -244,18 +243,10 @@ def answer_file(
     encoder = model.encoder()
     rows.check(lambda item: encoder.check(query_of(item)))
     predictions = model.load().predict_stream((query_of(item) for _, item in rows), model_only=model.model_only)
-    shortened = 0
     with progress_bar(show_progress) as bar:
         task = bar.add_task("Answering", total=len(rows))
         for (row, item), prediction in zip(rows, predictions, strict=True):
-            shortened += prediction.truncated
             yield row, item, prediction
             bar.advance(task)
-    if shortened:
-        warn_of_shortening(shortened, encoder.window)
     if rows.skipped_lines:
         logger.warning("Skipped %d of %d rows.", len(rows.skipped_lines), len(rows.skipped_lines) + len(rows))
-
-
-def warn_of_shortening(count: int, window: int) -> None:
-    logger.warning("The story was shortened to fit the model's %d tokens for %d of the hypotheses.", window, count)

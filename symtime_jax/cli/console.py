@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from symtime_jax.core.errors import SymTimeError, first_line
 from symtime_jax.core.hypotheses import Prediction
 from symtime_jax.core.metrics import DurationScores, Scores
 from symtime_jax.core.units import UNITS, typical_unit
@@ -27,12 +28,22 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _MAX_ROWS = 200  # A table is laid out whole, so a longer one is split.
 _MAX_STORY_SHOWN = 1000
+_BUCKET_CLIENTS = ("gcsfs", "google.auth", "google.api_core", "botocore", "aiobotocore", "aiohttp")
 _FILE_WIDTH, _REASON_WIDTH = 200, 30
 
 
 def plain(text: object, style: str = "") -> Text:
     """Users' text, in which neither Rich's markup nor a terminal's escape codes take effect."""
     return Text(_CONTROL.sub("\ufffd", str(text)), style)
+
+
+def message_of(error: Exception) -> str | None:
+    """What to tell the user. None for an error that is our own fault, and deserves its traceback."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if type(error).__module__.startswith(_BUCKET_CLIENTS):
+        return f"A bucket cannot be used ({first_line(error)}). Check its name, the network and your credentials."
+    return str(error) if isinstance(error, SymTimeError | OSError) else None
 
 
 class _Handler(logging.Handler):

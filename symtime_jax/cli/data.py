@@ -4,8 +4,6 @@ import contextlib
 import itertools
 import json
 import logging
-import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated
@@ -13,7 +11,7 @@ from typing import Annotated
 import typer
 
 from symtime_jax.cli import options
-from symtime_jax.cli.console import plain, progress_bar, stderr
+from symtime_jax.cli.console import progress_bar
 from symtime_jax.core.errors import require, require_extra
 from symtime_jax.datasets import matres
 from symtime_jax.datasets.records import ExtractionSettings
@@ -35,7 +33,8 @@ def list_sets(
     """Show each data set: its splits, licence, credit and source, and whether it is here."""
     for name, each in DATA_SETS.items():
         facts = {field: getattr(each, field) for field in ("summary", "licence", "credit", "source")}
-        is_present = each.is_present(data_dir)
+        is_present, megabytes = each.is_present(data_dir), round(sum(file.megabytes for file in each.files), 1)
+        facts |= {"download": f"about {megabytes} MB"} if megabytes else {}
         if as_json:
             print(json.dumps({"name": name, "present": is_present, "splits": each.splits, **facts}))
             continue
@@ -104,7 +103,7 @@ def extract(
 
     from symtime_jax.extraction import pipeline
 
-    with _ending_at_once(), _showing(pipeline.workspace_for(output).progress):
+    with _showing(pipeline.workspace_for(output).progress):
         stats = pipeline.extract(inputs, output, settings, workers=workers, pipeline_args=arguments[len(inputs) :])
     print(json.dumps({name: value for name, value in stats.items() if name != "shards"}))
 
@@ -121,35 +120,6 @@ def dated(
 
     for row in itertools.islice(dated_passages(find_files(inputs)), most):
         print(json.dumps(row))
-
-
-@contextlib.contextmanager
-def _ending_at_once() -> Iterator[None]:
-    """Beam meets an interrupt by waiting for all its workers, and a dead worker by waiting for ever.
-
-    Leaving at once is safe: the output is made to survive a kill.
-    """
-
-    def end(number: int, _: object) -> None:
-        stderr.show_cursor()
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
-    def on_thread_error(failure: threading.ExceptHookArgs) -> None:
-        if failure.thread and failure.thread.name == "run_worker":
-            advice = "Run the command again to go on, with fewer --workers if memory ran out."
-            stderr.print(plain("Error:", "bold red"), plain(f"{failure.exc_value}. {advice}"))
-            stderr.show_cursor()
-            os._exit(1)  # There is no public way to end with this status while another thread waits inside Beam.
-
-    handlers = {number: signal.signal(number, end) for number in (signal.SIGINT, signal.SIGTERM)}
-    hook, threading.excepthook = threading.excepthook, on_thread_error
-    try:
-        yield
-    finally:
-        threading.excepthook = hook
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 @contextlib.contextmanager

@@ -10,16 +10,14 @@ import typer
 from symtime_jax import __version__
 from symtime_jax.cli import timeline
 from symtime_jax.cli.answering import evaluate, predict
-from symtime_jax.cli.console import plain, show_logs, stderr
+from symtime_jax.cli.console import message_of, plain, show_logs, stderr
 from symtime_jax.cli.data import BEAM_FLAGS, convert, dated, extract, get_sets, list_sets
 from symtime_jax.cli.models import calibrate, export, import_model, teach, train
 from symtime_jax.cli.options import GIN_FLAGS
 from symtime_jax.cli.studies import plot, probe, recast, reproduce
-from symtime_jax.core.errors import SymTimeError, first_line
 from symtime_jax.core.files import writing
 
 _RESULTS = "standard output"
-_BUCKET_CLIENTS = ("gcsfs", "google.auth", "google.api_core", "botocore", "aiobotocore", "aiohttp")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(predict)
@@ -66,7 +64,7 @@ def run(arguments: list[str] | None = None) -> None:
         finally:
             _flush_results()
     except Exception as error:
-        if (message := _message_of(error)) is None:
+        if (message := message_of(error)) is None:
             raise
         stderr.print(plain("Error:", "bold red"), plain(message))
         sys.exit(1)
@@ -80,15 +78,6 @@ def _flush_results() -> None:
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit would try again.
         raise
-
-
-def _message_of(error: Exception) -> str | None:
-    """None for an error that is our own fault, and deserves its traceback."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    if type(error).__module__.startswith(_BUCKET_CLIENTS):
-        return f"A bucket cannot be used ({first_line(error)}). Check its name, the network and your credentials."
-    return str(error) if isinstance(error, SymTimeError | OSError) else None
 
 
 def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:

@@ -66,16 +66,17 @@ def reproduce(
     from symtime_jax.training.frozen_layers import shared_between_runs
 
     output = output.expanduser().absolute()
-    request = Request(output, find_data(records, data_dir).path if records else None, distant_examples, overrides)
+    records_folder = find_data(records, data_dir).path if records else None
+    request = Request(output, records_folder, distant_examples, overrides, data_dir)
     plan = Plan(request, rows, size or ["base"], seed or [0])
     if dry_run:
         return print_table("The work, in order", ["Task", "Name", "Steps", "Batch", "State"], _listing(plan))
     measured = None
     with shared_between_runs():
         for _ in running.carry_out(plan, data_dir, functools.partial(train_with_progress, data_dir=data_dir)):
-            report.write_report(measured := by_row(running.stored_results(output)), output)
+            report.write_report(measured := by_row(running.stored_results(output, plan.jobs)), output)
     if measured is None:  # Every row had been measured already.
-        report.write_report(measured := by_row(running.stored_results(output)), output)
+        report.write_report(measured := by_row(running.stored_results(output, plan.jobs)), output)
     for scores in report.score_tables(measured):
         print_table(*scores)
     logger.info("The tables and the plot are in %s.", output)

@@ -1,9 +1,10 @@
 """`symtime timeline` and `symtime ask`."""
 
 import dataclasses
+import functools
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,15 +14,17 @@ from rich.table import Table
 from rich.text import Text
 
 from symtime_jax.cli import options
-from symtime_jax.cli.console import plain, progress_bar, stderr
+from symtime_jax.cli.console import message_of, plain, progress_bar, stderr
 from symtime_jax.cli.options import opened
 from symtime_jax.core.dates import Moment
-from symtime_jax.core.errors import InputError, require, require_extra
+from symtime_jax.core.errors import InputError, SymTimeError, require, require_extra
 from symtime_jax.core.files import write_text
-from symtime_jax.core.paths import as_path
+from symtime_jax.core.paths import as_path, is_same_file, printable_name
+from symtime_jax.datasets.downloads import locate
 from symtime_jax.datasets.rows import TextFile
 from symtime_jax.datasets.texts import files_under, read_text, text_lines
 from symtime_jax.timeline.bars import AXIS_NOTE, DERIVED, ESTIMATED, TimelineEvent
+from symtime_jax.timeline.formats.recognition import is_saved_timeline
 from symtime_jax.timeline.result import DEFAULT_READER, FORMATS, Timeline, check_output
 
 _KEY = "█ stated   ▓ derived   ▒ estimated   ░ in doubt   + implicit"
@@ -46,27 +49,25 @@ class _Request:
     texts: dict[str, str] = dataclasses.field(default_factory=dict)
     problems: list[str] = dataclasses.field(default_factory=list)
 
-    def read(self, outputs: Sequence[Path] = ()) -> None:
+    def read(self, outputs: Sequence[Path] = (), corrections: Path | None = None) -> None:
         """One file that cannot be read does not lose the others."""
         for name in dict.fromkeys(self.names):
             try:
                 with opened(name, self.data_dir) as file:
-                    for each in self._files(file, outputs):
-                        self._add(each)
+                    for source in _sources_in(file, corrections):
+                        is_output = any(is_same_file(source.path, path) for path in outputs)
+                        require(
+                            not is_output, f"{source.name} is one of the sources. Choose another place to write to."
+                        )
+                        self._add(source)
             except InputError as error:
                 self.problems.append(str(error))
         if not self.texts:
-            raise InputError("\n".join(self.problems) or f"{self.names[0]} holds no file. Put documents in it.")
-
-    def _files(self, file: TextFile, outputs: Sequence[Path]) -> Iterator[TextFile]:
-        written = {path.resolve() for path in outputs}
-        for path in files_under(file.path) if file.path.is_dir() else [file.path]:
-            require(path.resolve() not in written, f"{path} is one of the sources. Choose another place to write to.")
-            yield TextFile(path, str(Path(file.name, path.relative_to(file.path)))) if file.path.is_dir() else file
+            raise InputError("\n".join(self.problems) or f"{self.names[0]} holds no document. Put some in it.")
 
     def _add(self, file: TextFile) -> None:
         try:
-            self.texts[file.name] = read_text(file)
+            self.texts[printable_name(file.name)] = read_text(file)
         except InputError as error:
             self.problems.append(str(error))
 
@@ -88,7 +89,17 @@ class _Request:
         with progress_bar() as bar:
             task = bar.add_task("Reading", total=None)
             result = dossier.finish(loaded, lambda done, total: bar.update(task, completed=done, total=total))
-        return dataclasses.replace(result, notes=(*self.problems, *result.notes))
+        return dataclasses.replace(result, notes=(*map(printable_name, sorted(self.problems)), *result.notes))
+
+
+def _sources_in(file: TextFile, corrections: Path | None) -> Iterator[TextFile]:
+    """The file itself, or a folder's documents. Its saved timelines and its corrections are no sources."""
+    if not file.path.is_dir():
+        yield file
+        return
+    for path in files_under(file.path):
+        if not (is_saved_timeline(path) or (corrections and is_same_file(path, corrections))):
+            yield TextFile(path, str(Path(file.name, path.relative_to(file.path))))
 
 
 def timeline(
@@ -117,21 +128,52 @@ def timeline(
     for path in outputs:
         check_output(path)
     require(training_data is None or corrections is not None, "--training-data needs --corrections. Give both.")
-    written = [*outputs, *filter(None, [training_data])]
-    require(corrections is None or Path(corrections) not in written, f"{corrections} holds the corrections. Keep it.")
+    written, corrections_file = (
+        [*outputs, *map(as_path, filter(None, [training_data]))],
+        _place_of(corrections, data_dir),
+    )
+    _check_corrections_are_kept(corrections_file, written)
+    is_twice = training_data is not None and any(is_same_file(training_data, path) for path in outputs)
+    require(not is_twice, f"{training_data} is an --output too. Name another file for --training-data.")
     if not (result := _saved(story_file, data_dir, event, created, day_first, corrections)):
-        request.read(written)
+        request.read(written, corrections_file)
         result = request.build(event or [], corrections, (model, dtype), created=created, day_first=day_first)
     # Printed first, so that a file that cannot be written loses nothing.
     print(json.dumps(result.as_record())) if as_json else _print_bars(result)
     for kind, remark in result.remarks:
         stderr.print(plain(f"{kind}:", "bold yellow"), plain(remark))
-    for path in outputs:
-        result.save(path)
+    writers = [functools.partial(result.save, path) for path in outputs]
     if training_data:
-        from symtime_jax.timeline.corrections import training_rows
+        writers.append(functools.partial(_save_training_data, result, request.texts, training_data))
+    _write_each(writers)
 
-        write_text(training_data, "".join(json.dumps(row) + "\n" for row in training_rows(result, request.texts)))
+
+def _place_of(name: str | None, data_dir: str | None) -> Path | None:
+    return locate(name, data_dir) if name else None
+
+
+def _check_corrections_are_kept(corrections: Path | None, written: Sequence[Path]) -> None:
+    for path in written:
+        is_corrections = corrections is not None and is_same_file(path, corrections)
+        require(not is_corrections, f"{path} holds the corrections. Choose another place to write to.")
+
+
+def _save_training_data(result: Timeline, texts: Mapping[str, str], path: Path) -> None:
+    from symtime_jax.timeline.corrections import training_rows
+
+    write_text(path, "".join(json.dumps(row) + "\n" for row in training_rows(result, texts)))
+
+
+def _write_each(writers: Sequence[Callable[[], None]]) -> None:
+    """One file that cannot be written does not lose the others."""
+    failures = []
+    for write in writers:
+        try:
+            write()
+        except (SymTimeError, OSError) as error:
+            failures.append(message_of(error) or str(error))
+    if failures:
+        raise SymTimeError("\n".join(failures))
 
 
 def ask(
@@ -147,7 +189,7 @@ def ask(
 ) -> None:
     """Answer plain questions about when things happened."""
     if not (result := _saved([file], data_dir, created, day_first, corrections)):
-        (request := _Request([file], data_dir)).read()
+        (request := _Request([file], data_dir)).read(corrections=_place_of(corrections, data_dir))
         result = request.build([], corrections, (model, dtype), created=created, day_first=day_first)
     for note in result.notes:
         stderr.print(plain("Note:", "bold yellow"), plain(note))

@@ -10,6 +10,7 @@ import re
 from typing import NamedTuple
 
 from symtime_jax.core.errors import InputError
+from symtime_jax.core.zones import Zone, seconds_east, seconds_in_figures
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 _CYCLE_YEARS, _CYCLE_DAYS = 400, 146_097  # After these the calendar repeats, weekdays and all.
@@ -93,8 +94,7 @@ class Moment:
         known: Which of year, month, day, weekday and meridiem the text has given.
         frame: Moments of one frame share their stand-ins, and so can be compared. Those with a year have frame None.
         within: Other bounds than the grain's, as for "early 1990" and "Friday night".
-        zone: Its seconds east of Greenwich, if known.
-        shows_zone: The text gave the zone in figures, and so its ISO form does too.
+        named_zone: The zone that the text gave it, if any.
     """
 
     start: int
@@ -102,8 +102,7 @@ class Moment:
     known: frozenset[str] = WHOLE_DATE
     frame: object = None
     within: tuple[int, int] | None = None
-    zone: int | None = None
-    shows_zone: bool = False
+    named_zone: Zone | None = None
 
     @classmethod
     def stand_in(cls, frame: object) -> "Moment":
@@ -132,12 +131,27 @@ class Moment:
         if not hour:
             return base
         start = base.start + int(hour) * HOUR + int(minute) * MINUTE + int(second or 0)
-        grain, east = Grain.SECOND if second else Grain.MINUTE, zone_in_figures(zone) if zone else None
-        return cls(start, grain, base.known | {"meridiem"}, base.frame, zone=east, shows_zone=bool(zone))
+        grain, east = Grain.SECOND if second else Grain.MINUTE, seconds_in_figures(zone) if zone else None
+        return cls(start, grain, base.known | {"meridiem"}, base.frame, named_zone=east)
 
     @property
     def time(self) -> datetime.datetime:
         return datetime.datetime.min + datetime.timedelta(seconds=self.start - DAY)
+
+    @property
+    def zone(self) -> int | None:
+        """Its seconds east of Greenwich, if known. A region is taken to keep winter time where the month is not."""
+        if not isinstance(self.named_zone, str):
+            return self.named_zone
+        year, month, day, clock = Civil.at(self.start)
+        if self.is_season_unknown or not datetime.MINYEAR < year < datetime.MAXYEAR:
+            year, month, day = _STAND_IN.timetuple()[:3]
+        return seconds_east(self.named_zone, datetime.datetime(year, month, day) + datetime.timedelta(seconds=clock))
+
+    @property
+    def is_season_unknown(self) -> bool:
+        """Its zone, such as ET, has a summer time, and nothing tells whether that is in force."""
+        return isinstance(self.named_zone, str) and "month" not in self.known
 
     def bounds(self, zone: int | None = None) -> tuple[int, int]:
         """Its first and last second, by the clock of `zone` if both zones are known."""
@@ -158,8 +172,8 @@ class Moment:
         time = ""
         if self.grain >= Grain.MINUTE:
             time = f"T{clock // HOUR:02}:{clock // MINUTE % 60:02}" + f":{clock % 60:02}" * (self.grain == Grain.SECOND)
-            if self.shows_zone and self.zone is not None:
-                time += f"{'+-'[self.zone < 0]}{abs(self.zone) // HOUR:02}:{abs(self.zone) // MINUTE % 60:02}"
+            if (zone := self.zone) is not None and not self.is_season_unknown:
+                time += f"{'+-'[zone < 0]}{abs(zone) // HOUR:02}:{abs(zone) // MINUTE % 60:02}"
         if self.frame is not None or abs(year) > 9999:
             return time or None
         hidden = max(0, -self.grain)
@@ -167,16 +181,9 @@ class Moment:
         return "-".join([digits, f"{month:02}", f"{day:02}"][: max(0, self.grain) + 1]) + time
 
 
-def zone_in_figures(text: str) -> int:
-    """`Z`, `+2`, `-0530` or `+05:30`, as seconds east."""
-    figures = re.sub(r"\D", "", text) or "0"
-    hours, minutes = (figures, "0") if len(figures) < 3 else (figures[:-2], figures[-2:])
-    return (int(hours) * HOUR + int(minutes) * MINUTE) * (-1 if re.search("[-−]", text) else 1)
-
-
-def bound_value(second: int, is_latest: bool, frame: object = None) -> str | None:
-    """The shortest form whose first second, or else whose last, this is."""
+def bound_value(second: int, is_latest: bool, frame: object = None, zone: int | None = None) -> str | None:
+    """The shortest form whose first second, or else whose last, this is, by the clock of `zone`."""
     edge = second + is_latest
     grains = (Grain.YEAR, Grain.MONTH, Grain.DAY, Grain.MINUTE, Grain.SECOND)
     grain = next(grain for grain in grains if floor(edge, grain) == edge)
-    return Moment(floor(second, grain), grain, frame=frame).value
+    return Moment(floor(second, grain), grain, frame=frame, named_zone=zone).value

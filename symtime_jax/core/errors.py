@@ -17,11 +17,11 @@ _PLAIN_TYPES: dict[object, tuple[typing.Any, str]] = {
 
 
 _EXTRAS = {
-    "extract": ("apache_beam", "spacy", "mwparserfromhell", "lemminflect"),
-    "fast": ("onnx", "onnxruntime"),
+    "extract": ("apache_beam", "spacy", "mwparserfromhell", "loky"),
+    "fast": ("onnx", "onnxruntime", "xxhash"),
     "probe": ("sklearn", "matplotlib"),
-    "reproduce": ("matplotlib", "lemminflect"),
-    "timeline": ("spacy", "lemminflect", "matplotlib", "mammoth", "markdownify", "pypdf", "xlsxwriter"),
+    "reproduce": ("matplotlib",),
+    "timeline": ("spacy", "matplotlib", "mammoth", "markdownify", "pypdf", "xlsxwriter"),
 }
 
 

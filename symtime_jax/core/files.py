@@ -7,7 +7,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -159,6 +159,23 @@ def cache_folder(name: str) -> Path | None:
         logger.warning("Nothing can be cached in %s (%s). Set %s.", folder, error.strerror, CACHE_VARIABLE)
         return None
     return folder
+
+
+def trim_cache(entries: Iterable[Path], most_bytes: int) -> None:
+    """Removes the files or folders that were used longest ago, until the others take no more than `most_bytes`."""
+    with contextlib.suppress(OSError):  # The cache is read-only, or another process is trimming it.
+        usage = {entry: _last_use_and_size(entry) for entry in entries}
+        total = 0
+        for entry in sorted(usage, key=usage.__getitem__, reverse=True):
+            total += usage[entry][1]
+            if total > most_bytes:
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+
+def _last_use_and_size(entry: Path) -> tuple[float, int]:
+    files = [path.stat() for path in (entry.iterdir() if entry.is_dir() else [entry])]
+    last_use = max((max(file.st_atime, file.st_mtime) for file in files), default=0.0)
+    return last_use, sum(file.st_size for file in files)
 
 
 def cores() -> int:

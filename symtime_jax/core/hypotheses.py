@@ -271,5 +271,13 @@ class Prediction:
         } | ({"reason": self.reason} if self.reason else {})
 
 
+class Duration(dict[str, float]):
+    """Each unit's probability for how long an event lasts. `truncated` says that part of its story was left out."""
+
+    def __init__(self, probabilities: Sequence[float], truncated: bool = False) -> None:
+        super().__init__(by_unit(probabilities))
+        self.truncated = truncated
+
+
 def by_unit(probabilities: Sequence[float]) -> dict[str, float]:
     return dict(zip(UNITS, probabilities, strict=True))

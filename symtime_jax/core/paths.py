@@ -53,6 +53,18 @@ def absolute(path: Path) -> Path:
     return path if is_in_bucket(path) else path.resolve()
 
 
+def is_same_file(one: Path, other: Path) -> bool:
+    """Whether two paths lead to one file, by whatever links. Neither need exist yet."""
+    if is_in_bucket(one) or is_in_bucket(other):
+        return str(one) == str(other)
+    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
+
+
+def printable_name(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 spelt out, so that it can be shown and saved."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def on_disk(path: Path) -> Path:
     """The file or folder itself or, if it is in a bucket, a copy that lasts as long as the process."""
     if not is_in_bucket(path):

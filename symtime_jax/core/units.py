@@ -1,11 +1,15 @@
 """The seven units in which distances and durations are told."""
 
 import bisect
-import itertools
 import statistics
 from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
 
 from symtime_jax.core.errors import InputError
+
+Array = Any  # Of NumPy or of JAX.
 
 UNITS = ("minutes", "hours", "days", "weeks", "months", "years", "decades")
 
@@ -33,9 +37,17 @@ def median_unit(names: Iterable[object]) -> int:
     return statistics.median_low(unit_number(name) for name in names)
 
 
+def typical_units(probabilities: Array) -> Array:
+    """The median unit of each estimate in a NumPy or JAX array, whose last axis has the seven probabilities.
+
+    Where an estimate is spread out, its likeliest unit is often at one end of it.
+    """
+    return (probabilities[..., :-1].cumsum(axis=-1) < 0.5).sum(axis=-1)
+
+
 def typical_unit(probabilities: Mapping[str, float]) -> int:
-    """The median of an estimate. Where that is spread out, the likeliest unit is often at one end of it."""
-    return sum(share < 0.5 for share in itertools.accumulate(probabilities[unit] for unit in UNITS[:-1]))
+    """The median unit of one estimate, which has each unit's probability by its name."""
+    return int(typical_units(np.array([probabilities[unit] for unit in UNITS])))
 
 
 def unit_of_hours(hours: float, boundaries: str = "calendar") -> int:

@@ -2,13 +2,9 @@
 
 import dataclasses
 import hashlib
-import http.client
 import logging
 import os
 import shutil
-import tarfile
-import tempfile
-import urllib.request
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 DATA_DIR_VARIABLE, MIRROR_VARIABLE = "SYMTIME_DATA_DIR", "SYMTIME_DATA_MIRROR"
 DataDir = str | Path | None
-_TIMEOUT_SECONDS = 60
+_RETRIES = 2
 
 
 def data_folders(data_dir: DataDir) -> list[Path]:
@@ -49,6 +45,7 @@ class Download:
         path: Its place there.
         urls: The authors' files that it is made of, or none if its user has to prepare it.
         sha256: The checksum of what is made, since an archive's own bytes may change.
+        megabytes: Roughly how much is downloaded for it.
         prepare: Makes it, given those files and then its own path.
         digest: Gives that checksum.
     """
@@ -56,6 +53,7 @@ class Download:
     path: str
     urls: tuple[str, ...]
     sha256: str
+    megabytes: float = 0.0
     prepare: Callable[..., object] = shutil.copyfile
     digest: Callable[[Path], str] = sha256_of
 
@@ -67,28 +65,42 @@ class Download:
             return found
         if not self.urls:
             raise InputError(f"{self.path} cannot be fetched. Prepare it as docs/data.md says, and put it in {into}.")
-        with atomic(into / self.path) as draft, tempfile.TemporaryDirectory() as scratch:
-            fetched = [self._fetch(url, Path(scratch, str(number))) for number, url in enumerate(self.urls)]
-            try:
-                self.prepare(*fetched, draft)
-            except (tarfile.TarError, zipfile.BadZipFile, EOFError, LookupError, ValueError) as error:
-                raise InputError(f"{self.urls[0]} cannot be unpacked ({first_line(error)}). Try again.") from error
-            self._check(draft, self.urls[0], "Nothing was kept. Try again, or check the mirror.")
+        # Files stay here until all have come, so that the same command goes on after a failure.
+        parts = cache_root() / "downloads" / self.sha256
+        fetched = self._fetch(parts)
+        try:
+            with atomic(into / self.path) as draft:
+                self._prepare(fetched, draft)
+        finally:
+            shutil.rmtree(parts, ignore_errors=True)
         return into / self.path
 
-    def _fetch(self, url: str, file: Path) -> Path:
-        if mirror := os.environ.get(MIRROR_VARIABLE):
-            url = url.replace("https:/", mirror.rstrip("/"), 1)
-        logger.info("Downloading %s.", url)
+    def _fetch(self, folder: Path) -> list[Path]:
+        import pooch  # It takes a tenth of a second, which `--help` should not wait for.
+        import tqdm
+
+        mirror = os.environ.get(MIRROR_VARIABLE, "").rstrip("/") or "https:/"
+        urls = {str(number): url.replace("https:/", mirror, 1) for number, url in enumerate(self.urls)}
+        files = pooch.create(folder, "", registry=dict.fromkeys(urls), urls=urls, retry_if_failed=_RETRIES)
+        pooch.get_logger().setLevel(logging.WARNING)
+        logger.info("Downloading %s (about %.1f MB).", self.path, self.megabytes)
+        fetched = []
+        for name, url in tqdm.tqdm(urls.items(), unit="file", leave=False, disable=None):
+            try:
+                fetched.append(Path(files.fetch(name)))
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"{url} could not be downloaded ({first_line(error)}). Run the command again to go on, "
+                    f"put {self.path} in a data folder and set {DATA_DIR_VARIABLE}, or set {MIRROR_VARIABLE}."
+                ) from error
+        return fetched
+
+    def _prepare(self, fetched: list[Path], draft: Path) -> None:
         try:
-            with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, file.open("wb") as sink:
-                shutil.copyfileobj(reply, sink)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise InputError(
-                f"{url} could not be downloaded ({first_line(error)}). "
-                f"Put {self.path} in a data folder and set {DATA_DIR_VARIABLE}, or set {MIRROR_VARIABLE}."
-            ) from error
-        return file
+            self.prepare(*fetched, draft)
+        except (zipfile.BadZipFile, EOFError, LookupError, ValueError) as error:
+            raise InputError(f"{self.urls[0]} cannot be unpacked ({first_line(error)}). Try again.") from error
+        self._check(draft, self.urls[0], "Nothing was kept. Try again, or check the mirror.")
 
     def _check(self, path: Path, name: object, remedy: str) -> None:
         if self.digest(path) != self.sha256:

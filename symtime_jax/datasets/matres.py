@@ -7,7 +7,7 @@ import hashlib
 import logging
 import random
 import re
-import tarfile
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -133,14 +133,18 @@ def rows_of(
     return [hypothesis_row(document, example.query, example.before) for document, example in examples if example]
 
 
-def unpack_documents(archive: Path, folder: Path) -> None:
-    """Takes TempEval-3's documents out of a copy of the repository that holds them."""
-    with tarfile.open(archive) as files:
-        for member in files:
-            name = Path(member.name)
-            if member.isfile() and "/data/TempEval3/" in member.name and _is_tempeval(name):
-                (folder / name.parent.name).mkdir(parents=True, exist_ok=True)
-                (folder / name.parent.name / name.name).write_bytes(files.extractfile(member).read())  # type: ignore[union-attr]
+def published_documents() -> list[str]:
+    """The path of each of TempEval-3's 276 documents, below `data/TempEval3` in the repository that holds them."""
+    return (Path(__file__).parent / "lists" / "tempeval3.txt").read_text(encoding="utf-8").split()
+
+
+def gather_documents(*paths: Path) -> None:
+    """Given a copy of each of the `published_documents` and then a folder, puts them in a subfolder for each corpus."""
+    *copies, folder = paths
+    for copy, published in zip(copies, map(Path, published_documents()), strict=True):
+        corpus = folder / published.parent.name
+        corpus.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(copy, corpus / published.name)
 
 
 def digest_of_documents(folder: Path) -> str:

@@ -10,13 +10,11 @@ from pathlib import Path
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import DurationExample
 from symtime_jax.core.hypotheses import clean_story
-from symtime_jax.core.units import UNITS, median_unit
+from symtime_jax.core.units import median_unit
 from symtime_jax.datasets.rows import CheckedFile, TextFile
 from symtime_jax.text.words import clause_around
 
 _SPLITS = ("train", "dev")
-# In the order of the annotations' numbers.
-_LABELS = ("instant", "seconds", *UNITS, "centuries", "forever")
 
 
 def prepare(annotations: Path, treebank: Path, folder: Path) -> None:
@@ -29,8 +27,7 @@ def prepare(annotations: Path, treebank: Path, folder: Path) -> None:
             for sentence in sorted(name for name in by_sentence if name.startswith(f"ewt-{split}-")):
                 tokens = re.findall(r"^\d+\t([^\t]+)", blocks[_number(sentence) - 1], re.MULTILINE)
                 for node in sorted((name for name in by_sentence[sentence] if "%%" not in name), key=_number):
-                    values = by_sentence[sentence][node]["time"]["duration"]["value"].values()
-                    labels = [_LABELS[int(value)] for value in values]
+                    labels = list(by_sentence[sentence][node]["time"]["duration"]["value"].values())
                     print(
                         json.dumps({"tokens": tokens, "predicate_index": _number(node) - 1, "durations": labels}),
                         file=file,

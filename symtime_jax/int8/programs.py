@@ -13,14 +13,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
+import xxhash
 
-from symtime_jax.core.files import atomic, cache_folder, cores
+from symtime_jax.core.files import CACHE_VARIABLE, atomic, cache_folder, cores
 from symtime_jax.nn.params import FlatParams
 
 logger = logging.getLogger(__name__)
 
 KEPT = 6  # Past this many, the programs least recently used are removed.
-_GRAPH, _WEIGHTS = "graph.onnx", "weights.bin"
+_GRAPH, _WEIGHTS, _CHECKSUM = "graph.onnx", "weights.bin", "checksum"
 _SOURCES = ("int8/*.py", "nn/*.py", "model/tuned.py")  # A change to any may change a graph.
 _ONLY_FATAL = 4
 
@@ -37,7 +38,7 @@ def on_every_core(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[
 class Program:
     """`function(params, *inputs)` in eight bits. A call takes one core, and many may run at once.
 
-    `identity` tells this function and these parameters from all others. `params` is entered only to export them.
+    `identity` tells this function and these parameters from all others. `params` is opened only to export them.
     With `may_spread` it is opened a second time, for calls that take every core.
     """
 
@@ -45,22 +46,24 @@ class Program:
         self,
         identity: str,
         function: Callable[..., Any],
-        params: contextlib.AbstractContextManager[FlatParams],
+        params: Callable[[], contextlib.AbstractContextManager[FlatParams]],
         inputs: Mapping[str, str],
         may_spread: bool = False,
     ) -> None:
         self._inputs = list(inputs)
-        with _folder_for(_digest(identity)) as folder:
-            if (session := _reopened(folder)) is None:
-                from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
 
-                logger.info("Converting the model to eight bits. This is done once.")
-                with params as opened, _storing(folder) as draft:
-                    write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
-                session = _session(folder)
-                _remove_oldest(folder.parent)
-            self._on_one_core = session
-            self._on_all_cores = _session(folder, cores()) if may_spread and cores() > 1 else session
+        def export(folder: Path) -> None:
+            from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
+
+            logger.info("Converting the model to eight bits. This is done once.")
+            with params() as opened, atomic(folder) as draft:
+                draft.mkdir()
+                write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
+                (draft / _CHECKSUM).write_text(_checksum(draft), encoding="ascii")
+
+        with _exported(_digest(identity), export) as folder:
+            self._on_one_core = _session(folder)
+            self._on_all_cores = _session(folder, cores()) if may_spread and cores() > 1 else self._on_one_core
 
     def __call__(self, *inputs: np.ndarray, spread: bool = False) -> list[np.ndarray]:
         session = self._on_all_cores if spread else self._on_one_core
@@ -68,14 +71,50 @@ class Program:
 
 
 @contextlib.contextmanager
-def _folder_for(name: str) -> Iterator[Path]:
-    """In the cache, or a temporary one where that cannot be written."""
+def _exported(name: str, export: Callable[[Path], None]) -> Iterator[Path]:
+    """A folder with a whole program: the cache's, or a temporary one where the cache cannot take it."""
     cache = cache_folder("int8")
-    if cache and ((cache / name).exists() or os.access(cache, os.W_OK)):
+    if cache and _is_kept(cache / name, export):
         yield cache / name
-    else:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            yield Path(scratch, name)
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        export(Path(scratch, name))
+        yield Path(scratch, name)
+
+
+def _is_kept(folder: Path, export: Callable[[Path], None]) -> bool:
+    """Whether the program is whole in this folder of the cache, once a missing or damaged one has been exported."""
+    if _is_whole(folder):
+        with contextlib.suppress(OSError):  # A cache may be read-only.
+            os.utime(folder)
+        return True
+    try:
+        if folder.exists():
+            logger.warning("The eight-bit copy in %s is damaged, and is made again.", folder)
+            shutil.rmtree(folder)
+        export(folder)
+    except OSError as error:
+        if not _is_whole(folder):  # Otherwise another process has just stored the same.
+            logger.warning("Nothing can be cached in %s (%s). Set %s.", folder.parent, error.strerror, CACHE_VARIABLE)
+            return False
+    _remove_oldest(folder.parent)
+    return True
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return (folder / _CHECKSUM).read_bytes() == _checksum(folder).encode()
+    except OSError:
+        return False
+
+
+def _checksum(folder: Path) -> str:
+    """The runtime notices no changed weight."""
+    digests = []
+    for name in (_GRAPH, _WEIGHTS):
+        with (folder / name).open("rb") as file:
+            digests.append(hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())
+    return " ".join(digests)
 
 
 def _digest(identity: str) -> str:
@@ -84,35 +123,11 @@ def _digest(identity: str) -> str:
     return hashlib.blake2b(b"".join([identity.encode(), *sources]), digest_size=16).hexdigest()
 
 
-@contextlib.contextmanager
-def _storing(folder: Path) -> Iterator[Path]:
-    try:
-        with atomic(folder) as draft:
-            draft.mkdir()
-            yield draft
-    except OSError:
-        if not (folder / _GRAPH).exists():  # Otherwise another process has just stored the same.
-            raise
-
-
 def _session(folder: Path, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, _ONLY_FATAL
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the cores are free.
     return onnxruntime.InferenceSession(folder / _GRAPH, options, ["CPUExecutionProvider"])
-
-
-def _reopened(folder: Path) -> onnxruntime.InferenceSession | None:
-    if not folder.exists():
-        return None
-    try:
-        session = _session(folder)
-    except Exception:  # Damaged. The runtime's errors have no common base.
-        shutil.rmtree(folder, ignore_errors=True)
-        return None
-    with contextlib.suppress(OSError):  # A cache may be read-only.
-        os.utime(folder)
-    return session
 
 
 def _remove_oldest(cache: Path) -> None:

@@ -98,7 +98,7 @@ class _Translation:
 
     def _scan(self, equation: JaxprEqn, *inputs: Any) -> list[Value]:
         """Unrolled, since the runtime packs each layer's weights ahead of time. The layers return only their state."""
-        body, shared = equation.params["jaxpr"], equation.params["num_consts"]
+        body, shared = equation.params["jaxpr"], _count_of_constants(equation)
         stacked = shared + len(equation.outvars)
         state = list(inputs[shared:stacked])
         for layer in range(equation.params["length"]):
@@ -167,6 +167,14 @@ class _Translation:
 
     def _integer_pow(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.add("Pow", value, np.array(equation.params["y"], np.float32))
+
+
+def _count_of_constants(scan: JaxprEqn) -> int:
+    """How many of a scan's inputs are the same in every step. JAX 0.10 and 0.11 record it differently."""
+    if "num_consts" in scan.params:
+        return int(scan.params["num_consts"])
+    constants, *_ = scan.params["ft_in"].unpack()
+    return len(constants)
 
 
 def _shape(atom: Any) -> tuple[Any, ...]:

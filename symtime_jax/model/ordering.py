@@ -128,11 +128,14 @@ def count_contradictions(stories: Sequence[str], predictions: Sequence[Predictio
 
 def _beliefs(predictions: Sequence[Prediction]) -> tuple[int, list[Belief]]:
     """The number of events, and what each prediction says. Events are the same if only their letter case differs."""
-    numbers: dict[str, int] = {}
+    names = {text.casefold() for each in predictions for text in (each.hypothesis.event_a, each.hypothesis.event_b)}
+    numbers = {
+        name: number for number, name in enumerate(sorted(names))
+    }  # Sorted, so that the rows' order decides no tie.
     beliefs = []
     for prediction in predictions:
         hypothesis = prediction.hypothesis
-        a, b = (numbers.setdefault(text.casefold(), len(numbers)) for text in (hypothesis.event_a, hypothesis.event_b))
+        a, b = numbers[hypothesis.event_a.casefold()], numbers[hypothesis.event_b.casefold()]
         points = end_of(a) if hypothesis.is_about_end else start_of(a), start_of(b)
         earlier, later = points if prediction.holds == hypothesis.says_before else reversed(points)
         beliefs.append(Belief(earlier, later, log_odds(prediction.confidence)))
@@ -141,7 +144,7 @@ def _beliefs(predictions: Sequence[Prediction]) -> tuple[int, list[Belief]]:
 
 def _distinct(beliefs: Sequence[Belief]) -> list[Belief]:
     """Asking twice adds no weight, and a start that is compared with itself says nothing of the others."""
-    return list({belief[:2]: belief for belief in beliefs if belief.earlier != belief.later}.values())
+    return list({belief[:2]: belief for belief in sorted(beliefs) if belief.earlier != belief.later}.values())
 
 
 def _overruled(prediction: Prediction) -> Prediction:

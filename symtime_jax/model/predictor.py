@@ -1,8 +1,10 @@
 """`SymTime`: load a model and ask it about stories."""
 
 import collections
+import dataclasses
 import functools
 import itertools
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import jax
 
 from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
-from symtime_jax.core.hypotheses import Hypothesis, Prediction, Query, by_unit, clean_event, clean_story
+from symtime_jax.core.hypotheses import Duration, Hypothesis, Prediction, Query, clean_event, clean_story
 from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.model.reader import EncoderRunner, Progress, Reader, ReadText, WindowRunner
 from symtime_jax.model.scorer import CAPACITY, SHORTCUTS, QuestionRunner, QuestionScorer, Scorer, T5Runner
@@ -18,7 +20,9 @@ from symtime_jax.nn.config import INT8, cache_compilation, choose_answering_dtyp
 from symtime_jax.nn.network import HEAD, ModelSpec, t5_names
 from symtime_jax.nn.params import FlatParams, under
 from symtime_jax.store.models import SavedModel
-from symtime_jax.text.stated import stated_answer
+from symtime_jax.text.stated import StatedOrder, stated_order
+
+logger = logging.getLogger(__name__)
 
 # Queries read ahead and packed together: about half a minute's work on a CPU, and several full batches elsewhere.
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 512, 8192
@@ -108,7 +112,7 @@ class SymTime:
         """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read.
 
         With `consistent`, the least certain answers are overruled until one timeline fits them all.
-        With `model_only`, the model answers even where the story states the times or the order of both events.
+        With `model_only`, the model answers even where the story plainly states the order of the two events.
         """
         if isinstance(hypotheses, str | Hypothesis):
             hypotheses = [hypotheses]
@@ -125,13 +129,33 @@ class SymTime:
         """Predictions for any number of (story, hypothesis) pairs, in order and in bounded memory."""
         parsed = (Query.of(story, hypothesis) for story, hypothesis in queries)
         size = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
-        while chunk := list(itertools.islice(parsed, size)):
-            pairs, stated = collections.defaultdict(list), [None if model_only else stated_answer(*q) for q in chunk]
-            for story, hypothesis in (query for query, answer in zip(chunk, stated, strict=True) if answer is None):
+        shortened = 0
+        try:
+            while chunk := list(itertools.islice(parsed, size)):
+                for prediction in self._predict_together(chunk, model_only):
+                    shortened += prediction.truncated
+                    yield prediction
+        finally:
+            self._warn_of_shortening(shortened, "hypotheses")
+
+    def _predict_together(self, queries: Sequence[Query], model_only: bool) -> Iterator[Prediction]:
+        orders = [None if model_only else stated_order(*query) for query in queries]
+        pairs = collections.defaultdict(list)
+        for (story, hypothesis), order in zip(queries, orders, strict=True):
+            if not _settles(order, hypothesis):
                 pairs[story].append(hypothesis.comparison)
-            scored = {story: iter(found) for story, found in self.scorer.score(pairs).items()}
-            for (story, hypothesis), answer in zip(chunk, stated, strict=True):
-                yield answer or next(scored[story]).judge(hypothesis, self.estimates, self.temperature)
+        scored = {story: iter(found) for story, found in self.scorer.score(pairs).items()}
+        for (story, hypothesis), order in zip(queries, orders, strict=True):
+            if order and _settles(order, hypothesis):
+                yield _as_stated(hypothesis, order)
+            else:
+                prediction = next(scored[story]).judge(hypothesis, self.estimates, self.temperature)
+                yield _with_stated_start(prediction, order) if order else prediction
+
+    def _warn_of_shortening(self, count: int, things: str) -> None:
+        if count:
+            message = "The story was shortened to fit the model's %d tokens for %d of the %s."
+            logger.warning(message, self.spec.window, count, things)
 
     def read(self, text: str, progress: Progress | None = None) -> ReadText:
         """One pass of a read-once model over a document, after which any of its words and pairs can be looked up."""
@@ -141,14 +165,16 @@ class SymTime:
         """`read` for any number of documents, in order and in bounded memory. Short ones are read side by side."""
         return self._reader().read_each((text, ()) for text in texts)
 
-    def durations(self, events: str | Event | Iterable[str | Event]) -> list[dict[str, float]]:
-        """For each event, in order, the probability that it lasts each unit."""
+    def durations(self, events: str | Event | Iterable[str | Event]) -> list[Duration]:
+        """For each event, in order, the probability that it lasts each unit, and whether its story was `truncated`."""
         if "duration" not in self.estimates:
             raise ModelError("This model had no duration labels. Use one that did, such as symtime-base.")
         listed = [events] if isinstance(events, str | Event) else events
         given = (event if isinstance(event, Event) else Event(event) for event in listed)
         cleaned = [Event(clean_event(text), story and clean_story(story), verb) for text, story, verb in given]
-        return list(map(by_unit, self.scorer.durations(cleaned)))
+        shortened = [isinstance(self.scorer, QuestionScorer) and self.scorer.shortens(event) for event in cleaned]
+        self._warn_of_shortening(sum(shortened), "events")
+        return list(map(Duration, self.scorer.durations(cleaned), shortened))
 
     @property
     def reads_once(self) -> bool:
@@ -171,6 +197,27 @@ class SymTime:
         if not isinstance(self.scorer, Reader):
             raise ModelError("This model answers questions, and reads no documents. Use one such as symtime-reader.")
         return self.scorer
+
+
+def _settles(order: StatedOrder | None, hypothesis: Hypothesis) -> bool:
+    """What starts later ends later too, but what starts first may still go on."""
+    return order is not None and not (hypothesis.is_about_end and order.is_before)
+
+
+def _as_stated(hypothesis: Hypothesis, order: StatedOrder) -> Prediction:
+    holds = order.is_before == hypothesis.says_before
+    probability = order.precision if holds else 1 - order.precision
+    starts_before = order.precision if order.is_before else 1 - order.precision
+    return Prediction(hypothesis, holds, probability, starts_before, None, None, False, order.reason)
+
+
+def _with_stated_start(end: Prediction, order: StatedOrder) -> Prediction:
+    """The model's answer about an end, which cannot be likelier to come first than the stated start is."""
+    if end.hypothesis.says_before:
+        probability = min(end.probability, order.precision)
+    else:
+        probability = max(end.probability, 1 - order.precision)
+    return dataclasses.replace(end, probability=probability, starts_before=order.precision)
 
 
 def _question_runners(saved: SavedModel, trained: FlatParams, dtype: str) -> Mapping[str, QuestionRunner]:

@@ -189,6 +189,11 @@ class QuestionScorer:
         answers = self._answers(questions)
         return [softmax(answers[question].unit).tolist() for question in questions]
 
+    def shortens(self, event: Event) -> bool:
+        """Whether the question about this event's duration has only a part of its story."""
+        question = self._encoder.duration_question(event.story, event.text, event.verb_index)
+        return self._encoder.encode(question).truncated
+
     def forget(self) -> None:
         with self._lock:
             self._memory.clear()

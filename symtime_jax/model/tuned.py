@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,6 +26,9 @@ from symtime_jax.store.pretrained import ReadPart
 
 # More would spill from the cache, and with fewer the decoder would read its weights for too few questions.
 _BATCH_TOKENS = 512
+# The runtime's float products change their last digits with a row's width, and rounding to eight bits magnifies that.
+# So a text is padded to a multiple of this, whatever else is in its batch.
+_WIDTH_STEP = 8
 
 
 class Int8T5Runner:
@@ -45,7 +49,7 @@ class Int8T5Runner:
 
         def run(batch: list[int]) -> None:
             tokens, prefixes, _ = zip(*(questions[index] for index in batch), strict=True)
-            [logits] = self._program(_rows(tokens, len(tokens[0])), _rows(prefixes, self._slots))
+            [logits] = self._program(_rows(tokens, padded_width(len(tokens[0]))), _rows(prefixes, self._slots))
             last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
             answers.order[batch], answers.unit[batch] = AnswerLogits.of(logits).at(last_slots)
 
@@ -85,27 +89,35 @@ class Int8Layers:
             return raw_encoder_states(t5, nest(params), tokens)
 
         identity = f"the layers of {config.architecture}, {checksum(merged)}"
-        self._program = Program(identity, read, contextlib.nullcontext(merged), {"tokens": "rows, length"})
+        self._program = Program(identity, read, lambda: contextlib.nullcontext(merged), {"tokens": "rows, length"})
 
     def states(self, texts: Sequence[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
         """Each text with its tokens' states, in any order."""
 
         def run(batch: list[int]) -> list[tuple[tuple[int, ...], np.ndarray]]:
             some = [texts[index] for index in batch]
-            [rows] = self._program(_rows(some, len(some[0])))
+            [rows] = self._program(_rows(some, padded_width(len(some[0]))))
             return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
 
         return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
 
 
+def padded_width(length: int) -> int:
+    """The width of the row that holds a text of so many tokens."""
+    return math.ceil(length / _WIDTH_STEP) * _WIDTH_STEP
+
+
 def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
-    """Batches of indices, longest first. They get smaller at the end, so that the workers finish together."""
-    waiting, left = iter(sorted(range(len(lengths)), key=lambda index: -lengths[index])), sum(lengths)
-    for longest in waiting:
-        tokens = min(_BATCH_TOKENS, left // workers)
-        batch = [longest, *itertools.islice(waiting, max(0, tokens // lengths[longest] - 1))]
-        left -= sum(lengths[index] for index in batch)
-        yield batch
+    """Batches of the indices of texts that have one padded width, longest first.
+
+    They get smaller at the end, so that the workers finish together.
+    """
+    longest_first = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    tokens_left = sum(map(padded_width, lengths))
+    for width, waiting in itertools.groupby(longest_first, lambda index: padded_width(lengths[index])):
+        while batch := list(itertools.islice(waiting, max(1, min(_BATCH_TOKENS, tokens_left // workers) // width))):
+            tokens_left -= width * len(batch)
+            yield batch
 
 
 def _rows(texts: Sequence[Sequence[int]], width: int) -> np.ndarray:
@@ -143,4 +155,4 @@ def _program(
             t5 = {path: opened(path, read) for path, read in readers.items()}
             yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
 
-    return Program(f"{name} of {saved.fingerprint(trained)}", function, params(), inputs, may_spread)
+    return Program(f"{name} of {saved.fingerprint(trained)}", function, params, inputs, may_spread)

@@ -13,7 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from symtime_jax.core.errors import DTYPES, check_dtype, has_extra, require, require_extra
-from symtime_jax.core.files import cache_folder
+from symtime_jax.core.files import cache_folder, trim_cache
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +22,7 @@ INT8 = "int8"  # Only for answering, and through `model/tuned.py`.
 # NumPy's names for AVX2, before and since 2.4, and for Arm's dot products.
 _EIGHT_BIT_INSTRUCTIONS = {"AVX2", "X86_V3", "ASIMDDP"}
 _NARROWEST_FOR_INT8 = 512  # T5-small's width. A toy model is faster in float32.
+COMPILED_CACHE_BYTES = 2 * 10**9
 CUDNN_VARIABLE, DTYPE_VARIABLE = "SYMTIME_CUDNN", "SYMTIME_DTYPE"
 _SWITCH = dict.fromkeys(("", "1", "on", "true", "yes"), True) | dict.fromkeys(("0", "off", "false", "no"), False)
 
@@ -241,5 +242,6 @@ def cache_compilation() -> None:
         return
     if (folder := cache_folder("compiled")) is None:
         return
+    trim_cache(folder.iterdir(), COMPILED_CACHE_BYTES)
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

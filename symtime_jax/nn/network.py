@@ -152,6 +152,12 @@ class AnswerLogits(NamedTuple):
     def of(cls, nine: Any) -> AnswerLogits:
         return cls(nine[..., :2], nine[..., 2:])
 
+    @classmethod
+    def among(cls, logits: Float[Array, "rows S V"], prompt: str) -> AnswerLogits:
+        """From the logits of the whole vocabulary, with a row for each slot."""
+        answer_ids = PROMPTS[prompt].answer_ids
+        return cls.of(logits[..., jnp.array(answer_ids)].reshape(-1, len(answer_ids)))
+
     def at(self, last_slots: Any) -> AnswerLogits:
         """The answers of the questions that end at these decoder positions."""
         return AnswerLogits(self.order[last_slots - 1], self.unit[last_slots])
@@ -201,8 +207,14 @@ class SymTimeNetwork(nn.Module):
         evidence = Evidence(order.order, order.unit, duration.unit)
         return Outputs(self.head(evidence, is_about_end, None if direct is None else direct.order), evidence)
 
-    def __call__(self, inputs: Inputs, *, enable_dropout: bool = True) -> Outputs:
-        order = duration = self.read(inputs.order_rows, enable_dropout)
+    def __call__(self, inputs: Inputs, *, enable_dropout: bool = True, whole_vocabulary: bool = False) -> Outputs:
+        """With `whole_vocabulary`, the `span_logits` are those of `order_rows`, which may then hold any text."""
+        span_logits = None
+        if whole_vocabulary:
+            span_logits = self.read_spans(inputs.order_rows, enable_dropout)
+            order = duration = AnswerLogits.among(span_logits, self.spec.prompt)
+        else:
+            order = duration = self.read(inputs.order_rows, enable_dropout)
         assert self.spec.shared or inputs.duration_rows is not None, "Separate T5s each need rows of their own."
         if inputs.duration_rows is not None:
             duration = self.read(inputs.duration_rows, enable_dropout, of_durations=True)
@@ -210,9 +222,9 @@ class SymTimeNetwork(nn.Module):
         outputs = self.conclude(
             order.at(inputs.order_slot), duration.at(inputs.duration_slot), direct, inputs.is_about_end
         )
-        if inputs.span_rows is None:
-            return outputs
-        return outputs._replace(span_logits=self.read_spans(inputs.span_rows, enable_dropout))
+        if inputs.span_rows is not None:
+            span_logits = self.read_spans(inputs.span_rows, enable_dropout)
+        return outputs._replace(span_logits=span_logits)
 
     @staticmethod
     def smallest_inputs() -> Inputs:

@@ -54,33 +54,33 @@ def learnt_with(rule: str) -> tuple[str, ...]:
 class Evidence(NamedTuple):
     """T5's logits for each example. Pairs are always (before, after)."""
 
-    order: Float[Array, "B 2"]
-    distance: Float[Array, "B U"]
-    duration: Float[Array, "B U"]
+    order: Float[Array, "*B 2"]
+    distance: Float[Array, "*B U"]
+    duration: Float[Array, "*B U"]
 
 
-def paper_rule(evidence: Evidence) -> Float[Array, "B 2"]:
+def paper_rule(evidence: Evidence) -> Float[Array, "*B 2"]:
     """Equations 1 and 2 of Zhou et al.: A ends first when signed distance + duration is negative."""
     order, distance, duration = map(jax.nn.softmax, evidence)
     steps = jnp.arange(len(UNITS))
     # The tanh is a sign: its gradient is zero, except for a spike at an even order.
-    direction = jax.lax.stop_gradient(jnp.tanh(SIGN_SHARPNESS * (order[:, 1] - order[:, 0])))
+    direction = jax.lax.stop_gradient(jnp.tanh(SIGN_SHARPNESS * (order[..., 1] - order[..., 0])))
     end = jnp.sum(distance * steps, axis=-1) * direction + jnp.sum(duration * steps, axis=-1)
     return jax.nn.log_softmax(jnp.stack([-end, end], axis=-1))
 
 
-def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Float[Array, "B 2"]:
+def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Float[Array, "*B 2"]:
     """A ends first when it starts first and is shorter than the distance.
 
     Where both fall in one unit, A is the shorter with probability sigmoid(`tie_logits`). Each outcome is
     summed on its own, in log space: log(1 - p) loses its gradient as p nears 1.
     """
     order, distance, duration = map(jax.nn.log_softmax, evidence)
-    joint = distance[:, :, None] + duration[:, None, :]
+    joint = distance[..., :, None] + duration[..., None, :]
     tie, at_most = jnp.eye(len(UNITS)), jnp.tri(len(UNITS), dtype=bool)
-    shorter = jax.nn.logsumexp(joint + tie * jax.nn.log_sigmoid(tie_logits), axis=(1, 2), where=at_most)
-    longer = jax.nn.logsumexp(joint + tie * jax.nn.log_sigmoid(-tie_logits), axis=(1, 2), where=at_most.T)
-    return jnp.stack([order[:, 0] + shorter, jnp.logaddexp(order[:, 1], order[:, 0] + longer)], axis=-1)
+    shorter = jax.nn.logsumexp(joint + tie * jax.nn.log_sigmoid(tie_logits), axis=(-2, -1), where=at_most)
+    longer = jax.nn.logsumexp(joint + tie * jax.nn.log_sigmoid(-tie_logits), axis=(-2, -1), where=at_most.T)
+    return jnp.stack([order[..., 0] + shorter, jnp.logaddexp(order[..., 1], order[..., 0] + longer)], axis=-1)
 
 
 class SymTimeHead(nn.Module):
@@ -94,8 +94,8 @@ class SymTimeHead(nn.Module):
 
     @nn.compact
     def __call__(
-        self, evidence: Evidence, is_about_end: Bool[Array, " B"], direct: Float[Array, "B 2"] | None = None
-    ) -> Float[Array, "B 2"]:
+        self, evidence: Evidence, is_about_end: Bool[Array, " *B"], direct: Float[Array, "*B 2"] | None = None
+    ) -> Float[Array, "*B 2"]:
         check_rule(self.rule)
         order = jax.nn.log_softmax(evidence.order)
         if self.rule == "direct":
@@ -108,4 +108,4 @@ class SymTimeHead(nn.Module):
         if self.rule == "blended":
             assert direct is not None, "The blended rule needs the direct question's answer."
             end = (end + jax.nn.log_softmax(direct)) / 2
-        return jnp.where(is_about_end[:, None], end, order)
+        return jnp.where(is_about_end[..., None], end, order)

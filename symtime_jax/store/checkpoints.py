@@ -89,7 +89,14 @@ class Checkpoints:
     def latest_step(self) -> int | None:
         return latest_finished(self.folder)
 
-    def save(self, step: int, groups: dict[str, FlatParams], progress: dict[str, Any]) -> None:
+    def save(
+        self,
+        step: int,
+        groups: dict[str, FlatParams],
+        progress: dict[str, Any],
+        may_write: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`may_write` raises if the folder is no longer this process's. It is asked before anything counts or goes."""
         ocp, groups = _orbax(), jax.tree.map(np.asarray, groups)
         record = {"progress": progress, "checksums": {name: checksum(group) for name, group in groups.items()}}
         # Orbax may make file names of keys.
@@ -105,12 +112,18 @@ class Checkpoints:
             with writing(self.folder / str(step)), ocp.CheckpointManager(folder, options=options) as manager:
                 manager.save(step, args=ocp.args.Composite(**items, **{_RECORD: ocp.args.JsonSave(record)}), force=True)
 
+        may_write()
         remove_unfinished(self.folder)
         if not is_in_bucket(self.folder):
             return write(self.folder)
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch))
-            upload(Path(scratch, str(step)), self.folder / str(step), last=(COMMIT_MARK,))
+            draft = Path(scratch, str(step))
+            mark = (draft / COMMIT_MARK).rename(Path(scratch, COMMIT_MARK))
+            may_write()
+            upload(draft, self.folder / str(step))
+            may_write()
+            upload(mark, self.folder / str(step) / COMMIT_MARK)
         for old in list(checkpoints_in(self.folder).values())[:-_KEPT]:
             (old / COMMIT_MARK).unlink()  # First, in case the rest is cut off.
             remove_folder(old)
@@ -155,6 +168,11 @@ def latest_t5x_checkpoint(run: Path) -> Path | None:
     """The latest that is finished."""
     step = latest_finished(run, PREFIX)
     return None if step is None else run / f"{PREFIX}{step}"
+
+
+def has_checkpoint(run: Path) -> bool:
+    """Whether either trainer has finished a checkpoint in this folder."""
+    return latest_t5x_checkpoint(run) is not None or latest_finished(run / CHECKPOINTS) is not None
 
 
 def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatParams:

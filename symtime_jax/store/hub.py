@@ -101,6 +101,7 @@ def _downloaded(repository: str, revision: str | None, names: tuple[str, ...]) -
 
 @contextlib.contextmanager
 def reading(model: str) -> Iterator[None]:
+    """Blames the model's files for a failure. Only the code that reads them belongs inside it."""
     try:
         yield
     except (safetensors.SafetensorError, ValueError) as error:

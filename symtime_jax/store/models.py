@@ -21,6 +21,7 @@ from symtime_jax.nn.network import HEAD, ModelSpec, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, prefixed, under
 from symtime_jax.nn.rules import has_parameters
 from symtime_jax.store.checkpoints import (
+    PREFIX,
     Checkpoints,
     checksum,
     is_finished,
@@ -36,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST, ENCODER_MANIFEST = "symtime.json", "encoder.json"
+_SCHEDULE = "schedule.json"
 BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
 _LOWEST_TEMPERATURE = 0.01  # Far below this, both probabilities round to 0.
 
@@ -112,7 +114,7 @@ class SavedModel:
         if checkpoint and not is_finished(checkpoint):
             raise ModelError(f"{checkpoint} is not finished. Give {folder} for the latest checkpoint that is.")
         if (folder / MANIFEST).exists():
-            return cls(folder, Manifest.read(folder), checkpoint or latest_t5x_checkpoint(folder))
+            return cls(folder, Manifest.read(folder), checkpoint or _latest_trained(folder))
         if (folder / ENCODER_MANIFEST).exists():
             raise ModelError(f"{folder} is a fine-tuned encoder, not a SymTime model. Give it to `symtime probe`.")
         if any((folder / name).exists() for name in (CONFIG, f"start/{CONFIG}")):
@@ -198,6 +200,38 @@ def write_model(folder: Path, manifest: Manifest, params: FlatParams) -> None:
     }
     manifest.write(folder)
     save_tensors(folder / WEIGHTS, params, {"checksum": checksum(params)}, like=folder / MANIFEST)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Schedule:
+    total_steps: int
+
+
+def write_planned_steps(run: Path, total_steps: int) -> None:
+    """Records in a t5x run's folder the step at which it is to end."""
+    write_stored(run / _SCHEDULE, dataclasses.asdict(_Schedule(total_steps)), FORMAT_VERSION)
+
+
+def _latest_trained(run: Path) -> Path | None:
+    """A t5x run's latest checkpoint. t5x saves one before its first step, which a crash then leaves as the latest."""
+    checkpoint = latest_t5x_checkpoint(run)
+    if checkpoint is None:
+        return None
+    step = int(checkpoint.name.removeprefix(PREFIX))
+    if step == 0:
+        raise ModelError(
+            f"{run} has learnt nothing: its only checkpoint is from before the first step. "
+            f"Run its training again, or give {checkpoint} for the weights that it starts from."
+        )
+    if (run / _SCHEDULE).exists():
+        _warn_if_unfinished(str(run), step, read_stored(run / _SCHEDULE, _Schedule, FORMAT_VERSION).total_steps)
+    return checkpoint
+
+
+@functools.cache  # A command opens its model more than once.
+def _warn_if_unfinished(run: str, step: int, total_steps: int) -> None:
+    if step < total_steps:
+        logger.warning("%s is not finished: its latest checkpoint is of step %d of %d.", run, step, total_steps)
 
 
 def _shipped() -> list[str]:

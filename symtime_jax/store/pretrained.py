@@ -97,7 +97,7 @@ def open_t5(model: str, with_decoder: bool = True) -> Iterator[tuple[Architectur
         for path, nested in source_names(architecture).items()
         if with_decoder or "decoder/" not in path
     }
-    with reading(model), open_tensors(model) as stored:
+    with open_tensors(model) as stored:
         tensors = {**stored, _EMBEDDING_NAMES[0]: lambda: _embedding(stored)}
         unused = set(stored).difference(_EMBEDDING_NAMES, *(nested.flat for nested in names.values()))
         if with_decoder and unused:
@@ -105,7 +105,8 @@ def open_t5(model: str, with_decoder: bool = True) -> Iterator[tuple[Architectur
             logger.warning("%s has weights that T5 does not use, which are left out: %s", model, listed)
 
         def read(path: str, index: tuple[int, ...]) -> np.ndarray:
-            return np.asarray(stack_tensors(tensors, {path: names[path][index]})[0][path])
+            with reading(model):
+                return np.asarray(stack_tensors(tensors, {path: names[path][index]})[0][path])
 
         yield architecture, {path: functools.partial(read, path) for path in names}
 

@@ -1,6 +1,7 @@
 """A run under `t5x.eval` and `t5x.infer`. It says itself what it is, and answers in the lines of `symtime predict`."""
 
 import functools
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import seqio
 import tensorflow as tf
 
-from symtime_jax.core.errors import ModelError
+from symtime_jax.core.errors import ModelError, require
+from symtime_jax.core.files import write_text
 from symtime_jax.core.hypotheses import Prediction, Probabilities
 from symtime_jax.core.paths import absolute, for_tensorflow
 from symtime_jax.datasets.fields import answered_row, parse_query
 from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.network import ModelSpec
+from symtime_jax.store.checkpoints import checksum
 from symtime_jax.store.models import SavedModel
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
 from symtime_tasks import register_queries
@@ -53,6 +56,28 @@ def task(file: str, skip_invalid: bool = False) -> str:
 def feature_lengths(task: str, spec: ModelSpec) -> dict[str, int]:
     rows = seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False)
     return lengths_that_hold(rows.as_numpy_iterator(), spec)
+
+
+def answers_folder(folder: str, task: str, run: str, batch_size: int) -> str:
+    """`folder`, once it is known to hold no answers for this task that other rows or another model gave.
+
+    t5x goes by the task's name alone, and would keep such answers in the place of new ones.
+    """
+    saved, digest = open_run(run), hashlib.sha256()
+    digest.update(repr((saved.manifest, checksum(saved.trained_params()), batch_size)).encode())
+    for row in seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False).as_numpy_iterator():
+        digest.update(row[ROW])
+    output = for_tensorflow(folder)
+    record = output / f".{task}.source"
+    if not (record.exists() and record.read_text() == digest.hexdigest()):
+        earlier = [path.name for pattern in (f"{task}-predict*", f"tmp-{task}-*") for path in output.glob(pattern)]
+        require(
+            not earlier,
+            f"{folder} holds answers from another file of this name, or from another model or batch size. "
+            f"Choose a new INFER_OUTPUT_DIR, or remove {', '.join(earlier)}.",
+        )
+        write_text(record, digest.hexdigest())
+    return folder
 
 
 def write_predictions(

@@ -6,6 +6,7 @@
 import jax
 
 from symtime_jax.core.errors import ConfigError, first_line
+from symtime_jax.t5x.hosts import use_every_gpu_of_the_host
 
 if not jax.distributed.is_initialized():
     try:
@@ -15,3 +16,4 @@ if not jax.distributed.is_initialized():
             f"The other hosts cannot be found ({first_line(error)}). "
             "Start the job on a TPU pod, or under Slurm or Open MPI; or leave out several_hosts.gin and use one host."
         ) from error
+    use_every_gpu_of_the_host()

@@ -31,7 +31,7 @@ from symtime_jax.training.losses import (
     joint_losses,
 )
 from symtime_jax.training.reading import ReadingLosses, from_features, reading_losses
-from symtime_tasks.features import BlendedFeatureConverter, QuestionFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.features import BlendedFeatureConverter, SymTimeFeatureConverter
 from symtime_tasks.reading import ReaderFeatureConverter
 from symtime_tasks.settings import t5_vocabulary
 
@@ -110,21 +110,16 @@ class _Model(models.BaseModel):
 
 
 class PatternTimeModel(_Model):
-    """Order and distance, asked directly, beside span corruption. Its rows may be packed."""
+    """Order and distance, asked directly, beside span corruption or any other text. Its rows may be packed."""
 
     FEATURE_CONVERTER_CLS = seqio.EncDecFeatureConverter
 
     def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
-        return direct_losses(self.module, params, batch, dropout_rng, with_spans=True)
+        return direct_losses(self.module, params, batch, dropout_rng)
 
 
-class DurationModel(_Model):
-    """How long an event lasts. Its rows may be packed."""
-
-    FEATURE_CONVERTER_CLS = QuestionFeatureConverter
-
-    def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
-        return direct_losses(self.module, params, batch, dropout_rng, with_spans=False)
+class DurationModel(PatternTimeModel):
+    """How long an event lasts. It differs from PatternTime only in the task that it is given."""
 
 
 class SymTimeModel(_Model):

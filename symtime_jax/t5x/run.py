@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import gin
 import jax
 import numpy as np
 import seqio
@@ -19,12 +20,17 @@ from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import flatten, nest
 from symtime_jax.store.checkpoints import CHECKPOINTS, PREFIX, latest_finished, latest_t5x_checkpoint, remove_unfinished
 from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import MANIFEST, VOCABULARY, WEIGHTS, Manifest
+from symtime_jax.store.models import MANIFEST, VOCABULARY, WEIGHTS, Manifest, write_planned_steps
 from symtime_jax.t5x.data import labelled_estimates
-from symtime_jax.training.origin import Origin, with_absolute_base
+from symtime_jax.training.origin import Origin, inherited_setting, with_absolute_base
 from symtime_tasks import TaskSettings
 
 logger = logging.getLogger(__name__)
+
+
+def inherited(init_from: str | None, model_dir: str, default: Any = None) -> Any:
+    """The field of `ModelSpec` that the gin scope names, as in `@rule/run.inherited()`, as the run's start has it."""
+    return inherited_setting(gin.current_scope()[-1], init_from, model_dir, default)
 
 
 def architecture(model_dir: str, origin: Origin) -> Architecture:
@@ -40,10 +46,12 @@ def prepare_folder(
     dataset: utils.DatasetConfig,
     unit_loss_weight: float,
     swap_rate: float | None = None,
+    total_steps: int | None = None,
 ) -> str:
     """Refuses the folder of another model, and writes what `symtime predict` needs beside the checkpoints.
 
-    `swap_rate` is that of the tasks, unless it is given.
+    `swap_rate` is that of the tasks, unless it is given. `total_steps` is stored, so that a run that stopped short
+    of them can say so.
     """
     folder, spec, resumed = as_path(model_dir), with_absolute_base(origin.spec), _resumed(model_dir)
     if resumed:
@@ -57,11 +65,14 @@ def prepare_folder(
         estimates = learnt.union(resumed.estimates if resumed else origin.estimates())
         revision = resumed.base_revision if resumed else origin.revision()
         both_ways = (TaskSettings().swap_rate if swap_rate is None else swap_rate) > 0
-        manifest = Manifest(spec, architecture, tuple(sorted(estimates)), base_revision=revision, both_ways=both_ways)
+        temperature = resumed.temperature if resumed else 1.0
+        manifest = Manifest(spec, architecture, tuple(sorted(estimates)), temperature, revision, both_ways)
         if manifest != resumed:
             manifest.write(folder)
             if not spec.lora_rank:
                 (folder / VOCABULARY).write_bytes(find_file(manifest.base, VOCABULARY).read_bytes())
+        if total_steps is not None:
+            write_planned_steps(folder, total_steps)
         remove_unfinished(folder, PREFIX)  # t5x would resume from the latest, finished or not.
     multihost_utils.sync_global_devices("prepare_folder")
     return str(absolute(folder))

@@ -37,6 +37,7 @@ ORIGIN_WORDS = {
     BIRTH: re.compile(r"born\b|birth\b", re.I),
 }
 _OF_24_HOURS = re.compile(r"(?<![\d:])(?:1[3-9]|2\d|0\d):\d\d")
+_UNKNOWN_ZONE = re.compile(r" \(?([A-Z]{1,3}[SD]T|[A-Z]{2}T)\b")
 _TIMES_REMEMBERED, _TOPICAL_SHARE = 3, 0.12
 _SURELY_ELSEWHEN = 93 * DAY
 _CENTURY_PIVOT = 2000  # With no other year in the text, 49 is 2049 and 51 is 1951.
@@ -111,6 +112,7 @@ class Times:
         orders = {phrase.day_first for phrase in phrases} - {None}
         self._day_first = orders.pop() if day_first is None and len(orders) == 1 else day_first
         self._has_24_hours = any(_OF_24_HOURS.search(self._words(each)) for mentions in found for each in mentions)
+        self._has_several_zones = len({phrase.zone for phrase in phrases} - {None}) > 1
         self._years = [
             (m.span[0], y) for ms in found for m in ms if (y := m.phrase.year) and not m.phrase.lacks_century
         ]
@@ -203,6 +205,10 @@ class Times:
             self._note(mention, "is no day of the calendar, and is not used.")
         elif moment and phrase.year and phrase.day and phrase.weekday not in (None, weekday_at(moment.start)):
             self._note(mention, f"was a {WEEKDAYS[weekday_at(moment.start)]}. Its date is used.")
+        if moment and moment.is_season_unknown and self._has_several_zones:
+            self._note(mention, "is taken for winter time, since its month is not told. Give the document's date.")
+        if phrase.hour is not None and (zone := _UNKNOWN_ZONE.match(self._layout.story, mention.span[1])):
+            self._note(mention, f"is followed by {zone[1]}, which is no known zone, and is not used as one.")
         if moment and moment.grain >= Grain.YEAR and (self._is_topical or phrase.origin != CREATED):
             self._recent = [*self._recent[-4 * _TIMES_REMEMBERED :], mention]
             sentence = self._sentence(mention)

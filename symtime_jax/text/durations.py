@@ -44,6 +44,7 @@ _RESULTATIVE = frozenset(
 )
 _PROMISING = ("contract", "deal", "lease", "sentence", "ban", "permit", "licence", "license", "plan", "supplies")
 _PREDICATE_PARTS = ("acomp", "advmod", "prt", "attr", "oprd", "dobj", "pobj", "prep")
+_OPENING_A_CLAUSE = ("before", "after", "until", "till", "when", "while", "since")
 _BETWEEN_DATES = re.compile(r"\b(?:from|between) [^,;]*\d{4}|\d{4}[-–]\d")
 
 
@@ -62,9 +63,12 @@ class DurationCandidate:
         start, end = self.match.span(form)
         phrase = grammar.tokens_in(parsed[self.index], start, end)
         head = grammar.phrase_head(phrase)
-        if form == "bare" and not grammar.is_verb(grammar.tokens_in(parsed[self.index], self.match.start(), start)[0]):
-            return  # "His last years".
-        event = head and (_costly_event if form == "cost" else _lasting_event)(head, phrase)
+        if form == "bare":
+            # It belongs to the verb right before it. The parser hangs "(lasted) two days before they left" on "left".
+            verb = grammar.tokens_in(parsed[self.index], self.match.start(), start)[0]
+            event = _event_of(verb, phrase) if head and not _runs_on(phrase) else None
+        else:
+            event = (_costly_event if form == "cost" else _lasting_event)(head, phrase) if head else None
         amount = text[start:end].lower().removeprefix("for ")
         # "Took" and "spent" need an object, so theirs is replaced.
         sentence = text[:start] + _STAND_IN + text[end:] if form == "cost" else without(text, [(start, end)])
@@ -113,11 +117,16 @@ def _lasting_event(head: Token, phrase: list[Token]) -> Clause | None:
         ):
             return None  # "A lease for ten years", "the worst storm for ten years".
         verb = verb.head
-    if not (grammar.is_verb(verb) and grammar.is_asserted(verb)):
-        return None
     if head.lower_ == "for" and grammar.lemma(verb) in _RESULTATIVE and not grammar.is_past_perfect(verb):
         return None
-    return describe(verb, phrase)
+    if verb.i > head.i and grammar.word_after(phrase[-1]) in _OPENING_A_CLAUSE:
+        return None  # In "(it rained) all night before the dam broke", it is not the breaking that lasts.
+    return _event_of(verb, phrase)
+
+
+def _event_of(verb: Token, phrase: list[Token]) -> Clause | None:
+    """The verb's clause without the phrase, if the text tells it as a fact. In "his last years" there is no verb."""
+    return describe(verb, phrase) if grammar.is_verb(verb) and grammar.is_asserted(verb) else None
 
 
 def _runs_on(phrase: list[Token]) -> bool:

@@ -54,6 +54,7 @@ operate surgery
 publish publication
 speak speech
 flee escape
+police officer
 """
 _LEADERS = {word: line.split()[0] for line in _KIN.strip().splitlines() for word in line.split()}
 

@@ -125,9 +125,7 @@ def _at(mention: TimePhrase, base: Moment) -> Moment:
 
 def _at_hour(mention: TimePhrase, hour: float, day: Moment) -> Moment:
     known = day.known | (set() if mention.hour_is_ambiguous else {"meridiem"})
-    moment = Moment(
-        day.start + round(hour * HOUR), Grain.MINUTE, known, day.frame, None, mention.zone, mention.shows_zone
-    )
+    moment = Moment(day.start + round(hour * HOUR), Grain.MINUTE, known, day.frame, None, mention.zone)
     if mention.hour_is_rough:
         first, last = (day.start + bound * HOUR for bound in _ROUGH_BOUNDS[round(hour)])
         return dataclasses.replace(moment, grain=Grain.PART_OF_DAY, within=(first, last))

@@ -1,105 +1,199 @@
-"""A hypothesis that the story settles in so many words: by the times of its two events, or by "before" or "after".
+"""Hypotheses that a story settles in one of two plain forms, whose precision is measured. The model gets all others.
 
-It needs no parser, and so is strict: each event must have all its words in one clause, and in no other.
+    joined: "Ann left before Bo came."
+    dated:  "Ann left in 2001. In May 1999, Bo came."
+
+A form is made of whole sentences and of clauses with one verb, and a hypothesis must name each clause whole.
+`python -m benchmarks.stated_precision` counts how often each form is right.
 """
 
-import collections
 import functools
-import itertools
+import logging
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-from symtime_jax.core.hypotheses import Hypothesis, Prediction
-from symtime_jax.text.dating import TimeMention, Times
+from symtime_jax.core.dates import Moment
+from symtime_jax.core.hypotheses import Hypothesis, as_typed
 from symtime_jax.text.layout import lay_out
+from symtime_jax.text.moments import place
 from symtime_jax.text.sentences import without
-from symtime_jax.text.times import AT, FROM, UNTIL, find_time_phrases
-from symtime_jax.text.words import content_words, same_stem
+from symtime_jax.text.times import AT, find_time_phrases
+from symtime_jax.text.words import content_words, tag_words
 
-_CLAUSE_EDGE = re.compile(
-    r"[;:] |,? (?=(?:and|but|so|because|while|when|which|who|that|before|after|until|although|if)\b)", re.IGNORECASE
+if TYPE_CHECKING:
+    from symtime_jax.text.matching import Matcher
+
+logger = logging.getLogger(__name__)
+
+JOINED, DATED = "joined", "dated"
+# For each form, the pairs that it ordered rightly, and all those that it ordered.
+MEASURED = {JOINED: (0, 0), DATED: (0, 0)}
+
+_CLAUSE = r"[^,;:\"()]+"
+_JOINING = (
+    re.compile(rf"(?P<cue>Before|After) (?P<inner>{_CLAUSE}), (?P<main>{_CLAUSE})\."),
+    re.compile(rf"(?P<main>{_CLAUSE}) (?P<cue>before|after) (?P<inner>{_CLAUSE})\."),
 )
-_OPENING = re.compile(r"\b(?:before|after) [^,]+, ", re.IGNORECASE)
-_NOT_A_FACT = re.compile(r"n't|\b(?:not|never|no|if|would|could|might|(?:want|plan|hope|decide)\w*)\b", re.IGNORECASE)
+# The shape of a plain clause, by a letter for each word: determiner, adjective, noun, pronoun, "was", past verb,
+# particle and preposition. Any other word, such as "not", "and", "would" or a second verb, has no letter.
+_LETTERS = {"DT": "d", "PRP$": "d", "JJ": "j", "CD": "n", "POS": "n", "PRP": "p", "VBD": "v", "VBN": "v", "TO": "i"}
+_LETTERS |= dict.fromkeys(("NN", "NNS", "NNP", "NNPS"), "n")
+_LETTERS |= dict.fromkeys(("was", "were"), "w") | dict.fromkeys(("up", "down", "out", "off", "back", "home"), "r")
+_LETTERS |= dict.fromkeys(("of", "in", "on", "at", "for", "from", "with", "into", "by", "against"), "i")
+_LETTERS |= {"her": "h"}
+_THING = "(?:[dh]?[jn]*n|p|h)"
+_PLAIN_CLAUSE = re.compile(rf"{_THING}w?vr?{_THING}?r?(?P<phrases>(?:i{_THING})*)")
+# These tell what went on at a time, and not what began then.
+_STATES = frozenset(
+    "be have live reside know believe feel want need love like hate own hold belong remain stay keep continue "  # noqa: SIM905
+    "work serve teach study run rule lead employ use".split()
+)
 
 
-class _Part(NamedTuple):
-    """A clause. `joins` is the number of the clause that its opening "before" or "after" ties it to."""
+class Clause(NamedTuple):
+    """A clause of a sentence in one of the two forms.
+
+    Attributes:
+        text: Its words, without any date.
+        span: Its start and end in the story as that was given.
+        sentence: Its sentence.
+        date: Its date, in the dated form.
+        is_date_last: The date ends the sentence, where it might belong to a noun: "a book about the war in 1914".
+        comes_first: In the joined form, whether it starts before the other clause of its sentence.
+    """
 
     text: str
-    words: list[str]
-    times: list[TimeMention]
-    joins: int | None
+    span: tuple[int, int]
+    sentence: str
+    date: Moment | None = None
+    is_date_last: bool = False
+    comes_first: bool | None = None
 
 
-def stated_answer(story: str, hypothesis: Hypothesis) -> Prediction | None:
-    parts = _clauses(story)
-    a, b = (_only_match(event, parts) for event in (hypothesis.event_a, hypothesis.event_b))
-    if a is None or b is None or a == b:
+class StatedOrder(NamedTuple):
+    """That one event starts before another or after it, in which form the story says so, and in what sentences."""
+
+    is_before: bool
+    form: str
+    sentences: tuple[str, ...]
+
+    @property
+    def precision(self) -> float:
+        """How often its form is right, counting one more right pair and one more wrong one (Laplace's rule)."""
+        right, ordered = MEASURED[self.form]
+        return (right + 1) / (ordered + 2)
+
+    @property
+    def reason(self) -> str:
+        """The sentences, as a prediction quotes them."""
+        return "stated: " + " and ".join(f'"{sentence.removesuffix(".")}"' for sentence in self.sentences)
+
+
+def stated_order(story: str, hypothesis: Hypothesis) -> StatedOrder | None:
+    """The order of the starts of a hypothesis's two events, if the story gives it in one of the two forms."""
+    events, clauses = (hypothesis.event_a, hypothesis.event_b), clauses_of(story)
+    # Most hypotheses name no such clause, and should not wait for the dictionaries to load.
+    if not all(any(_is_nearly(event, clause) for clause in clauses) for event in events):
         return None
-    found = _by_times(parts[a], parts[b], hypothesis.is_about_end) or _by_conjunction(parts, a, b, hypothesis)
-    if found is None:
+    first, second = (_named_clause(event, story) for event in events)
+    return order_of(first, second) if first and second else None
+
+
+def order_of(first: Clause, second: Clause) -> StatedOrder | None:
+    """Whether the first of two plain clauses starts before the second, if their form tells."""
+    if first.comes_first is not None and first.sentence == second.sentence and first != second:
+        return StatedOrder(first.comes_first, JOINED, (first.sentence,))
+    if not (first.date and second.date):
         return None
-    is_before, starts_before, words = found
-    holds, reason = is_before == hypothesis.says_before, "stated: " + " and ".join(f'"{each}"' for each in words)
-    return Prediction(hypothesis, holds, float(holds), float(starts_before), None, None, False, reason)
+    (start, end), (other_start, other_end) = first.date.bounds(second.date.zone), second.date.bounds()
+    if end < other_start or other_end < start:
+        return StatedOrder(end < other_start, DATED, (first.sentence, second.sentence))
+    return None
 
 
 @functools.lru_cache(maxsize=4)
-def _clauses(story: str) -> list[_Part]:
-    layout, parts = lay_out(story), list[_Part]()
-    mentions = collections.deque(Times(layout).mentions)
+def clauses_of(story: str) -> list[Clause]:
+    """The clauses of the sentences that are laid out as one of the forms. Not all of them need be plain."""
+    layout, clauses = lay_out(story), []
     for start, end in (sentence for block in layout.blocks for sentence in block.sentences):
-        opening = _OPENING.match(layout.story, start, end)
-        cuts = {edge.end() for edge in _CLAUSE_EDGE.finditer(layout.story, start, end)}
-        cuts |= {clause.end() for clause in _OPENING.finditer(layout.story, start, end)}
-        for first, last in itertools.pairwise([start, *sorted(cuts), end]):
-            text, times = layout.story[first:last].strip(" ,;:.!"), []
-            while mentions and mentions[0].span[0] < last:
-                times.append(mentions.popleft())
-            joins = len(parts) + (1 if first == start else -1) if re.match(r"(?i)(?:before|after) ", text) else None
-            is_whole = first > start or (opening is not None and last == opening.end())
-            parts.append(_Part(text, content_words(text), times, joins if is_whole else None))
-    return parts
+        sentence = as_typed(layout.story[start:end])
+        for clause in [*_joined_clauses(sentence)] or _dated_clauses(sentence):
+            clauses.append(clause._replace(span=layout.in_input(*(start + edge for edge in clause.span))))
+    return clauses
 
 
-def _only_match(event: str, parts: list[_Part]) -> int | None:
-    timeless = without(event, [(phrase.start, phrase.end) for phrase in find_time_phrases(event)])
-    wanted = content_words(timeless)
-    found = [
-        n for n, part in enumerate(parts) if wanted and all(any(same_stem(w, x) for x in part.words) for w in wanted)
-    ]
-    return found[0] if len(found) == 1 and not _NOT_A_FACT.search(f"{parts[found[0]].text} {event}") else None
+def plain_verb(clause: Clause, story: str) -> str | None:
+    """The clause's verb, if the clause is plain, and in the joined form the other clause of its sentence too."""
+    is_plain = all(_verb_of(each) for each in clauses_of(story) if each.sentence == clause.sentence)
+    return _verb_of(clause) if is_plain else None
 
 
-def _by_times(a: _Part, b: _Part, is_about_end: bool) -> tuple[bool, bool, list[str]] | None:
-    starts = [[each for each in part.times if each.phrase.role in (AT, FROM)] for part in (a, b)]
-    if [len(each) for each in starts] != [1, 1]:
-        return None
-    if (starts_before := _is_before(starts[0][0], starts[1][0])) is None:
-        return None
-    ends = [each for each in a.times if each.phrase.role == UNTIL]
-    is_before = (
-        starts_before if not (is_about_end and starts_before) else _is_before(ends[0], starts[1][0]) if ends else None
+def _joined_clauses(sentence: str) -> Iterator[Clause]:
+    if match := next(filter(None, (form.fullmatch(sentence) for form in _JOINING)), None):
+        is_main_first = match["cue"].lower() == "before"
+        yield Clause(match["main"], match.span("main"), sentence, comes_first=is_main_first)
+        yield Clause(match["inner"], match.span("inner"), sentence, comes_first=not is_main_first)
+
+
+def _dated_clauses(sentence: str) -> Iterator[Clause]:
+    """A date must have its own year, so that nothing is inherited or guessed."""
+    phrases = find_time_phrases(sentence)
+    if len(phrases) != 1 or not sentence.endswith("."):
+        return
+    [phrase] = phrases
+    is_whole = phrase.year is not None and not (phrase.lacks_century or phrase.may_swap or phrase.hour_is_ambiguous)
+    if not (is_whole and phrase.role == AT and (date := place(phrase, None))):
+        return
+    if phrase.start == 0:
+        span = len(sentence) - len(sentence[phrase.end :].lstrip(", ")), len(sentence) - 1
+        yield Clause(sentence[slice(*span)], span, sentence, date)
+    elif phrase.end >= len(sentence) - 1:
+        text = sentence[: phrase.start].rstrip()
+        yield Clause(text, (0, len(text)), sentence, date, is_date_last=True)
+
+
+def _verb_of(clause: Clause) -> str | None:
+    from symtime_jax.text.wording import read_wording, root_of, split_words  # Its dictionary is slow to import.
+
+    words = split_words(clause.text)
+    letters = (
+        _LETTERS.get(word.lower()) or _LETTERS.get(tag, "?") for word, tag in zip(words, tag_words(words), strict=True)
     )
-    return None if is_before is None else (is_before, starts_before, [a.text, b.text])
-
-
-def _is_before(first: TimeMention, second: TimeMention) -> bool | None:
-    """None unless both are absolute: "the next day" may count from an event that has no time."""
-    one, other = first.moment, second.moment
-    if not (one and other and one.frame is other.frame) or first.phrase.shift or second.phrase.shift:
+    shape = "".join(letters)
+    match = _PLAIN_CLAUSE.fullmatch(shape)
+    if not (match and re.fullmatch(_CLAUSE, clause.text)) or (clause.is_date_last and match["phrases"]):
         return None
-    if one.frame is not None and (first.phrase.hour_is_rough or one.value is None or other.value is None):
+    verb = words[shape.index("v")]
+    return None if root_of(verb) in _STATES or read_wording(clause.text, "").is_denied else verb
+
+
+def _is_nearly(event: str, clause: Clause) -> bool:
+    """Whether their words are the same but for one, which may be the verb in another tense."""
+    timeless = without(event, [(phrase.start, phrase.end) for phrase in find_time_phrases(event)])
+    ours, theirs = set(content_words(timeless)), set(content_words(clause.text))
+    return len(ours - theirs) <= 1 and len(theirs - ours) <= 1
+
+
+def _named_clause(event: str, story: str) -> Clause | None:
+    """The plain clause that an event's words name whole, unless another sentence may tell that event too."""
+    from symtime_jax.text.matching import Candidate, Closeness, Matcher, several_fit
+
+    verbs = {clause: plain_verb(clause, story) for clause in clauses_of(story) if _is_nearly(event, clause)}
+    clauses = [clause for clause, verb in verbs.items() if verb]
+    matcher = Matcher(Candidate(clause.text, verbs[clause] or "", date=clause.date) for clause in clauses)
+    named = [clause for number, clause in enumerate(clauses) if matcher.closeness(event, number) == Closeness.WHOLE]
+    if len(named) > 1:
+        logger.warning("%s The model answers.", several_fit(event, [f'"{clause.sentence}"' for clause in named]))
+    if len(named) != 1:
         return None
-    (low, high), (other_low, other_high) = one.bounds(other.zone), other.bounds()
-    return True if high < other_low else False if other_high < low else None
+    telling = _sentences_of(story).match(event)
+    return named[0] if len(telling.numbers) <= 1 else None
 
 
-def _by_conjunction(parts: list[_Part], a: int, b: int, hypothesis: Hypothesis) -> tuple[bool, bool, list[str]] | None:
-    for inner, main in ((a, b), (b, a)):
-        if parts[inner].joins == main:
-            starts_before = parts[inner].text.lower().startswith("after") == (inner == a)
-            if not (hypothesis.is_about_end and starts_before):  # What starts first may still go on.
-                return starts_before, starts_before, [parts[inner].text]
-    return None
+@functools.lru_cache(maxsize=4)
+def _sentences_of(story: str) -> "Matcher":
+    from symtime_jax.text.matching import Candidate, Matcher
+
+    layout = lay_out(story)
+    return Matcher(Candidate(layout.story[start:end]) for block in layout.blocks for start, end in block.sentences)

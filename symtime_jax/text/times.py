@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from symtime_jax.core.dates import Grain
+from symtime_jax.core.zones import ZONE_NAME, Zone, read_zone
 from symtime_jax.text.time_forms.parts import EVENT, PARTS_OF_DAY, Part, find_parts, in_part_of_day
 
 # How a time bears on its event. `NAMED` is a time with no preposition of its own, or with one such as "of".
@@ -29,6 +30,7 @@ _PIECE_OF = re.compile(
     r"|Easter(?: \w+day)?(?: of)?|Thanksgiving|Christmas|Halloween) $",
     re.IGNORECASE,
 )
+_TRAILING_ZONE = re.compile(rf",? \(?({ZONE_NAME})\)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:\w+://|www\.)\S+")
 # Every form holds one of these. Most sentences have none, and are passed over at once.
 _CUE = re.compile(
@@ -95,8 +97,7 @@ class TimePhrase:
     lacks_century: bool = False
     lacks_era: bool = False
     has_seconds: bool = False
-    zone: int | None = None
-    shows_zone: bool = False
+    zone: Zone | None = None
     is_in_figures: bool = False
     is_season: bool = False
     is_week: bool = False
@@ -109,7 +110,8 @@ def find_time_phrases(sentence: str) -> tuple[TimePhrase, ...]:
     if not _CUE.search(sentence.lower()):
         return ()
     text = _ADDRESS.sub(lambda address: "_" * len(address[0]), sentence.replace("’", "'"))
-    phrases = [_in_context(part, text) for part in _joined(text) if not part.fields.get("is_fragment")]
+    parts = (_with_trailing_zone(part, text) for part in _joined(text))
+    phrases = [_in_context(part, text) for part in parts if not part.fields.get("is_fragment")]
     for index, (first, second) in enumerate(itertools.pairwise(list(phrases))):
         if (link := _RANGE.fullmatch(text, first.words[1], second.words[0])) and first.role != UNTIL:
             phrases[index : index + 2] = _range(phrases[index], second, link[0])
@@ -131,6 +133,14 @@ def _joined(text: str) -> Iterator[Part]:
         last = part
     if last:
         yield last
+
+
+def _with_trailing_zone(part: Part, text: str) -> Part:
+    """A zone may stand behind the day, as in "10:00 on 3 May PDT"."""
+    zone = _TRAILING_ZONE.match(text, part.end)
+    if zone is None or "hour" not in part.fields or "zone" in part.fields:
+        return part
+    return Part(part.start, zone.end(), part.fields | {"zone": read_zone(zone[1])})
 
 
 def _slots(fields: dict[str, Any]) -> set[str]:
@@ -214,7 +224,9 @@ def _range(first: TimePhrase, second: TimePhrase, link: str) -> list[TimePhrase]
             changes |= {"years_on": second.years_on - earlier, "origin": second.origin}
     if first.hour is not None and first.day is first.weekday is first.shift is None and second.hour is not None:
         changes |= {name: getattr(second, name) for name in _OF_A_DAY if changes.get("hour", first.hour) < second.hour}
-        changes |= {"zone": second.zone, "shows_zone": second.shows_zone} if first.zone is None else {}
+    if first.hour is not None and second.hour is not None:  # A zone at either end is that of both.
+        changes["zone"] = second.zone if first.zone is None else first.zone
+        second = dataclasses.replace(second, zone=first.zone if second.zone is None else second.zone)
     if first.lacks_era and first.year and second.year is not None and second.year <= 0:
         changes |= {"year": 1 - first.year, "lacks_era": False}
     if first.hour is not None and second.hour is not None and first.hour_is_ambiguous and not second.hour_is_ambiguous:

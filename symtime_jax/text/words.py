@@ -15,31 +15,27 @@ _CLAUSE_EDGES = frozenset(
 
 _MAX_PASSAGE_WORDS = 40  # Text without full stops must still come apart.
 _STEM_LETTERS = 4
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     "a an the this that these those i me my we us our you your he him his she her it its they them their s of "  # noqa: SIM905
     "to in on at by for from with into as and or is are was were be been being has have had do does did will "
     "before after".split()
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:ssion|ation|ion|ment|ure|ing|ied|ies|al|ed|es|s|e|y)$")
 
 
 def content_words(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text.lower()) if word not in _FUNCTION_WORDS]
+    return [word for word in re.findall(r"\w+", text.lower()) if word not in FUNCTION_WORDS]
 
 
-def same_stem(one: str, other: str) -> bool:
-    """As "admitted" and "admission" have, or "ran" and "ran". Irregular forms of one verb have not."""
-    short, long = sorted((_ENDING.sub("", word.lower()) for word in (one, other)), key=len)
-    return short == long or (len(short) >= _STEM_LETTERS and long.startswith(short) and len(long) - len(short) < 3)
+def tag_words(words: Sequence[str]) -> list[str]:
+    """Each word's likeliest part of speech in a dictionary, as a Penn Treebank tag."""
+    from textblob.en import parser  # It brings NLTK, which takes a second to import.
+
+    return [tag for _, tag in parser.find_tags(words)]
 
 
 def first_verb_index(event: str) -> int:
     """The verb's place among the event's space-separated words, or 0 if there is none."""
-    from textblob.en import parser  # It brings NLTK, which only the paper prompt should wait for.
-
-    # The tagger knows "did" and "left", but not "didn't" or "left,".
-    words = [re.sub(r"n't$|^\W+|\W+$", "", word) or word for word in event.split()]
-    tags = [tag for _, tag in parser.find_tags(words)]
+    tags = tag_words([re.sub(r"n't$|^\W+|\W+$", "", word) or word for word in event.split()])  # It knows no "didn't".
     verbs = (index for index, tag in enumerate(tags) if tag.startswith("VB"))
     return next(verbs, 0)
 

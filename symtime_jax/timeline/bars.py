@@ -111,6 +111,20 @@ class TimelineEvent:
             return f"in {self.latest}" if self.earliest == self.latest else f"between {self.earliest} and {self.latest}"
         return f"{self.earliest} or later" if self.earliest else f"{self.latest} or earlier" if self.latest else ""
 
+    @property
+    def threads(self) -> set[str]:
+        """Its sources, and the corrections that name it. Without dates, only these order it against another event."""
+        return {each.source for each in self.citations} | set(self.corrections)
+
+    def shares_thread(self, other: "TimelineEvent") -> bool:
+        """Whether one source tells both, or one correction names both. An implicit event is taken to be in any."""
+        return (
+            self.implicit
+            or other.implicit
+            or not (self.threads and other.threads)
+            or bool(self.threads & other.threads)
+        )
+
     def word_in(self, story: str) -> int | None:
         """Where its main word starts in the timeline's `story`."""
         word = re.compile(rf"(?<![^\W_]){re.escape(self.word)}")

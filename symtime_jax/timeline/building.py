@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from symtime_jax.core.errors import InputError
+from symtime_jax.core.paths import printable_name
 from symtime_jax.text.dating import Created
 from symtime_jax.text.words import most_like
 from symtime_jax.timeline.account import Account
@@ -70,6 +71,7 @@ class Dossier:
             raise InputError(
                 f"The sources have {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Give fewer."
             )
+        texts = {printable_name(name): texts[name] for name in sorted(texts)}  # So that their order decides nothing.
         named = [*named_events(implicit), *(each.event.words for each in corrections if each.action == "add")]
         homes = {text: most_like(text, list(texts.values())) if len(texts) > 1 else 0 for text in named}
         self._names, self._corrections, self._drafts = list(texts), corrections, {}

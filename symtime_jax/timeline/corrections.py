@@ -13,9 +13,10 @@ from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields
 from symtime_jax.core.hypotheses import clean_event
 from symtime_jax.text.dating import find_times
-from symtime_jax.text.lemmas import root, roots
+from symtime_jax.text.matching import Matcher, only_one
 from symtime_jax.timeline.account import Account, Dated, Linked, Rank, Said
 from symtime_jax.timeline.bars import CORRECTED, Citation, TimelineEvent
+from symtime_jax.timeline.naming import as_candidate, name_of
 from symtime_jax.timeline.result import Timeline
 
 FORMAT_VERSION = 1
@@ -66,7 +67,7 @@ def parse_corrections(text: str, name: str = "the corrections") -> list[Correcti
     if (version := _VERSION.match(text.lstrip("\ufeff"))) and int(version[1]) > FORMAT_VERSION:
         raise InputError(f"{name} has version {version[1]}, and this release reads {FORMAT_VERSION}. Upgrade it.")
     found = []
-    for number, line in enumerate((line.strip(" \t\ufeff") for line in text.splitlines()), 1):
+    for number, line in enumerate((line.replace("\ufeff", "").strip() for line in text.splitlines()), 1):
         try:
             found += [_parse(line)] if line and not line.startswith("#") else []
         except ValueError as error:
@@ -93,10 +94,10 @@ def _parse(line: str) -> Correction:
 
 def correct(account: Account, corrections: Sequence[Correction]) -> Account:
     """The added events are in the account already. A correction whose event is gone is noted, and the others hold."""
-    numbers, names = list(range(len(account.events))), [[event.text] for event in account.events]
+    numbers, names = list(range(len(account.events))), _Names(account.events)
     for correction in corrections:
         try:
-            named = [_find(each, account, names) for each in (correction.event, correction.other) if each]
+            named = [names.find(each) for each in (correction.event, correction.other) if each]
         except InputError as error:
             account.notes.append(f"The correction {correction.line} is not used: {error}")
             continue
@@ -115,27 +116,28 @@ def correct(account: Account, corrections: Sequence[Correction]) -> Account:
             numbers = [-1 if number == numbers[first] else number for number in numbers]
             account.dropped.append(account.events[first])
         elif correction.action == "rename":
-            names[first].append(correction.value)
+            names.add(first, correction.value)
             account.events[first] = dataclasses.replace(account.events[first], text=correction.value)
     account.corrections = [correction.line for correction in corrections]
     return account.regrouped(numbers)
 
 
-def _find(named: Named, account: Account, names: Sequence[Sequence[str]]) -> int:
-    words, sentence = named.words.casefold(), named.sentence.casefold()
-    quoted = (" ".join(each.quotation for each in event.citations).casefold() for event in account.events)
-    within = [number for number, quotations in enumerate(quoted) if sentence in quotations]
-    found = [n for n in within if any(words == name.casefold() for name in names[n])]
-    found = found or [n for n in within if any(words in name.casefold() for name in names[n])]
-    found = [n for n in found if account.events[n].word.casefold() in words.split()] or found
-    wanted = roots(words)
-    found = found or [n for n in within if root(account.events[n].word) in wanted <= roots(account.events[n].text)]
-    if not found:
-        raise InputError(f'no event has the words "{named.words}".')
-    if found[1:]:
-        listed = ", ".join(f'"{account.events[n].text}"' for n in found[:3])
-        raise InputError(f'{len(found)} events fit, such as {listed}. Give more words, or add: in "its sentence".')
-    return found[0]
+class _Names:
+    """The events by their own words, and by those that earlier corrections have given them."""
+
+    def __init__(self, events: Sequence[TimelineEvent]) -> None:
+        self._events, self._matcher = events, Matcher(map(as_candidate, events))
+        self._event_numbers = list(range(len(events)))  # For each of the matcher's candidates.
+
+    def add(self, number: int, name: str) -> None:
+        self._matcher.add(as_candidate(self._events[number])._replace(text=name))
+        self._event_numbers.append(number)
+
+    def find(self, named: Named) -> int:
+        found = list(dict.fromkeys(self._event_numbers[n] for n in self._matcher.quoted(named.words, named.sentence)))
+        remedy = 'Give more words, or add: in "its sentence".'
+        only_one(named.words, [name_of(self._events[number]) for number in found], remedy)
+        return found[0]
 
 
 def training_rows(timeline: Timeline, texts: Mapping[str, str]) -> Iterator[Fields]:

@@ -10,7 +10,7 @@ from spacy.tokens import Token
 from symtime_jax.core.documents import HAPPENED, NO_EVENT, NOT_HAPPENED, PLANNED, STATUSES
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import clean_event, clean_text
-from symtime_jax.core.units import UNITS
+from symtime_jax.core.units import UNITS, typical_units
 from symtime_jax.text import grammar
 from symtime_jax.text.dating import Created, Times
 from symtime_jax.text.layout import Kind, lay_out
@@ -20,7 +20,7 @@ from symtime_jax.timeline.account import Account
 from symtime_jax.timeline.attaching import dated_words, delayed_words
 from symtime_jax.timeline.bars import TimelineEvent
 from symtime_jax.timeline.cues import Quoter, stated_hours, stated_links
-from symtime_jax.timeline.guessing import Asker, Placed, read_guesses, typical_units
+from symtime_jax.timeline.guessing import Asker, Placed, read_guesses
 from symtime_jax.timeline.placing import place_events
 from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS, Timeline
 from symtime_jax.timeline.stating import TimeStatements

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
-from symtime_jax.core.units import typical_unit
+from symtime_jax.core.units import typical_unit, typical_units
 from symtime_jax.model.ordering import log_odds
 from symtime_jax.timeline.account import Guesses
 from symtime_jax.timeline.evidence import Pair, StoryEvidence
@@ -35,11 +35,6 @@ def read_guesses(read: "ReadText", words: Sequence[int], temperature: float) -> 
     return Guesses(
         pairs, expit(logit(starts) / temperature), said.relation[:, 0] / starts, typical_units(said.distance)
     )
-
-
-def typical_units(probabilities: np.ndarray) -> np.ndarray:
-    """`typical_unit` of each row."""
-    return np.asarray((probabilities[:, :-1].cumsum(axis=1) < 0.5).sum(axis=1))
 
 
 class Placed(NamedTuple):

@@ -1,100 +1,120 @@
 """Several sources as one account, in which an event that they both tell is one event."""
 
 import collections
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symtime_jax.core.dates import HOUR, Grain
-from symtime_jax.text.lemmas import root, roots
-from symtime_jax.text.sentences import without
-from symtime_jax.text.times import find_time_phrases
-from symtime_jax.timeline.account import Account, Dated
+from symtime_jax.core.dates import DAY, Grain, Moment
+from symtime_jax.text.matching import Matcher
+from symtime_jax.text.wording import read_wording, root_of
+from symtime_jax.timeline.account import Account
 from symtime_jax.timeline.bars import TimelineEvent
 from symtime_jax.timeline.constraints import Constraints
+from symtime_jax.timeline.naming import as_candidate
 
-# How alike two tellings must be: if their dates agree, differ a little, are lacking, or are far apart.
-_WITH_DATES, _NEAR_DATES, _WITHOUT_DATES, _AGAINST_DATES = 0.25, 0.4, 0.55, 0.85
-_NEAR_GRAINS = 3
+# How alike two tellings must be if their dates agree, if they differ a little, and if one is lacking.
+_WITH_DATES, _NEAR_DATES, _WITHOUT_DATES = 0.25, 0.4, 0.55
+_NEAR = 3 * DAY
+_ONCE_IN_A_LIFE = ("bear", "die")  # With these, dates that differ by any amount are a conflict.
 _ONLY_ONE = 0.4  # Added if neither source has another event with that main word.
 _SENTENCE_SHARE = 0.25
 _MAX_NAMESAKES = 200  # Events with a commoner main word, such as "said", are compared with the last so many.
 
 
 def merge(accounts: Sequence[Account]) -> Account:
+    """Joins the sources' accounts. Events become one only if every two of them could be, the likeliest first."""
     if len(accounts) == 1:
         return accounts[0]
     whole = Account("", [])
     for account in accounts:
         whole.append(account)
-    numbers = list(range(len(whole.events)))
-    sources = [{number} for number, account in enumerate(accounts) for _ in account.events]
-    for _, first, second in sorted(_alike(whole, [min(each) for each in sources]), reverse=True):
-        kept, gone = sorted((numbers[first], numbers[second]))
-        if not sources[kept] & sources[gone]:  # What one source tells as two events stays two.
-            sources[kept] |= sources[gone]
-            numbers = [kept if number == gone else number for number in numbers]
-    return whole.regrouped(numbers)
+    tellings = _Tellings(whole, [number for number, account in enumerate(accounts) for _ in account.events])
+    groups = {number: [number] for number in range(len(whole.events))}
+    for _, first, second in sorted(tellings.alike(), reverse=True):
+        one, other = groups[first], groups[second]
+        if all(tellings.could_be_one(*pair) for pair in itertools.product(one, other)):
+            groups |= dict.fromkeys(one + other, one + other)
+    return whole.regrouped([min(groups[number]) for number in range(len(whole.events))])
 
 
 class _Telling(NamedTuple):
-    """The roots of an event's words: the main one, those before and after that, and its sentence's."""
+    """One source's event: the roots of its main word, its other words and its sentence's, and its date."""
 
     source: int
     main: str
-    doer: set[str]
-    rest: set[str]
-    sentence: set[str]
+    words: frozenset[str]
+    sentence: frozenset[str]
+    date: Moment | None
 
     @classmethod
-    def of(cls, event: TimelineEvent, source: int) -> "_Telling":
-        before, _, after = event.text.partition(event.word or event.text)
-        sentence = _words(event.citations[0].quotation) if event.citations else set()
-        return cls(source, root(event.word), _words(before), _words(after), sentence)
+    def of(cls, event: TimelineEvent, source: int, date: Moment | None) -> "_Telling":
+        main, sentence = root_of(event.word), event.citations[0].quotation if event.citations else ""
+        own, around = (
+            frozenset(term.root for term in read_wording(text, main).terms) for text in (event.text, sentence)
+        )
+        return cls(source, main, own, around, date)
 
-    def differs_from(self, other: "_Telling") -> bool:
-        """It is done to something else, by someone else to nothing shared, or the other way round."""
-        is_unlike = [
-            a and b and not (a & other.sentence or b & self.sentence)
-            for a, b in zip(self[2:4], other[2:4], strict=True)
-        ]
-        is_swapped = self.doer & other.rest and other.doer & self.rest and not self.doer & other.doer
-        figures = [{word for word in each.rest if word.isdigit()} for each in (self, other)]
-        has_other_figures = all(figures) and figures[0].isdisjoint(figures[1])
-        return bool(is_unlike[1] or (is_unlike[0] and not self.rest & other.rest) or is_swapped or has_other_figures)
+    @property
+    def numbers(self) -> set[str]:
+        return {word for word in self.sentence if any(map(str.isdigit, word))}
 
 
-def _alike(whole: Account, sources: Sequence[int]) -> Iterator[tuple[float, int, int]]:
-    """Pairs from different sources with the same main word, whose other words and dates make them one event."""
-    dates, tellings = Constraints(whole).dates, list(map(_Telling.of, whole.events, sources))
-    counts = collections.Counter(word for words in {frozenset(each.sentence) for each in tellings} for word in words)
-    uses = collections.Counter(each[:2] for each in tellings)
+class _Tellings:
+    """All the sources' events, by their numbers in the whole account."""
 
-    def shared(one: set[str], other: set[str]) -> float:
-        """The cosine, in which a rare word counts for more."""
-        sizes = [sum(1 / math.sqrt(1 + counts[word]) for word in words) for words in (one & other, one, other)]
-        return sizes[0] and sizes[0] / math.sqrt(sizes[1] * sizes[2])
+    def __init__(self, whole: Account, sources: Sequence[int]) -> None:
+        dates = {number: dated.moment for number, dated in Constraints(whole).dates.items()}
+        self._all = [_Telling.of(event, sources[n], dates.get(n)) for n, event in enumerate(whole.events)]
+        self._matcher = Matcher(map(as_candidate, whole.events))
+        self._sentences_with = collections.Counter(itertools.chain(*{each.sentence for each in self._all}))
+        self._uses = collections.Counter((each.source, each.main) for each in self._all)
+        self._days = collections.defaultdict(set)
+        for each in self._all:
+            if each.date:
+                self._days[each.main, each.words].add(each.date.start // DAY)
 
-    by_word = collections.defaultdict[str, list[int]](list)
-    for second, theirs in enumerate(tellings):
-        for first in by_word[theirs.main][-_MAX_NAMESAKES:] if theirs.main else ():
-            if (ours := tellings[first]).source == theirs.source or ours.differs_from(theirs):
-                continue
-            likeness = (1 - _SENTENCE_SHARE) * shared(ours.doer | ours.rest, theirs.doer | theirs.rest)
-            likeness += _SENTENCE_SHARE * shared(ours.sentence, theirs.sentence)
-            likeness += _ONLY_ONE * (uses[ours[:2]] == uses[theirs[:2]] == 1)
-            if (surplus := likeness - _needed(dates.get(first), dates.get(second))) >= 0:
-                yield surplus, first, second
-        by_word[theirs.main].append(second)
+    def alike(self) -> Iterator[tuple[float, int, int]]:
+        """The pairs that are alike enough to be one event, each behind how much more alike it is than need be."""
+        earlier = collections.defaultdict[str, list[int]](list)
+        for second, telling in enumerate(self._all):
+            for first in earlier[telling.main][-_MAX_NAMESAKES:] if telling.main else ():
+                surplus = self._likeness(self._all[first], telling) - self._needed(self._all[first], telling)
+                if surplus >= 0 and self.could_be_one(first, second):
+                    yield surplus, first, second
+            earlier[telling.main].append(second)
 
+    def could_be_one(self, first: int, second: int) -> bool:
+        """What one source tells as two events stays two."""
+        one, other = self._all[first], self._all[second]
+        is_possible = one.source != other.source and math.isfinite(self._needed(one, other))
+        return is_possible and self._matcher.could_be_one(first, second)
 
-def _needed(one: Dated | None, other: Dated | None) -> float:
-    if not (one and other and one.moment.frame is other.moment.frame):
-        return _WITHOUT_DATES
-    (low, high), (other_low, other_high) = one.moment.bounds(other.moment.zone), other.moment.bounds()
-    apart, grain = max(low - other_high, other_low - high), min(one.moment.grain, other.moment.grain, Grain.DAY)
-    return _WITH_DATES if apart <= 0 else _NEAR_DATES if apart < _NEAR_GRAINS * grain.hours * HOUR else _AGAINST_DATES
+    def _needed(self, one: _Telling, other: _Telling) -> float:
+        """How alike their words must be, which is infinite where their dates or their figures keep them apart."""
+        has_other_numbers = bool(one.numbers - other.numbers and other.numbers - one.numbers)
+        if not (one.date and other.date and one.date.frame is other.date.frame):
+            return math.inf if has_other_numbers else _WITHOUT_DATES
+        (start, end), (other_start, other_end) = one.date.bounds(other.date.zone), other.date.bounds()
+        apart = max(start - other_end, other_start - end)
+        if apart <= 0:
+            return math.inf if has_other_numbers and one.numbers.isdisjoint(other.numbers) else _WITH_DATES
+        is_near = apart < _NEAR and min(one.date.grain, other.date.grain) >= Grain.DAY
+        is_routine = any(len(self._days[each.main, each.words]) > 2 for each in (one, other))
+        is_one_life = one.main in _ONCE_IN_A_LIFE and bool(one.words & other.words)
+        return _NEAR_DATES if (is_near or is_one_life) and not (is_routine or has_other_numbers) else math.inf
 
+    def _likeness(self, one: _Telling, other: _Telling) -> float:
+        likeness = (1 - _SENTENCE_SHARE) * self._cosine(one.words, other.words)
+        likeness += _SENTENCE_SHARE * self._cosine(one.sentence, other.sentence)
+        is_the_only_one = self._uses[one.source, one.main] == self._uses[other.source, other.main] == 1
+        return likeness + _ONLY_ONE * is_the_only_one
 
-def _words(text: str) -> set[str]:
-    return roots(without(text, [(phrase.start, phrase.end) for phrase in find_time_phrases(text)]))
+    def _cosine(self, one: frozenset[str], other: frozenset[str]) -> float:
+        """A rare word counts for more."""
+
+        def size(words: frozenset[str]) -> float:
+            return math.fsum(1 / math.sqrt(1 + self._sentences_with[word]) for word in words)
+
+        return size(one & other) / math.sqrt(size(one) * size(other)) if one & other else 0.0

@@ -1,5 +1,6 @@
 """From an account to a timeline: each event's place, its end, its bounds on the calendar, and the reason."""
 
+import collections
 import dataclasses
 import itertools
 import math
@@ -48,7 +49,8 @@ class _Placing:
         placed = []
         for place, number in enumerate(order):
             date, (start, end) = self._stated.dates.get(number), intervals[number]
-            beside = [events[other].text for other in order[max(0, place - 1) : place]]
+            earlier = (events[order[other]] for other in reversed(range(place)))
+            beside = next((other.text for other in earlier if other.shares_thread(events[number])), None)
             basis, reason = self._reason(number, confidences[number], beside)
             event = dataclasses.replace(events[number], start=start, end=end, confidence=round(confidences[number], 3))
             earliest, latest = limits[number]
@@ -122,16 +124,19 @@ class _Placing:
         frame = None if any(bounds.frame is None for bounds in stated.values()) else UNDATED
         unknown = Bounds(frame, -math.inf, math.inf)
         own = [stated[n] if n in stated and stated[n].frame is frame else unknown for n in order]
-        lows = itertools.accumulate((bounds.low for bounds in own), max)
-        highs = reversed(list(itertools.accumulate((bounds.high for bounds in reversed(own)), min)))
+        events = [self._account.events[number] for number in order]
+        lows = _running_most(events, [bounds.low for bounds in own])
+        highs = [-value for value in reversed(_running_most(events[::-1], [-bounds.high for bounds in reversed(own)]))]
         for number, bounds, low, high in zip(order, own, lows, highs, strict=True):
+            zone = self._stated.zone if frame is None else None
             if (date := self._stated.dates.get(number)) and date.moment.frame is frame:
                 low, high = date.moment.bounds()
+                zone = None if date.moment.is_season_unknown else date.moment.zone
             elif math.isfinite(bounds.high - bounds.low):
                 low, high = bounds[1:]
-            yield number, (_value(low, False, frame), _value(high, True, frame))
+            yield number, (_value(low, False, frame, zone), _value(high, True, frame, zone))
 
-    def _reason(self, number: int, confidence: float, after: Sequence[str]) -> tuple[str, str]:
+    def _reason(self, number: int, confidence: float, after: str | None) -> tuple[str, str]:
         date, links = self._stated.dates.get(number), self._stated.links_of[number]
         if ordered := [link.said for link in links if link.said.rank == Rank.USER and not date]:
             return CORRECTED, str(ordered[0])
@@ -143,14 +148,27 @@ class _Placing:
             return CORRECTED if said[0].rank == Rank.USER else STATED, str(said[0])
         if hints := [link.said for link in links if link.offset or link.shares_date]:
             return DERIVED, f"From {hints[0]}"
-        where = f'after "{after[0]}"' if after else "first"
+        where = f'after "{after}"' if after else "first"
         sureness = "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
         return ESTIMATED, f"The model puts it {where}, and is {sureness} sure of its place"
 
 
-def _value(second: float, is_latest: bool, frame: object) -> str | None:
+def _running_most(events: Sequence[TimelineEvent], values: Sequence[float]) -> list[float]:
+    """For each event, the highest value up to it. A value passes only between events that share a thread."""
+    by_thread: dict[str, float] = collections.defaultdict(lambda: -math.inf)
+    found = []
+    for event, value in zip(events, values, strict=True):
+        inherited = by_thread.values() if event.implicit else (by_thread[thread] for thread in event.threads)
+        found.append(max([value, *inherited]))
+        by_thread.update(dict.fromkeys(event.threads, found[-1]))
+    return found
+
+
+def _value(second: float, is_latest: bool, frame: object, zone: int | None) -> str | None:
     """Each strict order takes a second off a bound, which is put back."""
     if math.isinf(second):
         return None
     minute = round(second / MINUTE) * MINUTE
-    return bound_value(minute - is_latest if abs(minute - second) < _STRICTNESS else int(second), is_latest, frame)
+    return bound_value(
+        minute - is_latest if abs(minute - second) < _STRICTNESS else int(second), is_latest, frame, zone
+    )

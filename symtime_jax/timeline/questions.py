@@ -1,24 +1,26 @@
 """Plain questions to a timeline: of order and overlap, "when", "how long", and "what happened"."""
 
+import collections
 import dataclasses
 import functools
 import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
-from symtime_jax.core.dates import Moment
+from symtime_jax.core.dates import Grain, Moment
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import MAX_EVENT_CHARACTERS, Hypothesis, Prediction, clean_text
 from symtime_jax.text.amounts import amount_of
-from symtime_jax.text.lemmas import can_be, root, roots
+from symtime_jax.text.matching import Closeness, several_fit
 from symtime_jax.text.moments import hours_between
-from symtime_jax.timeline.bars import Reply, TimelineEvent
+from symtime_jax.text.words import content_words
+from symtime_jax.timeline.bars import CORRECTED, Conflict, Reply, TimelineEvent
+from symtime_jax.timeline.naming import name_of
+from symtime_jax.timeline.referents import HELPER, Referent, Referents
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
 EXAMPLE = "Did the alarm ring before the guard arrived?"
-
 _CUES = {
     "before": r"before|prior to|earlier than|sooner than|ahead of|preced(?:e[ds]?|ing)|by the time|in advance of",
     "after": r"after|later than|subsequent to|follow(?:ed|s|ing)?|since",
@@ -26,231 +28,270 @@ _CUES = {
     r"|overlap(?:ped|s)?(?: with)?|coincide[ds]? with",
 }
 _CUE = re.compile(r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _CUES.items()) + r")\b", re.IGNORECASE)
-_HELPER = "(?:did|does|do|was|were|is|are|had|has|have|will)"
-_HOW_LONG, _HAPPENED = (
-    r"(?:for )?how (?:long|much time|many \w+)",
-    "(?:happen(?:ed|s)|came|occurred|took place|began|was)",
-)
-_OPENING = re.compile(rf"^(?:is it true that|{_HELPER}) ", re.IGNORECASE)
-_ENDS = re.compile(r"\b(?:end(?:ed|s)?|finish(?:ed|es)?|stop(?:ped|s)?|cease[ds]?|conclude[ds]?|over(?= *$))\b", re.I)
-_FILLERS = re.compile(
-    r"\b(?:already|still|yet|ever|start(?:ed|s)?|beg[aiu]ns?|happen(?:ed|s|ing)?|occur(?:red|s)?"
-    r"|t(?:ook|akes?|aken) place|going on|under ?way|ongoing|c[ao]me(?= *$)|last(?= *$))\b",
-    re.IGNORECASE,
-)
-_TOLD_ABOVE, _UNSURE_BELOW, _SURE = 0.55, 0.55, 0.99
-_IN_SENTENCE, _MAIN_WORD = 0.5, 0.5  # Beside 1 for having all the words in the event's own phrase.
-_BEFORE_A_NOUN = ("the", "a", "an", "his", "her", "its", "their", "our", "my", "of", "at", "in", "on", "for")
+_HOW_LONG = r"(?:for )?how (?:long|much time|many \w+)"
+_HAPPENED = "(?:happen(?:ed|s)|came|occurred|took place|began|was)"
+_UNSURE_BELOW, _SURE = 0.55, 0.99
+_DISPUTED = 0.5  # One of two sides is right.
+# The most that an answer's probability can be, by how well the question's words fit its event. The event may be another
+# than was meant, or have been given a date that is not its own. `python -m benchmarks.asking` measures these.
+_MOST_PROBABLE = {
+    Closeness.PART: 0.9,
+    Closeness.IN_CONTEXT: 0.8,
+    Closeness.WITHOUT_MAIN_WORD: 0.7,
+    Closeness.LOOSE: 0.6,
+}
+_MOST_COMBINATIONS = 25
 _LISTED = 20
 
 Judge = Callable[[Hypothesis], Prediction]
 
 
-class _Meant(NamedTuple):
-    """The event that some words of a question name, if any does, and whether they are about its end."""
-
-    words: str
-    event: TimelineEvent | None
-    likeness: float
-    is_end: bool
-
-
 class Questioning:
-    """`judge` answers about an event that the text does not tell."""
+    """Answers from a timeline's parts. `judge` answers about an event that the text does not tell."""
 
-    def __init__(self, events: Sequence[TimelineEvent], not_happened: Sequence[TimelineEvent], judge: Judge) -> None:
-        self._events, self._denied, self._judge = events, not_happened, judge
+    def __init__(
+        self,
+        events: Sequence[TimelineEvent],
+        not_happened: Sequence[TimelineEvent],
+        conflicts: Sequence[Conflict],
+        judge: Judge,
+    ) -> None:
+        self._events, self._denied, self._conflicts, self._judge = events, not_happened, conflicts, judge
+        self._referents = Referents(events, not_happened)
+        zones = collections.Counter(Moment.parse(event.date).zone for event in events if event.date)
+        del zones[None]
+        self._zone = max(zones, key=zones.__getitem__, default=None)  # Times without one were ordered as if in it.
 
     def answer(self, question: str) -> Reply:
+        """Raises `InputError` for a question of no known form."""
         text = clean_text(question, "the question", 2 * MAX_EVENT_CHARACTERS, trailing="?. ")
         forms: dict[str, Callable[..., Reply]] = {
-            rf"{_HOW_LONG}\b.*?\b(?:between|from) (.+ (?:and|to|until) .+)": self._apart,
-            rf"{_HOW_LONG} (?:after|before) (.+ (?:did|was|were|had|will) .+)": self._apart,
-            rf"{_HOW_LONG} {_HELPER} (.+?)(?: last| take| go on)?(?: for)?": self._length,
-            rf"what {_HAPPENED} (before|after|between|during|prior to) (.+)": self._around,
-            rf"(?:when|(?:on |at |in )?(?:what|which) (?:date|day|time|year|month)) {_HELPER} (.+)": self._when,
-            rf"(?:which|what) {_HAPPENED} (first|earlier|last|later)[,:]? (.+ or .+)": self._which,
-            r"(?!(?:who|why|how|what|where|which)\b)(.+)": self._whether,
+            rf"{_HOW_LONG}\b.*?\b(?:between|from) (.+ (?:and|to|until) .+)": self._ask_apart,
+            rf"{_HOW_LONG} (?:after|before) (.+ (?:did|was|were|had|will) .+)": self._ask_apart,
+            rf"{_HOW_LONG} ({HELPER} .+?)(?: last| take| go on)?(?: for)?": self._ask_length,
+            rf"what {_HAPPENED} (before|after|between|during|prior to) (.+)": self._ask_around,
+            rf"(?:when|(?:on |at |in )?(?:what|which) (?:date|day|time|year|month)) ({HELPER} .+)": self._ask_when,
+            rf"(?:which|what) {_HAPPENED} (first|earlier|last|later)[,:]? (.+ or .+)": self._ask_which,
+            r"(?:is it true that )?(?!(?:who|why|how|what|where|which)\b)(.+)": self._ask_whether,
         }
         for form, answer in forms.items():
             if match := re.fullmatch(form, text, re.IGNORECASE):
                 return answer(*match.groups())
         raise _not_understood(text)
 
-    def _whether(self, question: str) -> Reply:
-        text = _OPENING.sub(
-            "", re.sub(r"(?i)(.+) and (.+) (overlap|(?:happen )?at the same time)$", r"\1 during \2", question)
-        )
-        a, cue, b = self._split(text, _CUE)
+    def _ask_when(self, words: str) -> Reply:
+        return self._about(self._when, self._referents.of(words))
+
+    def _ask_length(self, words: str) -> Reply:
+        return self._about(self._length, self._referents.of(words))
+
+    def _ask_apart(self, both: str) -> Reply:
+        first, _, second = self._split(both, re.compile(r"\b(?:and|to|until|did|had|will)\b| (?=was |were )"))
+        return self._about(self._apart, first, second)
+
+    def _ask_around(self, cue: str, words: str) -> Reply:
+        cue = cue.lower()
+        named = self._split(words, re.compile(r"\band\b"))[::2] if cue == "between" else (self._referents.of(words),)
+        return self._about(functools.partial(self._around, cue), *named)
+
+    def _ask_which(self, side: str, both: str) -> Reply:
+        first, _, second = self._split(both, re.compile(r"\bor\b"))
+        found = self._compared("before", first, second)
+        if found.answer == UNKNOWN:
+            return found
+        is_first = (found.answer == YES) == (side.lower() in ("first", "earlier"))
+        return dataclasses.replace(found, answer=(first if is_first else second).words)
+
+    def _ask_whether(self, question: str) -> Reply:
+        text = re.sub(r"(?i)(.+) and (.+) (overlap|(?:happen )?at the same time)$", r"\1 during \2", question)
+        first, cue, second = self._split(text, _CUE)
         relation = str(cue.lastgroup)
         if cue[0].lower() == "when":
-            is_past = re.search(r"(?i)^had\b|\b(?:already|yet)\b", question) or a.is_end
+            is_past = re.search(r"(?i)^had\b|\b(?:already|yet)\b", question) or first.is_end
             relation = "before" if is_past and not re.search(r"\bstill\b", question) else relation
-        if denial := self._denial(a, b):
+        return self._compared(relation, first, second)
+
+    def _compared(self, relation: str, first: Referent, second: Referent) -> Reply:
+        if first.events and second.events:
+            return self._about(functools.partial(self._whether, relation), first, second)
+        return self._denial(first, second) or _several(first, second) or self._implicit(relation, first, second)
+
+    def _about(self, answer: Callable[..., Reply], *named: Referent) -> Reply:
+        """What `answer` says of the named events. Where several fit some words, it must say the same of each."""
+        if denial := self._denial(*named):
             return denial
-        if a.event is None or b.event is None:
-            return self._implicit(a, relation, b)
-        if a.event is b.event:
-            return Reply(UNKNOWN, 0.5, f'Both parts name one event, "{a.event.text}".')
-        holds, probability = _overlap(a.event, b.event) if relation == "during" else _order(a, b)
-        reason = f"{_described(a.event)} {_described(b.event)}"
-        return _verdict(holds == (relation != "after"), probability, reason)
+        if untold := [each.words for each in named if not each.events]:
+            return Reply(UNKNOWN, 0.0, f"No event in the text fits {_quoted(untold)}.")
+        choices = ([dataclasses.replace(each, events=(event,)) for event in each.events] for each in named)
+        combinations = list(itertools.islice(itertools.product(*choices), _MOST_COMBINATIONS + 1))
+        replies = [self._hedged(answer(*combination), combination) for combination in combinations]
+        if not (several := _several(*named)):
+            return replies[0]
+        if len(replies) > _MOST_COMBINATIONS or len({reply.answer for reply in replies}) > 1:
+            return several
+        least_sure = min(replies, key=lambda reply: reply.probability)
+        return dataclasses.replace(least_sure, reason=f"{several.reason} Each gives this answer. {least_sure.reason}")
 
-    def _implicit(self, a: _Meant, relation: str, b: _Meant) -> Reply:
-        def is_before(first: _Meant, comparator: str, second: _Meant) -> float:
-            phrases = [each.event.text if each.event else each.words for each in (first, second)]
-            return self._judge(Hypothesis(phrases[0], comparator, "before", phrases[1])).probability
-
-        if relation == "during":
-            holds = max(0.0, 1 - is_before(a, "ends", b) - is_before(b, "ends", a))
-        else:
-            before = 1 - is_before(b, "ends", a) if b.is_end else is_before(a, "ends" if a.is_end else "starts", b)
-            holds = before if relation == "before" else 1 - before
-        return _verdict(
-            holds > 0.5, min(max(holds, 1 - holds), _SURE), _untold(a, b) + " The model estimates its place."
+    def _hedged(self, reply: Reply, named: Sequence[Referent]) -> Reply:
+        """No surer than the words' fit allows, and with any dispute about the events."""
+        probability = min(reply.probability, *(_MOST_PROBABLE[each.closeness] for each in named))
+        disputes = dict.fromkeys(conflict for each in named for conflict in self._disputes(each.event))
+        reason = " ".join([reply.reason, *(f"This is disputed: {conflict}" for conflict in disputes)])
+        return dataclasses.replace(
+            reply, probability=min(probability, _DISPUTED) if disputes else probability, reason=reason
         )
 
-    def _when(self, words: str) -> Reply:
-        meant = self._meant(words)
-        if (event := meant.event) is None or self._denial(meant):
-            return self._denial(meant) or Reply(UNKNOWN, 0.0, _untold(meant))
-        if date := event.until if meant.is_end else event.date:
-            return Reply(date, 1.0, _described(event))
-        if meant.is_end:
-            return Reply(UNKNOWN, 0.0, f"The text does not say when it ends. {_described(event)}")
-        place = self._events.index(event)
-        sides = (("after", self._events[max(0, place - 1) : place]), ("before", self._events[place + 1 : place + 2]))
-        between = " and ".join(f'{side} "{other.text}"' for side, others in sides for other in others)
-        return Reply(event.when or between or UNKNOWN, min(event.confidence, _SURE), _described(event))
+    def _disputes(self, event: TimelineEvent) -> list[Conflict]:
+        if event.basis == CORRECTED:
+            return []
+        return [conflict for conflict in self._conflicts if not set(conflict.citations).isdisjoint(event.citations)]
 
-    def _length(self, words: str) -> Reply:
-        meant = self._meant(words)
-        if (event := meant.event) is None or self._denial(meant):
-            return self._denial(meant) or Reply(UNKNOWN, 0.0, _untold(meant))
-        if hours := event.hours or _hours_apart(event.date, event.until):
-            return Reply(amount_of(hours), 1.0, f'Stated: "{event.citations[0].quotation}"')
+    def _when(self, named: Referent) -> Reply:
+        event = named.event
+        if date := _date_of(named):
+            return Reply(date, _SURE, _described(event))
+        if named.is_end:
+            return Reply(UNKNOWN, 0.0, f"The text does not say when it ends. {_described(event)}")
+        thread = [other for other in self._events if other.shares_thread(event)]
+        place = thread.index(event)
+        sides = (("after", thread[max(0, place - 1) : place]), ("before", thread[place + 1 : place + 2]))
+        between = " and ".join(f'{side} "{other.text}"' for side, others in sides for other in others)
+        return Reply(event.when or between or UNKNOWN, event.confidence, _described(event))
+
+    def _length(self, named: Referent) -> Reply:
+        event = named.event
+        if hours := event.hours or self._hours_apart(event.date, event.until):
+            return Reply(amount_of(hours), _SURE, f'Stated: "{event.citations[0].quotation}"')
         return Reply(event.duration or UNKNOWN, 0.5 * bool(event.duration), "The text does not say. It is an estimate.")
 
-    def _apart(self, both: str) -> Reply:
-        a, _, b = self._split(both, re.compile(r"\b(?:and|to|until|did|was|were|had|will)\b"))
-        if a.event is None or b.event is None or self._denial(a, b):
-            return self._denial(a, b) or Reply(UNKNOWN, 0.0, _untold(a, b))
-        reason = f"{_described(a.event)} {_described(b.event)}"
-        if hours := _hours_apart(
-            *(event.until if each.is_end else event.date for each, event in ((a, a.event), (b, b.event)))
-        ):
-            return Reply(amount_of(hours), 1.0, reason)
+    def _apart(self, first: Referent, second: Referent) -> Reply:
+        reason = f"{_described(first.event)} {_described(second.event)}"
+        if hours := self._hours_apart(_date_of(first), _date_of(second)):
+            return Reply(amount_of(hours), _SURE, reason)
         return Reply(UNKNOWN, 0.0, f"The text does not date them finely enough. {reason}")
 
-    def _around(self, cue: str, words: str) -> Reply:
-        cue = cue.lower()
-        named = self._split(words, re.compile(r"\band\b"))[::2] if cue == "between" else (self._meant(words),)
-        marks = sorted((each.event for each in named if each.event), key=lambda event: event.start)
-        if len(marks) < len(named) or self._denial(*named):
-            return self._denial(*named) or Reply(UNKNOWN, 0.0, _untold(*named))
+    def _around(self, cue: str, *named: Referent) -> Reply:
+        marks = sorted((each.event for each in named), key=lambda event: event.start)
         first, last = marks[0], marks[-1]
         low, high = {
             "after": (first.start, math.inf),
             "between": (first.start, last.start),
             "during": (first.start, first.end),
         }.get(cue, (-math.inf, first.start))
-        found = tuple(event for event in self._events if low < event.start < high)
+        inside = (event for event in self._events if low < event.start < high)
+        found = tuple(event for event in inside if all(self._are_ordered(event, mark) for mark in marks))
         shown = found[-_LISTED:] if low == -math.inf else found[:_LISTED]
-        listed = "; ".join(event.text for event in shown) + f"; and {len(found) - _LISTED} more" * (
-            len(found) > _LISTED
-        )
+        more = f"; and {len(found) - _LISTED} more" if len(found) > _LISTED else ""
+        listed = "; ".join(event.text for event in shown) + more
         probability = min(event.confidence for event in (*marks, *shown))
         return Reply(listed or "nothing", probability, " ".join(map(_described, marks)), found)
 
-    def _which(self, side: str, both: str) -> Reply:
-        a, _, b = self._split(both, re.compile(r"\bor\b"))
-        found = self._whether(f"{a.words} before {b.words}")
-        is_first = (found.answer == YES) == (side.lower() in ("first", "earlier"))
-        return found if found.answer == UNKNOWN else dataclasses.replace(found, answer=(a if is_first else b).words)
+    def _whether(self, relation: str, first: Referent, second: Referent) -> Reply:
+        if first.event is second.event:
+            return Reply(UNKNOWN, 0.5, f'Both parts name one event, "{first.event.text}".')
+        reason = f"{_described(first.event)} {_described(second.event)}"
+        if not self._are_ordered(first.event, second.event):
+            return Reply(
+                UNKNOWN, 0.5, f"They are in different sources, and no date or shared event orders them. {reason}"
+            )
+        if relation == "during":
+            earlier, later = sorted((first.event, second.event), key=lambda event: event.start)
+            is_over, probability = _order(_end_of(earlier), later)
+            return _verdict(not is_over, probability, reason)
+        is_before, probability = _order(
+            *(_end_of(each.event) if each.is_end else each.event for each in (first, second))
+        )
+        return _verdict(is_before == (relation == "before"), probability, reason)
 
-    def _split(self, text: str, cues: re.Pattern[str]) -> tuple[_Meant, re.Match[str], _Meant]:
+    def _implicit(self, relation: str, first: Referent, second: Referent) -> Reply:
+        def is_before(one: Referent, comparator: str, other: Referent) -> float:
+            phrases = [each.event.text if each.events else each.words for each in (one, other)]
+            return self._judge(Hypothesis(phrases[0], comparator, "before", phrases[1])).probability
+
+        if relation == "during":
+            holds = max(0.0, 1 - is_before(first, "ends", second) - is_before(second, "ends", first))
+        else:
+            if second.is_end:
+                before = 1 - is_before(second, "ends", first)
+            else:
+                before = is_before(first, "ends" if first.is_end else "starts", second)
+            holds = before if relation == "before" else 1 - before
+        untold = _quoted([each.words for each in (first, second) if not each.events])
+        reason = f"The text does not tell {untold}, so it is treated as implicit. The model estimates its place."
+        return _verdict(holds > 0.5, min(max(holds, 1 - holds), _MOST_PROBABLE[Closeness.IN_CONTEXT]), reason)
+
+    def _are_ordered(self, one: TimelineEvent, other: TimelineEvent) -> bool:
+        """Whether a source, their dates or a chain of shared events orders the two. Else their places are arbitrary."""
+        earlier, later = sorted((one, other), key=lambda event: event.start)
+        if earlier.shares_thread(later):
+            return True
+        latest, earliest = (
+            dataclasses.replace(earlier, date=earlier.latest),
+            dataclasses.replace(later, date=later.earliest),
+        )
+        if earlier.surely_precedes(later) or latest.surely_precedes(earliest):
+            return True
+        reached = earlier.threads
+        for event in self._events:
+            if earlier.start < event.start < later.start and event.threads & reached:
+                reached |= event.threads
+        return bool(reached & later.threads)
+
+    def _hours_apart(self, first: str | None, second: str | None) -> float | None:
+        if not (first and second):
+            return None
+        return abs(hours_between(self._in_its_zone(first), self._in_its_zone(second)) or 0) or None
+
+    def _in_its_zone(self, date: str) -> Moment:
+        moment = Moment.parse(date)
+        lacks_zone = moment.zone is None and moment.grain > Grain.DAY
+        return dataclasses.replace(moment, named_zone=self._zone) if lacks_zone else moment
+
+    def _split(self, text: str, cues: re.Pattern[str]) -> tuple[Referent, re.Match[str], Referent]:
         """At the cue that leaves the two parts most like events."""
-        best = max(self._splits(text, cues), key=lambda split: split[0].likeness + split[2].likeness, default=None)
+        best = max(self._splits(text, cues), key=lambda split: split[0].closeness + split[2].closeness, default=None)
         if best is None:
             raise _not_understood(text)
         return best
 
-    def _splits(self, text: str, cues: re.Pattern[str]) -> Iterator[tuple[_Meant, re.Match[str], _Meant]]:
+    def _splits(self, text: str, cues: re.Pattern[str]) -> Iterator[tuple[Referent, re.Match[str], Referent]]:
         for cue in cues.finditer(text):
             left, right = text[: cue.start()].strip(" ,"), text[cue.end() :].strip(" ,")
             if not left and "," in right:  # "Before the trial, did she leave?"
                 right, _, left = (part.strip() for part in right.partition(","))
-            if roots(left) and roots(right):
-                yield self._meant(_OPENING.sub("", left)), cue, self._meant(right)
+            if content_words(left) and content_words(right):
+                yield self._referents.of(left), cue, self._referents.of(right)
 
-    def _meant(self, words: str) -> _Meant:
-        wanted, ending = roots(_FILLERS.sub("", words)) or roots(words), _ENDS.search(words)
-        is_noun = not _has_verb(_FILLERS.sub("", _ENDS.sub("", words)))
-        options = [(wanted, False)] + ([(wanted - {root(ending[0])}, True)] if ending else [])
-        scored = (
-            (_alike(each, is_noun, event), is_end, event)
-            for each, is_end in options
-            for event in (*self._events, *self._denied)
-        )
-        likeness, is_end, event = max(scored, key=lambda option: (option[0], not option[1]))
-        if ending and root(event.word) == root(ending[0]):  # The text tells the end as an event of its own.
-            is_end = False
-        phrase = " ".join(_FILLERS.sub("", _ENDS.sub("", words)).split()) or words
-        return (
-            _Meant(phrase, event, likeness, is_end) if likeness > _TOLD_ABOVE else _Meant(phrase, None, 0, bool(ending))
-        )
-
-    def _denial(self, *named: _Meant) -> Reply | None:
-        event = next((each.event for each in named if each.event in self._denied), None)
+    def _denial(self, *named: Referent) -> Reply | None:
+        event = next((event for each in named for event in each.events if event in self._denied), None)
         if event is None:
             return None
         return Reply(UNKNOWN, 0.0, f'The text does not say that it happened: "{event.citations[0].quotation}"')
 
 
-def _alike(wanted: set[str], is_noun: bool, event: TimelineEvent) -> float:
-    """A told event has its main word in the question, or nearly all of the question's words, or half of a noun's."""
-    own, around = _roots(event.text), _roots(" ".join(each.quotation for each in event.citations))
-    share = (len(wanted & own) + _IN_SENTENCE * len(wanted & around - own)) / max(len(wanted), 1)
-    is_named = root(event.word) in wanted or (share >= 0.5 and (is_noun or not event.word))
-    fit = len(wanted & own) / max(len(own), 1) / 10 + bool(event.date) / 8  # Between equals.
-    main = _MAIN_WORD if root(event.word) in wanted else _MAIN_WORD / 5
-    return share + main + fit if is_named else share * _TOLD_ABOVE / 0.8 + fit * (share > 0.8)
-
-
-def _has_verb(words: str) -> bool:
-    """After an article or a preposition a word is taken for a noun, if it can be one."""
-    pairs = itertools.pairwise(["the", *words.lower().split()])
-    return any(can_be(word, "VERB") and not (can_be(word, "NOUN") and last in _BEFORE_A_NOUN) for last, word in pairs)
-
-
-_roots = functools.lru_cache(maxsize=10_000)(roots)
-
-
-def _order(a: _Meant, b: _Meant) -> tuple[bool, float]:
-    """Whether the first point is the earlier, and how sure that is."""
-    assert a.event and b.event
-    points = [
-        dataclasses.replace(event, start=event.end, date=event.until, earliest=event.until, latest=event.until)
-        if is_end
-        else event
-        for event, is_end in ((a.event, a.is_end), (b.event, b.is_end))
-    ]
-    for first, second in itertools.permutations(points):
-        if first.surely_precedes(second):
-            return first is points[0], 1.0
-    return points[0].start < points[1].start, min((a.event.confidence + b.event.confidence) / 2, _SURE)
-
-
-def _overlap(a: TimelineEvent, b: TimelineEvent) -> tuple[bool, float]:
-    first, second = sorted((a, b), key=lambda event: event.start)
-    is_over, probability = _order(_Meant("", first, 0, True), _Meant("", second, 0, False))
-    return not is_over, probability
-
-
-def _hours_apart(first: str | None, second: str | None) -> float | None:
-    if not (first and second):
+def _several(*named: Referent) -> Reply | None:
+    """The reply that names the events, if several fit one part of a question."""
+    unclear = [each for each in named if len(each.events) > 1]
+    if not unclear:
         return None
-    return abs(hours_between(Moment.parse(first), Moment.parse(second)) or 0) or None
+    reason = " ".join(several_fit(each.words, list(map(name_of, each.events))) for each in unclear)
+    return Reply(UNKNOWN, 0.0, reason, tuple(event for each in unclear for event in each.events))
+
+
+def _date_of(named: Referent) -> str | None:
+    return named.event.until if named.is_end else named.event.date
+
+
+def _end_of(event: TimelineEvent) -> TimelineEvent:
+    """The event's end, as an event that starts then."""
+    return dataclasses.replace(event, start=event.end, date=event.until, earliest=event.until, latest=event.until)
+
+
+def _order(first: TimelineEvent, second: TimelineEvent) -> tuple[bool, float]:
+    """Whether the first is the earlier, and how sure that is."""
+    if first.surely_precedes(second) or second.surely_precedes(first):
+        return first.surely_precedes(second), _SURE
+    return first.start < second.start, (first.confidence + second.confidence) / 2
 
 
 def _verdict(holds: bool, probability: float, reason: str) -> Reply:
@@ -262,9 +303,8 @@ def _described(event: TimelineEvent) -> str:
     return f"{event.title}: {when}{'implicit' if event.implicit else event.basis} ({event.reason})."
 
 
-def _untold(*named: _Meant) -> str:
-    words = " or ".join(f'"{each.words}"' for each in named if each.event is None)
-    return f"The text does not tell {words}, so it is treated as implicit."
+def _quoted(phrases: Sequence[str]) -> str:
+    return " or ".join(f'"{phrase}"' for phrase in phrases)
 
 
 def _not_understood(question: str) -> InputError:

@@ -72,13 +72,10 @@ class Timeline:
         return max(event.end for event in self.events)
 
     def find(self, words: str) -> TimelineEvent:
-        """The event with this text or else the only one whose text holds it, in any letter case."""
-        wanted = words.casefold()
-        found = [event for event in self.events if event.text.casefold() == wanted]
-        found = found or [event for event in self.events if wanted in event.text.casefold()]
-        if len(found) != 1:
-            raise InputError(f"{len(found)} events have the words {words!r}. Use words of one, or pick from `events`.")
-        return found[0]
+        """The one event that has these words, in any letter case or tense. `InputError` says if none or several do."""
+        from symtime_jax.timeline.naming import find_event  # Its dictionary is slow to import.
+
+        return find_event(words, self.events)
 
     def relation(self, first: str, second: str) -> str:
         """The Allen relation of two events, each named as for `find`."""
@@ -100,7 +97,7 @@ class Timeline:
 
             return (model or default_model(dtype)).predict(self._around(hypothesis), hypothesis)[0]
 
-        return Questioning(self.events, self.not_happened, judge).answer(question)
+        return Questioning(self.events, self.not_happened, self.conflicts, judge).answer(question)
 
     def _around(self, hypothesis: Hypothesis) -> str:
         """As much of the story as a question may have."""

@@ -92,8 +92,8 @@ class _Calendar:
 
     def _limits(self, number: int, bar: tuple[float, float]) -> tuple[float, float]:
         earliest, latest = self._events[number].earliest, self._events[number].latest
-        low = self._at(Moment.parse(earliest).bounds()[0]) if earliest else 0.0
-        high = self._at(Moment.parse(latest).bounds()[1] + 1) if latest else 1.0
+        low = self._at(Moment.parse(earliest).bounds(self._zone)[0]) if earliest else 0.0
+        high = self._at(Moment.parse(latest).bounds(self._zone)[1] + 1) if latest else 1.0
         return min(low, bar[0]), max(high, bar[0])
 
     def _ticks(self) -> list[tuple[float, str]]:

@@ -17,7 +17,9 @@ from symtime_jax.core.examples import (
 )
 from symtime_jax.nn.network import ModelSpec
 from symtime_jax.nn.params import is_in_encoder_layer
-from symtime_jax.training.origin import Origin
+from symtime_jax.training.origin import Origin, inherited_spec
+
+_AS_ITS_START = ModelSpec()  # It is told from a user's equal one by its identity.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,7 +174,7 @@ class TrainConfig(RunConfig):
     """A run that trains a SymTime model. `RunConfig` has the other settings.
 
     Attributes:
-        model: The model to train.
+        model: The model to train. By default it has the settings of `init_from`, or else those of `ModelSpec()`.
         init_from: See `Origin`.
         duration_init_from: See `Origin`.
         unit_loss_weight: The weight of distance and duration losses beside the relation's.
@@ -181,7 +183,7 @@ class TrainConfig(RunConfig):
         frozen_int8: Run those layers in eight bits, on the CPU. It needs the `fast` extra.
     """
 
-    model: ModelSpec = dataclasses.field(default_factory=ModelSpec)
+    model: ModelSpec = _AS_ITS_START
     init_from: str | None = None
     _: dataclasses.KW_ONLY
     duration_init_from: str | None = None
@@ -192,6 +194,8 @@ class TrainConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.model is _AS_ITS_START:
+            object.__setattr__(self, "model", inherited_spec(self.init_from, self.model_dir) or ModelSpec())
         require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
         self.origin()
         self._require_not_negative("unit_loss_weight")

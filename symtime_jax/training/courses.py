@@ -113,7 +113,7 @@ class ReadingCourse:
         return {"accuracy": 100 * float(np.sum(found > 0)) / max(len(found), 1), "loss": loss}
 
     def calibration(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> Callable[[Path], None]:
-        temperature = fit_temperature(self._judged(stepper, params, batches)[0]) if batches else 1.0
+        temperature = fit_temperature(self._judged(stepper, params, batches)[0])
         logger.info("The temperature is %.2f.", temperature)
         return functools.partial(store_temperature, temperature=temperature)
 

@@ -1,19 +1,23 @@
 """Reading a run's settings from gin files and bindings."""
 
 import contextlib
+import copy
 import logging
 import re
 import tokenize
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import gin
 from gin import config_parser
 
 from symtime_gin_configs import add_packaged_files
-from symtime_jax.core.errors import ConfigError, first_line, require
+from symtime_jax.core.errors import ConfigError, SymTimeError, require
 from symtime_jax.nn.network import ModelSpec
 from symtime_jax.training.config import EncoderTrainConfig, Source, TrainConfig
+from symtime_jax.training.macros import refuse_unused_macros
+from symtime_jax.training.origin import inherited_setting
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +29,24 @@ _FOR_T5S, _FOR_ENCODERS = {TrainConfig.__name__, ModelSpec.__name__}, {EncoderTr
 
 gin.external_configurable(ModelSpec, module="symtime")
 gin.external_configurable(Source, module="symtime")
+
+
+@gin.configurable(module="symtime")
+def inherited(default: Any = None, from_start: bool = True) -> Any:
+    """The field of `ModelSpec` that the gin scope names, as in `@rule/inherited()`, as the run's start has it.
+
+    It is `default`, or else the field's own default, if the run starts from no model or `from_start` is false.
+    """
+    start = _bound("init_from") if from_start else None
+    return inherited_setting(gin.current_scope()[-1], start, _bound("model_dir"), default)
+
+
+def _bound(setting: str) -> Any:
+    try:
+        reference = gin.query_parameter(f"TrainConfig.{setting}")
+    except ValueError:
+        return None
+    return copy.deepcopy(reference)  # This is how gin evaluates a macro.
 
 
 def load_config(
@@ -79,8 +101,8 @@ def _parse(files: Sequence[str], bindings: Sequence[str], search_paths: Sequence
 def _as_config_error() -> Iterator[None]:
     try:
         yield
-    except ConfigError as error:
-        raise ConfigError(first_line(error) + ".") from error  # gin appends its call stack.
+    except SymTimeError as error:
+        raise ConfigError(str(error).partition("\n")[0].strip()) from error  # gin appends its call stack.
     except (OSError, SyntaxError, ValueError, TypeError, AttributeError, RuntimeError, tokenize.TokenError) as error:
         raise ConfigError(f"The gin configuration cannot be read: {' '.join(str(error).split())}") from error
 
@@ -125,5 +147,4 @@ def _check_macros(bindings: Sequence[str]) -> None:
     for name in found.used:
         is_set = found.values.get(name, gin.REQUIRED) is not gin.REQUIRED
         require(is_set, f"{name} is not set. Add --gin.{name}=VALUE.")
-    for name in map(name_of, bindings):
-        require("." in name or name in found.used, f"The configuration has no use for {name}. Check its spelling.")
+    refuse_unused_macros(gin.config._CONFIG, bindings)  # Only a finalize hook is given these in a public way.

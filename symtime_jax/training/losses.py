@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from symtime_jax.core.prompts import FIRST_SENTINEL_ID, PROMPTS, Prompt
-from symtime_jax.core.units import UNITS
+from symtime_jax.core.prompts import PROMPTS, Prompt
+from symtime_jax.core.units import UNITS, typical_units
 from symtime_jax.nn.network import (
     UNLABELLED,
     AnswerLogits,
@@ -23,7 +23,7 @@ from symtime_jax.nn.network import (
 )
 
 if TYPE_CHECKING:
-    from jaxtyping import Array, Float, Int
+    from jaxtyping import Array, Bool, Float, Int
 
 
 Batch = Mapping[str, Any]
@@ -87,70 +87,117 @@ class BatchLosses(NamedTuple):
     examples: Array
 
 
-def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None = None) -> Outputs:
+def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch) -> Outputs:
     """The network's outputs on rows of one example each. They do not depend on the targets."""
-    prompt, tokens = PROMPTS[network.spec.prompt], batch["encoder_input_tokens"]
-    count = len(tokens)
-
-    def rows(tokens: Array, prefix: tuple[int, ...]) -> TokenRows:
-        return TokenRows(tokens, jnp.tile(jnp.array(prefix), (len(tokens), 1)))
-
-    def last_slots(read: tuple[int, ...], given: tuple[int, ...]) -> Array:
-        return jnp.arange(count) * len(given) + len(read) - 1
-
-    order, duration = prompt.order_prefix, prompt.duration_prefix
-    if (second := batch.get("duration_input_tokens")) is None:
-        # A row's one question may be of either kind, and the order's prefix opens with the duration's.
-        duration_rows, duration_slot, is_about_end = None, last_slots(duration, order), jnp.zeros(count, bool)
-    else:
-        duration_rows, duration_slot = rows(second, duration), last_slots(duration, duration)
-        is_about_end = second[:, 0] > 0
-    inputs = Inputs(rows(tokens, order), duration_rows, last_slots(order, order), duration_slot, is_about_end)
-    if (third := batch.get("direct_input_tokens")) is not None:
-        # Each direct question goes under its order question, so that both stay on the device that has their row.
-        width = max(tokens.shape[1], third.shape[1])
-        pairs = jnp.stack([jnp.pad(each, [(0, 0), (0, width - each.shape[1])]) for each in (tokens, third)], axis=1)
-        order_slot = last_slots(order, order + order)
-        inputs = inputs._replace(
-            order_rows=rows(pairs.reshape(-1, width), order), order_slot=order_slot, direct_slot=order_slot + len(order)
-        )
-    outputs = network.apply({"params": params}, inputs, **_dropout(dropout_key))
+    prompt = PROMPTS[network.spec.prompt]
+    prefixes = _repeated(prompt.order_prefix, len(batch["encoder_input_tokens"]))
+    outputs = network.apply({"params": params}, _row_inputs(batch, prompt, prefixes), enable_dropout=False)
     assert isinstance(outputs, Outputs)
     return outputs
 
 
 def joint_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None) -> BatchLosses:
-    """SymTime's losses through the head, on rows of one example each. A row of padding is none."""
-    labels = _row_labels(batch, PROMPTS[network.spec.prompt])
-    losses = example_losses(answer_rows(network, params, batch, dropout_key), labels)
-    return BatchLosses(losses, jnp.count_nonzero(batch["decoder_target_tokens"][:, 0]))
+    """SymTime's losses through the head, on rows of one example each. A row of padding is none.
+
+    A row whose target is no answer has the mean loss of its tokens, under the order model.
+    """
+    prompt = PROMPTS[network.spec.prompt]
+    width = max(batch["decoder_target_tokens"].shape[1], len(prompt.order_prefix))
+    given, targets = (_padded(batch[name], width) for name in ("decoder_input_tokens", "decoder_target_tokens"))
+    is_text = _is_text(targets, (targets > 0).astype(int), prompt)
+    prefixes = _padded(_repeated(prompt.order_prefix, len(targets)), width)
+    inputs = _row_inputs(batch, prompt, jnp.where(is_text[:, :1], given, prefixes))
+    outputs = network.apply({"params": params}, inputs, whole_vocabulary=True, **_dropout(dropout_key))
+    assert isinstance(outputs, Outputs) and outputs.span_logits is not None
+
+    # Under the blended rule, every second row is a direct question.
+    own_logits = outputs.span_logits.reshape(len(targets), -1, *outputs.span_logits.shape[1:])[:, 0]
+    labels = _row_labels(given, jnp.where(is_text, 0, targets), prompt)._replace(spans=jnp.where(is_text, targets, 0))
+    losses = example_losses(outputs._replace(span_logits=own_logits), labels)
+    return BatchLosses(losses, jnp.count_nonzero(targets[:, 0]))
 
 
-def direct_losses(
-    network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None, with_spans: bool
-) -> BatchLosses:
-    """One T5's losses on seqio's stock features, packed or not. Each decoder position carries its own token's."""
+def direct_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None) -> BatchLosses:
+    """One T5's losses on seqio's stock features, packed or not. Each decoder position carries its own token's.
+
+    An example whose target is no answer, such as a corrupted paragraph, has the mean loss of its tokens.
+    """
     prompt, targets = PROMPTS[network.spec.prompt], batch["decoder_target_tokens"]
     segments = batch.get("decoder_segment_ids", (targets > 0).astype(int))
-    together = segments[:, :, None] == segments[:, None, :]
-    is_span = (together & (targets[:, None, :] == FIRST_SENTINEL_ID)).any(axis=-1)
+    is_text = _is_text(targets, segments, prompt)
+
     # The distance is read after a fixed prefix, as at prediction, and so not after the true order.
     before, after = prompt.order_ids
     given = batch["decoder_input_tokens"]
-    inputs = batch["encoder_input_tokens"], jnp.where((given == after) & ~is_span, before, given)
+    inputs = batch["encoder_input_tokens"], jnp.where((given == after) & ~is_text, before, given)
     rows = TokenRows(*inputs, batch.get("encoder_segment_ids"), batch.get("decoder_segment_ids"))
     bound = network.bind({"params": params}, rngs=_dropout(dropout_key)["rngs"])
-    if with_spans:
-        logits = bound.read_spans(rows, dropout_key is not None)
-        answers = AnswerLogits.of(logits[..., jnp.array(prompt.answer_ids)].reshape(targets.size, -1))
-    else:
-        answers = bound.read(rows, dropout_key is not None)
+    logits = bound.read_spans(rows, dropout_key is not None)
+    answers = AnswerLogits.among(logits, network.spec.prompt)
     outputs = bound.conclude(answers, answers, None, jnp.zeros(targets.size, bool))
-    labels = _token_labels(given, jnp.where(is_span, 0, targets), prompt)
+
+    labels = _token_labels(given, jnp.where(is_text, 0, targets), prompt)
     losses = example_losses(outputs, jax.tree.map(jnp.ravel, labels))
-    if with_spans:
-        losses = losses._replace(spans=token_losses(logits, jnp.where(is_span, targets, 0)) / together.sum(axis=-1))
-    return BatchLosses(losses, segments.max(axis=1).sum())
+    text_losses = token_losses(logits, jnp.where(is_text, targets, 0)) / _together(segments).sum(axis=-1)
+    return BatchLosses(losses._replace(spans=text_losses), segments.max(axis=1).sum())
+
+
+def _row_inputs(batch: Batch, prompt: Prompt, order_decoder_tokens: Int[Array, "B S"]) -> Inputs:
+    """The network's inputs from rows of one example each, whose order model's decoder is given these tokens."""
+    tokens, (count, width) = batch["encoder_input_tokens"], order_decoder_tokens.shape
+
+    def last_slots(prefix: tuple[int, ...], slots_an_example: int) -> Array:
+        return jnp.arange(count) * slots_an_example + len(prefix) - 1
+
+    order, duration = prompt.order_prefix, prompt.duration_prefix
+    if (second := batch.get("duration_input_tokens")) is None:
+        # A row's one question may be of either kind, and the order's prefix opens with the duration's.
+        duration_rows, duration_slot, is_about_end = None, last_slots(duration, width), jnp.zeros(count, bool)
+    else:
+        duration_rows, duration_slot = (
+            TokenRows(second, _repeated(duration, count)),
+            last_slots(duration, len(duration)),
+        )
+        is_about_end = second[:, 0] > 0
+    order_rows = TokenRows(tokens, order_decoder_tokens)
+    inputs = Inputs(order_rows, duration_rows, last_slots(order, width), duration_slot, is_about_end)
+    if (third := batch.get("direct_input_tokens")) is None:
+        return inputs
+
+    # Each direct question goes under its order question, so that both stay on the device that has their row.
+    length = max(tokens.shape[1], third.shape[1])
+    pairs = jnp.stack([_padded(tokens, length), _padded(third, length)], axis=1).reshape(-1, length)
+    order_slot = last_slots(order, 2 * width)
+    order_rows = TokenRows(pairs, order_decoder_tokens.repeat(2, axis=0))
+    return inputs._replace(order_rows=order_rows, order_slot=order_slot, direct_slot=order_slot + width)
+
+
+def _is_text(targets: Int[Array, "B S"], segments: Int[Array, "B S"], prompt: Prompt) -> Bool[Array, "B S"]:
+    """For each target token, whether its example's target is anything else than one of the prompt's answers."""
+    units = range(len(UNITS))
+    answers = [prompt.order_target(before, unit) for before in (True, False) for unit in (None, *units)]
+    answers += [prompt.duration_target(unit) for unit in units]
+    longest = max(map(len, answers))
+    by_position = jnp.array([answer + [0] * (longest - len(answer)) for answer in answers]).T
+
+    together = _together(segments)
+    positions, lengths = jnp.tril(together).sum(axis=-1) - 1, together.sum(axis=-1)
+    differs = by_position[jnp.minimum(positions, longest - 1)] != targets[..., None]
+    differs |= lengths[..., None] != jnp.array(list(map(len, answers)))
+    example_differs = (together[..., None] & differs[:, None]).any(axis=2)
+    return example_differs.all(axis=-1) & (segments > 0)
+
+
+def _together(segments: Int[Array, "B S"]) -> Bool[Array, "B S S"]:
+    return segments[:, :, None] == segments[:, None, :]
+
+
+def _repeated(prefix: tuple[int, ...], rows: int) -> Int[Array, "B S"]:
+    return jnp.tile(jnp.array(prefix), (rows, 1))
+
+
+def _padded(rows: Int[Array, "B T"], width: int) -> Int[Array, "B S"]:
+    return jnp.pad(rows, [(0, 0), (0, width - rows.shape[1])])
 
 
 def answer_tokens(outputs: Outputs, batch: Batch, prompt: Prompt) -> Int[Array, "B S"]:
@@ -160,9 +207,10 @@ def answer_tokens(outputs: Outputs, batch: Batch, prompt: Prompt) -> Int[Array, 
     texts.append([[*prompt.duration_target(unit), 0] for unit in units])
     table = jnp.asarray(np.array(texts, np.int32))
     is_after = outputs.relation[:, 0] <= outputs.relation[:, 1]
-    order = table[is_after.astype(int), outputs.evidence.distance.argmax(axis=-1)]
-    duration = table[2, outputs.evidence.duration.argmax(axis=-1)]
-    return jnp.where(_row_labels(batch, prompt).relation[:, None] == UNLABELLED, duration, order)
+    order = table[is_after.astype(int), typical_units(jax.nn.softmax(outputs.evidence.distance))]
+    duration = table[2, typical_units(jax.nn.softmax(outputs.evidence.duration))]
+    labels = _row_labels(batch["decoder_input_tokens"], batch["decoder_target_tokens"], prompt)
+    return jnp.where(labels.relation[:, None] == UNLABELLED, duration, order)
 
 
 def _token_labels(given: Int[Array, "B S"], targets: Int[Array, "B S"], prompt: Prompt) -> Labels:
@@ -177,8 +225,8 @@ def _token_labels(given: Int[Array, "B S"], targets: Int[Array, "B S"], prompt: 
     return Labels(relation, jnp.where(follows_order, unit, UNLABELLED), jnp.where(follows_order, UNLABELLED, unit))
 
 
-def _row_labels(batch: Batch, prompt: Prompt) -> Labels:
-    by_token = _token_labels(batch["decoder_input_tokens"], batch["decoder_target_tokens"], prompt)
+def _row_labels(given: Int[Array, "B S"], targets: Int[Array, "B S"], prompt: Prompt) -> Labels:
+    by_token = _token_labels(given, targets, prompt)
     return jax.tree.map(lambda labels: labels.max(axis=1), by_token)
 
 

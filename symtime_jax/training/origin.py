@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -15,8 +16,9 @@ from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, ModelSpec,
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
 from symtime_jax.nn.reader import ReaderNetwork
 from symtime_jax.nn.rules import has_parameters
+from symtime_jax.store.checkpoints import has_checkpoint
 from symtime_jax.store.hub import at_revision, revision_of
-from symtime_jax.store.models import SavedModel
+from symtime_jax.store.models import Manifest, SavedModel
 from symtime_jax.store.pretrained import load_t5, read_architecture
 
 logger = logging.getLogger(__name__)
@@ -30,6 +32,25 @@ def absolute_if_folder(model: str) -> str:
 
 def with_absolute_base(spec: ModelSpec) -> ModelSpec:
     return dataclasses.replace(spec, base_model=absolute_if_folder(spec.base_model))
+
+
+def inherited_spec(init_from: str | None, model_dir: str | None) -> ModelSpec | None:
+    """The settings that a run in `model_dir` has from the model `init_from`, unless it chooses others.
+
+    A run that resumes has its own, and no longer needs that model. It is None if there is no such model.
+    """
+    if not init_from:
+        return None
+    if model_dir and has_checkpoint(as_path(model_dir)) and SavedModel.is_at(as_path(model_dir)):
+        return Manifest.read(as_path(model_dir)).spec
+    return SavedModel.open(init_from).manifest.spec if SavedModel.is_at(init_from) else None
+
+
+def inherited_setting(name: str, init_from: str | None, model_dir: str | None, default: Any = None) -> Any:
+    """One field of the `inherited_spec`. If there is none, it is `default`, or else the default of `ModelSpec`."""
+    if spec := inherited_spec(init_from, model_dir):
+        return getattr(spec, name)
+    return getattr(ModelSpec, name) if default is None else default
 
 
 @dataclasses.dataclass(frozen=True)

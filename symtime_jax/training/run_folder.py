@@ -5,6 +5,7 @@ import dataclasses
 import json
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,16 @@ from typing import Any
 import filelock
 import jax
 
-from symtime_jax.core.errors import ConfigError, require
+from symtime_jax.core.errors import ConfigError, ModelError, require
 from symtime_jax.core.files import atomic, write_text
 from symtime_jax.core.paths import as_path, is_in_bucket, upload
 from symtime_jax.nn.params import FlatParams
 from symtime_jax.store.checkpoints import Checkpoints, latest_t5x_checkpoint
-from symtime_jax.store.models import BEST, MANIFEST, WEIGHTS
+from symtime_jax.store.models import BEST, MANIFEST, WEIGHTS, Manifest
 from symtime_jax.training.config import RunConfig
 from symtime_jax.training.steps import TrainState
 
-_LOCK, _LOGS = ".lock", "tensorboard"
+_LOCK, _HOLDER, _LOGS = ".lock", ".holder", "tensorboard"
 _PARAMS, _OPTIMIZER = "params", "optimizer"
 # A run may move, grow longer or change how it is watched and computed, and still be the same run.
 _FREE_TO_CHANGE = ("model_dir", "steps", "patience", "checkpoint_period", "remat", "dtype", "frozen_int8")
@@ -61,7 +62,7 @@ class RunFolder:
     def __init__(self, config: RunConfig, data_fingerprint: str, manifest: str = MANIFEST) -> None:
         self.path, self._manifest = as_path(config.model_dir), manifest
         self.logs = self.path / _LOGS  # Always on this machine, once the folder is claimed.
-        self._checkpoints = Checkpoints(self.path)
+        self._checkpoints, self._token = Checkpoints(self.path), uuid.uuid4().hex
         settings = {name: value for name, value in dataclasses.asdict(config).items() if name not in _FREE_TO_CHANGE}
         settings["sources"] = [[source.weight, source.dev_fraction] for source in config.sources]
         settings["unit_balance"] = [source.unit_balance for source in config.sources]
@@ -71,7 +72,8 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Holds the folder against other processes, once it is known to be new or this very run's.
 
-        A bucket has no locks.
+        A bucket has no locks, and a killed run could release none. There the process that came last holds the folder,
+        and an earlier one stops before it next writes.
         """
         require(
             self._is_new_or_a_run(),
@@ -80,6 +82,7 @@ class RunFolder:
         )
         if is_in_bucket(self.path):
             self._check_same_run()
+            write_text(self.path / _HOLDER, self._token)
             with tempfile.TemporaryDirectory() as logs:
                 self.logs = Path(logs)
                 yield
@@ -106,12 +109,18 @@ class RunFolder:
         params, optimizer = snapshot.state
         groups = {_PARAMS: params, _OPTIMIZER: _numbered(optimizer), BEST: snapshot.best or params}
         progress = {"selection": dataclasses.asdict(snapshot.selection), "identity": self._identity}
-        self._checkpoints.save(snapshot.step, groups, progress)
+        self._checkpoints.save(snapshot.step, groups, progress, self._check_still_held)
         if is_in_bucket(self.path):
             upload(self.logs, self.path / _LOGS)
 
     def has_checkpoint(self) -> bool:
         return self._checkpoints.latest_step() is not None
+
+    def stored_temperature(self) -> float:
+        """That of the run so far, which its user may have set with `symtime calibrate`."""
+        with contextlib.suppress(ModelError):  # A damaged manifest is written anew.
+            return Manifest.read(self.path).temperature if self.has_checkpoint() else 1.0
+        return 1.0
 
     def resume(self, initial: TrainState) -> Snapshot:
         """The latest checkpoint, or `initial` at step 0."""
@@ -126,6 +135,12 @@ class RunFolder:
         state = TrainState(self._checkpoints.restore(step, _PARAMS), optimizer)
         best = None if selection.best_step is None else self._checkpoints.restore(step, BEST)
         return Snapshot(step, state, selection, best)
+
+    def _check_still_held(self) -> None:
+        require(
+            not is_in_bucket(self.path) or (self.path / _HOLDER).read_text() == self._token,
+            f"Another process has begun to train in {self.path}, so this one stops. Give each its own MODEL_DIR.",
+        )
 
     def _is_new_or_a_run(self) -> bool:
         names = {path.name for path in self.path.iterdir() if path.name[0] != "."} if self.path.is_dir() else set()

@@ -12,7 +12,9 @@ import jax
 import numpy as np
 import optax
 
+from symtime_jax.core.units import typical_units
 from symtime_jax.model.encoders import PackedTexts
+from symtime_jax.model.scorer import softmax
 from symtime_jax.nn.config import Architecture, LocalDevices
 from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, SymTimeNetwork, TokenRows
 from symtime_jax.nn.params import FlatParams, MayHaveAdapter, encoder_slice, is_trainable, nest, with_kernels_in
@@ -174,10 +176,10 @@ def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inpu
     for inputs, labels in batches:
         outputs, batch_losses = jax.device_get(stepper.evaluate(params, inputs, labels))
         losses.extend(batch_losses.relation + batch_losses.distance + batch_losses.duration)
-        relations.extend(_hits(outputs.relation, labels.relation))
-        durations.extend(_hits(outputs.evidence.duration, labels.duration))
+        relations.extend(_hits(outputs.relation.argmax(axis=-1), labels.relation))
+        durations.extend(_hits(typical_units(softmax(outputs.evidence.duration)), labels.duration))
     return {"accuracy": 100 * float(np.mean(relations or durations)), "loss": float(np.mean(losses))}
 
 
-def _hits(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return (scores.argmax(axis=-1) == labels)[labels != UNLABELLED]
+def _hits(answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return (answers == labels)[labels != UNLABELLED]

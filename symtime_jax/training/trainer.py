@@ -127,7 +127,8 @@ def train(
         learnt = course.estimates if config.unit_loss_weight and config.steps else set()
         estimates = tuple(sorted(learnt.union(start.estimates)))
         architecture, both_ways = start.network.config.architecture, config.swap_rate > 0
-        Manifest(config.model, architecture, estimates, base_revision=revision, both_ways=both_ways).write(folder.path)
+        temperature = folder.stored_temperature()
+        Manifest(config.model, architecture, estimates, temperature, revision, both_ways).write(folder.path)
         folder.keep(None if config.model.lora_rank else vocabulary, VOCABULARY, gin_text)
         stepper = Stepper(start.network, start.frozen, config)
         snapshot = resume(folder, stepper, start.trainable)
@@ -135,7 +136,10 @@ def train(
         del start  # On an accelerator, this frees the host's copy of the weights.
         batches, dev = completed(course.batches(snapshot.step)), list(completed(course.dev_batches()))
         score = functools.partial(course.score, stepper, batches=dev) if dev else None
+        first_step = snapshot.step
         result = run_steps(config, stepper, folder, snapshot, batches, score, on_step)
+        if not dev or (result.steps == first_step and temperature != 1.0):
+            return result  # There is nothing to calibrate on, or these very weights are calibrated already.
         calibrate = course.calibration(stepper, snapshot.best or snapshot.state.params, dev)
         del stepper, snapshot, completed, batches, score  # Calibration may load the weights again.
         gc.collect()

@@ -7,28 +7,14 @@ import http.server
 import json
 import re
 import shutil
-import tarfile
 import zipfile
 
 import pytest
 
+from symtime_jax.datasets import downloads
 from symtime_jax.datasets.registry import DATA_SETS
 from tests.buckets.emulators import serving
 from tests.helpers import STORIES, json_lines
-
-LABELS = [
-    "instant",
-    "seconds",
-    "minutes",
-    "hours",
-    "days",
-    "weeks",
-    "months",
-    "years",
-    "decades",
-    "centuries",
-    "forever",
-]
 
 
 @pytest.fixture
@@ -37,6 +23,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("SYMTIME_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delenv("SYMTIME_DATA_DIR", raising=False)
+    monkeypatch.setattr(downloads, "_RETRIES", 0)
 
     def place(url):
         (path := tmp_path / "site" / url.removeprefix("https://")).parent.mkdir(parents=True, exist_ok=True)
@@ -58,8 +45,10 @@ def publish_uds_time(folder, annotations, treebank):
             ):
                 sentence = row["id"].partition("-semantics")[0]
                 sentences[int(sentence.rpartition("-")[2])] = row["tokens"]
-                values = {f"annotator-{n}": LABELS.index(label) for n, label in enumerate(reversed(row["durations"]))}
-                nodes[sentence][row["id"]] = {"time": {"duration": {"value": values}}}
+                values = {f"time-annotator-{n}": label for n, label in enumerate(reversed(row["durations"]))}
+                nodes[sentence][row["id"]] = {
+                    "time": {"duration": {"value": values, "confidence": dict.fromkeys(values, 3)}}
+                }
             words = (enumerate(sentences.get(number + 1, ["Unlabelled"]), 1) for number in range(max(sentences)))
             blocks = ("".join(f"{place}\t{word}\t_\n" for place, word in each) + "\n" for each in words)
             archive.writestr(f"UD_English-EWT-r1.4/en-ud-{split}.conllu", "".join(blocks))
@@ -71,9 +60,8 @@ def publish(file, corpora, site):
     if file.path == "uds_time":
         publish_uds_time(corpora / file.path, *map(site, file.urls))
     elif file.path == "tempeval3":
-        with tarfile.open(site(file.urls[0]), "w:gz", compresslevel=1, dereference=True) as archive:
-            archive.add(corpora / file.path, "repository/data/TempEval3/Training")
-            archive.add(__file__, "repository/data/Other/TimeBank/stray.tml")
+        for url in file.urls:
+            shutil.copyfile(corpora.joinpath(file.path, *url.split("/")[-2:]), site(url))
     else:
         shutil.copyfile(corpora / file.path, site(file.urls[0]))
 
@@ -103,6 +91,20 @@ def test_with_no_data_folder_commands_say_how_to_get_a_set_and_then_find_it(symt
     assert "82.48" in symtime("evaluate", "tracie:test", *command).out
 
 
+def test_a_download_that_broke_off_goes_on_with_the_files_that_it_lacks(symtime, site, corpora, tmp_path):
+    for file in DATA_SETS["matres"].files:
+        publish(file, corpora, site)
+    *earlier, last = map(site, DATA_SETS["matres"].files[-1].urls)
+    hidden = last.rename(tmp_path / "hidden")
+    first = symtime("data", "get", "matres")
+    assert first.code == 1 and "tempeval3 (about 4.2 MB)" in first.err
+    hidden.rename(last)
+    for path in earlier:
+        path.unlink()
+    assert symtime("data", "get", "matres").code == 0
+    assert not list((tmp_path / "cache/downloads").iterdir())
+
+
 def test_a_missing_or_changed_file_is_named_and_nothing_is_kept(symtime, site, tmp_path):
     def refusal(name):
         outcome = symtime("data", "get", name, "--data-dir", tmp_path / "data")
@@ -110,7 +112,7 @@ def test_a_missing_or_changed_file_is_named_and_nothing_is_kept(symtime, site, t
         return outcome.err
 
     file = DATA_SETS["tracie"].files[0]
-    assert "could not be downloaded (HTTP Error 404" in refusal("tracie")
+    assert "could not be downloaded (404" in refusal("tracie")
     for url in (*file.urls, *DATA_SETS["uds_time"].files[0].urls):
         site(url).write_text("<html>Sign in</html>")
     assert "checksum differs. Nothing was kept" in refusal("tracie")

@@ -1,6 +1,7 @@
 """From rows, sizes and seeds to the runs that they need, each once."""
 
 import dataclasses
+import functools
 import hashlib
 import math
 import re
@@ -8,8 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from symtime_jax.core.errors import require
+from symtime_jax.core.errors import InputError, require
+from symtime_jax.datasets.downloads import DataDir, sha256_of
 from symtime_jax.datasets.records import RecordFolder
+from symtime_jax.datasets.registry import DATA_SETS, TEST, find_data
 from symtime_jax.studies.paper import catalogue
 from symtime_jax.studies.paper.catalogue import SETTINGS, SIZES, SYSTEMS, Setting, System, TableRow
 from symtime_jax.training.config import RunConfig
@@ -31,12 +34,14 @@ class Request:
         records: The output of `symtime extract`, for the systems with distant supervision.
         distant_examples: How many examples the two pre-trainings see between them.
         overrides: gin bindings, each for every run that has a use for it.
+        data_dir: The data folder.
     """
 
     output: Path
     records: Path | None = None
     distant_examples: int = catalogue.DISTANT_EXAMPLES
     overrides: Sequence[str] = ()
+    data_dir: DataDir = None
 
     def __post_init__(self) -> None:
         require(self.distant_examples > 0, f"--distant-examples is {self.distant_examples}. Use a positive number.")
@@ -50,7 +55,7 @@ class Request:
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
-    """One run. Its name ends in a digest of all that was chosen for it, so another recipe gets another folder.
+    """One run. Its name ends in a digest of its settings and its data, so that any change gives another folder.
 
     Attributes:
         name: Its folder's name.
@@ -84,10 +89,11 @@ class Job(NamedTuple):
     size: str
     base_model: str
     stage: Stage
+    test_digest: str
 
     @property
     def name(self) -> str:
-        return f"{self.row.setting.name}--{self.stage.name}"
+        return f"{self.row.setting.name}-{self.test_digest}--{self.stage.name}"
 
 
 class Plan:
@@ -100,6 +106,7 @@ class Plan:
                 f"The size is {size!r}. Use {', '.join(SIZES)}, or a model's name or folder.",
             )
         self.request = request
+        self._digest_of_data = functools.cache(functools.partial(_digest_of_data, data_dir=request.data_dir))
         self.records_digest = RecordFolder(request.records).digest if request.records else None
         jobs = (self._job(row, size, seed) for seed in seeds for size in sizes for row in rows)
         self.jobs = list({job.name: job for job in jobs}.values())
@@ -111,7 +118,7 @@ class Plan:
 
     def _job(self, row: TableRow, size: str, seed: int) -> Job:
         base = absolute_if_folder(size) if size not in SIZES else row.system.bases[size]
-        return Job(row, size, base, self._system(*row, base, seed))
+        return Job(row, size, base, self._system(*row, base, seed), self._digest_of_data(row.setting.test_set))
 
     def _system(self, system: System, setting: Setting, base: str, seed: int) -> Stage:
         setting = SETTINGS[setting.trains_as or setting.name]
@@ -140,16 +147,24 @@ class Plan:
         paths = {macro: stage.config.model_dir for macro, stage in needs.items()}
         paths |= {"RECORDS_DIR": str(request.records), "TRAIN_FILE": str(setting and setting.training_set)}
         places = [f"{macro} = {path!r}" for macro, path in paths.items()]
-        choices = [f"BASE_MODEL = {base!r}", f"TrainConfig.seed = {seed}", f"EncoderTrainConfig.seed = {seed}", *fixed]
+        # A row's settings are those of its files alone, whether or not the runs that it starts from exist yet.
+        choices = [
+            "inherited.from_start = False",
+            f"BASE_MODEL = {base!r}",
+            f"TrainConfig.seed = {seed}",
+            f"EncoderTrainConfig.seed = {seed}",
+            *fixed,
+        ]
         bindings = usable_bindings(files, [*places, *choices, *request.overrides])
         names = set(map(name_of, bindings))
         setting = setting if "TRAIN_FILE" in names else None
-        recipe = (
-            sorted(set(bindings) - set(places)),
-            [stage.name for stage in needs.values()],
-            "RECORDS_DIR" in names and self.records_digest,
-        )
-        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:6]
+        config, _ = load_config(files, [*bindings, "MODEL_DIR = 'unnamed'"])
+        data = [
+            self.records_digest if source.kind else self._digest_of_data(source.path)
+            for source in config.sources
+            if source.weight
+        ]
+        digest = _digest((_without_places(config), data, [stage.name for stage in needs.values()]))
         name = "-".join(
             filter(None, [title, setting.name if setting else None, Path(base).name, f"seed{seed}", digest])
         )
@@ -164,3 +179,28 @@ class Plan:
             overrides=tuple(binding for binding in request.overrides if binding in reaching),
             is_distant="RECORDS_DIR" in names or any(stage.is_distant for stage in needs.values()),
         )
+
+
+def _without_places(config: RunConfig) -> dict[str, object]:
+    """A run's settings less the paths, which change when its folders are moved."""
+    settings = dataclasses.asdict(config)
+    for place in ("model_dir", "init_from", "duration_init_from"):
+        settings.pop(place, None)
+    for source in settings["sources"]:
+        del source["path"]
+    return settings
+
+
+def _digest_of_data(name: str, data_dir: DataDir) -> str:
+    """Of the rows of a data set, of one split of it, or of a file. Data that is missing can still be planned for."""
+    try:
+        names = (
+            [f"{name}:{split}" for split in DATA_SETS[name].splits if split != TEST] if name in DATA_SETS else [name]
+        )
+        return _digest([sha256_of(find_data(each, data_dir).path) for each in names])
+    except InputError:
+        return "absent"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:8]

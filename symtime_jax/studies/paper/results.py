@@ -4,6 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,12 @@ class Result:
         is_known = self.setting in SETTINGS and self.system in SETTINGS[self.setting].systems
         require(is_known, f"there is no row {self.system!r} in {self.setting!r}")
 
+    @property
+    def row(self) -> tuple[Any, ...]:
+        """What results share that differ in their seed alone. It sorts as the paper's tables do."""
+        place = list(SETTINGS).index(self.setting), list(SYSTEMS).index(self.system)
+        return *place, self.base_model, tuple(sorted(self.changes)), self.records or ""
+
     def write(self, path: Path) -> None:
         write_stored(path, dataclasses.asdict(self), FORMAT_VERSION, indent=None)
 
@@ -98,7 +105,5 @@ def by_row(results: Iterable[Result]) -> list[RowResult]:
     """In the order of the paper's tables."""
     rows = collections.defaultdict(list)
     for result in sorted(results, key=lambda result: result.seed):
-        place = list(SETTINGS).index(result.setting), list(SYSTEMS).index(result.system)
-        recipe = result.base_model, tuple(sorted(result.changes)), result.records or ""
-        rows[*place, *recipe, tuple(result.asked)].append(result)
+        rows[*result.row, tuple(result.asked)].append(result)
     return [RowResult(tuple(rows[key])) for key in sorted(rows)]

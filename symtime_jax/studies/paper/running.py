@@ -5,7 +5,7 @@ import dataclasses
 import gc
 import logging
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,8 +90,14 @@ def carry_out(
         gc.collect()
 
 
-def stored_results(output: Path) -> list[Result]:
-    return [Result.read(path) for path in sorted((output / RESULTS).glob("[!.]*.json"))]
+def stored_results(output: Path, current: Collection[Job] = ()) -> list[Result]:
+    """One result for each row, recipe and seed in the folder.
+
+    Where gin files or data have changed, a row has several. That of a `current` job counts, and else the latest.
+    """
+    names = {job.name for job in current}
+    paths = sorted((output / RESULTS).glob("[!.]*.json"), key=lambda path: (path.stem in names, path.stat().st_mtime))
+    return list({(result.row, result.seed): result for result in map(Result.read, paths)}.values())
 
 
 def _read_data(plan: Plan, steps: Sequence[Stage | Job], data_dir: DataDir) -> dict[str, list[TestItem]]:

@@ -40,6 +40,7 @@ _CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 1024, 8192
 
 T = TypeVar("T")
 
+CACHE_BYTES = 10 * 10**9
 _CACHE_VERSION = 1  # Raise it when the same key would give another array.
 
 
@@ -224,6 +225,11 @@ def cached(folder: Path | None, key: Sequence[object], compute: Callable[[], np.
     """Keeps an array on disk under all that it depends on. Compressed, a damaged one shows and is computed again."""
     memory = joblib.Memory(folder, compress=1, verbose=0)
     return memory.cache(_computed, ignore=["compute"])([_CACHE_VERSION, *key], compute)
+
+
+def trim_cached(folder: Path | None) -> None:
+    """Removes the arrays that were used longest ago, once all of them take more than `CACHE_BYTES`."""
+    joblib.Memory(folder, verbose=0).reduce_size(CACHE_BYTES)
 
 
 def _computed(key: Sequence[object], compute: Callable[[], np.ndarray]) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from symtime_jax.core.files import cache_folder
 from symtime_jax.datasets.event_pairs import Corpus, Problem, Words, describe_problems
 from symtime_jax.nn.config import cache_compilation
-from symtime_jax.studies.probing.features import encoder_features, find_subject, static_features, tokenise
+from symtime_jax.studies.probing.features import encoder_features, find_subject, static_features, tokenise, trim_cached
 from symtime_jax.studies.probing.probes import Probed, Prober, Task, mcnemar
 from symtime_jax.studies.probing.results import ENCODER, STATIC, ProbeSettings, Results
 
@@ -62,6 +62,7 @@ def run_study(
     for title, static in zip(titles[len(loaders) :], statics, strict=True):
         probed += probe(title, STATIC, *static)
     probed.append(prober.majority())
+    trim_cached(cache)
 
     counts = [collections.Counter(pair.label for pair in split.pairs) for split in (task.train, task.test)]
     return Results(

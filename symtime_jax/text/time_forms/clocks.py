@@ -3,6 +3,7 @@
 import re
 
 from symtime_jax.core.dates import Grain
+from symtime_jax.core.zones import ZONE_NAME
 from symtime_jax.text.time_forms.parts import (
     EVENT,
     HOUR_FIGURE,
@@ -11,7 +12,6 @@ from symtime_jax.text.time_forms.parts import (
     PART_OF_DAY,
     PARTS_OF_DAY,
     ROUGH_HOURS,
-    ZONES,
     Stated,
     clock_of,
     follows,
@@ -22,9 +22,11 @@ from symtime_jax.text.time_forms.parts import (
     rough_hour,
 )
 
-_ZONE = (
-    rf"(?: local time| ?\(?(?P<zone>(?-i:{'|'.join(ZONES)})\b(?:[+−-]\d\d?(?::?\d\d)?)?|[+-]\d\d:?[0134][05]\b)\)?)?"
+# A minus sign opens a zone only behind seconds or a space, or before four figures: "10:00-12:00" is a range.
+_ZONE_IN_FIGURES = (
+    r"(?:\+\d\d(?::?[0134][05])?|(?<=:\d\d:\d\d)-[01]\d(?::?[03]0)?|(?<= )-[01]\d:?[03]0|(?<=:\d\d)-0\d[03]0)(?![\w:])"
 )
+_ZONE = rf"(?: local time| ?\(?(?P<zone>{ZONE_NAME}|{_ZONE_IN_FIGURES})\)?)?"
 
 
 @form(

@@ -4,6 +4,7 @@ import calendar
 import re
 
 from symtime_jax.core.dates import Grain
+from symtime_jax.core.zones import ZONE_NAME
 from symtime_jax.text.time_forms.parts import (
     EVENT,
     LEADS_TO,
@@ -61,12 +62,14 @@ def _figures_year(text: str) -> Stated:
 
 @form(
     r"\d{4}[-/.]\d",
-    r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[T ]([01]\d|2[0-3]):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(Z| ?[+-]\d\d:?\d\d)|"
-    r"T(\d\d):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?)?\b(?!\.\d)",
+    r"(\d{4})([-/.])(\d\d?)\2(\d\d?)"
+    rf"(?:(?:T| (?=[\d:.,]+Z|[\d:]+[.,]\d+-))([01]\d|2[0-3]):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?"
+    rf"(Z| ?[+-]\d\d(?::?\d\d)?| {ZONE_NAME})?)?"
+    r"\b(?!\.\d)",
 )
 def _year_first(match: re.Match[str]) -> Stated:
-    year, _, month, day, *clock = match.groups()
-    hour, minute, second, zone = clock[:4] if clock[0] else (*clock[4:], None)
+    """With its time of day where that is in ISO 8601's own form. After a space it is mostly read as any other is."""
+    year, _, month, day, hour, minute, second, zone = match.groups()
     date = {"year": int(year), "month": int(month), "day": int(day)}
     return date | (clock_of(int(hour), int(minute or 0), second, zone) if hour else {})
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from symtime_jax.core.dates import HOUR, zone_in_figures
+from symtime_jax.core.zones import read_zone
 from symtime_jax.text.amounts import NUMBER_WORDS
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -15,10 +15,6 @@ NAMED_HOURS = ROUGH_HOURS | {"noon": 12, "midday": 12, "midnight": 0}
 # What a relative phrase counts from, if not from the time last spoken of.
 CREATED, EVENT, FIRST_DAY, OPERATION, BIRTH = "created", "event", "admission", "operation", "birth"
 
-ZONES = {"UTC": 0, "GMT": 0, "WET": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "IST": 5.5}
-ZONES |= {"SGT": 8, "HKT": 8, "AWST": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
-ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HST": -10}
-ZONES |= {"ET": -5, "CT": -6, "MT": -7, "PT": -8}
 _FIRST_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
 ORDINALS = {word: number for number, word in enumerate(_FIRST_ORDINALS, 1)}
 ORDINALS |= {re.sub("y$", "ie", word) + "th": n for word, n in NUMBER_WORDS.items() if 12 < n <= 30}
@@ -94,11 +90,7 @@ def which_of(match: re.Match[str]) -> Stated:
 
 def clock_of(hour: int, minute: int = 0, second: str | None = None, zone: str | None = None) -> Stated:
     fields: Stated = {"hour": hour + minute / 60 + int(second or 0) / 3600, "has_seconds": second is not None}
-    if zone:
-        name = re.sub(r"[^A-Z]", "", zone)
-        east = round(ZONES.get(name, 0) * HOUR) + zone_in_figures(zone)
-        fields |= {"zone": east, "shows_zone": name not in ZONES}
-    return fields
+    return fields | ({"zone": read_zone(zone)} if zone else {})
 
 
 def in_part_of_day(hour: float, part: float) -> float:

@@ -4,15 +4,24 @@ import itertools
 import re
 from pathlib import Path
 
+from symtime_jax.core.errors import require
 from symtime_jax.core.files import write_text
 from symtime_jax.timeline.bars import Chronology
+
+MAX_DIAGRAM_CHARACTERS = 50_000  # The default of Mermaid's `maxTextSize`, which no diagram can raise for itself.
 
 
 def save_mermaid(timeline: Chronology, path: Path) -> None:
     lines = ["timeline"]
     for date, events in itertools.groupby(timeline.events, lambda event: event.date):
         lines.append("    " + " : ".join(map(_escaped, [date or "undated", *(event.title for event in events)])))
-    write_text(path, "\n".join(lines) + "\n")
+    diagram = "\n".join(lines) + "\n"
+    require(
+        len(diagram) <= MAX_DIAGRAM_CHARACTERS,
+        f"Mermaid draws up to {MAX_DIAGRAM_CHARACTERS:,} characters, and {path.name} would have {len(diagram):,}. "
+        "Use .html.",
+    )
+    write_text(path, diagram)
 
 
 def _escaped(text: str) -> str:

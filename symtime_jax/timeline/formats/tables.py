@@ -1,6 +1,7 @@
 """A row an event: as CSV, XLSX, Markdown or a data frame."""
 
 import csv
+import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,7 +41,8 @@ def save_xlsx(timeline: Chronology, path: Path) -> None:
     import xlsxwriter
 
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
-    with atomic(path) as draft, draft.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    content = io.BytesIO()  # A zip archive whose writing fails would fail once more as it is freed.
+    with xlsxwriter.Workbook(content, options) as book:
 
         def add(name: str, columns: dict[str, int], cells: Sequence[Sequence[Cell]]) -> None:
             sheet = book.add_worksheet(name)
@@ -56,6 +58,8 @@ def save_xlsx(timeline: Chronology, path: Path) -> None:
         add("Events", COLUMNS, rows(timeline))
         if timeline.remarks:
             add("Remarks", {"kind": 16, "remark": 150}, timeline.remarks)
+    with atomic(path) as draft:
+        draft.write_bytes(content.getvalue())
 
 
 def save_markdown(timeline: Chronology, path: Path) -> None:

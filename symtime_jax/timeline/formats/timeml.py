@@ -1,10 +1,12 @@
 """TimeML 1.2.1: the text with its events marked, their dates, and each one's relation to the next."""
 
+import dataclasses
 import itertools
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
+from symtime_jax.core.dates import Moment
 from symtime_jax.core.files import atomic
 from symtime_jax.core.reports import NOT_XML
 from symtime_jax.timeline.bars import Chronology
@@ -37,7 +39,7 @@ def save_timeml(timeline: Chronology, path: Path) -> None:
         )
         if event.date:
             kind = "TIME" if "T" in event.date else "DATE"
-            SubElement(root, "TIMEX3", tid=f"t{number}", type=kind, value=event.date)
+            SubElement(root, "TIMEX3", tid=f"t{number}", type=kind, value=_without_offset(event.date))
             relation = "BEGUN_BY" if event.until else "IS_INCLUDED"
             SubElement(root, "TLINK", instance, lid=next(links), relatedToTime=f"t{number}", relType=relation)
         if number + 1 in events and (relation := _RELATIONS.get(event.relation_to(events[number + 1]), "")):
@@ -48,3 +50,12 @@ def save_timeml(timeline: Chronology, path: Path) -> None:
         element.tail = "\n"
     with atomic(path) as draft:
         ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
+
+
+def _without_offset(date: str) -> str:
+    """TimeML's schema knows no zone but `Z`, so a time in any zone is given in UTC."""
+    moment = Moment.parse(date)
+    if moment.zone is None:
+        return date
+    in_utc = dataclasses.replace(moment, start=moment.start - moment.zone, named_zone=None)
+    return f"{in_utc.value}Z"

@@ -1,0 +1,38 @@
+"""Refusing a gin macro that has no effect, which gin itself would pass over. Both trainers ask here."""
+
+import difflib
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import gin
+
+import symtime_gin_configs
+from symtime_jax.core.errors import ConfigError
+
+_MACRO = "gin.macro"  # gin keeps a macro as this function's argument, under a scope of the macro's name.
+
+
+def refuse_unused_macros(config: Mapping[tuple[str, str], Any], flags: Collection[str]) -> None:
+    """Raises `ConfigError` for a macro that nothing reads.
+
+    A file may set one that only other packaged jobs read, since a preset serves several jobs. A flag may not.
+
+    Args:
+        config: gin's bindings by scope and selector, as a finalize hook is given them.
+        flags: The bindings from the command line, such as `BATCH_SIZE = 8`.
+    """
+    references = gin.config.iterate_references(config)
+    read = {"/".join(reference.scopes) for reference in references if reference.selector == _MACRO}
+    unread = {scope for scope, selector in config if selector == _MACRO} - read
+    flagged = {binding.partition("=")[0].strip() for binding in flags}
+    for name in sorted(unread & flagged | unread - _packaged_macros()):
+        similar = difflib.get_close_matches(name.upper(), read, n=1, cutoff=0.8)
+        remedy = f"Did you mean {similar[0]}?" if similar else "Check its spelling, or leave it out."
+        raise ConfigError(f"The configuration has no use for {name}. {remedy}")
+
+
+def _packaged_macros() -> set[str]:
+    files = Path(symtime_gin_configs.__file__).parent.rglob("*.gin")
+    return {name for file in files for name in re.findall(r"^(\w+) =", file.read_text(encoding="utf-8"), re.MULTILINE)}
