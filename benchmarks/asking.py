@@ -4,9 +4,11 @@ import argparse
 import collections
 import json
 import re
+from collections.abc import Iterator
 
-from symtime_jax import InputError, Reply, SymTime, build_timeline
+from symtime_jax import InputError, Reply, SymTime, Timeline, build_timeline
 from symtime_jax.core.examples import Fields
+from symtime_jax.datasets.chronologies import entry_at
 from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.text.amounts import hours_of
 
@@ -35,6 +37,16 @@ def hours_in(duration: str) -> float:
     return sum(float(count) * _ISO_HOURS[unit] for count, unit in parts)
 
 
+def checked_dates(timeline: Timeline, document: Fields) -> Iterator[tuple[str, bool]]:
+    """For each dated event that tells a dated entry, where its date is from, and whether it agrees with the entry's."""
+    for event in timeline.events:
+        entry = entry_at(document, event.head[0]) if event.head else None
+        if event.date and entry and entry["date"]:
+            date = _DATE.match(event.date)
+            agrees = bool(date) and (date[0].startswith(entry["date"]) or entry["date"].startswith(date[0]))
+            yield "whole" if event.has_whole_date else "inherited", agrees
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", default="validation")
@@ -43,14 +55,16 @@ def main() -> None:
     marks, by_probability = collections.Counter(), collections.defaultdict(list)
     for document in DATA_SETS["chronologies"].rows(arguments.split)[:: arguments.every]:
         timeline = build_timeline(document["text"], model=model, created=document["created"])
+        for kind, agrees in checked_dates(timeline, document):
+            marks.update({f"{kind}_dates": 1, f"{kind}_dates_right": int(agrees)})
         for question in document["questions"]:
             try:
                 reply = timeline.ask(question["question"])
             except InputError:
                 reply = Reply("unknown", 0.0, "")
             right, is_answered = is_right(reply, question), reply.answer != "unknown"
-            marks.update(questions=1, right=right, answered=is_answered)
-            marks.update(wrong_at_90=is_answered and not right and reply.probability >= 0.9)
+            marks.update(questions=1, right=int(right), answered=int(is_answered))
+            marks.update(wrong_at_90=int(is_answered and not right and reply.probability >= 0.9))
             if is_answered:
                 by_probability[round(reply.probability, 1)].append(right)
     levels = {level: [sum(each), len(each)] for level, each in sorted(by_probability.items())}

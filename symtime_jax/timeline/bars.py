@@ -112,6 +112,13 @@ class TimelineEvent:
         return f"{self.earliest} or later" if self.earliest else f"{self.latest} or earlier" if self.latest else ""
 
     @property
+    def has_whole_date(self) -> bool:
+        """Its own sentence states its date, year and all."""
+        words = self.reason.strip('"')
+        is_own = self.basis == STATED and any(words in each.quotation for each in self.citations)
+        return is_own and self.date is not None and self.date[:4] in words
+
+    @property
     def threads(self) -> set[str]:
         """Its sources, and the corrections that name it. Without dates, only these order it against another event."""
         return {each.source for each in self.citations} | set(self.corrections)

@@ -28,18 +28,15 @@ _CUES = {
     r"|overlap(?:ped|s)?(?: with)?|coincide[ds]? with",
 }
 _CUE = re.compile(r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _CUES.items()) + r")\b", re.IGNORECASE)
-_HOW_LONG = r"(?:for )?how (?:long|much time|many \w+)"
+_HOW_LONG = r"(?:for |about |roughly )?how (?:long|much time|many \w+)"
 _HAPPENED = "(?:happen(?:ed|s)|came|occurred|took place|began|was)"
 _UNSURE_BELOW, _SURE = 0.55, 0.99
 _DISPUTED = 0.5  # One of two sides is right.
-# The most that an answer's probability can be, by how well the question's words fit its event. The event may be another
-# than was meant, or have been given a date that is not its own. `python -m benchmarks.asking` measures these.
-_MOST_PROBABLE = {
-    Closeness.PART: 0.9,
-    Closeness.IN_CONTEXT: 0.8,
-    Closeness.WITHOUT_MAIN_WORD: 0.7,
-    Closeness.LOOSE: 0.6,
-}
+# How often an event's date is right in real documents, if its own sentence gives all of it and if not.
+# `python -m benchmarks.asking` measures both.
+_WHOLE_DATE, _INHERITED_DATE = 0.95, 0.8
+# The most that an answer's probability can be where the question's words fit its event less than fully. Not measured.
+_MOST_PROBABLE = {Closeness.IN_CONTEXT: 0.8, Closeness.WITHOUT_MAIN_WORD: 0.7, Closeness.LOOSE: 0.6}
 _MOST_COMBINATIONS = 25
 _LISTED = 20
 
@@ -80,14 +77,14 @@ class Questioning:
         raise _not_understood(text)
 
     def _ask_when(self, words: str) -> Reply:
-        return self._about(self._when, self._referents.of(words))
+        return self._about_exactly(self._when, self._referents.of(words))
 
     def _ask_length(self, words: str) -> Reply:
-        return self._about(self._length, self._referents.of(words))
+        return self._about_exactly(self._length, self._referents.of(words))
 
     def _ask_apart(self, both: str) -> Reply:
         first, _, second = self._split(both, re.compile(r"\b(?:and|to|until|did|had|will)\b| (?=was |were )"))
-        return self._about(self._apart, first, second)
+        return self._about_exactly(self._apart, first, second)
 
     def _ask_around(self, cue: str, words: str) -> Reply:
         cue = cue.lower()
@@ -116,6 +113,14 @@ class Questioning:
             return self._about(functools.partial(self._whether, relation), first, second)
         return self._denial(first, second) or _several(first, second) or self._implicit(relation, first, second)
 
+    def _about_exactly(self, answer: Callable[..., Reply], *named: Referent) -> Reply:
+        """As `_about`, for a date or an amount. That of an event which fits only loosely is seldom the one meant."""
+        for each in named:
+            if each.closeness == Closeness.LOOSE and each.events:
+                nearest = name_of(each.events[0])
+                return Reply(UNKNOWN, 0.0, f'No event in the text fits "{each.words}". The nearest is {nearest}.')
+        return self._about(answer, *named)
+
     def _about(self, answer: Callable[..., Reply], *named: Referent) -> Reply:
         """What `answer` says of the named events. Where several fit some words, it must say the same of each."""
         if denial := self._denial(*named):
@@ -134,7 +139,7 @@ class Questioning:
 
     def _hedged(self, reply: Reply, named: Sequence[Referent]) -> Reply:
         """No surer than the words' fit allows, and with any dispute about the events."""
-        probability = min(reply.probability, *(_MOST_PROBABLE[each.closeness] for each in named))
+        probability = min(reply.probability, *(_MOST_PROBABLE.get(each.closeness, _SURE) for each in named))
         disputes = dict.fromkeys(conflict for each in named for conflict in self._disputes(each.event))
         reason = " ".join([reply.reason, *(f"This is disputed: {conflict}" for conflict in disputes)])
         return dataclasses.replace(
@@ -149,25 +154,25 @@ class Questioning:
     def _when(self, named: Referent) -> Reply:
         event = named.event
         if date := _date_of(named):
-            return Reply(date, _SURE, _described(event))
+            return Reply(date, _trust_in_date(event), _described(event))
         if named.is_end:
             return Reply(UNKNOWN, 0.0, f"The text does not say when it ends. {_described(event)}")
         thread = [other for other in self._events if other.shares_thread(event)]
         place = thread.index(event)
         sides = (("after", thread[max(0, place - 1) : place]), ("before", thread[place + 1 : place + 2]))
         between = " and ".join(f'{side} "{other.text}"' for side, others in sides for other in others)
-        return Reply(event.when or between or UNKNOWN, event.confidence, _described(event))
+        return Reply(event.when or between or UNKNOWN, min(event.confidence, _INHERITED_DATE), _described(event))
 
     def _length(self, named: Referent) -> Reply:
         event = named.event
         if hours := event.hours or self._hours_apart(event.date, event.until):
-            return Reply(amount_of(hours), _SURE, f'Stated: "{event.citations[0].quotation}"')
+            return Reply(amount_of(hours), _WHOLE_DATE, f'Stated: "{event.citations[0].quotation}"')
         return Reply(event.duration or UNKNOWN, 0.5 * bool(event.duration), "The text does not say. It is an estimate.")
 
     def _apart(self, first: Referent, second: Referent) -> Reply:
         reason = f"{_described(first.event)} {_described(second.event)}"
         if hours := self._hours_apart(_date_of(first), _date_of(second)):
-            return Reply(amount_of(hours), _SURE, reason)
+            return Reply(amount_of(hours), min(_trust_in_date(first.event), _trust_in_date(second.event)), reason)
         return Reply(UNKNOWN, 0.0, f"The text does not date them finely enough. {reason}")
 
     def _around(self, cue: str, *named: Referent) -> Reply:
@@ -278,6 +283,12 @@ def _several(*named: Referent) -> Reply | None:
     return Reply(UNKNOWN, 0.0, reason, tuple(event for each in unclear for event in each.events))
 
 
+def _trust_in_date(event: TimelineEvent) -> float:
+    if event.basis == CORRECTED:
+        return _SURE
+    return _WHOLE_DATE if event.has_whole_date else _INHERITED_DATE
+
+
 def _date_of(named: Referent) -> str | None:
     return named.event.until if named.is_end else named.event.date
 
@@ -290,7 +301,7 @@ def _end_of(event: TimelineEvent) -> TimelineEvent:
 def _order(first: TimelineEvent, second: TimelineEvent) -> tuple[bool, float]:
     """Whether the first is the earlier, and how sure that is."""
     if first.surely_precedes(second) or second.surely_precedes(first):
-        return first.surely_precedes(second), _SURE
+        return first.surely_precedes(second), min(_trust_in_date(first), _trust_in_date(second))
     return first.start < second.start, (first.confidence + second.confidence) / 2
 
 

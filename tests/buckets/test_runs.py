@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from symtime_jax import ModelError
+from symtime_jax import ConfigError, ModelError
 from symtime_jax.core import paths
 from symtime_jax.core.paths import as_path, on_disk, upload
 from symtime_jax.store import checkpoints
@@ -25,10 +25,8 @@ def test_a_run_that_is_cut_off_in_an_upload_resumes_and_ends_as_a_local_one(
     upload(LABELLED, as_path(data))
     config = tiny_config(run, tiny_base, sources=[Source(data, 3, dev_fraction=0.2), Source(str(DURATIONS), 1)])
 
-    def cut_off_at_step_4(source, destination, last):
-        if source.name == "4":
-            (source / COMMIT_MARK).unlink()
-        paths.upload(source, destination, last)
+    def cut_off_at_step_4(source, destination):
+        paths.upload(source, destination)
         if source.name == "4":
             raise KeyboardInterrupt
 
@@ -45,6 +43,14 @@ def test_a_run_that_is_cut_off_in_an_upload_resumes_and_ends_as_a_local_one(
     assert_same_arrays(SavedModel.open(str(run)).trained_params(), SavedModel.open(tiny_run).trained_params())
     assert list((run / "tensorboard").iterdir())
     assert not list(tmp_path.iterdir())
+
+
+def test_of_two_runs_in_one_folder_the_earlier_stops_and_removes_nothing(bucket, tiny_base, tiny_run):
+    config = tiny_config(as_path(f"{bucket}/twice"), tiny_base)
+    with pytest.raises(ConfigError, match="Another process has begun"):
+        train(config, on_step=lambda step, _: step == 3 and train(config))
+    assert list(checkpoints_in(as_path(config.model_dir) / "checkpoints")) == [4, 6]
+    assert_same_arrays(*(SavedModel.open(run).trained_params() for run in (config.model_dir, tiny_run)))
 
 
 def test_models_and_answers_go_to_a_bucket_and_come_back(bucket, symtime, tiny_run):

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.helpers import LABELLED
+from tests.helpers import DOCUMENTS, LABELLED
 
 GOLD = [
     ("starts before", "positive"),
@@ -83,3 +83,8 @@ def test_the_authors_released_predictions(symtime, corpora, files, expected):
     first_seed = {"ptntime/": [81.03, 77.54, 79.12, 30.70], "symtime/": [82.48, 78.66, 80.39, 30.41]}
     if files in first_seed:
         assert seeds[0] == pytest.approx(first_seed[files], abs=0.005)
+
+
+def test_documents_are_never_scored_with_another_model_than_was_named(symtime):
+    outcome = symtime("evaluate", DOCUMENTS, "--model", "symtime-base")
+    assert outcome.code == 1 and "reads no documents" in outcome.err

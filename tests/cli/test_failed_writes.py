@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from symtime_jax import Timeline, TimelineEvent
 from tests.helpers import CORPUS, LABELLED, STORIES, python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and limits on a process")
@@ -41,3 +42,9 @@ def test_standard_output_is_named(tiny_run, unbuffered):
     result = python("-c", script, "predict", STORIES, "--model", tiny_run, PYTHONUNBUFFERED=unbuffered)
     assert result.returncode == 1
     assert result.stderr.strip() == "Error: standard output: Writing failed (No space left on device)."
+
+
+def test_a_spreadsheet_is_named(tmp_path):
+    Timeline("", (TimelineEvent("it rained", False, 0, 1, None, False, 1, ()),)).save(tmp_path / "saved.json")
+    result = limited("timeline", tmp_path / "saved.json", "--output", tmp_path / "out.xlsx")
+    assert result.stderr.strip() == f"Error: {tmp_path / 'out.xlsx'}: Writing failed (File too large)."

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from symtime_jax import InputError
-from symtime_jax.core.files import atomic, write_text
+from symtime_jax.core.files import atomic, trim_cache, write_text
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Scores, score
 from symtime_jax.core.units import median_unit, unit_number
@@ -62,3 +64,11 @@ with atomic(pathlib.Path({str(path)!r})) as draft:
         living.write_text("slow")
         write_text(path, "quick")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.txt", "slow")]
+
+
+def test_a_cache_loses_what_was_used_longest_ago(tmp_path):
+    for age, name in enumerate("abc"):
+        (tmp_path / name).write_bytes(bytes(100))
+        os.utime(tmp_path / name, (1000 - age, 1000 - age))
+    trim_cache(tmp_path.iterdir(), 250)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]

@@ -217,3 +217,14 @@ def test_real_text_keeps_no_label_in_the_models_input(corpora):
         assert not [
             m for name in ("event_a", "event_b") for m in find_time_phrases(record[name]) if m.dates_event and m.year
         ]
+
+
+@pytest.mark.parametrize(
+    ("text", "event"),
+    [
+        ("The strike, which lasted two days before the owners gave in, cost a fortune.", "The strike lasted"),
+        ("The war lasted six years before the king surrendered.", "The war lasted"),
+    ],
+)
+def test_a_duration_before_a_clause_is_not_that_clauses(text, event):
+    assert [each["event"] for each in extract_document("a", text).records if each["kind"] == "duration"] == [event]

@@ -12,7 +12,7 @@ from symtime_jax.extraction import extractor
 from symtime_jax.extraction.inputs import find_files
 from symtime_jax.extraction.pipeline import extract
 from symtime_jax.text.sentences import split_paragraphs
-from tests.helpers import CORPUS, ROOT
+from tests.helpers import CORPUS, ROOT, python
 
 
 def contents(folder):
@@ -127,3 +127,21 @@ def test_a_damaged_or_newer_folder_is_refused(records, tmp_path):
         (copy / "stats.json").write_text(stats)
         with pytest.raises(InputError, match=message):
             RecordFolder(copy)
+
+
+def test_several_workers_open_no_port_and_need_no_guard_in_the_script(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import socket; socket.socket.listen = None")
+    (tmp_path / "script.py").write_text(f"""
+import grpc
+from symtime_jax.extraction.pipeline import extract
+grpc.server = None
+print(extract([{str(CORPUS)!r}], {str(tmp_path / "out")!r}, workers=2)["documents"])
+""")
+    result = python(tmp_path / "script.py", PYTHONPATH=str(tmp_path))
+    assert result.stdout == "8\n", result.stderr
+
+
+def test_one_of_beams_runners_gives_the_same_bytes(tmp_path):
+    extract([CORPUS], tmp_path / "local")
+    extract([CORPUS], tmp_path / "beam", pipeline_args=["--runner=BundleBasedDirectRunner"])
+    assert contents(tmp_path / "local") == contents(tmp_path / "beam")

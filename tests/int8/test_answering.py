@@ -1,4 +1,5 @@
 import dataclasses
+import errno
 import itertools
 import os
 import shutil
@@ -10,14 +11,16 @@ import onnx
 import pytest
 
 from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime, build_timeline
+from symtime_jax.core.files import atomic
 from symtime_jax.int8 import programs, translation
 from symtime_jax.model import predictor, tuned
+from symtime_jax.model.encoding import Encoded
 from symtime_jax.model.tuned import like_lengths
 from symtime_jax.nn import config
 from symtime_jax.nn.config import SIZES, choose_answering_dtype
 from symtime_jax.store.models import SavedModel, write_model
 from symtime_jax.training.trainer import train
-from tests.helpers import STORY, python, tiny_config, tiny_torch_t5
+from tests.helpers import STORY, flip_a_byte, python, tiny_config, tiny_torch_t5
 
 EVENTS = ["Mia baked", "her guests came to the door at six", "it rained"]
 QUERIES = [
@@ -88,6 +91,7 @@ def test_batches_hold_each_question_once_and_give_every_worker_some(workers):
         batches = list(like_lengths(lengths, workers))
         assert sorted(itertools.chain(*batches)) == list(range(count))
         assert all(lengths[batch[0]] == max(lengths[index] for index in batch) for batch in batches)
+        assert all(len({tuned.padded_width(lengths[index]) for index in batch}) == 1 for batch in batches)
         assert len(batches) >= min(workers, count)
 
 
@@ -100,6 +104,42 @@ def test_a_model_is_converted_once_and_again_if_that_copy_is_damaged(tiny_run, c
         [path] = cache.glob(f"*/{name}")
         os.truncate(path, 100)
         assert probabilities(SymTime.load(tiny_run, dtype="int8")) == first
+        whole = path.read_bytes()
+        flip_a_byte(path)
+        SymTime.load(tiny_run, dtype="int8")
+        assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("number", [errno.EROFS, errno.ENOSPC])
+def test_a_damaged_copy_in_a_cache_that_takes_no_new_one_is_passed_over(tiny_run, cache, monkeypatch, caplog, number):
+    first = probabilities(SymTime.load(tiny_run, dtype="int8"))
+    [weights] = cache.glob("*/weights.bin")
+    weights.write_bytes(bytes(weights.stat().st_size))
+
+    def failing_in_the_cache(folder):
+        if cache in folder.parents:
+            raise OSError(number, os.strerror(number))
+        return atomic(folder)
+
+    monkeypatch.setattr(programs, "atomic", failing_in_the_cache)
+    assert probabilities(SymTime.load(tiny_run, dtype="int8")) == first
+    assert "Set SYMTIME_CACHE_DIR" in caplog.text
+
+
+def test_a_failure_of_ours_is_not_blamed_on_the_base_model(tiny_run, cache, monkeypatch):
+    monkeypatch.setattr(translation, "write_graph", lambda *_: {}["ours"])
+    with pytest.raises(KeyError, match="ours"):
+        SymTime.load(tiny_run, dtype="int8")
+
+
+def test_at_a_real_width_a_question_has_the_same_logits_in_any_batch():
+    saved = SavedModel.open("symtime-base")
+    runner, random = tuned.Int8T5Runner(saved, saved.trained_params()), np.random.default_rng(0)
+    lengths = [12, 15, 17, 30, 31, 33, 62, 63, 66, *[53] * 20]
+    questions = [Encoded(random.integers(5, 30_000, length).tolist(), (0, 274)) for length in lengths]
+    together = runner.answer(questions)
+    for number, question in enumerate(questions[:12]):
+        np.testing.assert_array_equal(runner.answer([question]).order[0], together.order[number])
 
 
 def test_new_weights_under_an_old_name_are_converted_and_old_copies_go(

@@ -83,3 +83,12 @@ def test_the_commands_answer_jointly(symtime, tiny_run, tmp_path):
     assert scores["start"] == 50
     assert "Contradictions" in symtime("evaluate", file, "--model", tiny_run, "--consistent").out
     assert "do not go together" in symtime("evaluate", file, "--predictions", file, "--consistent").err
+
+
+def test_the_order_of_the_rows_does_not_decide_a_tie():
+    cycle = [Hypothesis(a, "starts", "before", b) for a, b in ("ab", "bc", "ca")]
+    answers = [Prediction(each, True, 0.9, 0.9, None, None, False) for each in cycle]
+    overruled = {
+        frozenset(e.hypothesis for e in reconcile(rows) if not e.holds) for rows in itertools.permutations(answers)
+    }
+    assert list(map(len, overruled)) == [1]

@@ -11,7 +11,8 @@ from symtime_jax import UNITS, Event, Hypothesis, InputError, SymTime, build_tim
 from symtime_jax.core.hypotheses import Comparison, Distributions
 from symtime_jax.model.scorer import QuestionScorer, T5Runner
 from symtime_jax.nn.network import ORDER_MODEL
-from tests.helpers import STORY
+from symtime_jax.training.trainer import train
+from tests.helpers import STORY, tiny_config
 
 START, END = "Mia bought flour starts before Mia baked a cake", "Mia bought flour ends before Mia baked a cake"
 
@@ -149,3 +150,14 @@ def test_a_second_thread_answers_while_the_first_is_computing(tiny_run, monkeypa
     monkeypatch.setattr(T5Runner, "answer", in_step)
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(model.predict, [STORY] * 2, asked)) == expected
+
+
+def test_python_is_told_of_a_shortened_story(tiny_base, tmp_path, caplog):
+    train(tiny_config(tmp_path, tiny_base, {"story_in_duration": True, "window": 64}, steps=1))
+    model = SymTime.load(tmp_path)
+    model.predict(STORY * 9, "Mia baked starts before they came")
+    assert [each.truncated for each in model.durations([Event("Mia baked", STORY * n) for n in (1, 9)])] == [
+        False,
+        True,
+    ]
+    assert "for 1 of the hypotheses" in caplog.text and "for 1 of the events" in caplog.text

@@ -1,5 +1,6 @@
 """The head and its loss, against cases worked out from the equations."""
 
+import functools
 import math
 
 import jax
@@ -96,3 +97,14 @@ def test_each_loss_counts_only_where_there_is_a_label():
     np.testing.assert_allclose(np.exp(-np.array(losses[:3])), [[0.4, 0.6, 1], [0.25, 1, 1], [1, 1, 0.5]], rtol=1e-5)
     assert losses.spans is None
     assert losses.mean(unit_weight=0.5) == pytest.approx(-(math.log(0.4 * 0.6) + 0.5 * math.log(0.25 * 0.5)) / 3)
+
+
+@pytest.mark.parametrize("rule", ["paper", "probabilistic", "direct", "blended"])
+def test_a_rule_takes_any_leading_axes(rule):
+    random = np.random.default_rng(0)
+    order, distance, duration, direct = (random.normal(size=(3, 2, width)) for width in (2, 7, 7, 2))
+    inputs, head = (Evidence(order, distance, duration), random.random((3, 2)) < 0.7, direct), SymTimeHead(rule)
+    answer = functools.partial(head.apply, head.init(jax.random.key(0), *inputs))
+    by_row = answer(*jax.tree.map(lambda part: part.reshape(6, *part.shape[2:]), inputs)).reshape(3, 2, 2)
+    np.testing.assert_allclose(answer(*inputs), by_row, atol=1e-6)
+    np.testing.assert_allclose(jax.vmap(jax.vmap(answer))(*inputs), by_row, atol=1e-6)

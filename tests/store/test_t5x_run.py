@@ -8,7 +8,7 @@ import pytest
 
 from symtime_jax import ConfigError, ModelError, SymTime
 from symtime_jax.core.paths import absolute, as_path
-from symtime_jax.store.models import SavedModel
+from symtime_jax.store.models import SavedModel, write_planned_steps
 from symtime_jax.training.steps import load_start
 from symtime_jax.training.trainer import train
 from tests.helpers import assert_same_arrays, json_lines, tiny_config
@@ -65,3 +65,14 @@ def test_the_built_in_trainer_starts_from_it_but_never_writes_into_it(run, tiny_
 def test_a_path_in_a_bucket_stays_in_it():
     assert str(absolute(as_path("gs://bucket/run")) / "state") == "gs://bucket/run/state"
     assert absolute(as_path("run")) == Path.cwd() / "run"
+
+
+def test_a_run_that_stopped_short_says_so_and_one_that_learnt_nothing_is_refused(tmp_path, caplog):
+    run = shutil.copytree(STORED_RUN, tmp_path / "run")
+    write_planned_steps(run, 300)
+    SavedModel.open(run)
+    assert "is of step 3 of 300" in caplog.text
+    first = (run / "checkpoint_3").rename(run / "checkpoint_0")
+    with pytest.raises(ModelError, match="has learnt nothing"):
+        SavedModel.open(run)
+    assert SavedModel.open(first).trained_params()

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shutil
 
 import numpy as np
@@ -11,7 +12,9 @@ from symtime_jax.nn.params import under
 from symtime_jax.store.checkpoints import read_t5x_params
 from symtime_jax.store.models import SavedModel
 from symtime_jax.store.pretrained import load_t5
-from tests.helpers import LABELLED, ROOT, assert_same_arrays, devices, json_lines, python
+from symtime_jax.training.temperature import store_temperature
+from symtime_jax.training.trainer import train
+from tests.helpers import LABELLED, ROOT, assert_same_arrays, devices, json_lines, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, refusal, scores, t5x
 
 pytestmark = needs_t5x
@@ -30,7 +33,7 @@ def pretrained(tmp_path_factory, small, records):
     folder = tmp_path_factory.mktemp("pretrained")
     for name in ("patterntime", "duration"):
         for steps in (2, 4):
-            values = small | {"RECORDS_DIR": records, "MODEL_DIR": folder / name, "TRAIN_STEPS": steps}
+            values = small | {"RECORDS_DIR": records, "MODEL_DIR": folder / name, "TRAIN_STEPS": steps, "MLM_RATE": 1}
             log = t5x("train", f"pretrain_{name}", values)
         assert "Starting main loop over steps 2-4" in log
     return folder
@@ -81,6 +84,12 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
     output = tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001"
     marked = json.loads(symtime("evaluate", HELD_OUT, "--predictions", output, "--json").out)
     assert marked == expected | {"calibration_error": None}
+    changed = tmp_path / "changed" / HELD_OUT.name
+    changed.parent.mkdir()
+    changed.write_text("".join(HELD_OUT.read_text().splitlines(keepends=True)[:-1]))
+    assert "holds answers from another file" in refusal(
+        "infer", "infer", values | {"INPUT_FILE": changed, "BATCH_SIZE": 4}
+    )
     ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run, "--one-way").out.splitlines())
     for theirs, row in zip(json_lines(output), ours, strict=True):
         assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
@@ -95,7 +104,7 @@ def test_a_run_starts_from_a_built_in_one_and_leaves_its_base_alone(small, tiny_
 
 
 def test_the_papers_preset_on_tracie(small, corpora, tmp_path):
-    values = small | {"MODEL_DIR": tmp_path, "DATA_DIR": corpora, "EVAL_PERIOD": 4}
+    values = small | {"MODEL_DIR": tmp_path, "DATA_DIR": corpora, "EVAL_PERIOD": 4, "EVAL_EXAMPLES": 20}
     t5x("train", "finetune presets/paper", values)
     spec = SavedModel.open(tmp_path).manifest.spec
     assert (spec.prompt, spec.rule, spec.shared, spec.lora_rank) == ("paper", "paper", False, 0)
@@ -152,3 +161,42 @@ def test_every_job_takes_every_preset_size_and_partitioning(corpora, tmp_path):
     meshes = {"gpu8_data": [8, 1], "gpu8_model": [2, 4], "gpu8_fully_sharded": [8, 1]}
     assert {name: found[f"finetune partitioning/{name}"]["mesh"] for name in meshes} == meshes
     assert "is a TPU's shape" in found["finetune partitioning/tpu_model"]["mesh"]
+
+
+def test_a_misspelt_macro_stops_the_job(small, tmp_path):
+    values = small | {"MODEL_DIR": tmp_path / "run", "TRAIN_FILE": LABELLED, "LEARNIG_RATE": 1.0}
+    assert "no use for LEARNIG_RATE. Did you mean LEARNING_RATE?" in refusal("train", "finetune", values)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_inherits_its_start_and_keeps_its_temperature(small, tiny_base, tmp_path):
+    spec = {"story_in_duration": True, "lora_rank": 4, "window": 256, "rule": "blended"}
+    train(tiny_config(tmp_path / "start", tiny_base, spec, steps=1))
+    values = small | {"MODEL_DIR": tmp_path / "run", "TRAIN_FILE": LABELLED, "INIT_FROM": tmp_path / "start"}
+    del values["BASE_MODEL"]
+    t5x("train", "finetune", values | {"TRAIN_STEPS": 2})
+    store_temperature(tmp_path / "run", 1.7)
+    t5x("train", "finetune", values | {"TRAIN_STEPS": 2})
+    start, run = (SavedModel.open(tmp_path / name).manifest for name in ("start", "run"))
+    assert (run.spec, run.temperature) == (start.spec, 1.7)
+
+
+@pytest.mark.parametrize("job", ["pretrain_patterntime", "finetune"])
+def test_an_ordinary_seqio_task_is_learnt(small, tiny_base, tmp_path, job):
+    (tmp_path / "my_tasks.py").write_text(f"""
+import seqio, tensorflow as tf
+from symtime_tasks import t5_vocabulary
+rows = {{"inputs": ["Is snow white?", "Is coal white?"], "targets": ["yes", "no"]}}
+read = lambda split, shuffle_files, seed=None: tf.data.Dataset.from_tensor_slices(rows)
+source = seqio.FunctionDataSource(read, ["train"])
+features = dict.fromkeys(rows, seqio.Feature(t5_vocabulary({str(tiny_base)!r})))
+seqio.TaskRegistry.add("mine", source, features, [seqio.preprocessors.tokenize, seqio.preprocessors.append_eos])
+""")
+    (tmp_path / "mine.gin").write_text("import my_tasks")
+    task = {"BENCHMARK": "mine"} if job == "finetune" else {"MIXTURE_OR_TASK_NAME": "mine", "RECORDS_DIR": "absent"}
+    flags = arguments("train", job, small | task | {"MODEL_DIR": tmp_path / "run"})
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    result = python(*flags[:2], f"--gin_file={tmp_path}/mine.gin", *flags[2:], PYTHONPATH=path)
+    assert result.returncode == 0, result.stderr[-5000:]
+    losses = logged(tmp_path / "run")
+    assert 0 < losses[4] < losses[1]

@@ -17,11 +17,10 @@ from symtime_jax.core.examples import DurationExample, OrderExample, ParagraphEx
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, TokenRows, smallest_inputs
 from symtime_jax.training.batches import ExampleTokenizer, make_batch, token_features
 from symtime_jax.training.losses import answer_rows, answer_tokens, direct_losses, example_losses, joint_losses
 from symtime_tasks import BlendedFeatureConverter, SymTimeFeatureConverter, register_queries
-from symtime_tasks.features import QuestionFeatureConverter
 from tests.helpers import STORIES, STORY, json_lines
 
 LENGTHS = {"inputs": 200, "duration_inputs": 80, "direct_inputs": 90, "targets": 32}
@@ -40,6 +39,7 @@ def questions(seed):
     return rng.sample(examples, len(examples))
 
 
+@functools.cache
 def random_model(spec):
     network = SymTimeNetwork(T5Config(Architecture(16, 24, 2, 8, 1, 1)), spec)
     initialize = jax.jit(functools.partial(network.init, enable_dropout=False))
@@ -73,15 +73,31 @@ def test_one_t5_has_the_losses_of_the_built_in_trainer(vocabulary, prompt, pack)
     examples = [*questions(0), ParagraphExample(PARAGRAPH, 1), *questions(1), ParagraphExample(STORY, 2)]
     batch = seqio_batch(examples, network.spec, vocabulary, seqio.EncDecFeatureConverter(pack=pack))
     assert (len(batch["encoder_input_tokens"]) < len(examples) / 2) == pack
-    losses_of = functools.partial(direct_losses, network, batch=batch, dropout_key=None, with_spans=True)
+    losses_of = functools.partial(direct_losses, network, batch=batch, dropout_key=None)
     assert_same_losses(losses_of, network, params, examples, vocabulary)
 
 
-def test_nine_logits_are_enough_without_spans(vocabulary):
-    network, params = random_model(ModelSpec(rule="direct", lora_rank=0))
-    batch = seqio_batch(questions(2), network.spec, vocabulary, QuestionFeatureConverter(pack=True))
-    losses_of = functools.partial(direct_losses, network, batch=batch, dropout_key=None, with_spans=False)
-    assert_same_losses(losses_of, network, params, questions(2), vocabulary)
+@pytest.mark.parametrize("kind", ["packed", "direct", "probabilistic", "blended"])
+@pytest.mark.parametrize("target", ["yes", "no", "before the war", "after", "days and days"])
+def test_any_text_target_has_the_mean_loss_of_its_tokens(vocabulary, kind, target):
+    network, params = random_model(ModelSpec(rule=kind.replace("packed", "direct"), lora_rank=0))
+    tokenize = QuestionEncoder(network.spec, vocabulary).tokenize
+    row = {"inputs": [*tokenize("Is it so?"), 1], "targets": [*tokenize(target), 1]}
+    converter = {"probabilistic": SymTimeFeatureConverter, "blended": BlendedFeatureConverter}.get(kind)
+    converter = converter() if converter else seqio.EncDecFeatureConverter(pack=kind == "packed")
+    lengths = dict.fromkeys(token_features(network.spec), 16)
+    batch = next(converter(tf.data.Dataset.from_tensors(row).repeat(2), lengths).batch(2).as_numpy_iterator())
+    losses, count = jitted(joint_losses if network.spec.is_symbolic else direct_losses, network)(params, batch)
+
+    rows = TokenRows(np.array([row["inputs"]]), np.array([[0, *row["targets"][:-1]]]))
+    log_probabilities = jax.nn.log_softmax(network.apply({"params": params}, rows, method=network.read_spans))[0]
+    expected = -np.mean([log_probabilities[place, token] for place, token in enumerate(row["targets"])])
+    assert (int(count), float(losses.total())) == (2, pytest.approx(2 * expected, rel=1e-4))
+
+
+@functools.cache
+def jitted(losses_of, network):
+    return jax.jit(functools.partial(losses_of, network, dropout_key=None))
 
 
 @pytest.mark.parametrize(
@@ -102,6 +118,10 @@ def test_the_blended_rule_has_the_losses_of_the_built_in_trainer_whatever_the_pa
     assert_same_losses(losses_of, network, params, questions(3), vocabulary)
 
 
+def median(logits):
+    return int(np.searchsorted(np.cumsum(jax.nn.softmax(logits)), 0.5))
+
+
 @pytest.mark.parametrize("prompt", PROMPTS)
 def test_answers_are_the_networks_whatever_the_labels(vocabulary, prompt):
     network, params = random_model(ModelSpec(prompt=prompt, rule="direct", lora_rank=0))
@@ -109,9 +129,9 @@ def test_answers_are_the_networks_whatever_the_labels(vocabulary, prompt):
     inputs, _ = make_batch(examples, QuestionEncoder(network.spec, vocabulary))
     outputs = jax.jit(functools.partial(network.apply, enable_dropout=False))({"params": params}, inputs)
     expected = [
-        wording.order_target(bool(relation[0] > relation[1]), int(distance.argmax()))
+        wording.order_target(bool(relation[0] > relation[1]), median(distance))
         if isinstance(example, OrderExample)
-        else [*wording.duration_target(int(duration.argmax())), 0]
+        else [*wording.duration_target(median(duration)), 0]
         for example, relation, _, distance, duration in zip(examples, outputs.relation, *outputs.evidence, strict=True)
     ]
     answer = jax.jit(lambda batch: answer_tokens(answer_rows(network, params, batch), batch, wording))
@@ -127,9 +147,6 @@ def test_answers_are_the_networks_whatever_the_labels(vocabulary, prompt):
 def test_what_a_converter_cannot_carry_is_refused(vocabulary):
     with pytest.raises(ConfigError, match="cannot be packed"):
         SymTimeFeatureConverter(pack=True)
-    for rule, converter in {"paper": SymTimeFeatureConverter(), "direct": QuestionFeatureConverter()}.items():
-        with pytest.raises(tf.errors.InvalidArgumentError, match="Only PatternTimeModel"):
-            seqio_batch([ParagraphExample(STORY)], ModelSpec(rule=rule), vocabulary, converter)
 
 
 def test_under_a_symbolic_rule_tasks_and_mixtures_have_duration_questions(configure):

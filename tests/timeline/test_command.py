@@ -1,8 +1,11 @@
 import json
+import os
 from xml.etree import ElementTree
 
 import pytest
 
+from symtime_jax import ConfigError, Timeline, TimelineEvent
+from symtime_jax.timeline.result import FORMATS
 from tests.helpers import python
 
 STORY = "Ann left the café after she paid the bill.\nShe slept for two hours.\n"
@@ -42,7 +45,7 @@ def test_dates_are_shown_and_a_saved_timeline_is_asked_and_drawn_without_a_model
     assert shown.index("2021-03-04") < shown.index("2021-05-17")
     assert symtime("timeline", tmp_path / "saved.json", "--model", "absent").out == shown
     asked = symtime("ask", tmp_path / "saved.json", "Did Bo pay before Ann left?", "--model", "absent")
-    assert asked.out.startswith("yes (100%)")
+    assert asked.out.startswith("yes (80%)")
 
 
 def test_the_bars_print_in_any_locale(tiny_run, tmp_path):
@@ -70,3 +73,37 @@ def test_bad_input_gets_its_cause(timeline, content, options, message):
     outcome = timeline(*options, content=content)
     assert (outcome.code, outcome.out) == (1, "")
     assert message in outcome.err
+
+
+@pytest.mark.parametrize("flag", ["--training-data", "--output"])
+def test_the_corrections_are_never_overwritten(timeline, tmp_path, monkeypatch, flag):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "k.md").write_text('drop "slept"\n\u00a0\n', encoding="utf-8")
+    (tmp_path / "link.md").symlink_to("k.md")
+    for name in (tmp_path / "k.md", "link.md"):
+        assert "holds the corrections" in timeline("--corrections", "k.md", flag, name).err
+    assert "slept" not in timeline("--corrections", "k.md").out
+
+
+def test_one_output_that_fails_does_not_lose_the_others(timeline, tmp_path):
+    (tmp_path / "file").touch()
+    outcome = timeline("--output", tmp_path / "file/a.csv", "--output", tmp_path / "b.csv")
+    assert outcome.code == 1 and "file" in outcome.err and (tmp_path / "b.csv").exists()
+
+
+def test_a_folder_may_hold_its_own_timelines_and_corrections(symtime, tiny_run, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.txt")).write_text(STORY, encoding="utf-8")
+    (tmp_path / "fixes.txt").write_text('date "slept" 1999')
+    command = "timeline", tmp_path, "--model", tiny_run, "--json", "--corrections", tmp_path / "fixes.txt"
+    outputs = [f"--output={tmp_path}/out{ending}" for ending in FORMATS] + [f"--training-data={tmp_path}/out.jsonl"]
+    first = symtime(*command, *outputs)
+    assert first.code == 0 and "caf\\xe9.txt" in json.loads(first.out)["events"][0]["citations"][0]["source"]
+    assert symtime(*command, *outputs) == symtime(*command) == first
+    (tmp_path / "notes.md").write_text("Bo left.")
+    assert "is one of the sources" in symtime(*command, "--output", tmp_path / "notes.md").err
+
+
+def test_a_diagram_that_mermaid_would_refuse_is_not_written(tmp_path):
+    event = TimelineEvent("it rained " * 10, False, 0, 1, None, False, 1, ())
+    with pytest.raises(ConfigError, match="50,000 characters"):
+        Timeline("", (event,) * 600).save(tmp_path / "long.mmd")

@@ -50,7 +50,10 @@ def test_a_contradiction_is_reported(model, lines, quotation, date):
 def test_a_correction_that_names_no_one_event_is_noted_and_the_others_hold(model):
     timeline = build_timeline(STORY, model=model, corrections='drop "flew"\ndrop "She"\ndrop "She" in "bike"')
     assert len(timeline.events) == 4
-    assert ['no event has the words "flew"' in timeline.notes[0], "3 events fit" in timeline.notes[1]] == [True, True]
+    assert ['no event has the words "flew"' in timeline.notes[0], '3 events fit "She"' in timeline.notes[1]] == [
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(

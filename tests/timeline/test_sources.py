@@ -1,12 +1,15 @@
 import json
+import pickle
 
 import docx
 import matplotlib
 import pytest
 import spacy
 from matplotlib.figure import Figure
+from spacy.tokens import Doc, DocBin
 
 from symtime_jax import build_timeline
+from tests.helpers import python
 
 SOURCES = {
     "police": "Officers arrested Corwin Ash on 22 April 2019. They searched his garage on 23 April 2019. "
@@ -20,14 +23,14 @@ def test_an_event_told_twice_is_one_and_dates_that_differ_are_a_conflict(model):
     timeline = build_timeline(SOURCES, model=model)
     assert [(event.word, event.date, len(event.citations)) for event in timeline.events] == [
         *(("left", "2001", 1), ("left", "2003", 1)),
-        *(("arrested", "2019-04-22", 2), ("searched", "2019-04-23", 2)),
+        *(("arrested", "2019-04-22", 2), ("searched", "2019-04-25", 2)),
     ]
     citations = [each for event in timeline.events for each in event.citations]
     assert all(SOURCES[each.source][each.start : each.end] == each.quotation for each in citations)
     [conflict] = timeline.conflicts
     assert [(each.source, each.quotation[-14:-6]) for each in conflict.citations] == [
-        ("police", "23 April"),
         ("court", "25 April"),
+        ("police", "23 April"),
     ]
 
 
@@ -37,11 +40,38 @@ def test_an_event_told_twice_is_one_and_dates_that_differ_are_a_conflict(model):
         ("She was discharged on 10 May 2023.", "The hospital discharged her on 11 May 2023.", 1),
         ("Acme acquired Bolt in 2009.", "Acme bought Bolt in March 2009.", 1),
         ("Police arrested the driver on 5 March 2024.", "Police arrested a looter on 5 March 2024.", 2),
+        ("She was admitted on 3 May 2019.", "She was admitted on 3 May 2023.", 2),
+        ("She was admitted in 2019.", "She was admitted in 2020.", 2),
+        ("Acme released version 3.0 on 5 March 2024.", "Acme released version 3.1 on 6 March 2024.", 2),
+        ("Ann signed the lease on 5 March 2024.", "Bo signed the lease on 5 March 2024.", 2),
+        ("Ann Lee was born in 1948.", "Ann Lee was born in 1950.", 1),
         ("Holt sued Marlow on 15 June 2022.", "Marlow sued Holt on 20 July 2022.", 2),
     ],
 )
 def test_what_is_one_event(model, one, other, events):
     assert len(build_timeline({"a": one, "b": other}, model=model).events) == events
+
+
+@pytest.mark.parametrize(
+    "report", ["The fitter repaired pump {n} on 3 May 2021.", "The fitter repaired the pump on {n} May 2021."]
+)
+def test_distinct_reports_of_one_kind_stay_apart(model, report):
+    assert len(build_timeline({str(n): report.format(n=n) for n in range(1, 13)}, model=model).events) == 12
+
+
+def test_the_order_of_the_sources_decides_nothing_and_unrelated_ones_are_not_ordered(model):
+    sources = {"log": "The pump failed on 3 March 2021. Cy mended it.", "diary": "Ann baked a cake. Bo waved."}
+    one, other = (build_timeline(dict(each), model=model) for each in (sources.items(), reversed(sources.items())))
+    assert one == other
+    assert one.ask("Did Ann bake a cake before the pump failed?").answer == "unknown"
+    assert (one.find("baked").earliest, one.find("baked").latest) == (None, None)
+    assert (
+        "baked"
+        not in one.ask("What happened before the pump failed?").answer
+        + one.ask("What happened after the pump failed?").answer
+    )
+    corrected = build_timeline(sources, model=model, corrections='order "baked" before "failed"')
+    assert corrected.ask("Did Ann bake a cake before the pump failed?").answer == "yes"
 
 
 def test_a_folder_of_every_kind_of_file_with_some_that_cannot_be_read(symtime, tiny_run, tmp_path):
@@ -78,3 +108,28 @@ def test_the_spacy_pipe(tiny_run, text, dates):
     doc._.created = "2020-05-02"
     timeline = nlp(doc)._.timeline
     assert (timeline and [event.date for event in timeline.events]) == dates
+
+
+def test_a_doc_with_a_timeline_is_saved_and_pickled(tiny_run):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("symtime", config={"model": str(tiny_run)})
+    doc = nlp("Ann left in 1999.")
+    stored = DocBin(store_user_data=True, docs=[doc]).to_bytes()
+    copies = [Doc(nlp.vocab).from_bytes(doc.to_bytes()), pickle.loads(pickle.dumps(doc))]
+    copies += [*DocBin().from_bytes(stored).get_docs(nlp.vocab), pickle.loads(pickle.dumps(nlp))(doc.text)]
+    assert doc._.timeline.events[0].date == "1999"
+    assert [copy._.timeline for copy in copies] == [doc._.timeline] * 4
+
+
+def test_the_pipe_runs_in_several_processes_after_it_has_run_in_this_one(tiny_run):
+    script = f"""
+import signal, spacy
+signal.alarm(200)
+nlp = spacy.blank("en")
+nlp.add_pipe("symtime", config={{"model": {str(tiny_run)!r}}})
+nlp("Ann left in 1999.")
+docs = nlp.pipe([f"Bo came in {{year}}." for year in (2001, 2002)], n_process=2, batch_size=1)
+print(*(doc._.timeline.events[0].date for doc in docs))
+"""
+    result = python("-c", script)
+    assert result.stdout.split() == ["2001", "2002"], result.stderr

@@ -29,3 +29,14 @@ def with_labels(pool: Iterable[Fields], reading: str = FIRST_READING) -> Iterato
         if zlib.crc32(document["text"].encode()) != labels["crc32"]:
             raise InputError(f"The pool lacks the text of {labels['id']} that was labelled. Use the same edition.")
         yield document | labels
+
+
+def entry_at(document: Fields, place: int) -> Fields | None:
+    """The entry that the word at this character tells: the one with the shortest mention around it, if any."""
+    around = [
+        (end - start, number)
+        for number, entry in enumerate(document["entries"])
+        for start, end in entry["mentions"]
+        if start <= place < end
+    ]
+    return document["entries"][min(around)[1]] if around else None

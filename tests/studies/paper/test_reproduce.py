@@ -194,3 +194,25 @@ def test_a_stored_result_that_cannot_be_read_is_named_before_any_work(reproduce,
     outcome = reproduce("--system=base_lm", "--setting=iid")
     assert "old.json" in outcome.err and message in outcome.err
     assert not (tmp_path / "paper/runs").exists()
+
+
+def test_changed_data_or_gin_files_give_new_runs_and_results(toy_data, tmp_path, monkeypatch):
+    def names():
+        [job] = plan(tmp_path, ["base_lm"], data_dir=data).jobs
+        return job.stage.name, job.name
+
+    def without_a_line(path):
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[1:]))
+
+    data = shutil.copytree(toy_data, tmp_path / "data")
+    first = names()
+    assert names() == first
+    without_a_line(data / "tracie/iid/tracie_test.txt")
+    second = names()
+    assert second[0] == first[0] and second[1] != first[1]
+    without_a_line(data / "tracie/iid/tracie_train.txt")
+    third = names()
+    monkeypatch.chdir(tmp_path)
+    own = shutil.copytree(ROOT / "gin_configs/systems", tmp_path / "systems") / "base_lm.gin"
+    own.write_text(own.read_text() + "TrainConfig.weight_decay = 0.1\n")
+    assert len({first[0], third[0], names()[0]}) == 3

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -14,6 +16,7 @@ from symtime_jax.studies.probing.features import (
     find_subject,
     static_features,
     tokenise,
+    trim_cached,
 )
 from symtime_jax.studies.probing.probes import Task
 from tests.helpers import PAIRS, flip_a_byte
@@ -98,3 +101,11 @@ def test_static_vectors_are_averaged_over_the_known_words(tmp_path):
     assert (vectors.tolist(), unknown) == ([[[0.5, 2], [0, 0]]], 0.6)
     with pytest.raises(InputError, match="none of the corpus's words"):
         static_features(tmp_path / "a.vec", [Mention(("Piove",), 0, 1)])
+
+
+def test_the_cache_stays_within_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("symtime_jax.studies.probing.features.CACHE_BYTES", 20_000)
+    for seed in range(5):
+        cached(tmp_path, [seed], functools.partial(np.random.default_rng(seed).random, 1000))
+    trim_cached(tmp_path)
+    assert len(list(tmp_path.rglob("output.pkl"))) == 2
