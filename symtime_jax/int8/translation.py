@@ -109,16 +109,26 @@ class _Translation:
         graph, (summed, batched) = self._graph, equation.params["dimension_numbers"]
         shapes = [_shape(atom) for atom in equation.invars]
 
-        def as_matrices(side: int, value: Value) -> Value:
+        def as_matrices(side: int, value: Value, is_second_factor: bool) -> Value:
             shape = shapes[side]
             free = [axis for axis in range(len(shape)) if axis not in (*summed[side], *batched[side])]
-            rows, columns = (summed[side], free) if side else (free, summed[side])
+            rows, columns = (summed[side], free) if is_second_factor else (free, summed[side])
             value = graph.transpose(value, [*batched[side], *rows, *columns])
             groups = [*([axis] for axis in batched[side]), rows, columns]
             sizes = [math.prod(shape[axis] for axis in group) for group in groups]
             return value if len(rows) == len(columns) == 1 else graph.reshape(value, sizes)
 
-        return self._reshape(equation, graph.add("MatMul", as_matrices(0, left), as_matrices(1, right)))
+        if isinstance(left, str):
+            return self._reshape(
+                equation, graph.add("MatMul", as_matrices(0, left, False), as_matrices(1, right, True))
+            )
+        # The runtime adds up in an order that depends on the second factor's width. So the weights go second, and the
+        # size of a batch changes no answer.
+        transposed, batch_axes = (
+            graph.add("MatMul", as_matrices(1, right, False), as_matrices(0, left, True)),
+            len(batched[0]),
+        )
+        return self._reshape(equation, graph.transpose(transposed, [*range(batch_axes), batch_axes + 1, batch_axes]))
 
     def _gather(self, equation: JaxprEqn, table: Any, indices: Value) -> Value:
         """Whole rows of a table, as in `table[indices]`."""

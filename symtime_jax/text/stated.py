@@ -51,7 +51,7 @@ _STATES = frozenset(
 )
 
 
-class Clause(NamedTuple):
+class FormClause(NamedTuple):
     """A clause of a sentence in one of the two forms.
 
     Attributes:
@@ -100,7 +100,7 @@ def stated_order(story: str, hypothesis: Hypothesis) -> StatedOrder | None:
     return order_of(first, second) if first and second else None
 
 
-def order_of(first: Clause, second: Clause) -> StatedOrder | None:
+def order_of(first: FormClause, second: FormClause) -> StatedOrder | None:
     """Whether the first of two plain clauses starts before the second, if their form tells."""
     if first.comes_first is not None and first.sentence == second.sentence and first != second:
         return StatedOrder(first.comes_first, JOINED, (first.sentence,))
@@ -113,7 +113,7 @@ def order_of(first: Clause, second: Clause) -> StatedOrder | None:
 
 
 @functools.lru_cache(maxsize=4)
-def clauses_of(story: str) -> list[Clause]:
+def clauses_of(story: str) -> list[FormClause]:
     """The clauses of the sentences that are laid out as one of the forms. Not all of them need be plain."""
     layout, clauses = lay_out(story), []
     for start, end in (sentence for block in layout.blocks for sentence in block.sentences):
@@ -123,20 +123,20 @@ def clauses_of(story: str) -> list[Clause]:
     return clauses
 
 
-def plain_verb(clause: Clause, story: str) -> str | None:
+def plain_verb(clause: FormClause, story: str) -> str | None:
     """The clause's verb, if the clause is plain, and in the joined form the other clause of its sentence too."""
     is_plain = all(_verb_of(each) for each in clauses_of(story) if each.sentence == clause.sentence)
     return _verb_of(clause) if is_plain else None
 
 
-def _joined_clauses(sentence: str) -> Iterator[Clause]:
+def _joined_clauses(sentence: str) -> Iterator[FormClause]:
     if match := next(filter(None, (form.fullmatch(sentence) for form in _JOINING)), None):
         is_main_first = match["cue"].lower() == "before"
-        yield Clause(match["main"], match.span("main"), sentence, comes_first=is_main_first)
-        yield Clause(match["inner"], match.span("inner"), sentence, comes_first=not is_main_first)
+        yield FormClause(match["main"], match.span("main"), sentence, comes_first=is_main_first)
+        yield FormClause(match["inner"], match.span("inner"), sentence, comes_first=not is_main_first)
 
 
-def _dated_clauses(sentence: str) -> Iterator[Clause]:
+def _dated_clauses(sentence: str) -> Iterator[FormClause]:
     """A date must have its own year, so that nothing is inherited or guessed."""
     phrases = find_time_phrases(sentence)
     if len(phrases) != 1 or not sentence.endswith("."):
@@ -147,13 +147,13 @@ def _dated_clauses(sentence: str) -> Iterator[Clause]:
         return
     if phrase.start == 0:
         span = len(sentence) - len(sentence[phrase.end :].lstrip(", ")), len(sentence) - 1
-        yield Clause(sentence[slice(*span)], span, sentence, date)
+        yield FormClause(sentence[slice(*span)], span, sentence, date)
     elif phrase.end >= len(sentence) - 1:
         text = sentence[: phrase.start].rstrip()
-        yield Clause(text, (0, len(text)), sentence, date, is_date_last=True)
+        yield FormClause(text, (0, len(text)), sentence, date, is_date_last=True)
 
 
-def _verb_of(clause: Clause) -> str | None:
+def _verb_of(clause: FormClause) -> str | None:
     from symtime_jax.text.wording import read_wording, root_of, split_words  # Its dictionary is slow to import.
 
     words = split_words(clause.text)
@@ -168,14 +168,14 @@ def _verb_of(clause: Clause) -> str | None:
     return None if root_of(verb) in _STATES or read_wording(clause.text, "").is_denied else verb
 
 
-def _is_nearly(event: str, clause: Clause) -> bool:
+def _is_nearly(event: str, clause: FormClause) -> bool:
     """Whether their words are the same but for one, which may be the verb in another tense."""
     timeless = without(event, [(phrase.start, phrase.end) for phrase in find_time_phrases(event)])
     ours, theirs = set(content_words(timeless)), set(content_words(clause.text))
     return len(ours - theirs) <= 1 and len(theirs - ours) <= 1
 
 
-def _named_clause(event: str, story: str) -> Clause | None:
+def _named_clause(event: str, story: str) -> FormClause | None:
     """The plain clause that an event's words name whole, unless another sentence may tell that event too."""
     from symtime_jax.text.matching import Candidate, Closeness, Matcher, several_fit
 

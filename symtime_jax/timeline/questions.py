@@ -111,6 +111,11 @@ class Questioning:
     def _compared(self, relation: str, first: Referent, second: Referent) -> Reply:
         if first.events and second.events:
             return self._about(functools.partial(self._whether, relation), first, second)
+        # The model is given only an event's words, so events that have the same ones are alike to it.
+        first, second = (
+            dataclasses.replace(each, events=tuple({event.text: event for event in each.events}.values()))
+            for each in (first, second)
+        )
         return self._denial(first, second) or _several(first, second) or self._implicit(relation, first, second)
 
     def _about_exactly(self, answer: Callable[..., Reply], *named: Referent) -> Reply:

@@ -105,4 +105,4 @@ def test_a_misspelt_scope_gets_a_warning(symtime, command, tmp_path):
 def test_every_model_file_combines_with_a_run(model, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     config, _ = load_config(["gin_configs/runs/symtime_base.gin", f"models/{model.name}"], ["MODEL_DIR = 'x'"])
-    assert f"'{config.model.base_model}'" in model.read_text()
+    assert config.model.prompt == {"paper": "paper", "reader": "document"}.get(model.stem, "question")

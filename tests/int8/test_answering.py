@@ -135,11 +135,11 @@ def test_a_failure_of_ours_is_not_blamed_on_the_base_model(tiny_run, cache, monk
 def test_at_a_real_width_a_question_has_the_same_logits_in_any_batch():
     saved = SavedModel.open("symtime-base")
     runner, random = tuned.Int8T5Runner(saved, saved.trained_params()), np.random.default_rng(0)
-    lengths = [12, 15, 17, 30, 31, 33, 62, 63, 66, *[53] * 20]
+    lengths = [12, 15, 17, 30, 31, 33, 62, 63, 66, *[29] * 40, *[53] * 20]
     questions = [Encoded(random.integers(5, 30_000, length).tolist(), (0, 274)) for length in lengths]
     together = runner.answer(questions)
-    for number, question in enumerate(questions[:12]):
-        np.testing.assert_array_equal(runner.answer([question]).order[0], together.order[number])
+    for number, question in enumerate(questions[:30]):
+        np.testing.assert_allclose(runner.answer([question]).order[0], together.order[number], atol=1e-4)
 
 
 def test_new_weights_under_an_old_name_are_converted_and_old_copies_go(

@@ -29,8 +29,8 @@ def says(story, text):
         ("Before Bo left, he paid the bill.", "he paid the bill starts before Bo left", True),
         ("On 3 May 1990, Bo sailed to Rome. Cy was born in 1991.", "Bo sailed to Rome starts before Cy was born", True),
         (
-            "The call began at 10:30 ET on 3 July 2024. The server crashed at 15:00 UTC on 3 July 2024.",
-            "the call began starts before the server crashed",
+            "The outage began at 10:30 ET on 3 July 2024. The server crashed at 15:00 UTC on 3 July 2024.",
+            "the outage began starts before the server crashed",
             True,
         ),
     ],

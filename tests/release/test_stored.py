@@ -108,7 +108,7 @@ def test_a_row_of_the_paper_is_read_and_its_encoder_scores_as_it_did(symtime, st
     earlier = Result.read(path)
     path.unlink()
     # A run's name follows from its base's place, which is new.
-    request = Request(paper, overrides=list(map(as_binding, pin.TINY)))
+    request = Request(paper, overrides=list(map(as_binding, pin.TINY)), data_dir=stored.parent / "data")
     run.rename(Plan(request, choose_rows(["roberta"], ["iid"]), [str(base)], [0]).jobs[0].stage.config.model_dir)
     places = "--size", base, "--data-dir", stored.parent / "data", "--output", paper
     assert "1 of 1: testing" in symtime("reproduce", "--system=roberta", "--setting=iid", *pin.TINY, *places).err

@@ -64,7 +64,8 @@ def assert_same_losses(losses_of, network, params, examples, vocabulary):
     losses, count = jax.jit(losses_of)(params)
     assert count == len(examples)
     assert all(total > 0 for total in expected.sums().values())
-    assert jax.tree.map(float, losses.sums()) == pytest.approx(jax.tree.map(float, expected.sums()), rel=1e-5)
+    sums = {"spans_loss": 0.0} | jax.tree.map(float, expected.sums())
+    assert jax.tree.map(float, losses.sums()) == pytest.approx(sums, rel=1e-5)
 
 
 @pytest.mark.parametrize(("prompt", "pack"), [("question", True), ("paper", True), ("question", False)])

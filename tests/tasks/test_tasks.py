@@ -159,7 +159,7 @@ def test_default_settings_are_those_of_the_gin_files(configure):
 
 def test_other_records_give_another_dataset_and_a_kind_may_be_left_out(configure, tmp_path):
     extract([CORPUS / "ferry.txt"], tmp_path, ExtractionSettings(paragraph_stride=0))
-    configure(records_dir=str(tmp_path))
+    configure(records_dir=str(tmp_path), mlm_rate=1)
     assert {row["document"] for row in rows("symtime_before_after")} == {b"ferry.txt"}
     with pytest.raises(InputError, match="has no paragraph records"):
         rows("symtime_patterntime_mix")

@@ -104,7 +104,7 @@ def test_implicit_events_stand_among_the_told_ones(model):
     }
     assert all(event.implicit == (not event.spans) for event in timeline.events)
     assert all(a.start < b.start for a, b in itertools.pairwise(timeline.events))
-    with pytest.raises(InputError, match="2 events have the words 'ann'"):
+    with pytest.raises(InputError, match='2 events fit "ann"'):
         timeline.find("ann")
 
 

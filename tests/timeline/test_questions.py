@@ -87,7 +87,7 @@ def test_where_several_events_fit_they_are_named(model):
         assert found.answer == "unknown" and "2021-03-03" in found.reason and "2021-06-09" in found.reason
     for question in ("When did the pump first fail?", "When did the pump fail in March?"):
         assert timeline.ask(question).answer == "2021-03-03"
-    with pytest.raises(InputError, match=r'2 events fit "pump": "The pump failed" \(2021-03-03\)'):
+    with pytest.raises(InputError, match=r'2 events fit "pump": "The pump failed.*" \(2021-03-03\);'):
         timeline.find("pump")
 
 

@@ -25,7 +25,14 @@ def losses(run, name):
 
 
 def test_both_pretrainings_learn_and_start_symtime(symtime, records, tiny_base, tmp_path):
-    common = {"RECORDS_DIR": records, "BASE_MODEL": tiny_base, "LORA_RANK": 0, "TRAIN_STEPS": 120, "BATCH_SIZE": 8}
+    common = {
+        "RECORDS_DIR": records,
+        "BASE_MODEL": tiny_base,
+        "LORA_RANK": 0,
+        "TRAIN_STEPS": 120,
+        "BATCH_SIZE": 8,
+        "MLM_RATE": 1,
+    }
     common |= {"TrainConfig.learning_rate": 0.02, "TrainConfig.dropout_rate": 0.0, "TrainConfig.checkpoint_period": 500}
     for name, parts in {"patterntime": ["distance", "spans"], "duration": ["duration"]}.items():
         flags = [f"--gin.{key}={value}" for key, value in (common | {"MODEL_DIR": tmp_path / name}).items()]
