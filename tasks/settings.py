@@ -39,7 +39,7 @@ class TaskSettings:
         distance_rate: That of `symtime_distance`.
         mlm_rate: That of `symtime_mlm`, which suits a plain T5 and not Flan-T5.
         matres_context: `sentences` or `document`.
-        mix_scored_splits: Read a split that is not shuffled in one fixed random order, so that their first rows
+        mix_scored_splits: Read each validation or test split in one fixed random order, so that its first rows
             are a fair sample. TRACIE's files have all their starts before their ends.
         model: The model that the questions are for. It overrides `base_model`, `prompt` and `story_in_duration`.
             Under a symbolic rule, the tasks have the feature `duration_inputs` too, and under the blended one

@@ -52,7 +52,7 @@ class _Source(seqio.DataSource):
     ) -> tf.data.Dataset:
         require(split in self.splits, f"The split is {split!r}. Use one of: {', '.join(self.splits)}.")
         rows = self._rows(split, shuffle, seed, shard_info or seqio.ShardInfo(0, 1))
-        if TaskSettings().mix_scored_splits and not shuffle:
+        if TaskSettings().mix_scored_splits and not shuffle and split not in _TRAINING_SPLITS:
             rows = rows.shuffle(self.num_input_examples(split) + 1, seed=0, reshuffle_each_iteration=False)
         return rows.map(lambda row: {**row, IS_TRAINING: split in _TRAINING_SPLITS})
 

@@ -28,8 +28,8 @@ from symtime_tasks import TaskSettings
 logger = logging.getLogger(__name__)
 
 
-def inherited(init_from: str | None, model_dir: str, default: Any = None) -> Any:
-    """The field of `ModelSpec` that the gin scope names, as in `@rule/run.inherited()`, as the run's start has it."""
+def start_setting(init_from: str | None, model_dir: str, default: Any = None) -> Any:
+    """The start's value of the `ModelSpec` field that the gin scope names, as in `@rule/run.start_setting()`."""
     return inherited_setting(gin.current_scope()[-1], init_from, model_dir, default)
 
 
