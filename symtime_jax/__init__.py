@@ -3,7 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from symtime_jax import _moved  # noqa: F401  Importing it keeps the earlier module paths working.
 from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTimeError
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction

@@ -1,25 +1,17 @@
-"""Stores what a release writes and offers: python -m tests.release.pin FOLDER, with that release installed.
+"""Stores what a release writes: python -m tests.release.pin FOLDER, with that release installed.
 
 It needs t5x. In the stored text, PLACE stands for the folder that the files were made in.
 """
 
-import ast
-import importlib
-import inspect
 import json
-import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-import typer
+from huggingface_hub import hf_hub_download
 
 import symtime_jax
-from symtime_jax.cli.main import app
-from symtime_jax.training.gin_setup import load_config
-from symtime_jax.training.trainer import train
-from symtime_jax.weights.hub import find_file
 from tests.helpers import ROOT, python, tiny_torch_roberta, tiny_torch_t5, with_pinned_weights
 
 PLACE = "/PLACE"
@@ -42,6 +34,19 @@ STORIES = {
         ("The choir bowed", "they sang"),
     ],
 }
+REPORT = """On 4 March 2021 the council closed the footbridge. Two days later a diver inspected the piers.
+
+The county ordered steel on 19 March. A crane arrived, and the crew lifted the deck. They hoisted it at dawn.
+The mayor waved. The bridge reopened on 2 August 2021 at 09:30.
+"""
+CORRECTIONS = """# symtime corrections, version 1
+date "a crane arrived" 2021-06-07
+order "the crew lifted the deck" before "the bridge reopened"
+add "the steel was delivered"
+rename "the bridge reopened" to "the footbridge reopened"
+merge "hoisted" into "the crew lifted the deck"
+drop "waved" in "The mayor waved"
+"""
 
 
 def prepare(place):
@@ -49,8 +54,8 @@ def prepare(place):
     shutil.copytree(ROOT / "examples", place / "examples")
     with_pinned_weights(tiny_torch_t5("v1.1")).save_pretrained(place / "t5")
     with_pinned_weights(tiny_torch_roberta()).save_pretrained(place / "roberta")
-    shutil.copyfile(find_file("google/flan-t5-small", VOCABULARIES[0]), place / "t5" / VOCABULARIES[0])
-    shutil.copyfile(find_file("FacebookAI/roberta-base", VOCABULARIES[1]), place / "roberta" / VOCABULARIES[1])
+    shutil.copyfile(hf_hub_download("google/flan-t5-small", VOCABULARIES[0]), place / "t5" / VOCABULARIES[0])
+    shutil.copyfile(hf_hub_download("FacebookAI/roberta-base", VOCABULARIES[1]), place / "roberta" / VOCABULARIES[1])
 
 
 def prepare_data(place):
@@ -83,8 +88,7 @@ def store(place):
     values = {"BASE_MODEL": str(place / "t5"), "TRAIN_FILE": str(examples / "labelled.csv")}
     values |= {"TRAIN_STEPS": 4, "BATCH_SIZE": 4, "MODEL_DIR": str(out / "run")}
     changes = {"TrainConfig.learning_rate": 0.01, "TrainConfig.checkpoint_period": 2, "TrainConfig.eval_period": 2}
-    config, text = load_config(["runs/finetune.gin"], [f"{name} = {v!r}" for name, v in (values | changes).items()])
-    train(config, gin_text=text)
+    symtime("train", "--gin_file=runs/finetune.gin", *(f"--gin.{name}={v}" for name, v in (values | changes).items()))
     symtime("export", out / "run", "--output", out / "model")
     symtime("export", out / "run", "--output", out / "transformers", "--format=transformers")
 
@@ -114,66 +118,28 @@ def store(place):
     return out
 
 
-def parameters(function):
-    """Each as `name`, or `name=` if it has a default, with `*` before those that must be named."""
-    found = inspect.signature(function).parameters.values()
-    return " ".join("*" * (p.kind == p.KEYWORD_ONLY) + p.name + "=" * (p.default is not p.empty) for p in found)
+def store_chronology(place, out):
+    """A reader that was trained here, and a dated timeline with its corrections."""
+    examples = place / "examples"
+    values = {"BASE_MODEL": place / "t5", "TRAIN_FILE": examples / "documents.jsonl", "MODEL_DIR": place / "reader_run"}
+    flags = *TINY, "--gin.INIT_FROM=None", *(f"--gin.{name}={value}" for name, value in values.items())
+    run("symtime_jax", "train", "--gin_file=runs/finetune_reader.gin", *flags, "--export", out / "reader")
+    answers = run("symtime_jax", "predict", examples / "stories.jsonl", "--model", out / "reader", "--model-only")
+    (out / "reader.jsonl").write_text(answers, encoding="utf-8")
 
-
-def describe(value):
-    if inspect.isfunction(value):
-        return {"()": parameters(value)}
-    if not inspect.isclass(value) or issubclass(value, Exception):
-        return {}
-    members = {name: getattr(value, name, None) for name in vars(value) if name[0] != "_"}
-    methods = {name: parameters(each) if inspect.isroutine(each) else None for name, each in members.items()}
-    return {"()": parameters(value)} | methods
-
-
-def surface():
-    import seqio
-
-    import symtime_tasks
-
-    package, gin_folder = (
-        Path(symtime_jax.__file__).parent,
-        Path(importlib.import_module("symtime_gin_configs").__path__[0]),
-    )
-    gin_texts = {path.relative_to(gin_folder).as_posix(): path.read_text() for path in gin_folder.rglob("*.gin")}
-    prose = [path.read_text() for path in package.parent.rglob("*.md")]
-    text = re.sub(r"from (symtime_jax\.\w+) import (\w+)", r"\1.\2", "\n".join([*gin_texts.values(), *prose]))
-    names = {module.__name__: list(module.__all__) for module in (symtime_jax, symtime_tasks)}
-    for name in sorted({*re.findall(r"symtime_jax\.\w+\.\w+", text), "symtime_jax.training.config"}):
-        names[name] = []
-        for node in ast.parse(inspect.getsource(importlib.import_module(name))).body:
-            targets = ast.walk(ast.Tuple(node.targets)) if isinstance(node, ast.Assign) else [node]
-            defined = (getattr(each, "name", getattr(each, "id", "_")) for each in targets)
-            names[name] += [each for each in defined if each[0] != "_"]
-    return {
-        "modules": {
-            module: {name: describe(getattr(importlib.import_module(module), name)) for name in members}
-            for module, members in names.items()
-        },
-        "commands": {
-            name: [flag for option in command.params for flag in (*option.opts, *option.secondary_opts)]
-            for name, command in typer.main.get_command(app).commands.items()
-        },
-        "gin": {
-            name: sorted(set(re.findall(r"^([A-Z]\w+) =", each, re.M))) for name, each in sorted(gin_texts.items())
-        },
-        "tasks": {name: list(seqio.get_mixture_or_task(name).splits) for name in seqio.TaskRegistry.names()},
-        "mixtures": list(seqio.MixtureRegistry.names()),
-    }
+    (out / "report.txt").write_text(REPORT, encoding="utf-8")
+    (out / "corrections.txt").write_text(CORRECTIONS, encoding="utf-8")
+    flags = "--corrections", out / "corrections.txt", "--output", out / "corrected.json"
+    run("symtime_jax", "timeline", out / "report.txt", *flags)
 
 
 if __name__ == "__main__":
-    destination = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as scratch:
         prepare(Path(scratch))
         stored = store(Path(scratch))
+        store_chronology(Path(scratch), stored)
         replace_in_text(stored, scratch, PLACE)
         unwanted = shutil.ignore_patterns(*VOCABULARIES, "*.png", "*.md", "events.*", "model-info.txt", ".lock")
         kept = shutil.copytree(stored, Path(scratch, "kept"), ignore=unwanted)
-        destination.mkdir(parents=True, exist_ok=True)
-        shutil.make_archive(str(destination / "stored"), "xztar", kept, owner="root", group="root")
-    (destination / "surface.json").write_text(json.dumps(surface(), indent=1) + "\n")
+        archive = Path(sys.argv[1], symtime_jax.__version__)
+        shutil.make_archive(str(archive), "xztar", kept, owner="root", group="root")
