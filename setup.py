@@ -77,11 +77,11 @@ setup(
     package_data={
         "symtime_jax": [
             "py.typed",
-            "models/*.md",
-            "models/*/*",
-            "timeline/formats/page.*",
-            "datasets/*/*.txt",
-            "datasets/*/*.jsonl",
+            "weights/shipped/*.md",
+            "weights/shipped/*/*",
+            "timeline/export/page.*",
+            "datasets/files/*.txt",
+            "datasets/files/*/*",
         ],
         "": ["*.gin", "*/*.gin", "*/*.jsonl"],
     },

@@ -56,7 +56,7 @@ def _timeline_of(doc: Doc) -> "Timeline | None":
 
 def _record_of(doc: Doc) -> str | None:
     from symtime_jax.timeline.building import build_timeline
-    from symtime_jax.timeline.draft import NoEventError
+    from symtime_jax.timeline.read.source import NoEventError
 
     if not doc.text.strip(". \t\r\n"):
         return None

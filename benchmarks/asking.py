@@ -10,7 +10,7 @@ from symtime_jax import InputError, Reply, SymTime, Timeline, build_timeline
 from symtime_jax.core.examples import Fields
 from symtime_jax.datasets.chronologies import entry_at
 from symtime_jax.datasets.registry import DATA_SETS
-from symtime_jax.text.amounts import hours_of
+from symtime_jax.times.amounts import hours_of
 
 _ISO_HOURS = {"Y": 8760, "M": 730, "W": 168, "D": 24, "TH": 1, "TM": 1 / 60, "TS": 1 / 3600}
 _DATE = re.compile(r"\d{4}(?:-\d\d){0,2}(?:T\d\d:\d\d)?|T\d\d:\d\d")

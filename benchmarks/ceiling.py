@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from symtime_jax.core.files import cores
 from symtime_jax.int8.graph import Graph
 from symtime_jax.int8.programs import on_every_core
+from symtime_jax.io.files import cores
 from symtime_jax.nn.config import Architecture
 
 _ROWS, _PRODUCTS_A_CORE, _TRIES = 1024, 8, 5

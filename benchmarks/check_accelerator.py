@@ -18,12 +18,14 @@ import numpy as np
 from benchmarks import random_models
 from symtime_jax.core.errors import first_line
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.config import Architecture, T5Config
 from symtime_jax.nn.cudnn import relative_error
-from symtime_jax.nn.network import Inputs, Labels, ModelSpec, SymTimeNetwork, TokenRows, smallest_inputs
+from symtime_jax.nn.devices import can_use_cudnn
+from symtime_jax.nn.network import Inputs, Labels, SymTimeNetwork, TokenRows
 from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.training.config import Source, TrainConfig
-from symtime_jax.training.losses import example_losses
+from symtime_jax.training.questions.losses import example_losses
 from symtime_jax.training.steps import Stepper, build_network, frozen_and_trainable
 
 SPEC = ModelSpec()
@@ -66,7 +68,7 @@ def random_batch(packed: bool, copies: int = 1) -> tuple[Inputs, Labels]:
 def random_weights() -> FlatParams:
     """A new adapter is zero, and would hide half of its gradients."""
     network, random = SymTimeNetwork(T5Config(ARCHITECTURE, SPEC.lora_rank), SPEC), np.random.default_rng(0)
-    params = jax.device_get(random_models.random_params(network, smallest_inputs()))
+    params = jax.device_get(random_models.random_params(network, SymTimeNetwork.smallest_inputs()))
     ups = (path for path in params if path.endswith("lora_up"))
     return params | {path: random.normal(0, 0.01, params[path].shape).astype(np.float32) for path in ups}
 

@@ -12,17 +12,19 @@ import torch
 from benchmarks import ceiling, timing
 from benchmarks.cpu_peers import CTranslate2, OnnxRuntime, Peer, Transformers, at_its_best
 from symtime_jax import Prediction, SymTime
-from symtime_jax.core.files import cores
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
-from symtime_jax.model.encoding import Encoded, QuestionEncoder
-from symtime_jax.nn.config import has_bfloat16_instructions, vector_instructions
+from symtime_jax.inference.question_scorer import QuestionScorer
+from symtime_jax.io.files import cores
+from symtime_jax.nn.devices import has_bfloat16_instructions, vector_instructions
 from symtime_jax.nn.network import HEAD, ORDER_MODEL
 from symtime_jax.nn.params import under
-from symtime_jax.store.models import SavedModel
-from symtime_jax.store.transformers_folder import export_to_transformers
+from symtime_jax.tokens.packing import Encoded
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.weights.saved_model import SavedModel
+from symtime_jax.weights.transformers_folder import export_to_transformers
 
 EXACT, KERNELS, SHORTEST = "symtime, float32", "symtime, no shortcuts", "symtime, all shortcuts"
 _BATCH_SIZES = (4, 8, 16)
@@ -71,7 +73,8 @@ def main() -> None:
         EXACT: SymTime.load(options.model, dtype="float32"),
     }
     for name, peer in peers.items():
-        models[name] = SymTime(encoder, {ORDER_MODEL: peer}, head, (), manifest.temperature, manifest.both_ways)
+        scorer = QuestionScorer(encoder, {ORDER_MODEL: peer}, head, both_ways=manifest.both_ways)
+        models[name] = SymTime(scorer, (), manifest.temperature)
     answers: dict[str, list[Prediction]] = {}
     computed = {}
 

@@ -16,11 +16,11 @@ import transformers
 from onnxruntime.quantization import quantize_dynamic
 
 from benchmarks.peers import ANSWER_IDS, sorted_batches
-from symtime_jax.core.files import cores
-from symtime_jax.model.encoding import Encoded
+from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.network import AnswerLogits
-from symtime_jax.store.pretrained import read_architecture
+from symtime_jax.tokens.packing import Encoded
+from symtime_jax.weights.pretrained import read_architecture
 
 T = TypeVar("T")
 

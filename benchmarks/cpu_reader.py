@@ -19,19 +19,20 @@ from ctranslate2.converters.transformers import T5Loader
 from benchmarks import ceiling, timing
 from benchmarks.cpu_peers import Tuning, at_its_best, quantised_session
 from symtime_jax import SymTime
-from symtime_jax.core.files import cores
 from symtime_jax.datasets.documents import parse_document
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
-from symtime_jax.model.marking import DocumentScores, score_documents
-from symtime_jax.model.reader import WIDTH_STEP, Reader
-from symtime_jax.model.windows import DocumentEncoder
-from symtime_jax.nn.config import T5Config, has_bfloat16_instructions, vector_instructions
+from symtime_jax.inference.reader import WIDTH_STEP, Reader
+from symtime_jax.inference.reader_scores import DocumentScores, score_documents
+from symtime_jax.io.files import cores
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.devices import has_bfloat16_instructions, vector_instructions
 from symtime_jax.nn.network import HEAD
 from symtime_jax.nn.params import nest, under
 from symtime_jax.nn.reader import ReaderNetwork, Words
-from symtime_jax.store.models import VOCABULARY, SavedModel
-from symtime_jax.store.pretrained import load_t5, save_t5
+from symtime_jax.tokens.windows import DocumentEncoder
+from symtime_jax.weights.pretrained import load_t5, save_t5
+from symtime_jax.weights.saved_model import VOCABULARY, SavedModel
 
 EXACT = "symtime, float32"
 

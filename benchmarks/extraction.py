@@ -18,9 +18,10 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import PRODUCT, race, report
-from symtime_jax.core.files import cores
 from symtime_jax.extraction.corpora import Document, prose_of, read_corpus
-from symtime_jax.text.sentences import parse, split_paragraphs, split_sentences
+from symtime_jax.io.files import cores
+from symtime_jax.syntax.parser import parse
+from symtime_jax.syntax.sentences import split_paragraphs, split_sentences
 
 
 def sample(inputs: list[str], every: int) -> list[str]:

@@ -9,10 +9,10 @@ import torch
 
 from benchmarks import peers, random_models, timing
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.model.encoding import Encoded
-from symtime_jax.model.scorer import T5Runner
+from symtime_jax.inference.t5_runner import T5Runner
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.t5 import T5
+from symtime_jax.tokens.packing import Encoded
 
 LENGTHS = Path(__file__).with_name("tracie_lengths.json")
 

@@ -8,8 +8,9 @@ import torch
 
 from benchmarks import peers, random_models, timing
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, ModelSpec, TokenRows, smallest_inputs
+from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, SymTimeNetwork, TokenRows
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.steps import Stepper, build_network
 
@@ -19,7 +20,7 @@ def our_step(architecture: Architecture, rows: TokenRows, relations: np.ndarray)
     config = TrainConfig("unused", [Source("unused")], steps=1000, model=spec, dtype="bfloat16", dropout_rate=0.0)
     network = build_network(architecture, config)
     stepper = Stepper(network, {}, config)
-    state = stepper.initial_state(random_models.random_params(network, smallest_inputs()))
+    state = stepper.initial_state(random_models.random_params(network, SymTimeNetwork.smallest_inputs()))
     count, length = rows.decoder_tokens.shape
     slots, unlabelled = np.arange(1, count + 1) * length - 1, np.full(count, UNLABELLED)
     inputs, labels = Inputs(rows, None, slots, slots, np.zeros(count, bool)), Labels(relations, unlabelled, unlabelled)

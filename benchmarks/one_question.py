@@ -11,10 +11,10 @@ import huggingface_hub
 
 from benchmarks import timing
 from symtime_jax.core.hypotheses import Hypothesis
-from symtime_jax.model.encoding import QuestionEncoder
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 
 STORY = (
     "Nora's train was cancelled because of the snow. She waited on the cold platform and called her brother. "

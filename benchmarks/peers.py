@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.model.encoding import Encoded
 from symtime_jax.nn.config import Architecture
+from symtime_jax.tokens.packing import Encoded
 
 PROMPT = "question"
 ANSWER_IDS = list(PROMPTS[PROMPT].answer_ids)

@@ -17,8 +17,8 @@ from sklearn.svm import LinearSVC
 
 from benchmarks import timing
 from symtime_jax.core.examples import DEFAULT_ENCODER
-from symtime_jax.core.files import cores
 from symtime_jax.datasets.event_pairs import EventPair, read_corpus
+from symtime_jax.io.files import cores
 from symtime_jax.studies.probing.features import encode, find_subject, tokenise
 from symtime_jax.studies.probing.probes import Task
 from symtime_jax.studies.probing.results import EVENTS, ProbeSettings

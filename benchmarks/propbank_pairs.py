@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from symtime_jax.extraction import extractor as order
-from symtime_jax.text.conjunctions import find_pairs
-from symtime_jax.text.sentences import Sentence, load_parser
+from symtime_jax.syntax.conjunctions import find_pairs
+from symtime_jax.syntax.parser import load_parser
+from symtime_jax.syntax.sentences import Sentence
 
 Pairs = set[tuple[int, int]]  # The main verb and the cue, as places among the gold words.
 

@@ -6,13 +6,14 @@ import sys
 from collections.abc import Sequence
 
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.fields import parse_query
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
-from symtime_jax.model.encoding import Encoded, QuestionEncoder
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
+from symtime_jax.tokens.packing import Encoded
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 
 
 def tracie_questions(file: str, base_model: str, every: int = 1) -> list[Encoded]:

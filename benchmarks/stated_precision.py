@@ -16,7 +16,7 @@ from pathlib import Path
 from symtime_jax.core.examples import Fields
 from symtime_jax.datasets.chronologies import entry_at
 from symtime_jax.datasets.registry import DATA_SETS, find_data
-from symtime_jax.text.stated import clauses_of, order_of, plain_verb
+from symtime_jax.inference.stated_order import clauses_of, order_of, plain_verb
 
 # Given the places of two verbs: whether the first starts before the second, "same", "unsettled", or None for no label.
 Labels = Callable[[int, int], bool | str | None]

@@ -8,7 +8,7 @@ import statistics
 
 from symtime_jax import SymTime, build_timeline
 from symtime_jax.datasets.registry import DATA_SETS
-from symtime_jax.text.lemmas import root
+from symtime_jax.matching.lemmas import root
 
 
 def main() -> None:

@@ -7,12 +7,12 @@ from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTime
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.units import UNITS
-from symtime_jax.timeline.bars import Citation, Conflict, Reply, TimelineEvent
+from symtime_jax.timeline.events import Citation, Conflict, Reply, TimelineEvent
 from symtime_jax.timeline.result import Timeline
 
 if TYPE_CHECKING:
-    from symtime_jax.model.predictor import SymTime
-    from symtime_jax.text.dating import find_times
+    from symtime_jax.documents.dates import find_times
+    from symtime_jax.inference.predictor import SymTime
     from symtime_jax.timeline.building import build_timeline
 
 __version__ = "0.2.0"
@@ -37,7 +37,7 @@ __all__ = [
 
 
 # JAX takes a second to import, which `--help` and a bad file should not wait for. Timelines need their extra.
-_LATE = {"SymTime": "model.predictor", "find_times": "text.dating", "build_timeline": "timeline.building"}
+_LATE = {"SymTime": "inference.predictor", "find_times": "documents.dates", "build_timeline": "timeline.building"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,11 +9,11 @@ from etils import epath
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import KINDS, is_held_out
-from symtime_jax.core.paths import as_path
 from symtime_jax.datasets.downloads import data_folders, locate
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, record_of
 from symtime_jax.datasets.records import RecordFolder
 from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.io.paths import as_path
 from symtime_tasks.settings import TaskSettings
 
 RECORDS_DEV_FRACTION = 0.02

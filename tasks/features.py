@@ -13,9 +13,9 @@ from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.examples import for_scoring, for_training, unit_shares
 from symtime_jax.core.units import UNITS
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, record_of
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
-from symtime_jax.training.batches import ExampleTokenizer, token_features
+from symtime_jax.training.questions.batches import ExampleTokenizer, token_features
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.builders import open_records
 from symtime_tasks.settings import TaskSettings
 from symtime_tasks.sources import IS_TRAINING, ROW

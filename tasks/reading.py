@@ -1,40 +1,43 @@
 """The read-once model's tasks. An example is one row of packed windows, just as the built-in trainer makes it."""
 
 import functools
+import re
 from collections.abc import Mapping
+from importlib import resources
 from typing import Any
 
 import numpy as np
 import seqio
 import tensorflow as tf
 
-from symtime_jax.core.documents import as_documents
 from symtime_jax.core.errors import require
+from symtime_jax.core.labelled_documents import as_documents
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.datasets.registry import DATA_SETS, TRAIN, VALIDATION
-from symtime_jax.model.windows import DocumentEncoder
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
-from symtime_jax.training.reading import ROW_FEATURES, as_features, labelled_windows, packed
+from symtime_jax.tokens.windows import DocumentEncoder
+from symtime_jax.training.reader.batches import ROW_FEATURES, as_features, labelled_windows, packed
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.settings import TaskSettings, TaskVocabulary
 from symtime_tasks.sources import FileSource
 
 _NUMBERS = seqio.Feature(seqio.PassThroughVocabulary(0), add_eos=False)
 _FEATURES = dict.fromkeys(ROW_FEATURES, _NUMBERS) | {"inputs": seqio.Feature(TaskVocabulary(), add_eos=False)}
-# Each task's training data, and its share of the mixture's rows, which is near that in runs/symtime_reader.gin.
+# The mixture has this recipe's weights. Each task's scope in the recipe, and its training data, follow.
+_RECIPE = "runs/symtime_reader_start.gin"
 _TASKS = {
-    "passages": ("passages:written", 36),
-    "wikipedia": ("passages:wikipedia", 16),
-    "stories": ("passages:stories_ccby", 5.5),
-    "wikinews": ("passages:timeset", 1.7),
-    "timeset": ("timeset:train", 2.5),
-    "narrativetime": ("narrativetime:train", 4),
-    "eventstoryline": ("eventstoryline:train", 1.5),
-    "torque": ("torque_events:train", 1),
-    "litbank": ("litbank_events:train", 8),
-    "uds_time": ("uds_time_pairs:train", 6),
-    "implicit": ("implicit:all_train", 4),
+    "passages": ("written", "passages:written"),
+    "wikipedia": ("wikipedia", "passages:wikipedia"),
+    "stories": ("stories", "passages:stories_ccby"),
+    "wikinews": ("wikinews", "passages:timeset"),
+    "timeset": ("timeset", "timeset:train"),
+    "narrativetime": ("narrativetime", "narrativetime:train"),
+    "eventstoryline": ("eventstoryline", "eventstoryline:train"),
+    "torque": ("torque", "torque_events:train"),
+    "litbank": ("litbank", "litbank_events:train"),
+    "uds_time": ("uds_time", "uds_time_pairs:train"),
+    "implicit": ("implicit", "implicit:all_train"),
 }
 
 
@@ -47,6 +50,11 @@ class WindowSource(FileSource):
 
     def num_input_examples(self, split: str) -> int:
         return len(self._arrays(split, TaskSettings().spec)["inputs"])
+
+    def rows_a_window(self, split: str) -> float:
+        """How much of a row a window takes on average. Short ones share a row."""
+        segments = self._arrays(split, TaskSettings().spec)["segments"]
+        return len(segments) / int(segments.max(axis=1).sum())
 
     def _arrays_now(self, split: str, spec: ModelSpec) -> dict[str, np.ndarray]:
         encoder = DocumentEncoder(find_file(spec.base_model, VOCABULARY), spec.window)
@@ -96,7 +104,17 @@ def _splits(path: str) -> dict[str, str]:
     )
 
 
+def _rate(scope: str, task: seqio.Task) -> float:
+    """The recipe's weight is a share of the windows, and seqio's rate a share of the rows."""
+    recipe = (resources.files("symtime_gin_configs") / _RECIPE).read_text(encoding="utf-8")
+    [weight] = re.findall(rf"^{scope}/Source.weight = ([\d.]+)", recipe, re.MULTILINE)
+    return float(weight) * task.source.rows_a_window(TRAIN)
+
+
 seqio.MixtureRegistry.add(
     "symtime_reader_mix",
-    [(register_documents(f"symtime_reader_{name}", _splits(path)).name, rate) for name, (path, rate) in _TASKS.items()],
+    [
+        (register_documents(f"symtime_reader_{name}", _splits(path)).name, functools.partial(_rate, scope))
+        for name, (scope, path) in _TASKS.items()
+    ],
 )

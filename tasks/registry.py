@@ -13,7 +13,7 @@ from symtime_jax.core.examples import DISTANCE, DURATION, ORDER, PARAGRAPH, Exam
 from symtime_jax.core.metrics import score
 from symtime_jax.core.prompts import PROMPTS, Answer
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example
-from symtime_jax.training.batches import token_features
+from symtime_jax.training.questions.batches import token_features
 from symtime_tasks.builders import SymtimeMatres, SymtimeTracie
 from symtime_tasks.features import balance_units, tokenize
 from symtime_tasks.settings import TaskSettings, TaskVocabulary

@@ -9,10 +9,10 @@ import seqio
 from symtime_gin_configs import add_packaged_files
 from symtime_jax.core.errors import check_types, require
 from symtime_jax.core.examples import DISTANCE, ORDER, PARAGRAPH, check_swap_rate, check_unit_balance
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.matres import CONTEXTS
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 
 _SENTINELS = 100
 

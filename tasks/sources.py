@@ -15,13 +15,13 @@ import tensorflow_datasets as tfds
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.examples import Example, OrderExample
-from symtime_jax.core.paths import for_tensorflow, is_in_bucket
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, parse_query, record_of
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
-from symtime_jax.model.encoding import QuestionEncoder
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
+from symtime_jax.io.paths import for_tensorflow, is_in_bucket
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.builders import SymtimeRecords, open_records
 from symtime_tasks.settings import TaskSettings
 

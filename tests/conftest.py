@@ -22,16 +22,15 @@ _cache = tempfile.TemporaryDirectory()
 os.environ["SYMTIME_CACHE_DIR"] = _cache.name
 
 from symtime_jax.cli.main import run  # noqa: E402
-from symtime_jax.nn.config import cache_compilation  # noqa: E402
-from symtime_jax.store.hub import find_file  # noqa: E402
+from symtime_jax.nn.devices import cache_compilation  # noqa: E402
 from symtime_jax.training.config import Source  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
+from symtime_jax.weights.hub import find_file  # noqa: E402
 from tests.helpers import (  # noqa: E402
     CORPUS,
     DOCUMENTS,
     HELD_OUT_DOCUMENT,
     ROOT,
-    python,
     save_tiny_base,
     tiny_config,
     tiny_torch_roberta,
@@ -82,13 +81,6 @@ def tiny_reader(tmp_path_factory, tiny_base):
     config = tiny_config(tmp_path_factory.mktemp("reader"), tiny_base, spec, sources=[Source(str(DOCUMENTS))], steps=2)
     train(config)
     return Path(config.model_dir)
-
-
-@pytest.fixture(scope="session")
-def everyday(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples") / "everyday"
-    assert python("examples/everyday/expand.py", folder).returncode == 0
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from symtime_jax.nn.network import ModelSpec
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.config import Source, TrainConfig
 
 ROOT = Path(__file__).parents[1]

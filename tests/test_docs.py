@@ -12,7 +12,7 @@ from tests.helpers import ROOT
 PAGES = [
     *ROOT.glob("*.md"),
     *ROOT.glob("docs/*.md"),
-    *ROOT.glob("symtime_jax/models/**/*.md"),
+    *ROOT.glob("symtime_jax/weights/shipped/**/*.md"),
     ROOT / "examples/README.md",
 ]
 COMMAND = re.compile(r"^\$ symtime ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)

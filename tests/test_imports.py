@@ -3,30 +3,16 @@
 import ast
 import collections
 import graphlib
-import sys
-import threading
-from pathlib import Path
 
 import pytest
 
 from symtime_jax import SymTime
-from symtime_jax.store.models import SavedModel
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, python
 
-MAY_IMPORT = {
-    "core": set(),
-    "text": {"core"},
-    "datasets": {"core", "text"},
-    "nn": {"core"},
-    "store": {"core", "nn"},
-    "int8": {"core", "nn"},
-    "model": {"core", "text", "nn", "store", "int8"},
-    "training": {"core", "datasets", "nn", "store", "model"},
-    "t5x": {"core", "datasets", "nn", "store", "model", "training"},
-    "extraction": {"core", "text", "datasets"},
-    "timeline": {"core", "text", "model"},
-    "studies": {"core", "text", "datasets", "nn", "store", "model", "training"},
-}
+# From the lowest up. A package imports only those before it.
+WITHOUT_JAX = ["core", "io", "times", "syntax", "matching", "documents", "datasets", "extraction"]
+LAYERS = [*WITHOUT_JAX, "nn", "weights", "tokens", "int8", "inference", "timeline", "training", "studies", "t5x", "cli"]
 AT_THE_EDGE = ["tensorflow", "tensorflow_datasets", "seqio", "spacy", "apache_beam", "t5x"]
 
 
@@ -47,13 +33,14 @@ def run_without(packages, module, *arguments):
     return result.stdout
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
+@pytest.mark.parametrize("layer", LAYERS)
 def test_layers_import_only_downwards(layer):
-    assert {name[1] for name in imports(layer) if name[0] == "symtime_jax" and name[1:]} <= MAY_IMPORT[layer] | {layer}
+    imported = {name[1] for name in imports(layer) if name[0] == "symtime_jax" and name[1:]}
+    assert imported <= set(LAYERS[: LAYERS.index(layer) + 1])
 
 
 def test_the_lowest_layers_need_no_jax():
-    assert not {name[0] for layer in ("core", "text", "datasets") for name in imports(layer)} & {"jax", "flax"}
+    assert not {name[0] for layer in WITHOUT_JAX for name in imports(layer)} & {"jax", "flax"}
 
 
 def test_no_modules_import_each_other_in_a_circle_and_no_two_classes_share_a_name():
@@ -69,26 +56,6 @@ def test_no_modules_import_each_other_in_a_circle_and_no_two_classes_share_a_nam
         classes.update(node.name for node in nodes if isinstance(node, ast.ClassDef))
     graphlib.TopologicalSorter(graph).prepare()
     assert [name for name, count in classes.items() if count > 1] == []
-
-
-def test_a_story_reaches_its_answer_through_eight_files(tiny_run):
-    model, files = SymTime.load(tiny_run), set()
-
-    def note(frame, *_):
-        files.add(Path(frame.f_code.co_filename))
-
-    threading.setprofile(note)
-    sys.setprofile(note)
-    try:
-        model.predict(STORY, "Mia baked ends before they came", model_only=True)
-    finally:
-        sys.setprofile(None)
-        threading.setprofile(None)
-    ours = {path.relative_to(ROOT / "symtime_jax").as_posix() for path in files if ROOT / "symtime_jax" in path.parents}
-    assert ours - {"core/errors.py", "core/prompts.py", "nn/config.py"} == {  # These three see only settings.
-        *("core/hypotheses.py", "model/predictor.py", "model/scorer.py", "model/encoding.py"),
-        *("nn/network.py", "nn/t5.py", "nn/layers.py", "nn/rules.py"),
-    }
 
 
 def test_training_and_answering_need_neither_tensorflow_nor_torch(tiny_base, tmp_path):

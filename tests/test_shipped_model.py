@@ -12,9 +12,9 @@ from benchmarks.questions import length_counts, tracie_questions
 from symtime_jax import UNITS, SymTime, build_timeline
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS
-from symtime_jax.store.hub import SAFETENSORS
-from symtime_jax.store.models import WEIGHTS, SavedModel
 from symtime_jax.training.gin_setup import load_config
+from symtime_jax.weights.hub import SAFETENSORS
+from symtime_jax.weights.saved_model import WEIGHTS, SavedModel
 from tests.helpers import ROOT, STORIES, json_lines
 
 DINER = "Sam was hungry. He drove to a diner and ordered a burger. Afterwards he went home to bed."

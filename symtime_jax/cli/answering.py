@@ -22,17 +22,17 @@ from symtime_jax.cli.console import (
     progress_bar,
 )
 from symtime_jax.cli.options import ChosenModel, opened
-from symtime_jax.core.documents import LabelledDocument
 from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
-from symtime_jax.core.files import atomic
 from symtime_jax.core.hypotheses import Prediction, Query
+from symtime_jax.core.labelled_documents import LabelledDocument
 from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_durations
-from symtime_jax.core.paths import as_path, is_in_bucket, is_same_file
 from symtime_jax.datasets.documents import holds_documents, parse_document
 from symtime_jax.datasets.fields import answered_row, parse_distance, parse_duration, parse_labelled_query, parse_query
 from symtime_jax.datasets.predictions import mark_predictions
 from symtime_jax.datasets.rows import CheckedFile, Row, TextFile
+from symtime_jax.io.files import atomic
+from symtime_jax.io.paths import as_path, is_in_bucket, is_same_file
 from symtime_jax.timeline.result import DEFAULT_READER
 
 logger = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel)
 
 
 def _reconciled(answers: Iterable[Answered]) -> Iterator[Answered]:
-    from symtime_jax.model.ordering import reconcile_by_story
+    from symtime_jax.inference.consistency import reconcile_by_story
 
     rows, queries, predictions = zip(*answers, strict=True)
     yield from zip(rows, queries, reconcile_by_story([query.story for query in queries], predictions), strict=True)
@@ -185,7 +185,7 @@ def evaluate(
 
 
 def _evaluate_reader(documents: CheckedFile[LabelledDocument], model: ChosenModel, as_json: bool) -> None:
-    from symtime_jax.model.marking import score_documents
+    from symtime_jax.inference.reader_scores import score_documents
 
     with progress_bar() as bar:
         task = bar.add_task("Reading", total=len(documents))
@@ -199,7 +199,7 @@ def _score_answers(answers: Iterable[Marked]) -> Scores:
 
 
 def _compare_with_consistent(answers: Iterable[Marked], as_json: bool) -> None:
-    from symtime_jax.model.ordering import count_contradictions, reconcile_by_story
+    from symtime_jax.inference.consistency import count_contradictions, reconcile_by_story
 
     gold, alone = zip(*answers, strict=True)
     stories = [query.story for query, _ in gold]

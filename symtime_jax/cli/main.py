@@ -15,7 +15,7 @@ from symtime_jax.cli.data import BEAM_FLAGS, convert, dated, extract, get_sets, 
 from symtime_jax.cli.models import calibrate, export, import_model, teach, train
 from symtime_jax.cli.options import GIN_FLAGS
 from symtime_jax.cli.studies import plot, probe, recast, reproduce
-from symtime_jax.core.files import writing
+from symtime_jax.io.files import writing
 
 _RESULTS = "standard output"
 

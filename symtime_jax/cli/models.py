@@ -16,15 +16,15 @@ from symtime_jax.cli.console import progress_bar, stderr
 from symtime_jax.cli.options import as_binding
 from symtime_jax.core.errors import require
 from symtime_jax.core.examples import OrderExample
-from symtime_jax.core.files import check_is_new
-from symtime_jax.core.paths import absolute, as_path
 from symtime_jax.datasets.documents import holds_documents, parse_document
 from symtime_jax.datasets.fields import parse_event, parse_labelled_query, record_of
 from symtime_jax.datasets.rows import CheckedFile
+from symtime_jax.io.files import check_is_new
+from symtime_jax.io.paths import absolute, as_path
 
 if TYPE_CHECKING:
     from symtime_jax.training.config import RunConfig
-    from symtime_jax.training.trainer import TrainResult
+    from symtime_jax.training.loop import TrainResult
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +41,9 @@ def train(
     """Train a model. Set any value with --gin.NAME=VALUE. Running the same command again resumes."""
     bindings = [*(gin_bindings or []), *map(as_binding, context.args)]
 
-    from symtime_jax.store.models import SavedModel
     from symtime_jax.training.config import TrainConfig
     from symtime_jax.training.gin_setup import load_config, warn_of_unused_scopes
+    from symtime_jax.weights.saved_model import SavedModel
 
     config, gin_text = load_config(gin_file, bindings, list(filter(None, gin_search_paths.split(","))))
     warn_of_unused_scopes(bindings, [gin_text])
@@ -87,7 +87,7 @@ def teach(
     data_dir: options.DataDir = None,
 ) -> None:
     """Print a model's answers about each event and each sentence of its story, for a smaller model to train on."""
-    from symtime_jax.model.teaching import queries_about, taught_examples
+    from symtime_jax.inference.distillation import queries_about, taught_examples
 
     chosen, events = options.ChosenModel(model, dtype), []
     encoder = chosen.encoder()
@@ -110,9 +110,9 @@ def calibrate(
     data_dir: options.DataDir = None,
 ) -> None:
     """Fit a model's temperature to each file, and keep the highest, so that it is too sure on none of them."""
-    from symtime_jax.model.marking import margins_of
-    from symtime_jax.store.models import SHIPPED, SavedModel
+    from symtime_jax.inference.reader_scores import margins_of
     from symtime_jax.training.temperature import FEWEST_HYPOTHESES, fit_temperature, store_temperature, temperature_for
+    from symtime_jax.weights.saved_model import SHIPPED, SavedModel
 
     chosen, folder = options.ChosenModel(model, dtype, shortcuts="none"), SavedModel.open(model).folder
     require(folder.parent != SHIPPED, f"{model} is part of the package. Calibrate a copy from `symtime export`.")
@@ -154,8 +154,8 @@ def export(
     ] = ExportFormat.SYMTIME,
 ) -> None:
     """Write a model's weights as a compact folder, or for Hugging Face's transformers."""
-    from symtime_jax.store.models import SavedModel
-    from symtime_jax.store.transformers_folder import export_to_transformers
+    from symtime_jax.weights.saved_model import SavedModel
+    from symtime_jax.weights.transformers_folder import export_to_transformers
 
     saved = SavedModel.open(model)
     if output_format == ExportFormat.TRANSFORMERS:
@@ -170,7 +170,7 @@ def import_model(
     output: Annotated[str, typer.Option(help="The folder to create.")],
 ) -> None:
     """Make a model of Zhou et al.'s PyTorch checkpoints, or of an export for transformers."""
-    from symtime_jax.store.transformers_folder import import_from_transformers
+    from symtime_jax.weights.transformers_folder import import_from_transformers
 
     spec = import_from_transformers(folder, output).spec
     logger.info("The model has the `%s` prompt and the `%s` rule.", spec.prompt, spec.rule)

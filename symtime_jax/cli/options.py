@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from symtime_jax.core.errors import ConfigError
-from symtime_jax.core.paths import as_path
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import TextFile
+from symtime_jax.io.paths import as_path
 
 if TYPE_CHECKING:
-    from symtime_jax.model.encoding import QuestionEncoder
-    from symtime_jax.model.predictor import SymTime
-    from symtime_jax.model.windows import DocumentEncoder
-    from symtime_jax.store.models import SavedModel
+    from symtime_jax.inference.predictor import SymTime
+    from symtime_jax.tokens.questions import QuestionEncoder
+    from symtime_jax.tokens.windows import DocumentEncoder
+    from symtime_jax.weights.saved_model import SavedModel
 
 
 DEFAULT_MODEL = "symtime-base"
@@ -115,14 +115,14 @@ class ChosenModel(NamedTuple):
     shortcuts: str = "auto"
 
     def saved(self) -> "SavedModel":
-        from symtime_jax.store.models import SavedModel
+        from symtime_jax.weights.saved_model import SavedModel
 
         return SavedModel.open(self.name)
 
     def encoder(self) -> "QuestionEncoder | DocumentEncoder":
         """What tells whether a row fits the model, without its weights."""
-        from symtime_jax.model.encoding import QuestionEncoder
-        from symtime_jax.model.windows import DocumentEncoder
+        from symtime_jax.tokens.questions import QuestionEncoder
+        from symtime_jax.tokens.windows import DocumentEncoder
 
         spec, vocabulary = (saved := self.saved()).manifest.spec.answering_by(self.rule), saved.vocabulary()
         return DocumentEncoder.for_answering(spec, vocabulary) if spec.reads_once else QuestionEncoder(spec, vocabulary)
@@ -138,7 +138,7 @@ def _imported_symtime() -> "type[SymTime]":
     """JAX's modules hold many objects and no garbage. Passes over them, here and at exit, would take half a second."""
     gc.disable()
     try:
-        from symtime_jax.model.predictor import SymTime
+        from symtime_jax.inference.predictor import SymTime
     finally:
         gc.freeze()
         gc.enable()

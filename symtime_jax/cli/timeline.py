@@ -16,16 +16,16 @@ from rich.text import Text
 from symtime_jax.cli import options
 from symtime_jax.cli.console import message_of, plain, progress_bar, stderr
 from symtime_jax.cli.options import opened
-from symtime_jax.core.dates import Moment
 from symtime_jax.core.errors import InputError, SymTimeError, require, require_extra
-from symtime_jax.core.files import write_text
-from symtime_jax.core.paths import as_path, is_same_file, printable_name
 from symtime_jax.datasets.downloads import locate
 from symtime_jax.datasets.rows import TextFile
 from symtime_jax.datasets.texts import files_under, read_text, text_lines
-from symtime_jax.timeline.bars import AXIS_NOTE, DERIVED, ESTIMATED, TimelineEvent
-from symtime_jax.timeline.formats.recognition import is_saved_timeline
+from symtime_jax.io.files import write_text
+from symtime_jax.io.paths import as_path, is_same_file, printable_name
+from symtime_jax.timeline.events import AXIS_NOTE, DERIVED, ESTIMATED, TimelineEvent
+from symtime_jax.timeline.export.recognition import is_saved_timeline
 from symtime_jax.timeline.result import DEFAULT_READER, FORMATS, Timeline, check_output
+from symtime_jax.times.calendar import Moment
 
 _KEY = "█ stated   ▓ derived   ▒ estimated   ░ in doubt   + implicit"
 
@@ -76,7 +76,7 @@ class _Request:
             Moment.parse(reading["created"], "--created")
         require_extra("timeline", "A timeline")
 
-        from symtime_jax.timeline.building import Dossier, load_model
+        from symtime_jax.timeline.building import Sources, load_model
         from symtime_jax.timeline.corrections import parse_corrections
 
         lines = []
@@ -84,11 +84,11 @@ class _Request:
             with opened(corrections, self.data_dir) as file:
                 lines = parse_corrections("".join(text_lines(file)), file.name)
         with stderr.status("Parsing"):
-            dossier = Dossier(self.texts, events, lines, **reading)
+            sources = Sources(self.texts, events, lines, **reading)
             loaded = load_model(*model)
         with progress_bar() as bar:
             task = bar.add_task("Reading", total=None)
-            result = dossier.finish(loaded, lambda done, total: bar.update(task, completed=done, total=total))
+            result = sources.finish(loaded, lambda done, total: bar.update(task, completed=done, total=total))
         return dataclasses.replace(result, notes=(*map(printable_name, sorted(self.problems)), *result.notes))
 
 

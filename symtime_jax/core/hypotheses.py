@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
+from symtime_jax.core import order_words
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.units import UNITS
 
@@ -18,9 +19,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 COMPARATOR_PHRASE = re.compile(r"(?<![\w'’-])(starts|ends)\s+(before|after)(?![\w-])", re.IGNORECASE)
 
 # Other ways to say it, which are tried only where the four plain phrases are absent.
-_ENDING = r"end(?:s|ed)?|finish(?:es|ed)?|stop(?:s|ped)?|conclude[sd]?|cease[sd]?|(?:is|was|were|are|be) over"
-_STARTING = r"start(?:s|ed)?|beg[aiu]ns?|commence[sd]?|happen(?:s|ed)?|occur(?:s|red)?|t(?:ook|akes?|aken) place"
-_ORDER = r"(?:(before|prior to|earlier than|sooner than|ahead of)|after|later than|following|subsequent to)(?![\w-])"
+_ENDING = rf"{order_words.ENDING}|(?:is|was|were|are|be) over"
+_STARTING = rf"{order_words.STARTING}|commence[sd]?|{order_words.HAPPENING}"
+_ORDER = rf"(?:({order_words.BEFORE})|{order_words.AFTER})(?![\w-])"
 _WORDED = re.compile(
     rf"(?<![\w'-])(?:(?:had|has|have|will|did) (?:already |have )?)?(?:({_ENDING})|{_STARTING}) {_ORDER}", re.I
 )

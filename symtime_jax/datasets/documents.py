@@ -7,7 +7,10 @@ import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from symtime_jax.core.documents import (
+from symtime_jax.core.errors import InputError, first_line
+from symtime_jax.core.examples import Example, Fields
+from symtime_jax.core.hypotheses import clean_text
+from symtime_jax.core.labelled_documents import (
     HAPPENED,
     MAX_DOCUMENT_CHARACTERS,
     NO_EVENT,
@@ -18,9 +21,6 @@ from symtime_jax.core.documents import (
     LabelledEvent,
     LabelledPair,
 )
-from symtime_jax.core.errors import InputError, first_line
-from symtime_jax.core.examples import Example, Fields
-from symtime_jax.core.hypotheses import clean_text
 from symtime_jax.core.units import unit_number
 from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.matres import MatresPair

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from symtime_jax.core.errors import InputError, first_line
-from symtime_jax.core.files import atomic, cache_root
-from symtime_jax.core.paths import as_path, is_in_bucket, on_disk
+from symtime_jax.io.files import atomic, cache_root
+from symtime_jax.io.paths import as_path, is_in_bucket, on_disk
 
 logger = logging.getLogger(__name__)
 

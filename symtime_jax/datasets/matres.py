@@ -18,7 +18,7 @@ from symtime_jax.core.hypotheses import as_typed, clean_event
 from symtime_jax.datasets.fields import hypothesis_row
 from symtime_jax.datasets.rows import TextFile
 from symtime_jax.datasets.timeml import TimeMLDocument, find_timeml, parse_xml, read_timeml
-from symtime_jax.text.words import clause_around
+from symtime_jax.syntax.words import clause_around
 
 logger = logging.getLogger(__name__)
 
@@ -135,7 +135,7 @@ def rows_of(
 
 def published_documents() -> list[str]:
     """The path of each of TempEval-3's 276 documents, below `data/TempEval3` in the repository that holds them."""
-    return (Path(__file__).parent / "lists" / "tempeval3.txt").read_text(encoding="utf-8").split()
+    return (Path(__file__).parent / "files" / "tempeval3.txt").read_text(encoding="utf-8").split()
 
 
 def gather_documents(*paths: Path) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from symtime_jax.core.errors import InputError, check_types, require
 from symtime_jax.core.examples import KINDS
-from symtime_jax.core.files import read_stored
 from symtime_jax.core.units import BOUNDARIES, UNITS
+from symtime_jax.io.files import read_stored
 
 FORMAT_VERSION = 1
 STATS = "stats.json"  # Written last: a folder without it is unfinished.

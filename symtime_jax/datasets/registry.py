@@ -12,12 +12,12 @@ from pathlib import Path
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields, held_out_stories, is_held_out
-from symtime_jax.core.paths import on_disk, scratch_folder
 from symtime_jax.datasets import chronologies, documents, matres, passages, stories, uds_time
 from symtime_jax.datasets.downloads import DATA_DIR_VARIABLE, DataDir, Download, data_folders, locate
 from symtime_jax.datasets.fields import hypothesis_row, parse_labelled_query
 from symtime_jax.datasets.rows import CheckedFile, TextFile, read_rows
 from symtime_jax.datasets.tracie import Labelled, split_easy_hard
+from symtime_jax.io.paths import on_disk, scratch_folder
 
 TRAIN, VALIDATION, FULL_TRAIN, TEST = "train", "validation", "full_train", "test"
 Reader = Callable[[DataDir], Iterable[Fields]]

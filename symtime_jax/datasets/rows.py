@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from symtime_jax.core.errors import InputError, first_line
-from symtime_jax.core.files import other_format
 from symtime_jax.datasets.tracie import START, fields_of
+from symtime_jax.io.files import other_format
 
 logger = logging.getLogger(__name__)
 

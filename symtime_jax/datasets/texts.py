@@ -1,13 +1,12 @@
-"""The text of people's documents: plain text, Markdown, Word, HTML and PDF. Structure is kept as Markdown."""
+"""Reading one of a user's documents, or finding those in a folder, within the limits of size."""
 
-import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.errors import InputError, first_line, require_extra
+from symtime_jax.core.labelled_documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.datasets.rows import NOT_UTF8, TextFile
+from symtime_jax.documents.converters import CONVERTERS, pdf_pages
 
 MAX_FILE_BYTES = 50_000_000
 
@@ -16,13 +15,13 @@ def read_text(file: TextFile) -> str:
     """By the name's ending. Any other than those of Word, HTML and PDF is taken for UTF-8 text."""
     if file.path.is_file() and file.path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file.name} is past the limit of {MAX_FILE_BYTES // 10**6} MB. Give it a part at a time.")
-    convert, text = _CONVERTERS.get(file.path.suffix.lower()), ""
+    convert, text = CONVERTERS.get(file.path.suffix.lower()), ""
     for part in _converted(file, convert) if convert else text_lines(file):
         if len(text := text + part) > MAX_DOCUMENT_CHARACTERS:
             limit = f"{MAX_DOCUMENT_CHARACTERS:,} characters"
             raise InputError(f"{file.name} is past the limit of {limit}. Give it a part at a time.")
     if not text.strip():
-        remedy = "If it is a scan, have its text recognised first" if convert is _pdf else "Put a story in it"
+        remedy = "If it is a scan, have its text recognised first" if convert is pdf_pages else "Put a story in it"
         raise InputError(f"{file.name} is empty of text. {remedy}.")
     return text
 
@@ -46,35 +45,3 @@ def _converted(file: TextFile, convert: Callable[[Path], Iterator[str]]) -> Iter
         yield from convert(file.path)
     except Exception as error:  # Each library has its own errors, and lets others through on a damaged file.
         raise InputError(f"{file.name} cannot be read ({first_line(error)}). Save it again, or as text.") from error
-
-
-def _html(path: Path) -> Iterator[str]:
-    yield _as_markdown(path.read_bytes())
-
-
-def _word(path: Path) -> Iterator[str]:
-    import mammoth
-
-    with path.open("rb") as file:
-        yield _as_markdown(mammoth.convert_to_html(file, convert_image=lambda _: []).value)
-
-
-def _pdf(path: Path) -> Iterator[str]:
-    import pypdf
-
-    logging.getLogger("pypdf").setLevel(logging.ERROR)
-    return (page.extract_text() + "\n" for page in pypdf.PdfReader(path).pages)
-
-
-def _as_markdown(html: str | bytes) -> str:
-    import bs4
-    import markdownify
-
-    soup = bs4.BeautifulSoup(html, "html.parser")
-    for element in soup(["title", "nav", "script", "style", "template"]):
-        element.decompose()
-    options: dict[str, Any] = {"heading_style": "atx", "escape_asterisks": False, "escape_underscores": False}
-    return str(markdownify.MarkdownConverter(strip=["a", "img"], **options).convert_soup(soup))
-
-
-_CONVERTERS = {".html": _html, ".htm": _html, ".docx": _word, ".pdf": _pdf}

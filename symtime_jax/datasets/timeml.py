@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from symtime_jax.core.errors import InputError, first_line
-from symtime_jax.text.sentences import sentence_spans
+from symtime_jax.syntax.sentences import sentence_spans
 
 MAX_BYTES = 10_000_000
 LINE = "line number"  # An attribute that every parsed element gets. No file can have one with a space in its name.

@@ -12,7 +12,7 @@ from symtime_jax.core.examples import DISTANCE, ORDER, OrderExample
 from symtime_jax.core.hypotheses import COMPARATOR_PHRASE, Hypothesis, Query
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.units import UNITS
-from symtime_jax.text.sentences import sentence_spans
+from symtime_jax.syntax.sentences import sentence_spans
 
 START = re.compile(r'\s*"?event\s*:', re.IGNORECASE)
 

@@ -12,7 +12,7 @@ from symtime_jax.core.examples import DurationExample
 from symtime_jax.core.hypotheses import clean_story
 from symtime_jax.core.units import median_unit
 from symtime_jax.datasets.rows import CheckedFile, TextFile
-from symtime_jax.text.words import clause_around
+from symtime_jax.syntax.words import clause_around
 
 _SPLITS = ("train", "dev")
 

@@ -18,7 +18,7 @@ from mwparserfromhell import nodes
 from mwparserfromhell.wikicode import Wikicode
 
 from symtime_jax.core.errors import InputError, first_line
-from symtime_jax.core.files import other_format
+from symtime_jax.io.files import other_format
 
 MAX_DOCUMENT_CHARACTERS = 5_000_000
 

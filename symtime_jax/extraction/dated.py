@@ -10,8 +10,9 @@ from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.extraction.corpora import Skipped, prose_of
 from symtime_jax.extraction.distance import dated_verb, timed_events
 from symtime_jax.extraction.inputs import InputFile, read_file
-from symtime_jax.text.moments import hours_between
-from symtime_jax.text.sentences import Sentence, parse, split_paragraphs, split_sentences, without
+from symtime_jax.syntax.parser import parse
+from symtime_jax.syntax.sentences import Sentence, split_paragraphs, split_sentences, without
+from symtime_jax.times.resolving import hours_between
 
 logger = logging.getLogger(__name__)
 

@@ -2,25 +2,24 @@
 
 import collections
 import dataclasses
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from spacy.tokens import Doc, Token
 
-from symtime_jax.core.dates import Grain, Moment
 from symtime_jax.core.examples import DISTANCE, Fields
-from symtime_jax.text import grammar
-from symtime_jax.text.clauses import describe
-from symtime_jax.text.moments import hours_between, place, shift_in_hours
-from symtime_jax.text.sentences import Sentence, without
-from symtime_jax.text.times import TimePhrase, find_time_phrases
+from symtime_jax.syntax import grammar
+from symtime_jax.syntax.clauses import describe
+from symtime_jax.syntax.sentences import Sentence, without
+from symtime_jax.times.calendar import Grain, Moment
+from symtime_jax.times.phrases import TimePhrase, find_time_phrases
+from symtime_jax.times.resolving import hours_between, place, shift_in_hours
+from symtime_jax.times.tense import PAST_PERFECT
 
 _MAX_SENTENCES_APART = 4
 _MAX_PARTNERS = 4
 _MAX_AFTER_OPENING_YEAR, _MAX_AROUND_YEAR = 180, 90  # Characters in the sentence.
 _OF_ANOTHER_TIME = frozenset({"after", "before", "until", "since", "following", "during", "for", "despite"})
-_PAST_PERFECT = re.compile(r"\bhad (?:\w+ly |already |just |also )?(?!(?:an?|the|to|no|his|her|its|their)\b)[a-z]+")
 # A state that holds at a date need not start then.
 _STATES = frozenset(
     {"be", "have", "seem", "remain", "know", "continue", "stand", "consist", "include", "live", "exist"}
@@ -125,7 +124,7 @@ def timed_events(sentences: Sequence[Sentence]) -> Iterator[_Timed]:
         for mention in (phrase for phrase in find_time_phrases(text) if not phrase.origin):
             if paragraph - sentences[last_index].paragraph > 1 and index - last_index > _MAX_SENTENCES_APART:
                 moment = None
-            looks_back = bool(_PAST_PERFECT.search(text))
+            looks_back = bool(PAST_PERFECT.search(text))
             previous, moment, last_index = moment, place(mention, moment, looks_back), index
             if mention.dates_event and sentences[index].is_parsable:
                 yield _Timed(index, mention, None if moment is previous else moment, looks_back)

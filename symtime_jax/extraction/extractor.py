@@ -16,11 +16,12 @@ from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction import distance
 from symtime_jax.extraction.distance import DistanceCandidate
-from symtime_jax.text import grammar
-from symtime_jax.text.amounts import AMOUNT, hours_of
-from symtime_jax.text.conjunctions import Conjunction, find_pairs
-from symtime_jax.text.durations import DurationCandidate, find_durations
-from symtime_jax.text.sentences import Sentence, parse, split_paragraphs, split_sentences, surroundings, without
+from symtime_jax.syntax import grammar
+from symtime_jax.syntax.conjunctions import Conjunction, find_pairs
+from symtime_jax.syntax.durations import DurationCandidate, find_durations
+from symtime_jax.syntax.parser import parse
+from symtime_jax.syntax.sentences import Sentence, split_paragraphs, split_sentences, surroundings, without
+from symtime_jax.times.amounts import AMOUNT, hours_of
 
 _PARAGRAPH_CHARACTERS = range(100, 5001)
 

@@ -12,8 +12,8 @@ from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadat
 from apache_beam.io.filesystems import FileSystems
 
 from symtime_jax.core.errors import InputError, ReadError, first_line
-from symtime_jax.core.paths import is_in_bucket
 from symtime_jax.extraction.corpora import Document, Skipped, read_corpus
+from symtime_jax.io.paths import is_in_bucket
 
 logger = logging.getLogger(__name__)
 

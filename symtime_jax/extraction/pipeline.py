@@ -14,13 +14,13 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
 from symtime_jax.core.errors import ConfigError, SymTimeError, first_line, require
-from symtime_jax.core.files import cores, writing
 from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction.inputs import InputFile, find_files, is_remote
 from symtime_jax.extraction.processes import process_map
 from symtime_jax.extraction.steps import bundle_files, cut_into_chunks, extract_chunk
 from symtime_jax.extraction.workspace import SKIPPED, Workspace
-from symtime_jax.text.sentences import load_parser, require_model
+from symtime_jax.io.files import cores, writing
+from symtime_jax.syntax.parser import load_parser, require_model
 
 logger = logging.getLogger(__name__)
 

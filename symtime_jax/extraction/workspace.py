@@ -14,10 +14,10 @@ from apache_beam.io.filesystems import FileSystems
 
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.examples import DISTANCE, DURATION, KINDS
-from symtime_jax.core.files import writing
 from symtime_jax.core.units import UNITS
 from symtime_jax.datasets.records import FORMAT_VERSION, STATS, shard_name
 from symtime_jax.extraction.inputs import files_under
+from symtime_jax.io.files import writing
 
 SKIPPED = "skipped.txt"
 _HIDDEN = ".unfinished"

@@ -15,14 +15,14 @@ import numpy as np
 import onnxruntime
 import xxhash
 
-from symtime_jax.core.files import CACHE_VARIABLE, atomic, cache_folder, cores
+from symtime_jax.io.files import CACHE_VARIABLE, atomic, cache_folder, cores
 from symtime_jax.nn.params import FlatParams
 
 logger = logging.getLogger(__name__)
 
 KEPT = 6  # Past this many, the programs least recently used are removed.
 _GRAPH, _WEIGHTS, _CHECKSUM = "graph.onnx", "weights.bin", "checksum"
-_SOURCES = ("int8/*.py", "nn/*.py", "model/tuned.py")  # A change to any may change a graph.
+_SOURCES = ("int8/*.py", "nn/*.py")  # A change to any may change a graph.
 _ONLY_FATAL = 4
 
 T = TypeVar("T")

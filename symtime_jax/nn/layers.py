@@ -18,11 +18,6 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float, Int
 
 
-# The axes that t5x knows, and `lora_rank`, which is never split.
-LOGICAL_AXES = frozenset(
-    {"vocab", "embed", "mlp", "heads", "joined_kv", "relpos_buckets", "layers", "stack", "lora_rank"}
-)
-
 # Under differentiation, a scan would store a copy of every reshaped matrix. With this it reshapes them again.
 _without_copies = functools.partial(jax.checkpoint, prevent_cse=False)
 

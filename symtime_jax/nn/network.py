@@ -1,93 +1,31 @@
-"""SymTime whole: what a model is, the arrays that it takes, and one or two T5s under the rule."""
+"""SymTime whole: the arrays that it takes, and one or two T5s under the rule."""
 
 from __future__ import annotations
 
-import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from symtime_jax.core.errors import check_types, require
 from symtime_jax.core.hypotheses import Probabilities
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn import cudnn
-from symtime_jax.nn.config import Architecture, T5Config, can_use_cudnn, choose_dtype
-from symtime_jax.nn.rules import Evidence, SymTimeHead, check_rule, learnt_with, needs
+from symtime_jax.nn.config import Architecture, T5Config
+from symtime_jax.nn.devices import can_use_cudnn, choose_dtype
+from symtime_jax.nn.rules import Evidence, SymTimeHead
 from symtime_jax.nn.t5 import T5
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
 
-MIN_WINDOW, MAX_WINDOW = 64, 2048
-
 AnyArray = Any  # NumPy on the host, JAX inside a compiled function.
 
 UNLABELLED = -1
 
 ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
-READ_ONCE = "document"  # In the place of a prompt.
-
-
-@dataclasses.dataclass(frozen=True)
-class ModelSpec:
-    """The choices that training and prediction must agree on.
-
-    Attributes:
-        base_model: A T5's name on Hugging Face, or its folder.
-        prompt: `question` or `paper`; or `document` for the read-once form, whose encoder is asked no question.
-        rule: How end times are worked out: `probabilistic`, `paper`, `direct`, or `blended`, which averages the
-            log-odds of `probabilistic` and `direct`.
-        shared: One T5 answers both order and duration questions; otherwise each has its own.
-        lora_rank: The adapter's rank, or 0 to train every weight.
-        lora_scale: The factor on the adapter's product.
-        window: The most tokens in one question; longer stories are shortened. Documents are cut into such windows.
-        story_in_duration: Duration questions show the story too.
-    """
-
-    base_model: str = "google/flan-t5-base"
-    prompt: str = "question"
-    rule: str = "probabilistic"
-    shared: bool = True
-    lora_rank: int = 8
-    lora_scale: float = 2.0
-    window: int = 512
-    story_in_duration: bool = False
-
-    def __post_init__(self) -> None:
-        check_types(self)
-        prompts = (*PROMPTS, READ_ONCE)
-        require(self.prompt in prompts, f"The prompt is {self.prompt!r}. Use one of: {', '.join(prompts)}.")
-        check_rule(self.rule)
-        require(
-            not self.reads_once or (self.shared and self.rule == "probabilistic"),
-            "The read-once model is one encoder under one rule. Set shared=True and rule='probabilistic'.",
-        )
-        require(self.lora_rank >= 0, f"lora_rank is {self.lora_rank}. Use a positive rank, or 0 for no adapter.")
-        require(
-            MIN_WINDOW <= self.window <= MAX_WINDOW and self.window % 2 == 0,
-            f"The window is {self.window} tokens. Use an even number from {MIN_WINDOW} to {MAX_WINDOW}.",
-        )
-
-    @property
-    def reads_once(self) -> bool:
-        return self.prompt == READ_ONCE
-
-    @property
-    def is_symbolic(self) -> bool:
-        return needs(self.rule).duration
-
-    @property
-    def is_blended(self) -> bool:
-        return needs(self.rule).direct
-
-    def answering_by(self, rule: str | None) -> "ModelSpec":
-        """The same model under one of the rules that it has learnt, or under its own."""
-        learnt = learnt_with(self.rule)
-        require(rule in (None, *learnt), f"This model has not learnt the rule {rule!r}. Use {' or '.join(learnt)}.")
-        return dataclasses.replace(self, rule=rule or self.rule)
 
 
 class TokenRows(NamedTuple):
@@ -231,9 +169,6 @@ class SymTimeNetwork(nn.Module):
         """Inputs for `init`, which create every parameter."""
         rows, slot = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int)), jnp.ones(1, int)
         return Inputs(rows, rows, slot, slot, jnp.ones(1, bool), direct_slot=slot)
-
-
-smallest_inputs = SymTimeNetwork.smallest_inputs
 
 
 def build(

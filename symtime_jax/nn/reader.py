@@ -8,11 +8,12 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from symtime_jax.core.documents import STATUSES
+from symtime_jax.core.labelled_documents import STATUSES
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
 from symtime_jax.nn.config import Architecture, T5Config, full_precision
 from symtime_jax.nn.layers import parameter
-from symtime_jax.nn.network import AnyArray, ModelSpec, Outputs, SymTimeNetwork, TokenRows, build
+from symtime_jax.nn.network import AnyArray, Outputs, SymTimeNetwork, TokenRows, build
 from symtime_jax.nn.rules import Evidence, SymTimeHead
 from symtime_jax.nn.t5 import T5
 

@@ -1,4 +1,4 @@
-"""The rules: from start order, distance and duration to "before or after". No other module tells them apart."""
+"""The rules: from start order, distance and duration to "before or after"."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from symtime_jax.core.errors import require
+from symtime_jax.core.spec import check_rule
 from symtime_jax.core.units import UNITS
 from symtime_jax.nn.layers import parameter
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float
 
 
-RULES = ("paper", "probabilistic", "direct", "blended")
 RULES_WITH_TIES = ("probabilistic", "blended")
 
 SIGN_SHARPNESS = 10_000.0
@@ -24,31 +23,8 @@ SIGN_SHARPNESS = 10_000.0
 TIE_GAIN = 20.0
 
 
-class Needs(NamedTuple):
-    """The questions for one pair: what its order question compares, and whether two more are asked."""
-
-    comparator: str = "starts"
-    duration: bool = False
-    direct: bool = False
-
-
-def needs(rule: str, with_end: bool = True) -> Needs:
-    if not with_end:
-        return Needs()
-    return Needs("ends") if rule == "direct" else Needs(duration=True, direct=rule == "blended")
-
-
-def check_rule(rule: str) -> None:
-    require(rule in RULES, f"The rule is {rule!r}. Use one of: {', '.join(RULES)}.")
-
-
 def has_parameters(rule: str) -> bool:
     return rule in RULES_WITH_TIES
-
-
-def learnt_with(rule: str) -> tuple[str, ...]:
-    """The rules by which a model can answer that was trained under this one."""
-    return (rule, "probabilistic", "direct") if rule == "blended" else (rule,)
 
 
 class Evidence(NamedTuple):

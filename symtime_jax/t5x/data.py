@@ -14,11 +14,12 @@ from t5x import utils
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
-from symtime_jax.model.encoding import MIN_STORY_TOKENS, round_up
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.training.batches import token_features
-from symtime_jax.training.reading import ROW_FEATURES
+from symtime_jax.tokens.packing import round_up
+from symtime_jax.tokens.questions import MIN_STORY_TOKENS
+from symtime_jax.training.questions.batches import token_features
+from symtime_jax.training.reader.batches import ROW_FEATURES
 from symtime_tasks import TaskSettings, register_documents, register_file
 
 logger = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""A run under `t5x.eval` and `t5x.infer`. It says itself what it is, and answers in the lines of `symtime predict`."""
+"""What `t5x.infer` reads and writes: the files of `symtime predict`."""
 
 import functools
 import hashlib
@@ -9,44 +9,18 @@ from typing import Any
 import seqio
 import tensorflow as tf
 
-from symtime_jax.core.errors import ModelError, require
-from symtime_jax.core.files import write_text
+from symtime_jax.core.errors import require
 from symtime_jax.core.hypotheses import Prediction, Probabilities
-from symtime_jax.core.paths import absolute, for_tensorflow
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.fields import answered_row, parse_query
-from symtime_jax.model.encoding import QuestionEncoder
-from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.checkpoints import checksum
-from symtime_jax.store.models import SavedModel
+from symtime_jax.io.files import write_text
+from symtime_jax.io.paths import for_tensorflow
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
+from symtime_jax.t5x.trained import open_run
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.weights.checkpoints import checksum
 from symtime_tasks import register_queries
 from symtime_tasks.sources import ROW
-
-
-def checkpoint(path: str) -> str:
-    """The checkpoint itself, or a run's latest."""
-    return str(open_run(path).t5x_checkpoint)
-
-
-def spec(path: str) -> ModelSpec:
-    found = open_run(path).manifest.spec
-    if found.reads_once:
-        raise ModelError(f"{path} is a read-once model. Give it to `symtime evaluate` or `symtime timeline`.")
-    return found
-
-
-def architecture(path: str) -> Architecture:
-    return open_run(path).manifest.architecture
-
-
-@functools.cache  # The tasks' settings ask for the spec once an example.
-def open_run(path: str) -> SavedModel:
-    for_tensorflow(path)
-    saved = SavedModel.open(path)
-    if saved.t5x_checkpoint is None:
-        raise ModelError(f"{path} holds no t5x checkpoint. Use `symtime evaluate` or `symtime predict` on it.")
-    return SavedModel(saved.folder, saved.manifest, absolute(saved.t5x_checkpoint))
 
 
 def task(file: str, skip_invalid: bool = False) -> str:

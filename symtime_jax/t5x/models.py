@@ -1,4 +1,4 @@
-"""PatternTime, the duration model, SymTime and the read-once model as t5x models, and their optimisers."""
+"""PatternTime, the duration model, SymTime and the read-once model as t5x models."""
 
 from __future__ import annotations
 
@@ -10,17 +10,15 @@ import clu.metrics
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import optax
 import seqio
 from flax.linen.partitioning import AxisMetadata
-from t5x import adafactor, metrics, models, optimizers
+from t5x import metrics, models, optimizers
 
 from symtime_jax.core.errors import ConfigError, require
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.nn.network import ModelSpec, SymTimeNetwork
+from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import flatten, is_trainable, nest
-from symtime_jax.training.config import AdamW
-from symtime_jax.training.losses import (
+from symtime_jax.training.questions.losses import (
     Batch,
     BatchLosses,
     Losses,
@@ -30,7 +28,8 @@ from symtime_jax.training.losses import (
     direct_losses,
     joint_losses,
 )
-from symtime_jax.training.reading import ReadingLosses, from_features, reading_losses
+from symtime_jax.training.reader.batches import from_features
+from symtime_jax.training.reader.losses import ReaderLosses, reader_losses
 from symtime_tasks.features import BlendedFeatureConverter, SymTimeFeatureConverter
 from symtime_tasks.reading import ReaderFeatureConverter
 from symtime_tasks.settings import t5_vocabulary
@@ -85,7 +84,7 @@ class _Model(models.BaseModel):
         spec, flat = self.module.spec, flatten(params)
         return nest({path: p if is_trainable(path, spec) else jax.lax.stop_gradient(p) for path, p in flat.items()})
 
-    def _reported(self, losses: Losses | ReadingLosses, examples: Array) -> tuple[Array, dict[str, Any]]:
+    def _reported(self, losses: Losses | ReaderLosses, examples: Array) -> tuple[Array, dict[str, Any]]:
         total = losses.total(self._unit_loss_weight)
         sums = {"loss": total, **losses.sums()}
         logged: dict[str, Any] = {name: clu.metrics.Average(value, examples) for name, value in sums.items()}
@@ -146,7 +145,7 @@ class ReaderModel(_Model):
         inputs, labels = from_features(batch)
         rngs = None if dropout_rng is None else {"dropout": dropout_rng}
         outputs: Any = self.module.apply({"params": self._held(params)}, inputs, enable_dropout=bool(rngs), rngs=rngs)
-        loss, logged = self._reported(reading_losses(outputs, labels), jnp.sum(batch["inputs"][:, 0] > 0))
+        loss, logged = self._reported(reader_losses(outputs, labels), jnp.sum(batch["inputs"][:, 0] > 0))
         is_right, is_pair = outputs[1].relation.argmax(axis=-1) == labels.relation.ravel(), labels.weight.ravel() > 0
         return loss, logged | {"accuracy": clu.metrics.Average(100.0 * jnp.sum(is_right & is_pair), is_pair.sum())}
 
@@ -163,24 +162,3 @@ def model_for(
     """The model that answers hypotheses under the module's rule."""
     kind = SymTimeModel if module.spec.is_symbolic else PatternTimeModel
     return kind(module, optimizer_def, unit_loss_weight, microbatches)
-
-
-def adamw(settings: AdamW, spec: ModelSpec) -> optimizers.OptimizerDef:
-    """The optimiser of `symtime train`. Frozen weights have no moments and do not decay."""
-
-    def mask(params: Any) -> Any:
-        return jax.tree.map_with_path(
-            lambda path, _: is_trainable(jax.tree_util.keystr(path, simple=True, separator="/"), spec), params
-        )
-
-    return optimizers.OptaxWrapper(optax.masked(settings.transformation(), mask))
-
-
-def learning_rate(settings: AdamW) -> optax.Schedule:
-    """For t5x's trainer, which only logs it under AdamW: optax holds the schedule itself."""
-    return settings.schedule()
-
-
-def factor_rules() -> dict[str, adafactor.FactorDim]:
-    """t5x's Adafactor needs a rule for every axis."""
-    return {**adafactor.standard_logical_factor_rules(), "lora_rank": adafactor.FactorDim.BATCH}

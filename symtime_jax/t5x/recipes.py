@@ -14,14 +14,15 @@ from t5x import partitioning, utils
 
 import symtime_jax.training.gin_setup  # noqa: F401  It registers the names that a recipe's file uses.
 from symtime_jax.core.examples import Example
-from symtime_jax.model.encoding import QuestionEncoder, round_up
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import VOCABULARY
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
 from symtime_jax.t5x.run import steps_done
-from symtime_jax.training.batches import ExampleTokenizer, token_features
+from symtime_jax.tokens.packing import round_up
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture, load_mixture, open_sources
+from symtime_jax.training.questions.batches import ExampleTokenizer, token_features
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks import register_examples
 
 

@@ -15,14 +15,21 @@ from jax.sharding import NamedSharding
 from t5x import partitioning, train_state, utils
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.paths import absolute, as_path, for_tensorflow
+from symtime_jax.io.paths import absolute, as_path, for_tensorflow
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import flatten, nest
-from symtime_jax.store.checkpoints import CHECKPOINTS, PREFIX, latest_finished, latest_t5x_checkpoint, remove_unfinished
-from symtime_jax.store.hub import find_file
-from symtime_jax.store.models import MANIFEST, VOCABULARY, WEIGHTS, Manifest, write_planned_steps
 from symtime_jax.t5x.data import labelled_estimates
+from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.origin import Origin, inherited_setting, with_absolute_base
+from symtime_jax.weights.checkpoints import (
+    CHECKPOINTS,
+    PREFIX,
+    latest_finished,
+    latest_t5x_checkpoint,
+    remove_unfinished,
+)
+from symtime_jax.weights.hub import find_file
+from symtime_jax.weights.saved_model import MANIFEST, VOCABULARY, WEIGHTS, Manifest, write_planned_steps
 from symtime_tasks import TaskSettings
 
 logger = logging.getLogger(__name__)
@@ -31,6 +38,11 @@ logger = logging.getLogger(__name__)
 def start_setting(init_from: str | None, model_dir: str, default: Any = None) -> Any:
     """The start's value of the `ModelSpec` field that the gin scope names, as in `@rule/run.start_setting()`."""
     return inherited_setting(gin.current_scope()[-1], init_from, model_dir, default)
+
+
+def default_setting() -> Any:
+    """The default of the `TrainConfig` field that the gin scope names, as in `@batch_size/run.default_setting()`."""
+    return getattr(TrainConfig, gin.current_scope()[-1])
 
 
 def architecture(model_dir: str, origin: Origin) -> Architecture:

@@ -7,17 +7,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from symtime_jax.core.dates import Moment
-from symtime_jax.core.documents import HAPPENED, NO_EVENT, PLANNED
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields
 from symtime_jax.core.hypotheses import clean_event
-from symtime_jax.text.dating import find_times
-from symtime_jax.text.matching import Matcher, only_one
-from symtime_jax.timeline.account import Account, Dated, Linked, Rank, Said
-from symtime_jax.timeline.bars import CORRECTED, Citation, TimelineEvent
+from symtime_jax.core.labelled_documents import HAPPENED, NO_EVENT, PLANNED
+from symtime_jax.documents.dates import find_times
+from symtime_jax.matching.matcher import Matcher, only_one
+from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, Rank, Statement
+from symtime_jax.timeline.events import CORRECTED, Citation, TimelineEvent
 from symtime_jax.timeline.naming import as_candidate, name_of
 from symtime_jax.timeline.result import Timeline
+from symtime_jax.times.calendar import Moment
 
 FORMAT_VERSION = 1
 MAX_CORRECTIONS = 2_000
@@ -59,8 +59,8 @@ class Correction(NamedTuple):
     other: Named | None = None
 
     @property
-    def said(self) -> Said:
-        return Said(self.line, Citation("corrections", 0, len(self.line), self.line), Rank.USER)
+    def statement(self) -> Statement:
+        return Statement(self.line, Citation("corrections", 0, len(self.line), self.line), Rank.USER)
 
 
 def parse_corrections(text: str, name: str = "the corrections") -> list[Correction]:
@@ -92,34 +92,34 @@ def _parse(line: str) -> Correction:
     return Correction(line, action, Named(clean_event(parts[0]), parts[1]), value, other)
 
 
-def correct(account: Account, corrections: Sequence[Correction]) -> Account:
+def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
     """The added events are in the account already. A correction whose event is gone is noted, and the others hold."""
-    numbers, names = list(range(len(account.events))), _Names(account.events)
+    numbers, names = list(range(len(graph.events))), _Names(graph.events)
     for correction in corrections:
         try:
             named = [names.find(each) for each in (correction.event, correction.other) if each]
         except InputError as error:
-            account.notes.append(f"The correction {correction.line} is not used: {error}")
+            graph.notes.append(f"The correction {correction.line} is not used: {error}")
             continue
         first, second = named[0], named[-1]
         for number in named:
-            event = account.events[number]
-            account.events[number] = dataclasses.replace(event, corrections=(*event.corrections, correction.line))
+            event = graph.events[number]
+            graph.events[number] = dataclasses.replace(event, corrections=(*event.corrections, correction.line))
         if correction.action == "date":
-            account.dates.append(Dated(first, Moment.parse(correction.value), correction.said))
+            graph.dates.append(EventDate(first, Moment.parse(correction.value), correction.statement))
         elif correction.action == "order":
             earlier, later = named if correction.value.lower() == "before" else reversed(named)
-            account.links.insert(0, Linked(earlier, later, correction.said))
+            graph.links.insert(0, EventLink(earlier, later, correction.statement))
         elif correction.action == "merge":
             numbers = [numbers[second] if number == numbers[first] else number for number in numbers]
         elif correction.action == "drop":
             numbers = [-1 if number == numbers[first] else number for number in numbers]
-            account.dropped.append(account.events[first])
+            graph.dropped.append(graph.events[first])
         elif correction.action == "rename":
             names.add(first, correction.value)
-            account.events[first] = dataclasses.replace(account.events[first], text=correction.value)
-    account.corrections = [correction.line for correction in corrections]
-    return account.regrouped(numbers)
+            graph.events[first] = dataclasses.replace(graph.events[first], text=correction.value)
+    graph.corrections = [correction.line for correction in corrections]
+    return graph.regrouped(numbers)
 
 
 class _Names:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from symtime_jax.core.dates import Moment
-from symtime_jax.text.matching import Candidate, Matcher, only_one
-from symtime_jax.timeline.bars import TimelineEvent
+from symtime_jax.matching.matcher import Candidate, Matcher, only_one
+from symtime_jax.timeline.events import TimelineEvent
+from symtime_jax.times.calendar import Moment
 
 
 def as_candidate(event: TimelineEvent) -> Candidate:

@@ -7,14 +7,14 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from symtime_jax.core.documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.core.errors import InputError, require
-from symtime_jax.core.files import read_stored, write_text
 from symtime_jax.core.hypotheses import MAX_STORY_CHARACTERS, Hypothesis, Prediction
-from symtime_jax.timeline.bars import Conflict, Reply, TimelineEvent
+from symtime_jax.core.labelled_documents import MAX_DOCUMENT_CHARACTERS
+from symtime_jax.io.files import read_stored, write_text
+from symtime_jax.timeline.events import Conflict, Reply, TimelineEvent
 
 if TYPE_CHECKING:
-    from symtime_jax.model.predictor import SymTime
+    from symtime_jax.inference.predictor import SymTime
 
 # The sizes past which a timeline is refused.
 MAX_CHARACTERS = MAX_DOCUMENT_CHARACTERS
@@ -23,7 +23,7 @@ MAX_IMPLICIT_EVENTS = 20
 
 DEFAULT_READER = "symtime-reader"
 FORMAT_VERSION = 1
-# Each ending's module in `formats`, and its function. They are imported late, since their libraries are slow to load.
+# Each ending's module in `export`, and its function. They are imported late, since their libraries are slow to load.
 _WRITERS = {".html": "page.save_page", ".svg": "picture.save_picture", ".png": "picture.save_picture"}
 _WRITERS |= {".csv": "tables.save_csv", ".xlsx": "tables.save_xlsx", ".md": "tables.save_markdown"}
 _WRITERS |= {".mmd": "mermaid.save_mermaid", ".tml": "timeml.save_timeml"}
@@ -90,14 +90,14 @@ class Timeline:
 
     def ask(self, question: str, model: "SymTime | None" = None, *, dtype: str = "auto") -> Reply:
         """Answers a plain question. `model`, or else symtime-base in `dtype`, is used only for an untold event."""
-        from symtime_jax.timeline.questions import Questioning
+        from symtime_jax.timeline.ask.answers import QuestionAnswerer
 
         def judge(hypothesis: Hypothesis) -> Prediction:
-            from symtime_jax.model.predictor import default_model
+            from symtime_jax.inference.predictor import default_model
 
             return (model or default_model(dtype)).predict(self._around(hypothesis), hypothesis)[0]
 
-        return Questioning(self.events, self.not_happened, self.conflicts, judge).answer(question)
+        return QuestionAnswerer(self.events, self.not_happened, self.conflicts, judge).answer(question)
 
     def _around(self, hypothesis: Hypothesis) -> str:
         """As much of the story as a question may have."""
@@ -110,17 +110,17 @@ class Timeline:
         if path.suffix.lower() == ".json":
             return write_text(path, json.dumps(self.as_record()) + "\n")
         module, function = _WRITERS[path.suffix.lower()].split(".")
-        getattr(importlib.import_module(f"symtime_jax.timeline.formats.{module}"), function)(self, path)
+        getattr(importlib.import_module(f"symtime_jax.timeline.export.{module}"), function)(self, path)
 
     def to_dataframe(self) -> Any:
         """A row an event, for pandas."""
-        from symtime_jax.timeline.formats.tables import to_dataframe
+        from symtime_jax.timeline.export.tables import to_dataframe
 
         return to_dataframe(self)
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that a notebook's styles and the page's stay apart."""
-        from symtime_jax.timeline.formats.page import render_page
+        from symtime_jax.timeline.export.page import render_page
 
         frame = 'title="Timeline" sandbox="allow-scripts allow-forms allow-downloads" width="100%" height="560"'
         return f'<iframe {frame} style="border: 0" srcdoc="{html.escape(render_page(self))}"></iframe>'

@@ -11,12 +11,13 @@ import cachetools
 import jax
 import numpy as np
 
-from symtime_jax.model.encoding import Encoded, RowShape, fill_rows, plan_rows
-from symtime_jax.nn.config import LocalDevices, T5Config
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.devices import LocalDevices
 from symtime_jax.nn.network import DURATION_MODEL, ORDER_MODEL, TokenRows
 from symtime_jax.nn.params import FlatParams, encoder_slice, nest, under
 from symtime_jax.nn.t5 import T5, raw_encoder_states
-from symtime_jax.store.checkpoints import checksum
+from symtime_jax.tokens.packing import Encoded, RowShape, fill_rows, plan_rows
+from symtime_jax.weights.checkpoints import checksum
 
 CAPACITY = 4 << 30  # In bytes. Past this, the questions least recently met are forgotten.
 _BATCHES_AHEAD = 8  # Their new questions are read together, so that few rows are padding.
@@ -66,7 +67,7 @@ class _XlaLayers:
 def _layers(config: T5Config, params: FlatParams, int8: bool) -> _Read:
     if not int8:
         return _XlaLayers(config, params).states
-    from symtime_jax.model.tuned import Int8Layers  # It needs the `fast` extra.
+    from symtime_jax.int8.runners import Int8Layers  # It needs the `fast` extra.
 
     layers = Int8Layers(config, params)
     return lambda texts, _: layers.states(texts)

@@ -14,7 +14,7 @@ from gin import config_parser
 
 from symtime_gin_configs import add_packaged_files
 from symtime_jax.core.errors import ConfigError, SymTimeError, require
-from symtime_jax.nn.network import ModelSpec
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.config import EncoderTrainConfig, Source, TrainConfig
 from symtime_jax.training.macros import refuse_unused_macros
 from symtime_jax.training.origin import inherited_setting
@@ -39,6 +39,12 @@ def inherited(default: Any = None, from_start: bool = True) -> Any:
     """
     start = _bound("init_from") if from_start else None
     return inherited_setting(gin.current_scope()[-1], start, _bound("model_dir"), default)
+
+
+@gin.configurable(module="symtime")
+def default() -> Any:
+    """The default of the `TrainConfig` field that the gin scope names, as in `@batch_size/default()`."""
+    return getattr(TrainConfig, gin.current_scope()[-1])
 
 
 def _bound(setting: str) -> Any:

@@ -30,8 +30,8 @@ from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.records import RecordFolder
 from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN, TRAIN, VALIDATION, find_data
 from symtime_jax.datasets.rows import CheckedFile, TextFile
-from symtime_jax.model.encoders import EntailmentEncoder
-from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.tokens.word_pieces import EntailmentEncoder
 from symtime_jax.training.config import Source
 
 logger = logging.getLogger(__name__)

@@ -10,16 +10,17 @@ import flax.linen as nn
 import jax
 
 from symtime_jax.core.errors import check_types, require
-from symtime_jax.core.paths import absolute, as_path
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.io.paths import absolute, as_path
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, ModelSpec, SymTimeNetwork, t5_names
+from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, t5_names
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
 from symtime_jax.nn.reader import ReaderNetwork
 from symtime_jax.nn.rules import has_parameters
-from symtime_jax.store.checkpoints import has_checkpoint
-from symtime_jax.store.hub import at_revision, revision_of
-from symtime_jax.store.models import Manifest, SavedModel
-from symtime_jax.store.pretrained import load_t5, read_architecture
+from symtime_jax.weights.checkpoints import has_checkpoint
+from symtime_jax.weights.hub import at_revision, revision_of
+from symtime_jax.weights.pretrained import load_t5, read_architecture
+from symtime_jax.weights.saved_model import Manifest, SavedModel
 
 logger = logging.getLogger(__name__)
 

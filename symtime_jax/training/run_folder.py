@@ -14,13 +14,13 @@ import filelock
 import jax
 
 from symtime_jax.core.errors import ConfigError, ModelError, require
-from symtime_jax.core.files import atomic, write_text
-from symtime_jax.core.paths import as_path, is_in_bucket, upload
+from symtime_jax.io.files import atomic, write_text
+from symtime_jax.io.paths import as_path, is_in_bucket, upload
 from symtime_jax.nn.params import FlatParams
-from symtime_jax.store.checkpoints import Checkpoints, latest_t5x_checkpoint
-from symtime_jax.store.models import BEST, MANIFEST, WEIGHTS, Manifest
 from symtime_jax.training.config import RunConfig
 from symtime_jax.training.steps import TrainState
+from symtime_jax.weights.checkpoints import Checkpoints, latest_t5x_checkpoint
+from symtime_jax.weights.saved_model import BEST, MANIFEST, WEIGHTS, Manifest
 
 _LOCK, _HOLDER, _LOGS = ".lock", ".holder", "tensorboard"
 _PARAMS, _OPTIMIZER = "params", "optimizer"

@@ -1,10 +1,10 @@
-"""The compiled steps, data-parallel over the local devices: what they start from, training, and scoring on dev."""
+"""The compiled steps, data-parallel over the local devices, and the weights that they start from."""
 
 from __future__ import annotations
 
 import abc
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import flax.linen as nn
@@ -12,16 +12,14 @@ import jax
 import numpy as np
 import optax
 
-from symtime_jax.core.units import typical_units
-from symtime_jax.model.encoders import PackedTexts
-from symtime_jax.model.scorer import softmax
-from symtime_jax.nn.config import Architecture, LocalDevices
-from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, SymTimeNetwork, TokenRows
+from symtime_jax.nn.config import Architecture
+from symtime_jax.nn.devices import LocalDevices
+from symtime_jax.nn.network import SymTimeNetwork, TokenRows
 from symtime_jax.nn.params import FlatParams, MayHaveAdapter, encoder_slice, is_trainable, nest, with_kernels_in
 from symtime_jax.nn.reader import ReaderNetwork, build_either
 from symtime_jax.training.config import RunConfig, TrainConfig
-from symtime_jax.training.losses import example_losses
-from symtime_jax.training.reading import reading_losses
+from symtime_jax.training.questions.losses import example_losses
+from symtime_jax.training.reader.losses import reader_losses
 
 if TYPE_CHECKING:
     from jaxtyping import Array
@@ -103,7 +101,7 @@ class Stepper(BaseStepper[Any, Any]):
         upper = network.clone(config=network.config.with_encoder_layers(depth - self.frozen_layers))
         super().__init__(upper, encoder_slice(frozen, self._upper), config)
         self._unit_loss_weight = config.unit_loss_weight
-        self._losses: Callable[..., Any] = reading_losses if config.model.reads_once else example_losses
+        self._losses: Callable[..., Any] = reader_losses if config.model.reads_once else example_losses
 
     def _split_rows(self, inputs: Any) -> Any:
         rows = {name: part for name, part in inputs._asdict().items() if isinstance(part, TokenRows)}
@@ -141,45 +139,3 @@ def frozen_and_trainable(params: FlatParams, model: MayHaveAdapter, dtype: str) 
     # Copies, since the step overwrites what it trains, and two T5s start from one array.
     trainable = {path: np.array(value, np.float32) for path, value in params.items() if path not in frozen}
     return with_kernels_in(dtype, frozen), trainable
-
-
-class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
-    """A label is 1 where the hypothesis holds, and 0 elsewhere."""
-
-    def score(self, params: FlatParams, batches: Sequence[tuple[PackedTexts, np.ndarray]]) -> dict[str, float]:
-        """The mean loss, and accuracy in percent."""
-        scored = [jax.device_get(self.evaluate(params, *batch)) for batch in batches]
-        logits, losses = map(np.concatenate, zip(*scored, strict=True))
-        is_right = logits.argmax(axis=-1) == np.concatenate([labels for _, labels in batches])
-        return {"accuracy": 100 * float(is_right.mean()), "loss": float(losses.mean())}
-
-    def _split_rows(self, inputs: PackedTexts) -> PackedTexts:
-        return PackedTexts(*self.devices.split((inputs.tokens, inputs.segments)), inputs.starts)
-
-    def _forward(
-        self, params: FlatParams, frozen: FlatParams, inputs: PackedTexts, labels: np.ndarray, key: Array | None = None
-    ) -> tuple[Array, Array]:
-        rngs = None if key is None else {"dropout": key}
-        logits = self._network.apply({"params": nest(frozen | params)}, *inputs, rngs is not None, rngs=rngs)
-        assert isinstance(logits, jax.Array)
-        return logits, optax.softmax_cross_entropy_with_integer_labels(logits, labels)
-
-    def _objective(self, losses: Array, labels: np.ndarray) -> tuple[Array, dict[str, Array]]:
-        return losses.mean(), {}
-
-
-def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inputs, Labels]]) -> dict[str, float]:
-    """The mean loss, and accuracy in percent on hypotheses or, where dev has none, on durations."""
-    losses: list[float] = []
-    relations: list[bool] = []
-    durations: list[bool] = []
-    for inputs, labels in batches:
-        outputs, batch_losses = jax.device_get(stepper.evaluate(params, inputs, labels))
-        losses.extend(batch_losses.relation + batch_losses.distance + batch_losses.duration)
-        relations.extend(_hits(outputs.relation.argmax(axis=-1), labels.relation))
-        durations.extend(_hits(typical_units(softmax(outputs.evidence.duration)), labels.duration))
-    return {"accuracy": 100 * float(np.mean(relations or durations)), "loss": float(np.mean(losses))}
-
-
-def _hits(answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return (answers == labels)[labels != UNLABELLED]

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import optimize
 
 from symtime_jax.core.examples import Example, OrderExample
-from symtime_jax.model.ordering import log_odds
-from symtime_jax.model.predictor import SymTime
-from symtime_jax.store.models import Manifest
+from symtime_jax.inference.point_order import log_odds
+from symtime_jax.inference.predictor import SymTime
+from symtime_jax.weights.saved_model import Manifest
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 
-from symtime_jax.core.paths import as_path, on_disk, upload
 from symtime_jax.extraction.pipeline import extract
-from symtime_jax.store.models import SavedModel
+from symtime_jax.io.paths import as_path, on_disk, upload
 from symtime_jax.training.config import Source
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel
 from tests.buckets.emulators import web_hdfs
 from tests.helpers import CORPUS, python, tiny_config
 

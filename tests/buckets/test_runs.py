@@ -6,15 +6,15 @@ import shutil
 import pytest
 
 from symtime_jax import ConfigError, ModelError
-from symtime_jax.core import paths
-from symtime_jax.core.paths import as_path, on_disk, upload
-from symtime_jax.store import checkpoints
-from symtime_jax.store.checkpoints import COMMIT_MARK, checkpoints_in
-from symtime_jax.store.models import SavedModel
+from symtime_jax.io import paths
+from symtime_jax.io.paths import as_path, on_disk, upload
 from symtime_jax.training.config import Source
 from symtime_jax.training.trainer import train
+from symtime_jax.weights import checkpoints
+from symtime_jax.weights.checkpoints import COMMIT_MARK, checkpoints_in
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import DURATIONS, LABELLED, STORIES, assert_same_arrays, json_lines, python, tiny_config
-from tests.store.test_t5x_run import ASKED, FROM_T5X, STORED_RUN
+from tests.weights.test_t5x_run import ASKED, FROM_T5X, STORED_RUN
 
 
 def test_a_run_that_is_cut_off_in_an_upload_resumes_and_ends_as_a_local_one(

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from symtime_jax.store.checkpoints import Checkpoints
 from symtime_jax.training.gin_setup import load_config
+from symtime_jax.weights.checkpoints import Checkpoints
 from tests.helpers import LABELLED, ROOT, STORIES, assert_same_arrays, python
 
 

@@ -3,10 +3,10 @@ import os
 import pytest
 
 from symtime_jax import InputError
-from symtime_jax.core.files import atomic, trim_cache, write_text
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Scores, score
 from symtime_jax.core.units import median_unit, unit_number
+from symtime_jax.io.files import atomic, trim_cache, write_text
 from tests.helpers import python
 
 
@@ -52,7 +52,7 @@ def test_a_killed_writers_draft_is_removed_and_a_living_ones_is_not(tmp_path):
     path = tmp_path / "out.txt"
     script = f"""
 import os, pathlib
-from symtime_jax.core.files import atomic
+from symtime_jax.io.files import atomic
 with atomic(pathlib.Path({str(path)!r})) as draft:
     draft.write_text("half")
     os._exit(9)

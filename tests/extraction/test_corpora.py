@@ -9,7 +9,7 @@ import pytest
 
 from symtime_jax.extraction import corpora as readers
 from symtime_jax.extraction.corpora import Document, Skipped, prose_of, read_corpus
-from symtime_jax.text.sentences import split_paragraphs
+from symtime_jax.syntax.sentences import split_paragraphs
 
 
 def read(content, name="corpus"):

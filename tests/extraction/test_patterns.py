@@ -9,9 +9,9 @@ from symtime_jax import ModelError
 from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction.extractor import extract_document
-from symtime_jax.text import sentences as language
-from symtime_jax.text.sentences import sentence_spans, split_paragraphs, without
-from symtime_jax.text.times import find_time_phrases
+from symtime_jax.syntax import parser as language
+from symtime_jax.syntax.sentences import sentence_spans, split_paragraphs, without
+from symtime_jax.times.phrases import find_time_phrases
 from tests.helpers import CORPUS
 
 

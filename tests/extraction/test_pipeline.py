@@ -11,7 +11,7 @@ from symtime_jax.datasets.records import ExtractionSettings, RecordFolder
 from symtime_jax.extraction import extractor
 from symtime_jax.extraction.inputs import find_files
 from symtime_jax.extraction.pipeline import extract
-from symtime_jax.text.sentences import split_paragraphs
+from symtime_jax.syntax.sentences import split_paragraphs
 from tests.helpers import CORPUS, ROOT, python
 
 

@@ -11,15 +11,16 @@ import onnx
 import pytest
 
 from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime, build_timeline
-from symtime_jax.core.files import atomic
-from symtime_jax.int8 import programs, translation
-from symtime_jax.model import predictor, tuned
-from symtime_jax.model.encoding import Encoded
-from symtime_jax.model.tuned import like_lengths
-from symtime_jax.nn import config
-from symtime_jax.nn.config import SIZES, choose_answering_dtype
-from symtime_jax.store.models import SavedModel, write_model
+from symtime_jax.inference import predictor
+from symtime_jax.int8 import programs, runners, translation
+from symtime_jax.int8.runners import like_lengths
+from symtime_jax.io.files import atomic
+from symtime_jax.nn import devices
+from symtime_jax.nn.config import SIZES
+from symtime_jax.nn.devices import choose_answering_dtype
+from symtime_jax.tokens.packing import Encoded
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel, write_model
 from tests.helpers import STORY, flip_a_byte, python, tiny_config, tiny_torch_t5
 
 EVENTS = ["Mia baked", "her guests came to the door at six", "it rained"]
@@ -61,7 +62,7 @@ def test_so_does_a_reader_over_several_windows(tiny_reader):
 def test_a_reader_gives_the_same_numbers_however_its_windows_share_the_cores(tiny_reader, monkeypatch, cores):
     texts = [STORY * times for times in (1, 12, 40)]
     expected = [read.statuses() for read in SymTime.load(tiny_reader, dtype="int8").read_each(texts)]
-    monkeypatch.setattr(tuned, "cores", lambda: cores)
+    monkeypatch.setattr(runners, "cores", lambda: cores)
     reader = SymTime.load(tiny_reader, dtype="int8")
     for text, statuses in zip(texts, expected, strict=True):
         np.testing.assert_array_equal(reader.read(text).statuses(), statuses)
@@ -91,7 +92,7 @@ def test_batches_hold_each_question_once_and_give_every_worker_some(workers):
         batches = list(like_lengths(lengths, workers))
         assert sorted(itertools.chain(*batches)) == list(range(count))
         assert all(lengths[batch[0]] == max(lengths[index] for index in batch) for batch in batches)
-        assert all(len({tuned.padded_width(lengths[index]) for index in batch}) == 1 for batch in batches)
+        assert all(len({runners.padded_width(lengths[index]) for index in batch}) == 1 for batch in batches)
         assert len(batches) >= min(workers, count)
 
 
@@ -134,7 +135,7 @@ def test_a_failure_of_ours_is_not_blamed_on_the_base_model(tiny_run, cache, monk
 
 def test_at_a_real_width_a_question_has_the_same_logits_in_any_batch():
     saved = SavedModel.open("symtime-base")
-    runner, random = tuned.Int8T5Runner(saved, saved.trained_params()), np.random.default_rng(0)
+    runner, random = runners.Int8T5Runner(saved, saved.trained_params()), np.random.default_rng(0)
     lengths = [12, 15, 17, 30, 31, 33, 62, 63, 66, *[29] * 40, *[53] * 20]
     questions = [Encoded(random.integers(5, 30_000, length).tolist(), (0, 274)) for length in lengths]
     together = runner.answer(questions)
@@ -182,7 +183,7 @@ def test_the_runtime_is_told_to_report_nothing_before_it_is_imported(monkeypatch
 
 def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monkeypatch, caplog):
     base = SIZES["flan-t5-base"]
-    monkeypatch.setattr(config, "vector_instructions", lambda: ["X86_V2", "X86_V3"])
+    monkeypatch.setattr(devices, "vector_instructions", lambda: ["X86_V2", "X86_V3"])
     monkeypatch.setenv("SYMTIME_DTYPE", "Float32")
     assert [choose_answering_dtype(dtype, base) for dtype in ("auto", "int8")] == ["float32", "int8"]
     monkeypatch.delenv("SYMTIME_DTYPE")
@@ -195,7 +196,7 @@ def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monke
         with pytest.raises(ConfigError, match="make install-fast"):
             choose_answering_dtype("int8", base)
     assert not caplog.text
-    monkeypatch.setattr(config, "vector_instructions", lambda: ["X86_V2"])
+    monkeypatch.setattr(devices, "vector_instructions", lambda: ["X86_V2"])
     assert choose_answering_dtype("auto", base) == "float32"
     assert choose_answering_dtype("int8", base) == "int8"
     assert "auto is faster" in caplog.text

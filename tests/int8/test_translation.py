@@ -9,7 +9,7 @@ from symtime_jax.int8.products import products
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.params import nest
 from symtime_jax.nn.t5 import T5
-from symtime_jax.store.pretrained import load_t5
+from symtime_jax.weights.pretrained import load_t5
 from tests.helpers import tiny_torch_t5
 
 

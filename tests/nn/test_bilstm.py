@@ -3,10 +3,10 @@ import jax
 import numpy as np
 import torch
 
-from symtime_jax.model.encoders import one_text_a_row
 from symtime_jax.nn.classifiers import BiLstmClassifier
 from symtime_jax.nn.config import RobertaConfig
-from symtime_jax.store.pretrained import read_roberta_architecture
+from symtime_jax.tokens.word_pieces import one_text_a_row
+from symtime_jax.weights.pretrained import read_roberta_architecture
 
 
 def torch_lstm(head):

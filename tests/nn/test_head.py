@@ -9,7 +9,7 @@ import pytest
 
 from symtime_jax.nn.network import UNLABELLED, Labels, Outputs
 from symtime_jax.nn.rules import TIE_GAIN, Evidence, SymTimeHead
-from symtime_jax.training.losses import example_losses
+from symtime_jax.training.questions.losses import example_losses
 
 
 def evidence(before, distance, duration):

@@ -10,10 +10,11 @@ import pytest
 
 from symtime_jax import ConfigError
 from symtime_jax.core.examples import ENTAILMENT_NETWORKS
-from symtime_jax.nn import config, cudnn
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn import cudnn, devices
 from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig
-from symtime_jax.nn.network import ModelSpec, TokenRows, build, smallest_inputs
+from symtime_jax.nn.network import SymTimeNetwork, TokenRows, build
 from tests.helpers import python
 
 ARCHITECTURE = Architecture(16, 24, 2, 64, 1, 1)
@@ -35,13 +36,13 @@ def products(network, *inputs):
 
 @pytest.mark.parametrize("remat", [False, True])
 def test_every_float32_product_of_a_t5_asks_for_full_precision(remat):
-    inputs = smallest_inputs()._replace(span_rows=TokenRows(TOKENS, TOKENS))
+    inputs = SymTimeNetwork.smallest_inputs()._replace(span_rows=TokenRows(TOKENS, TOKENS))
     found = products(build(ModelSpec(), ARCHITECTURE, "float32", remat=remat), inputs)
     assert [line for line in found if "[HIGHEST, HIGHEST]" not in line] == []
 
 
 def test_bfloat16_products_do_not():
-    found = products(build(ModelSpec(), ARCHITECTURE, "bfloat16"), smallest_inputs())
+    found = products(build(ModelSpec(), ARCHITECTURE, "bfloat16"), SymTimeNetwork.smallest_inputs())
     assert [line for line in found if "HIGHEST" in line and "bf16" in line] == []
 
 
@@ -55,7 +56,7 @@ def test_every_float32_product_of_an_encoder_asks_for_full_precision(kind):
 def card(monkeypatch):
     """There is no GPU, so JAX's reference kernel stands in for cuDNN's, with a flaw of the test's choice."""
     reference = functools.partial(jax.nn.dot_product_attention, implementation="xla")
-    monkeypatch.setattr(config, "_is_ampere_or_later", lambda: True)
+    monkeypatch.setattr(devices, "_is_ampere_or_later", lambda: True)
     cudnn._passes_trial.cache_clear()
 
     def install(flaw=lambda bias: bias):
@@ -95,9 +96,9 @@ def test_a_kernel_that_does_not_run_does_not_train(card, caplog):
 
 def test_one_variable_turns_cudnn_off(card, monkeypatch):
     card()
-    assert config.can_use_cudnn(ARCHITECTURE, "bfloat16")
+    assert devices.can_use_cudnn(ARCHITECTURE, "bfloat16")
     monkeypatch.setenv("SYMTIME_CUDNN", "Off")
-    assert not config.can_use_cudnn(ARCHITECTURE, "bfloat16")
+    assert not devices.can_use_cudnn(ARCHITECTURE, "bfloat16")
     assert not trains_with_cudnn()
     monkeypatch.setenv("SYMTIME_CUDNN", "maybe")
     with pytest.raises(ConfigError, match="Use 0 or 1"):

@@ -10,11 +10,11 @@ import torch
 import transformers
 
 from symtime_jax.core.errors import ModelError
-from symtime_jax.model.encoders import pack_texts
 from symtime_jax.nn.classifiers import Roberta, position_ids
 from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.params import nest
-from symtime_jax.store.pretrained import load_roberta
+from symtime_jax.tokens.word_pieces import pack_texts
+from symtime_jax.weights.pretrained import load_roberta
 from tests.helpers import tiny_torch_roberta
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from symtime_jax import ConfigError
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import SIZES, Architecture, T5Config
-from symtime_jax.nn.layers import LOGICAL_AXES
-from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.layers import logical_axis_rules
+from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import flatten, merge_lora, nest, with_kernels_in
 from symtime_jax.nn.t5 import T5
 
@@ -113,10 +114,12 @@ def test_what_cudnn_is_given_means_the_same_to_jaxs_reference_kernel(monkeypatch
 @pytest.mark.parametrize("size", SIZES)
 def test_every_parameter_has_distinct_known_axes(size):
     network = SymTimeNetwork(T5Config(SIZES[size], lora_rank=8), ModelSpec())
-    variables = jax.eval_shape(lambda: network.init(jax.random.key(0), smallest_inputs(), enable_dropout=False))
+    variables = jax.eval_shape(
+        lambda: network.init(jax.random.key(0), SymTimeNetwork.smallest_inputs(), enable_dropout=False)
+    )
     for path, box in flatten(variables["params"]).items():
         assert len(set(box.names)) == box.value.ndim, path
-        assert set(box.names) <= LOGICAL_AXES, path
+        assert set(box.names) <= dict(logical_axis_rules(True)).keys(), path
 
 
 @pytest.mark.parametrize(("size", "count"), [("t5-large", 737_668_096), ("t5-3b", 2_851_598_336)])

@@ -10,7 +10,7 @@ from symtime_jax.nn.config import SIZES, T5Config
 from symtime_jax.nn.layers import position_buckets
 from symtime_jax.nn.params import nest
 from symtime_jax.nn.t5 import T5
-from symtime_jax.store.pretrained import load_t5, source_names
+from symtime_jax.weights.pretrained import load_t5, source_names
 from tests.helpers import tiny_torch_t5
 
 

@@ -1,4 +1,4 @@
-"""What release 0.1.0 (fef9a83) stored, as `pin.py` made it, opens whole and gives what it gave then."""
+"""What releases 0.1.0 (fef9a83) and 0.2.0 (002ecdf) stored, as `pin.py` made it, opens whole and gives what it did."""
 
 import json
 import shutil
@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from symtime_jax import SymTime
+from symtime_jax import SymTime, Timeline, build_timeline
 from symtime_jax.cli.options import as_binding
 from symtime_jax.datasets.records import RecordFolder
-from symtime_jax.store.models import SavedModel
 from symtime_jax.studies.paper.catalogue import choose_rows
 from symtime_jax.studies.paper.plan import Plan, Request
 from symtime_jax.studies.paper.results import Result
@@ -18,16 +17,24 @@ from symtime_jax.studies.paper.running import stored_results
 from symtime_jax.studies.probing.results import Results
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import open_sources
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import ROOT, assert_same_arrays, json_lines, python
 from tests.release import pin
 from tests.t5x.jobs import needs_t5x
 
+only_second_release = pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+
+
+@pytest.fixture(scope="module", params=["0.1.0", "0.2.0"])
+def release(request):
+    return request.param
+
 
 @pytest.fixture(scope="module")
-def stored(tmp_path_factory):
+def stored(release, tmp_path_factory):
     place = tmp_path_factory.mktemp("release")
     pin.prepare(place)
-    with tarfile.open(Path(__file__).with_name("stored.tar.xz")) as archive:
+    with tarfile.open(Path(__file__).with_name(f"{release}.tar.xz")) as archive:
         archive.extractall(place / "stored", filter="data")
     pin.replace_in_text(place / "stored", pin.PLACE, str(place))
     pin.prepare_data(place)
@@ -55,8 +62,22 @@ def test_a_model_answers_as_it_did(stored, name):
     assert_answers(stored / name, stored / f"{name}.jsonl")
 
 
-def test_symtime_base_answers_as_it_did(stored):
-    assert_answers("symtime-base-v1", stored / "symtime-base.jsonl", 2e-4)
+def test_that_releases_symtime_base_answers_as_it_did(release, stored):
+    assert_answers("symtime-base-v1" if release == "0.1.0" else "symtime-base", stored / "symtime-base.jsonl", 2e-4)
+
+
+@only_second_release
+def test_a_reader_answers_as_it_did(stored):
+    assert_answers(stored / "reader", stored / "reader.jsonl")
+
+
+@only_second_release
+def test_a_corrected_timeline_opens_whole_and_its_corrections_still_apply(stored):
+    then = Timeline.load(stored / "corrected.json")
+    assert json.loads(json.dumps(then.as_record())) == json.loads((stored / "corrected.json").read_text())
+    now = build_timeline((stored / "report.txt").read_text(), corrections=(stored / "corrections.txt").read_text())
+    assert (now.corrections, now.notes, len(now.dropped)) == (then.corrections, (), 1)
+    assert {event.text: event.date for event in now.events} == {event.text: event.date for event in then.events}
 
 
 def test_an_export_for_transformers_is_imported(symtime, stored, tmp_path):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from symtime_jax.core.paths import as_path, upload
-from symtime_jax.store.checkpoints import COMMIT_MARK, is_finished
+from symtime_jax.io.paths import as_path, upload
+from symtime_jax.weights.checkpoints import COMMIT_MARK, is_finished
 from tests.buckets import emulators
 from tests.helpers import STORIES, python
 from tests.t5x.jobs import arguments, needs_t5x, refusal

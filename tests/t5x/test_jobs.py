@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from symtime_jax.nn.params import under
-from symtime_jax.store.checkpoints import read_t5x_params
-from symtime_jax.store.models import SavedModel
-from symtime_jax.store.pretrained import load_t5
 from symtime_jax.training.temperature import store_temperature
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.checkpoints import read_t5x_params
+from symtime_jax.weights.pretrained import load_t5
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, ROOT, assert_same_arrays, devices, json_lines, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, refusal, scores, t5x
 

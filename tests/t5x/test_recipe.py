@@ -2,9 +2,9 @@
 
 import pytest
 
-from symtime_jax.store.models import SavedModel
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import DURATIONS, LABELLED, assert_same_arrays, devices, python
 from tests.t5x.jobs import arguments, logged, needs_t5x, scores
 
@@ -15,7 +15,7 @@ STEPS = 4
 @pytest.mark.parametrize(
     ("recipe", "device_count"), [("symtime_base", 1), ("symtime_base_everyday", 4), ("symtime_large", 2)]
 )
-def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, tiny_run, records, everyday, tmp_path):
+def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, tiny_run, records, tmp_path):
     """The second half has the blended rule, six sources, and batches of 30 on four devices. Large has frozen layers."""
     paths = {"BASE_MODEL": tiny_base, "tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
     if recipe == "symtime_base_everyday":
@@ -29,10 +29,10 @@ def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, 
     bindings = [f"{name} = {value!r}" for name, value in (values | {"MODEL_DIR": str(tmp_path / "built_in")}).items()]
     losses = {}
     config = load_config([f"runs/{recipe}.gin"], bindings)[0]
-    result = train(config, data_dir=everyday.parent, on_step=losses.__setitem__)
+    result = train(config, on_step=losses.__setitem__)
 
     run = tmp_path / "t5x"
-    values |= {"MODEL_DIR": run, "DATA_DIR": everyday.parent, "STATS_PERIOD": 1}
+    values |= {"MODEL_DIR": run, "STATS_PERIOD": 1}
     job = python(*arguments("train", "recipe", values), f"--gin_file=runs/{recipe}.gin", **devices(device_count))
     assert job.returncode == 0, job.stderr[-5000:]
     assert logged(run) == pytest.approx(losses, rel=1e-4)

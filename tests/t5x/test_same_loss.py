@@ -9,11 +9,11 @@ import orbax.checkpoint as ocp
 import pytest
 
 from symtime_jax.datasets.fields import record_of
-from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import flatten
-from symtime_jax.store.models import SavedModel
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import free_port, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, t5x
 
@@ -43,6 +43,7 @@ def built_in(tmp_path_factory, tiny_base, vocabulary):
         "DROPOUT_RATE": 0.0,
         "LEARNING_RATE": config.learning_rate,
         "AdamW.weight_decay": config.weight_decay,
+        "UNIT_LOSS_WEIGHT": config.unit_loss_weight,
         "STATS_PERIOD": 1,
     }
     return losses, SavedModel.open(config.model_dir).trained_params(), values

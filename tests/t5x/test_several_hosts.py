@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from symtime_jax.store.checkpoints import latest_t5x_checkpoint
-from symtime_jax.store.models import SavedModel
+from symtime_jax.weights.checkpoints import latest_t5x_checkpoint
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import ROOT, assert_same_arrays, free_port, json_lines
 from tests.t5x.jobs import arguments, needs_t5x, refusal, scores
 

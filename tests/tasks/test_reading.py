@@ -4,10 +4,10 @@ import pytest
 import seqio
 
 from symtime_jax import ConfigError
-from symtime_jax.core.documents import as_documents
+from symtime_jax.core.labelled_documents import as_documents
 from symtime_jax.datasets.documents import parse_document
-from symtime_jax.model.windows import DocumentEncoder
-from symtime_jax.training.reading import as_arrays, from_features, labelled_windows, packed
+from symtime_jax.tokens.windows import DocumentEncoder
+from symtime_jax.training.reader.batches import as_arrays, from_features, labelled_windows, packed
 from symtime_tasks import register_documents
 from tests.helpers import DOCUMENTS, json_lines
 
@@ -22,6 +22,8 @@ def test_a_task_has_the_rows_of_the_built_in_trainer(vocabulary):
         task.get_dataset({"inputs": 100})
 
 
-def test_every_task_of_the_mixture_has_rows(corpora, configure):
+def test_the_mixture_draws_windows_as_the_recipe_does(corpora, configure):
     configure(data_dir=str(corpora))
-    assert all(task.num_input_examples("train") for task in seqio.get_mixture_or_task("symtime_reader_mix").tasks)
+    mixture = seqio.get_mixture_or_task("symtime_reader_mix")
+    windows = {task.name: mixture.get_rate(task) / task.source.rows_a_window("train") for task in mixture.tasks}
+    assert windows["symtime_reader_passages"] / windows["symtime_reader_litbank"] == pytest.approx(36 / 10)

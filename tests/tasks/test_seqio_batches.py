@@ -15,11 +15,18 @@ import tensorflow as tf
 from symtime_jax import ConfigError, InputError
 from symtime_jax.core.examples import DurationExample, OrderExample, ParagraphExample
 from symtime_jax.core.prompts import PROMPTS
-from symtime_jax.model.encoding import QuestionEncoder
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, TokenRows, smallest_inputs
-from symtime_jax.training.batches import ExampleTokenizer, make_batch, token_features
-from symtime_jax.training.losses import answer_rows, answer_tokens, direct_losses, example_losses, joint_losses
+from symtime_jax.nn.network import SymTimeNetwork, TokenRows
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.training.questions.batches import ExampleTokenizer, make_batch, token_features
+from symtime_jax.training.questions.losses import (
+    answer_rows,
+    answer_tokens,
+    direct_losses,
+    example_losses,
+    joint_losses,
+)
 from symtime_tasks import BlendedFeatureConverter, SymTimeFeatureConverter, register_queries
 from tests.helpers import STORIES, STORY, json_lines
 
@@ -43,7 +50,7 @@ def questions(seed):
 def random_model(spec):
     network = SymTimeNetwork(T5Config(Architecture(16, 24, 2, 8, 1, 1)), spec)
     initialize = jax.jit(functools.partial(network.init, enable_dropout=False))
-    return network, nn.unbox(initialize(jax.random.key(0), smallest_inputs())["params"])
+    return network, nn.unbox(initialize(jax.random.key(0), SymTimeNetwork.smallest_inputs())["params"])
 
 
 def seqio_batch(examples, spec, vocabulary, converter):

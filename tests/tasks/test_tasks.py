@@ -12,16 +12,16 @@ import seqio
 import symtime_tasks
 from symtime_jax import ConfigError, InputError
 from symtime_jax.core.examples import unit_of
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example
 from symtime_jax.datasets.records import ExtractionSettings
 from symtime_jax.extraction.pipeline import extract
-from symtime_jax.model.encoding import QuestionEncoder
-from symtime_jax.nn.network import ModelSpec
 from symtime_jax.studies.paper.catalogue import choose_rows
 from symtime_jax.studies.paper.plan import Plan, Request
-from symtime_jax.training.batches import make_batch
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.mixture import load_mixture, open_sources
+from symtime_jax.training.questions.batches import make_batch
 from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, LABELLED
 
 LENGTHS = {"inputs": 192, "targets": 32}

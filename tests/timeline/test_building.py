@@ -3,7 +3,13 @@ import itertools
 import pytest
 
 from symtime_jax import InputError, SymTime, build_timeline
-from symtime_jax.text.narrative import goes_on, looks_back, read_story
+from symtime_jax.documents.layout import lay_out
+from symtime_jax.syntax.parsed_document import goes_on, parse_document
+
+
+def read_story(story):
+    parsed = parse_document(lay_out(story))
+    return parsed.with_events(set(parsed.clause_heads()))
 
 
 def texts(story):
@@ -79,18 +85,17 @@ def test_a_saying_is_short_whatever_it_says(model):
 
 
 @pytest.mark.parametrize(
-    ("story", "is_flashback", "is_background"),
+    ("story", "is_background"),
     [
-        ("Bo had broken the lock.", True, False),
-        ("After the guests had gone, Ann slept.", False, False),
-        ("Ann was tired.", False, True),
-        ("It was raining.", False, True),
-        ("Bo had been digging.", True, True),
+        ("Bo had broken the lock.", False),
+        ("Ann was tired.", True),
+        ("It was raining.", True),
+        ("Bo had been digging.", True),
     ],
 )
-def test_how_a_verb_sits_in_time(story, is_flashback, is_background):
+def test_states_and_what_is_in_progress_go_on(story, is_background):
     verb = read_story(story).events[0].verb
-    assert (looks_back(verb), goes_on(verb)) == (is_flashback, is_background)
+    assert goes_on(verb) == is_background
 
 
 def test_implicit_events_stand_among_the_told_ones(model):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from symtime_jax import Citation, TimelineEvent, build_timeline
-from symtime_jax.core.dates import DAY, Civil, Grain, Moment
-from symtime_jax.timeline.account import Account, Dated, Guesses, Linked, Said
-from symtime_jax.timeline.placing import place_events
-from symtime_jax.timeline.scale import scale_of
+from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, PairScores, Statement
+from symtime_jax.timeline.export.scale import scale_of
+from symtime_jax.timeline.solve.placing import place_events
+from symtime_jax.times.calendar import DAY, Civil, Grain, Moment
 
 
 @pytest.mark.parametrize(
@@ -93,21 +93,21 @@ def test_denials_plans_headings_and_ambiguous_dates_are_not_lost(model):
 def random_account(rng, is_true):
     count = rng.randint(1, 14)
     days = [Civil(2000).seconds + DAY * day for day in rng.sample(range(900), count)]
-    said = [Said(str(number), Citation("", 0, 0, str(number))) for number in range(60)]
-    account = Account("", [TimelineEvent(str(number), False, 0, 0, None, False, 0, ()) for number in range(count)])
+    said = [Statement(str(number), Citation("", 0, 0, str(number))) for number in range(60)]
+    account = EventGraph("", [TimelineEvent(str(number), False, 0, 0, None, False, 0, ()) for number in range(count)])
     for event in rng.choices(range(count), k=count // 2):
         moment = Moment(days[event] if is_true else rng.choice(days), Grain.DAY)
         account.dates.append(
-            Dated(event, moment.coarsened(rng.choice([Grain.YEAR, Grain.MONTH, Grain.DAY])), said.pop())
+            EventDate(event, moment.coarsened(rng.choice([Grain.YEAR, Grain.MONTH, Grain.DAY])), said.pop())
         )
     for _ in range(count - 1):
         a, b = sorted(rng.sample(range(count), 2), key=days.__getitem__ if is_true else lambda _: 0)
         apart = abs(days[b] - days[a])
-        account.links.append(Linked(a, b, said.pop(), *rng.choice([(), (apart, apart + DAY)])))
+        account.links.append(EventLink(a, b, said.pop(), *rng.choice([(), (apart, apart + DAY)])))
     pairs = np.array([(a, b) for a in range(count) for b in range(a)], int).reshape(-1, 2)
     starts = np.array([rng.choice([0, 1, rng.random()]) for _ in pairs])
     both = np.concatenate([starts, 1 - starts])
-    account.guesses = Guesses(np.concatenate([pairs, pairs[:, ::-1]]), both, both, np.zeros(len(both), int))
+    account.guesses = PairScores(np.concatenate([pairs, pairs[:, ::-1]]), both, both, np.zeros(len(both), int))
     return account
 
 

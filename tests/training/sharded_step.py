@@ -9,14 +9,17 @@ import numpy as np
 import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture, T5Config
 from symtime_jax.nn.layers import logical_axis_rules
-from symtime_jax.nn.network import ModelSpec, SymTimeNetwork, smallest_inputs
+from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import flatten
-from symtime_jax.training.losses import joint_losses
+from symtime_jax.training.questions.losses import joint_losses
 
 network = SymTimeNetwork(T5Config(Architecture(16, 24, 4, 8, 2, 2), lora_rank=2), ModelSpec(shared=False))
-boxes = jax.jit(lambda: network.init(jax.random.key(0), smallest_inputs(), enable_dropout=False)["params"])()
+boxes = jax.jit(
+    lambda: network.init(jax.random.key(0), SymTimeNetwork.smallest_inputs(), enable_dropout=False)["params"]
+)()
 rng = np.random.default_rng(0)
 params = jax.tree.map(lambda x: np.asarray(x) + rng.normal(0, 0.02, x.shape).astype("f"), nn.unbox(boxes))
 batch = {

@@ -7,11 +7,11 @@ import pytest
 from symtime_jax import ModelError, SymTime
 from symtime_jax.core.hypotheses import tempered
 from symtime_jax.core.metrics import Reliability
-from symtime_jax.store.models import SavedModel
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import Mixture, open_sources
 from symtime_jax.training.temperature import fit_temperature
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, STORY, tiny_config
 
 HYPOTHESES = ["Mia shopped starts before they came", "Mia shopped ends after they came"]

@@ -10,18 +10,20 @@ import transformers
 from symtime_jax.core.errors import ConfigError, InputError, ModelError
 from symtime_jax.core.examples import EntailmentExample
 from symtime_jax.datasets.fields import entailment_row
-from symtime_jax.model.encoders import EntailmentEncoder, RobertaPieces, entailment_probabilities
+from symtime_jax.inference.entailment import entailment_probabilities
 from symtime_jax.nn.classifiers import RobertaClassifier
 from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.params import nest, prefixed, under
-from symtime_jax.store.checkpoints import Checkpoints
-from symtime_jax.store.models import EncoderRun
-from symtime_jax.store.pretrained import load_roberta
 from symtime_jax.studies.probing.features import find_subject
 from symtime_jax.studies.probing.results import Results
+from symtime_jax.tokens.word_pieces import EntailmentEncoder, RobertaPieces
 from symtime_jax.training.config import EncoderTrainConfig, Source
+from symtime_jax.training.entailment import make_entailment_batch
 from symtime_jax.training.mixture import Mixture
-from symtime_jax.training.trainer import make_entailment_batch, train, train_encoder
+from symtime_jax.training.trainer import train, train_encoder
+from symtime_jax.weights.checkpoints import Checkpoints
+from symtime_jax.weights.pretrained import load_roberta
+from symtime_jax.weights.saved_model import EncoderRun
 from tests.helpers import PAIRS, assert_same_arrays, python, tiny_config, tiny_torch_roberta
 
 EXAMPLES = [

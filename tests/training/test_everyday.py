@@ -6,18 +6,19 @@ import pytest
 from scipy.special import logit
 
 from symtime_jax import SymTime
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
-from tests.helpers import DURATIONS, LABELLED, STORY, json_lines
+from tests.helpers import DURATIONS, LABELLED, STORY
 
 
 @pytest.fixture(scope="module")
-def blended_run(tmp_path_factory, tiny_base, tiny_run, records, everyday):
+def blended_run(tmp_path_factory, tiny_base, tiny_run, records):
     folder = tmp_path_factory.mktemp("blended")
     paths = {"MODEL_DIR": folder, "RECORDS_DIR": records, "BASE_MODEL": tiny_base, "INIT_FROM": tiny_run}
     paths |= {"tracie/Source.path": LABELLED, "uds_time/Source.path": DURATIONS}
     bindings = ["TRAIN_STEPS = 1", *(f"{name} = {str(path)!r}" for name, path in paths.items())]
-    train(load_config(["runs/symtime_base_everyday.gin"], bindings)[0], data_dir=everyday.parent)
+    train(load_config(["runs/symtime_base_everyday.gin"], bindings)[0])
     return folder
 
 
@@ -36,9 +37,9 @@ def test_a_rule_that_cannot_work_is_refused(symtime, tiny_run):
     assert "has not learnt the rule 'direct'. Use probabilistic" in outcome.err
 
 
-def test_evaluate_scores_distances(symtime, blended_run, tiny_run, everyday):
+def test_evaluate_scores_distances(symtime, blended_run, tiny_run):
     command = "evaluate", "--distances", "--json", "--model"
-    scores = json.loads(symtime(*command, blended_run, everyday / "dev_starts.jsonl").out)
-    assert scores["events"] == len(json_lines(everyday / "dev_starts.jsonl"))
+    scores = json.loads(symtime(*command, blended_run, "everyday:dev_starts").out)
+    assert scores["events"] == len(list(DATA_SETS["everyday"].rows("dev_starts")))
     assert "line 2: this row has no distance" in symtime(*command, blended_run, LABELLED).err
-    assert "had no distance labels" in symtime(*command, tiny_run, everyday / "dev_starts.jsonl").err
+    assert "had no distance labels" in symtime(*command, tiny_run, "everyday:dev_starts").err

@@ -7,14 +7,14 @@ import pytest
 
 from symtime_jax import ConfigError
 from symtime_jax.core.examples import DurationExample, OrderExample, ParagraphExample
-from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import is_in_encoder_layer
-from symtime_jax.store.models import SavedModel
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training import frozen_layers
-from symtime_jax.training.batches import make_batch
 from symtime_jax.training.frozen_layers import FrozenLayers, shared_between_runs
+from symtime_jax.training.questions.batches import make_batch
 from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import STORY, assert_same_arrays, tiny_config
 
 

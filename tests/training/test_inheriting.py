@@ -5,12 +5,12 @@ import dataclasses
 import pytest
 
 from symtime_jax import ConfigError
-from symtime_jax.nn.network import ModelSpec
-from symtime_jax.store.models import Manifest, SavedModel
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.temperature import store_temperature
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.saved_model import Manifest, SavedModel
 from tests.helpers import tiny_config
 
 NEEDED = ["MODEL_DIR = 'absent'", "TRAIN_FILE = 'absent'"]

@@ -4,8 +4,8 @@ import pytest
 
 from symtime_jax import ConfigError
 from symtime_jax.core.examples import DurationExample, OrderExample
-from symtime_jax.model.encoding import QuestionEncoder
-from symtime_jax.nn.network import ModelSpec
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import Mixture, load_mixture, open_sources
 from symtime_jax.training.run_folder import Selection

@@ -8,14 +8,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from symtime_jax import ConfigError, InputError
 from symtime_jax.core.examples import OrderExample, ParagraphExample, for_scoring
-from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import under
-from symtime_jax.store.models import SavedModel
-from symtime_jax.training.batches import corrupt, make_batch
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import Source
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.mixture import open_sources
+from symtime_jax.training.questions.batches import corrupt, make_batch
 from symtime_jax.training.steps import Stepper, load_start
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, STORY, assert_same_arrays, tiny_config, tiny_torch_t5
 
 

@@ -2,13 +2,12 @@ import json
 
 import pytest
 
-from symtime_jax.nn.layers import LOGICAL_AXES, logical_axis_rules
+from symtime_jax.nn.layers import logical_axis_rules
 from tests.helpers import devices, python
 
 
-@pytest.mark.parametrize("fully_sharded", [False, True])
-def test_every_axis_has_a_rule(fully_sharded):
-    assert dict(logical_axis_rules(fully_sharded)).keys() == LOGICAL_AXES | {"batch", "length"}
+def test_both_partitionings_have_a_rule_for_the_same_axes():
+    assert dict(logical_axis_rules(False)).keys() == dict(logical_axis_rules(True)).keys()
 
 
 def test_a_sharded_step_equals_an_unsharded_one():

@@ -6,7 +6,7 @@ from symtime_jax import SymTime
 from symtime_jax.core.examples import Event
 from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.registry import DATA_SETS
-from symtime_jax.model.teaching import queries_about, taught_examples
+from symtime_jax.inference.distillation import queries_about, taught_examples
 from symtime_jax.training.config import Source
 from symtime_jax.training.trainer import train
 from tests.helpers import tiny_config

@@ -12,16 +12,16 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from symtime_jax import ConfigError, SymTime
 from symtime_jax.core.examples import OrderExample
 from symtime_jax.core.hypotheses import Query
-from symtime_jax.model.encoding import QuestionEncoder
 from symtime_jax.nn.params import under
-from symtime_jax.store.checkpoints import Checkpoints
-from symtime_jax.store.models import SavedModel
-from symtime_jax.training.batches import make_batch
+from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import Source
-from symtime_jax.training.courses import QuestionCourse
 from symtime_jax.training.mixture import open_sources
+from symtime_jax.training.questions.batches import make_batch
+from symtime_jax.training.questions.objective import QuestionObjective
 from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.checkpoints import Checkpoints
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, STORY, assert_same_arrays, tiny_config
 
 FACTS = {
@@ -73,11 +73,11 @@ def test_each_rule_learns_and_the_predictor_agrees_with_the_trained_network(tmp_
     np.testing.assert_allclose(softmax(outputs.relation, -1)[:, 0], [p.probability for p in predictions], atol=1e-4)
 
 
-def test_on_an_accelerator_a_runs_batches_have_one_shape(tiny_base, vocabulary, tmp_path, monkeypatch):
+def test_on_an_accelerator_a_runs_batches_have_one_shape(tiny_base, tmp_path, monkeypatch):
     def row_counts():
         config = tiny_config(tmp_path, tiny_base, batch_size=7)
-        course = QuestionCourse(config, open_sources(config.sources, None, False), vocabulary)
-        return {len(inputs.order_rows.encoder_tokens) for inputs, _ in itertools.islice(course.batches(0), 30)}
+        objective = QuestionObjective(config, open_sources(config.sources, None, False))
+        return {len(inputs.order_rows.encoder_tokens) for inputs, _ in itertools.islice(objective.batches(0), 30)}
 
     assert len(row_counts()) > 1
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")

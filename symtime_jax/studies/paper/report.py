@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from symtime_jax.core.files import write_text
-from symtime_jax.core.reports import COLOURS, NOTHING, Table, figure, save_figure
+from symtime_jax.io.files import write_text
+from symtime_jax.io.reports import COLOURS, NOTHING, Table, figure, save_figure
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS, published
 from symtime_jax.studies.paper.results import RowResult
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from symtime_jax.core.errors import InputError, require
-from symtime_jax.core.files import read_stored, write_stored
 from symtime_jax.core.metrics import Bootstrap, Scores
+from symtime_jax.io.files import read_stored, write_stored
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS
 
 FORMAT_VERSION = 2  # Version 1 does not count the ends apart.

@@ -13,21 +13,21 @@ import jax
 
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.examples import EntailmentExample
-from symtime_jax.core.files import cores, read_stored, write_stored
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Outcome, score
 from symtime_jax.datasets.downloads import DataDir
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN
-from symtime_jax.model.encoders import entailment_probabilities
-from symtime_jax.model.predictor import SymTime
-from symtime_jax.nn.config import choose_dtype
-from symtime_jax.store.models import EncoderRun
+from symtime_jax.inference.entailment import entailment_probabilities
+from symtime_jax.inference.predictor import SymTime
+from symtime_jax.io.files import cores, read_stored, write_stored
+from symtime_jax.nn.devices import choose_dtype
 from symtime_jax.studies.paper.catalogue import DISTANT_EXAMPLES, SETTINGS, Setting
 from symtime_jax.studies.paper.plan import Job, Plan, Stage
 from symtime_jax.studies.paper.results import Result
 from symtime_jax.training.config import RunConfig
-from symtime_jax.training.trainer import TrainResult
+from symtime_jax.training.loop import TrainResult
+from symtime_jax.weights.saved_model import EncoderRun
 
 logger = logging.getLogger(__name__)
 

@@ -17,19 +17,20 @@ import numpy as np
 
 from symtime_jax.core.errors import InputError, ModelError
 from symtime_jax.core.examples import TRANSFORMER
-from symtime_jax.core.paths import as_path
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.event_pairs import Mention, Words
 from symtime_jax.datasets.word_vectors import read_word_vectors
-from symtime_jax.model.encoders import PackedTexts, RobertaPieces, T5Pieces, WordPieces, pack_texts
+from symtime_jax.io.paths import as_path
 from symtime_jax.nn.classifiers import Roberta
-from symtime_jax.nn.config import Architecture, LocalDevices, RobertaArchitecture, RobertaConfig, T5Config
-from symtime_jax.nn.network import ModelSpec
+from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig, T5Config
+from symtime_jax.nn.devices import LocalDevices
 from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
 from symtime_jax.nn.t5 import T5, encoder_layers
-from symtime_jax.store.checkpoints import checksum
-from symtime_jax.store.hub import find_file, read_any_config
-from symtime_jax.store.models import VOCABULARY, EncoderRun, SavedModel
-from symtime_jax.store.pretrained import MODEL_TYPES, TOKENIZER, load_roberta, load_t5
+from symtime_jax.tokens.word_pieces import PackedTexts, RobertaPieces, T5Pieces, WordPieces, pack_texts
+from symtime_jax.weights.checkpoints import checksum
+from symtime_jax.weights.hub import find_file, read_any_config
+from symtime_jax.weights.pretrained import MODEL_TYPES, TOKENIZER, load_roberta, load_t5
+from symtime_jax.weights.saved_model import VOCABULARY, EncoderRun, SavedModel
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float, Int

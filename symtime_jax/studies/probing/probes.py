@@ -18,9 +18,9 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import LinearSVC
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.files import cores
 from symtime_jax.core.metrics import Bootstrap
 from symtime_jax.datasets.event_pairs import VAGUE, Corpus, EventPair, Mention, Problem, passages
+from symtime_jax.io.files import cores
 from symtime_jax.studies.probing.features import cached
 from symtime_jax.studies.probing.results import EVENTS, MAJORITY, ProbedSystem, ProbeSettings, Score
 
@@ -34,7 +34,7 @@ UNSEEN_LABEL, SEEN_PAIR = "labels unseen in training", "test pairs that are also
 
 _MOST_JOBS = 8  # Each holds a copy of its features.
 
-Fit = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # The arguments of `fit_and_predict`.
+StartOrder = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # The arguments of `fit_and_predict`.
 
 
 class Split(NamedTuple):
@@ -147,7 +147,7 @@ class Prober:
         by_label = per_label_f1(gold, predicted, self._task.labels)
         return Score(float(np.mean(predicted == gold)), self._bootstrap.interval(predicted == gold), by_label)
 
-    def _run(self, fits: Sequence[Fit], on_progress: Callable[[int, int], None]) -> list[np.ndarray]:
+    def _run(self, fits: Sequence[StartOrder], on_progress: Callable[[int, int], None]) -> list[np.ndarray]:
         """Threads will do: the solver lets go of the interpreter, and in the primal draws no random number."""
         answers = []
         pool = ThreadPoolExecutor(self._settings.jobs or min(cores(), _MOST_JOBS))
@@ -160,7 +160,7 @@ class Prober:
                 pool.shutdown(cancel_futures=True)
         return answers
 
-    def _fit(self, fit: Fit) -> np.ndarray:
+    def _fit(self, fit: StartOrder) -> np.ndarray:
         return cached(self._cache, [sklearn.__version__, *fit], lambda: fit_and_predict(*fit))
 
 

@@ -11,8 +11,8 @@ from spacy.tokens import Doc, Token
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import EntailmentExample
 from symtime_jax.datasets.event_pairs import VAGUE, Corpus, EventPair, Mention, Problem, Words, passages
-from symtime_jax.text import grammar
-from symtime_jax.text.sentences import BATCH_SIZE, load_parser
+from symtime_jax.syntax import grammar
+from symtime_jax.syntax.parser import BATCH_SIZE, load_parser
 
 UNKNOWN_RELATION, ALIKE = "relations with no rule", "pairs whose events read alike"
 _LEAST_ENGLISH_SHARE = 0.5

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from symtime_jax.core.files import write_text
-from symtime_jax.core.reports import COLOURS, NOTHING, Table, escaped, figure, save_figure
 from symtime_jax.datasets.event_pairs import describe_problems
+from symtime_jax.io.files import write_text
+from symtime_jax.io.reports import COLOURS, NOTHING, Table, escaped, figure, save_figure
 from symtime_jax.studies.probing.results import ENCODER, EVENTS, EVENTS_AND_SENTENCES, MAJORITY, ProbedSystem, Results
 
 TABLES, PLOT = "tables.md", "layers.png"

@@ -7,8 +7,8 @@ from typing import Any
 
 from symtime_jax.core.errors import InputError, check_dtype, check_types, require
 from symtime_jax.core.examples import DEFAULT_ENCODER
-from symtime_jax.core.files import read_stored, write_stored
 from symtime_jax.datasets.event_pairs import Problem
+from symtime_jax.io.files import read_stored, write_stored
 
 EVENTS, EVENTS_AND_SENTENCES = FEATURES = "events", "events_and_sentences"
 

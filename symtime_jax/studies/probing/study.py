@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from symtime_jax.core.files import cache_folder
 from symtime_jax.datasets.event_pairs import Corpus, Problem, Words, describe_problems
-from symtime_jax.nn.config import cache_compilation
+from symtime_jax.io.files import cache_folder
+from symtime_jax.nn.devices import cache_compilation
 from symtime_jax.studies.probing.features import encoder_features, find_subject, static_features, tokenise, trim_cached
 from symtime_jax.studies.probing.probes import Probed, Prober, Task, mcnemar
 from symtime_jax.studies.probing.results import ENCODER, STATIC, ProbeSettings, Results

@@ -3,8 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from symtime_jax.core.files import write_stored
 from symtime_jax.core.metrics import Scores
+from symtime_jax.io.files import write_stored
 from symtime_jax.studies.paper.report import draw, score_tables
 from symtime_jax.studies.paper.results import Result, by_row
 

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from symtime_jax.nn.params import under
-from symtime_jax.store.models import SavedModel
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS, choose_rows
 from symtime_jax.studies.paper.plan import Plan, Request
 from symtime_jax.studies.paper.results import FORMAT_VERSION
 from symtime_jax.studies.paper.running import stored_results
 from symtime_jax.training.frozen_layers import FrozenLayers
+from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import ROOT, assert_same_arrays
 
 ENCODERS = ("bilstm", "roberta")

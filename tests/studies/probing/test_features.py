@@ -7,8 +7,6 @@ import transformers
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.datasets.event_pairs import Mention, read_corpus
-from symtime_jax.model.encoders import RobertaPieces
-from symtime_jax.store.hub import find_file
 from symtime_jax.studies.probing.features import (
     cached,
     encode,
@@ -19,6 +17,8 @@ from symtime_jax.studies.probing.features import (
     trim_cached,
 )
 from symtime_jax.studies.probing.probes import Task
+from symtime_jax.tokens.word_pieces import RobertaPieces
+from symtime_jax.weights.hub import find_file
 from tests.helpers import PAIRS, flip_a_byte
 
 SENTENCE = ("Farkas", "was", "sidelined", "unceremoniously", ".")

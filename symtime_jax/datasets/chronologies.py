@@ -1,0 +1,44 @@
+"""Real documents with the chronology that each should give. The package has model-made labels for the pool's texts.
+
+An entry is one event. Its `mentions` are spans of characters, `step` is its place in the true order, and each of its
+`anchors` is the span of a time phrase at, before or after which it starts. docs/data.md has the other fields.
+"""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from symtime_jax.core.errors import InputError
+from symtime_jax.core.examples import Fields
+
+FIRST_READING, SECOND_READING = "labels", "second_reading"
+
+
+def read_labels(reading: str = FIRST_READING) -> list[Fields]:
+    """Each labelled document's `id`, the `crc32` of its text, its `entries` and its `questions`."""
+    lines = (
+        (Path(__file__).parent / "files" / "chronologies" / f"{reading}.jsonl").read_text(encoding="utf-8").splitlines()
+    )
+    return list(map(json.loads, lines))
+
+
+def with_labels(pool: Iterable[Fields], reading: str = FIRST_READING) -> Iterator[Fields]:
+    """Those of the pool's documents that were labelled in this reading, each with its `entries` and `questions`."""
+    documents = {document["id"]: document for document in pool}
+    for labels in read_labels(reading):
+        document = documents.get(labels["id"], {"text": ""})
+        if zlib.crc32(document["text"].encode()) != labels["crc32"]:
+            raise InputError(f"The pool lacks the text of {labels['id']} that was labelled. Use the same edition.")
+        yield document | labels
+
+
+def entry_at(document: Fields, place: int) -> Fields | None:
+    """The entry that the word at this character tells: the one with the shortest mention around it, if any."""
+    around = [
+        (end - start, number)
+        for number, entry in enumerate(document["entries"])
+        for start, end in entry["mentions"]
+        if start <= place < end
+    ]
+    return document["entries"][min(around)[1]] if around else None

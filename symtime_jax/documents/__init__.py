@@ -1,0 +1,1 @@
+"""A user's file in, and its blocks and dates out."""

@@ -1,0 +1,1 @@
+"""Answering: `SymTime`, its scorers, and consistent answers."""

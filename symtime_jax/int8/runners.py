@@ -1,0 +1,158 @@
+"""The runners in eight bits. Their programs take any shape, so texts go side by side unpacked, a row each."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.int8.programs import Program, on_every_core
+from symtime_jax.io.files import cores
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.layers import as_numbers
+from symtime_jax.nn.network import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, answer_logits
+from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, nest, prefixed, under
+from symtime_jax.nn.reader import ReaderNetwork, Words
+from symtime_jax.nn.t5 import T5, raw_encoder_states
+from symtime_jax.tokens.packing import Encoded
+from symtime_jax.weights.checkpoints import checksum
+from symtime_jax.weights.pretrained import ReadPart
+from symtime_jax.weights.saved_model import SavedModel
+
+# More would spill from the cache, and with fewer the decoder would read its weights for too few questions.
+_BATCH_TOKENS = 512
+# The runtime's float products change their last digits with a row's width, and rounding to eight bits magnifies that.
+# So a text is padded to a multiple of this, whatever else is in its batch.
+_WIDTH_STEP = 8
+
+
+class Int8T5Runner:
+    def __init__(self, saved: SavedModel, trained: FlatParams, name: str = ORDER_MODEL) -> None:
+        self.config, prompt = T5Config(saved.manifest.architecture), saved.manifest.spec.prompt
+        self._prompt = PROMPTS[prompt]
+        self._slots = max(len(self._prompt.order_prefix), len(self._prompt.duration_prefix))
+
+        def read(params: FlatParams, tokens: Any, prefixes: Any) -> Any:
+            t5 = T5(self.config).bind({"params": nest(under(ORDER_MODEL, params))})
+            return answer_logits(t5, TokenRows(tokens, prefixes), prompt, enable_dropout=False)
+
+        inputs = {"tokens": "rows, length", "prefixes": f"rows, {self._slots}"}
+        self._program = _program(saved, trained, name, read, inputs)
+
+    def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
+
+        def run(batch: list[int]) -> None:
+            tokens, prefixes, _ = zip(*(questions[index] for index in batch), strict=True)
+            [logits] = self._program(_rows(tokens, padded_width(len(tokens[0]))), _rows(prefixes, self._slots))
+            last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
+            answers.order[batch], answers.unit[batch] = AnswerLogits.of(logits).at(last_slots)
+
+        list(on_every_core(run, like_lengths([len(question.tokens) for question in questions], cores())))
+        return answers
+
+
+class Int8EncoderRunner:
+    def __init__(self, saved: SavedModel, trained: FlatParams) -> None:
+        self.config = T5Config(saved.manifest.architecture)
+        network = ReaderNetwork(self.config, saved.manifest.spec)
+
+        def read(params: FlatParams, tokens: Any) -> Words:
+            return network.bind({"params": nest(params)}).read(TokenRows(tokens, None))
+
+        self._program = _program(saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"}, may_spread=True)
+
+    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
+        """A core to a window is fastest, but the last few would leave half of the cores idle. Those share them all."""
+        left_over = len(windows) % cores()
+        alone = len(windows) - (left_over if 2 * left_over <= cores() else 0)
+        for spread, some in (False, windows[:alone]), (True, windows[alone:]):
+            program = functools.partial(self._program, spread=spread)
+            outputs = on_every_core(program, (_rows([window], len(window)) for window in some))
+            yield from (Words(*(part[0] for part in parts)) for parts in outputs)
+
+
+class Int8Layers:
+    """The lower layers of an encoder, for a trainer that leaves them as they are. `params` are one T5's."""
+
+    def __init__(self, config: T5Config, params: FlatParams) -> None:
+        t5 = T5(dataclasses.replace(config, lora_rank=0, dtype="float32", remat=False, cudnn_attention=False))
+        merged = {path: np.array(as_numbers(x), np.float32) for path, x in params.items() if "/lora_" not in path}
+        merge_lora(merged, params, config.lora_scale)
+
+        def read(params: FlatParams, tokens: Any) -> Any:
+            return raw_encoder_states(t5, nest(params), tokens)
+
+        identity = f"the layers of {config.architecture}, {checksum(merged)}"
+        self._program = Program(identity, read, lambda: contextlib.nullcontext(merged), {"tokens": "rows, length"})
+
+    def states(self, texts: Sequence[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+        """Each text with its tokens' states, in any order."""
+
+        def run(batch: list[int]) -> list[tuple[tuple[int, ...], np.ndarray]]:
+            some = [texts[index] for index in batch]
+            [rows] = self._program(_rows(some, padded_width(len(some[0]))))
+            return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
+
+        return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
+
+
+def padded_width(length: int) -> int:
+    """The width of the row that holds a text of so many tokens."""
+    return math.ceil(length / _WIDTH_STEP) * _WIDTH_STEP
+
+
+def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
+    """Batches of the indices of texts that have one padded width, longest first.
+
+    They get smaller at the end, so that the workers finish together.
+    """
+    longest_first = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    tokens_left = sum(map(padded_width, lengths))
+    for width, waiting in itertools.groupby(longest_first, lambda index: padded_width(lengths[index])):
+        while batch := list(itertools.islice(waiting, max(1, min(_BATCH_TOKENS, tokens_left // workers) // width))):
+            tokens_left -= width * len(batch)
+            yield batch
+
+
+def _rows(texts: Sequence[Sequence[int]], width: int) -> np.ndarray:
+    return np.array([[*text, *[0] * (width - len(text))] for text in texts], np.int32)
+
+
+class _Layers:
+    """A parameter of every layer. The export reads one layer at a time, and so never holds the model in float32."""
+
+    def __init__(self, read: ReadPart, depth: int) -> None:
+        self._read, self.shape = read, (depth, *read((0,)).shape)
+
+    def __getitem__(self, layer: int) -> np.ndarray:
+        return self._read((layer,))
+
+
+def _program(
+    saved: SavedModel,
+    trained: FlatParams,
+    name: str,
+    function: Callable[..., Any],
+    inputs: Mapping[str, str],
+    may_spread: bool = False,
+) -> Program:
+    """`function` finds the T5 of that name under `ORDER_MODEL`, beside the head."""
+    architecture = saved.manifest.architecture
+
+    def opened(path: str, read: ReadPart) -> _Layers | np.ndarray:
+        depth = architecture.encoder_layers if is_in_encoder_layer(path) else architecture.decoder_layers
+        return _Layers(read, depth) if "/layers/" in path else read(())
+
+    @contextlib.contextmanager
+    def params() -> Iterator[FlatParams]:
+        with saved.merging(under(name, trained)) as readers:
+            t5 = {path: opened(path, read) for path, read in readers.items()}
+            yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
+
+    return Program(f"{name} of {saved.fingerprint(trained)}", function, params, inputs, may_spread)

@@ -1,0 +1,1 @@
+"""Which event some words name."""

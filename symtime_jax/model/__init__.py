@@ -1,1 +1,0 @@
-"""From text to tokens, batches and scores: the scorer, and `SymTime`."""

@@ -1,1 +1,0 @@
-"""Weights on disk or in a bucket: base models, saved models and checkpoints."""

@@ -1,0 +1,1 @@
+"""Sentences, and what spaCy's parse says of their clauses."""

@@ -1,0 +1,43 @@
+"""Dependency parses, from spaCy's small English model."""
+
+import functools
+import gc
+import importlib.util
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from symtime_jax.core.errors import ModelError
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+
+
+MODEL = "en_core_web_sm"
+BATCH_SIZE = 32  # Larger batches are slower on a CPU.
+_MAX_VOCABULARY = 50_000
+
+
+def require_model() -> None:
+    if importlib.util.find_spec(MODEL) is None:
+        raise ModelError(
+            f"spaCy's English model is not installed. Run `python -m spacy download {MODEL}`, "
+            f"or with conda `conda install -c conda-forge spacy-model-{MODEL}`."
+        )
+
+
+@functools.cache
+def load_parser() -> "Language":
+    """The patterns read only tags and dependencies, so nothing else is run."""
+    import spacy  # It takes seconds, which a process that only hands out work should not wait.
+
+    require_model()
+    return spacy.load(MODEL, exclude=["ner", "lemmatizer", "attribute_ruler", "senter"])
+
+
+def parse(sentences: Iterable[str]) -> Iterator["Doc"]:
+    # spaCy keeps every word that it has seen. Starting afresh now and then costs less than its memory zones do.
+    if len(load_parser().vocab) > _MAX_VOCABULARY:
+        load_parser.cache_clear()
+        gc.collect()
+    return load_parser().pipe(sentences, batch_size=BATCH_SIZE)

@@ -1,0 +1,37 @@
+"""Our optimiser in the form that t5x takes, and what t5x's Adafactor needs to know of our axes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import jax
+import optax
+from t5x import adafactor, optimizers
+
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.params import is_trainable
+from symtime_jax.training.optimizer import AdamW
+
+if TYPE_CHECKING:
+    pass
+
+
+def adamw(settings: AdamW, spec: ModelSpec) -> optimizers.OptimizerDef:
+    """The optimiser of `symtime train`. Frozen weights have no moments and do not decay."""
+
+    def mask(params: Any) -> Any:
+        return jax.tree.map_with_path(
+            lambda path, _: is_trainable(jax.tree_util.keystr(path, simple=True, separator="/"), spec), params
+        )
+
+    return optimizers.OptaxWrapper(optax.masked(settings.transformation(), mask))
+
+
+def learning_rate(settings: AdamW) -> optax.Schedule:
+    """For t5x's trainer, which only logs it under AdamW: optax holds the schedule itself."""
+    return settings.schedule()
+
+
+def factor_rules() -> dict[str, adafactor.FactorDim]:
+    """t5x's Adafactor needs a rule for every axis."""
+    return {**adafactor.standard_logical_factor_rules(), "lora_rank": adafactor.FactorDim.BATCH}

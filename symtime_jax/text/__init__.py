@@ -1,1 +1,0 @@
-"""English: sentences, parses, clauses, times and narrative. Needs no JAX, and spaCy only to parse."""

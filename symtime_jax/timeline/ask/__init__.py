@@ -1,0 +1,1 @@
+"""Answering plain questions from a timeline."""

@@ -1,0 +1,1 @@
+"""Saving a timeline, with one module for each format."""

@@ -1,0 +1,111 @@
+"""Where the bars go: on a calendar with its long empty stretches folded or, with no dates, on the axis of order."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symtime_jax.timeline.events import AXIS_NOTE, TimelineEvent
+from symtime_jax.times.calendar import DAY, HOUR, Grain, Moment
+
+CALENDAR_NOTE = "The axis is a calendar. Long empty stretches are folded at ≈. A thin line shows where a start may lie."
+# In typical gaps between two dates.
+_WIDEST, _MARGIN = 3, 1.5
+_TICKS = 7
+
+
+class Bar(NamedTuple):
+    """Shares of the axis: the bar's ends, and the limits of the event's start."""
+
+    left: float
+    right: float
+    low: float
+    high: float
+
+
+class Scale(NamedTuple):
+    bars: list[Bar]
+    ticks: list[tuple[float, str]]
+    folds: list[float]
+    note: str
+
+
+def scale_of(events: Sequence[TimelineEvent]) -> Scale:
+    moments = [event.date and Moment.parse(event.date) for event in events]
+    has_calendar = any(moment and moment.frame is None for moment in moments)
+    dates = {n: moment for n, moment in enumerate(moments) if moment and (moment.frame is None) == has_calendar}
+    if not dates:
+        length = max(event.end for event in events)
+        bars = [Bar(event.start / length, event.end / length, *[event.start / length] * 2) for event in events]
+        return Scale(bars, [(0.0, "earlier"), (1.0, "later →")], [], AXIS_NOTE)
+    return _Calendar(events, dates).scale()
+
+
+class _Calendar:
+    def __init__(self, events: Sequence[TimelineEvent], dates: dict[int, Moment]) -> None:
+        self._events, self._dates = events, dates
+        self._zone = next((moment.zone for moment in dates.values() if moment.zone is not None), None)
+        self._spans = dict(self._dated_spans())
+        self._knots = sorted({second for span in self._spans.values() for second in span})
+        self._labels = {self._spans[n][0]: events[n].date or "" for n in reversed(dates)}
+        gaps = np.diff(self._knots)
+        between = np.diff(sorted(self._labels))
+        typical = statistics.median_low(between if len(between) else gaps)
+        self._is_folded = gaps > _WIDEST * typical
+        widths = np.minimum(gaps / typical, _WIDEST)
+        before, after = (_MARGIN if number not in dates else _MARGIN / 6 for number in (0, len(events) - 1))
+        self._places = np.cumsum([before, *widths]) / (before + widths.sum() + after)
+
+    def _dated_spans(self) -> Iterator[tuple[int, tuple[int, int]]]:
+        """A clock time with no day goes on the next day if the order says so."""
+        days, last = 0, -math.inf
+        for number, moment in self._dates.items():
+            first, end = moment.bounds(self._zone)
+            days += moment.frame is not None and first + days * DAY < last - HOUR
+            last = first + days * DAY
+            if until := self._events[number].until:
+                ending = Moment.parse(until)
+                end = max(end, ending.bounds(self._zone)[1]) if ending.frame is moment.frame else end
+            yield number, (first + days * DAY, end + 1 + days * DAY)
+
+    def scale(self) -> Scale:
+        spans = {number: (self._at(first), self._at(end)) for number, (first, end) in self._spans.items()}
+        bars: list[Bar] = []
+        for is_dated, run in itertools.groupby(range(len(self._events)), spans.__contains__):
+            numbers = list(run)
+            if is_dated:
+                bars += [Bar(*spans[n], spans[n][0], spans[n][0]) for n in numbers]
+                continue
+            low, high = bars[-1].left if bars else 0.0, spans.get(numbers[-1] + 1, (1.0,))[0]
+            edges = np.linspace(low, max(high, low), len(numbers) + 3)[1:-1].tolist()
+            bars += [
+                Bar(*pair, *self._limits(n, pair)) for n, pair in zip(numbers, itertools.pairwise(edges), strict=True)
+            ]
+        middles = (self._places[:-1] + self._places[1:]) / 2
+        return Scale(bars, self._ticks(), middles[self._is_folded].tolist(), CALENDAR_NOTE)
+
+    def _at(self, second: float) -> float:
+        return float(np.interp(second, self._knots, self._places, left=0, right=1))
+
+    def _limits(self, number: int, bar: tuple[float, float]) -> tuple[float, float]:
+        earliest, latest = self._events[number].earliest, self._events[number].latest
+        low = self._at(Moment.parse(earliest).bounds(self._zone)[0]) if earliest else 0.0
+        high = self._at(Moment.parse(latest).bounds(self._zone)[1] + 1) if latest else 1.0
+        return min(low, bar[0]), max(high, bar[0])
+
+    def _ticks(self) -> list[tuple[float, str]]:
+        ticks: list[tuple[float, str]] = []
+        for second, label in sorted(self._labels.items()):
+            if not ticks or self._at(second) - ticks[-1][0] >= 1 / _TICKS:
+                ticks.append((self._at(second), _readable(label)))
+        return ticks
+
+
+def _readable(value: str) -> str:
+    moment = Moment.parse(value)
+    if value.startswith("-") and moment.grain == Grain.YEAR:
+        return f"{1 - int(value)} BC"
+    return value.replace("T", "\n").strip()

@@ -1,0 +1,74 @@
+"""A row an event: as CSV, XLSX, Markdown or a data frame."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from symtime_jax.io.files import atomic, write_text
+from symtime_jax.io.reports import Table
+from symtime_jax.timeline.events import Chronology, TimelineEvent
+
+# With their widths in a spreadsheet.
+COLUMNS = {"date": 17, "until": 17, "earliest": 17, "latest": 17, "event": 50, "basis": 10, "reason": 40}
+COLUMNS |= {"confidence": 11, "planned": 9, "source": 20, "quotation": 80}
+_FORMULA = re.compile(r"(?!-\d[\dX]{3}[-\dT:]*$)\s*[=+\-@]")  # A year BC is none.
+
+Cell = str | float | bool | None
+
+
+def rows(timeline: Chronology) -> list[list[Cell]]:
+    return list(map(_row, timeline.events))
+
+
+def _row(event: TimelineEvent) -> list[Cell]:
+    sources = " | ".join(each.source for each in event.citations if each.source)
+    quotations = " | ".join(each.quotation for each in event.citations)
+    dates = event.date, event.until, event.earliest, event.latest
+    return [*dates, event.text, event.basis, event.reason, event.confidence, event.planned, sources, quotations]
+
+
+def save_csv(timeline: Chronology, path: Path) -> None:
+    """A spreadsheet would run a cell that opens as a formula does, so that gets an apostrophe."""
+    with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        guarded = ([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows(timeline))
+        csv.writer(file).writerows([list(COLUMNS), *guarded])
+
+
+def save_xlsx(timeline: Chronology, path: Path) -> None:
+    import xlsxwriter
+
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    content = io.BytesIO()  # A zip archive whose writing fails would fail once more as it is freed.
+    with xlsxwriter.Workbook(content, options) as book:
+
+        def add(name: str, columns: dict[str, int], cells: Sequence[Sequence[Cell]]) -> None:
+            sheet = book.add_worksheet(name)
+            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # `{=A1}` too.
+            sheet.write_row(0, 0, columns, book.add_format({"bold": True}))
+            for number, row in enumerate(cells, 1):
+                sheet.write_row(number, 0, row)
+            for number, width in enumerate(columns.values()):
+                sheet.set_column(number, number, width)
+            sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, len(cells), len(columns) - 1)
+
+        add("Events", COLUMNS, rows(timeline))
+        if timeline.remarks:
+            add("Remarks", {"kind": 16, "remark": 150}, timeline.remarks)
+    with atomic(path) as draft:
+        draft.write_bytes(content.getvalue())
+
+
+def save_markdown(timeline: Chronology, path: Path) -> None:
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows(timeline)]
+    tables = [Table("Timeline", list(COLUMNS), cells), Table("Remarks", ["kind", "remark"], timeline.remarks)]
+    write_text(path, "\n".join(line for table in tables if table.rows for line in table.as_section()).lstrip() + "\n")
+
+
+def to_dataframe(timeline: Chronology) -> Any:
+    import pandas
+
+    return pandas.DataFrame(rows(timeline), columns=list(COLUMNS))

@@ -1,1 +1,0 @@
-"""A timeline in other forms, a module for each."""

@@ -1,0 +1,1 @@
+"""From statements and estimates to one order of events, with their dates."""

@@ -1,0 +1,137 @@
+"""The forms that count from another time."""
+
+import re
+
+from symtime_jax.times.amounts import AMOUNT, HOURS_IN, NUMBER_WORDS, hours_of
+from symtime_jax.times.calendar import Grain
+from symtime_jax.times.forms.parts import (
+    BIRTH,
+    CREATED,
+    DIRECTIONS,
+    EVENT,
+    FIRST_DAY,
+    HOUR_FIGURE,
+    LEADS_TO,
+    OPERATION,
+    PART_OF_DAY,
+    PARTS_OF_DAY,
+    STAGE,
+    Stated,
+    follows,
+    form,
+    number_of,
+    precedes,
+    rough_hour,
+    stage_of,
+    which_of,
+)
+
+_UNITS = {"century": Grain.CENTURY, "decade": Grain.DECADE, "year": Grain.YEAR, "month": Grain.MONTH}
+_UNITS |= dict.fromkeys(("fortnight", "week", "night", "day"), Grain.DAY)
+_UNITS |= {"hour": Grain.MINUTE, "minute": Grain.MINUTE} | dict.fromkeys(("moment", "second", "instant"), Grain.SECOND)
+
+
+@form("today|tonight|yesterday|tomorrow", r"(the day (?:before|after) )?(today|tonight|yesterday|tomorrow)\b")
+def _near_day(match: re.Match[str]) -> Stated:
+    days = {"yesterday": -1, "tomorrow": 1}.get(match[2].lower(), 0) * (2 if match[1] else 1)
+    return {"origin": CREATED, "shift": 24.0 * days, "grain": Grain.DAY} | (
+        rough_hour("night") if match[2].lower() == "tonight" else {}
+    )
+
+
+@form(
+    r"(?:last|next|this|that|same|following|previous|preceding|the|another) "
+    r"(?:day|week|month|year|morning|afternoon|evening|night|moment|instant|minute)",
+    rf"{STAGE}(?:(?P<which>(?<!the )(?:last|next)|this|that(?: same)?|in another"
+    r"|the (?:same|(?:very )?next|following|previous|preceding)|the) )"
+    rf"(?P<unit>day|weekend|week|month|year|moment|instant|minute|{PART_OF_DAY})\b"
+    rf"(?: (?P<side>before|after|following|prior to|of)\b(?P<leads>{LEADS_TO})?)?",
+)
+def _next_unit(match: re.Match[str]) -> Stated | None:
+    which, unit, side = match["which"].lower(), match["unit"].lower(), (match["side"] or "").lower()
+    fields, count = which_of(match), DIRECTIONS.get(which.split()[-1], int(which == "in another"))
+    fields = {"origin": "" if which == "in another" else fields["origin"], "words_end": match.end("unit")}
+    if (
+        which == "the"
+        and side
+        and not (side == "of" and (unit != "day" or not precedes(match, " (?:the|his|her|adm)")))
+    ):
+        count = 0 if side == "of" else -1 if side in ("before", "prior to") else 1
+        fields = {"origin": EVENT if match["leads"] is not None and not precedes(match, " and ") else ""}
+    elif which == "the" and not (stage_of(match) and unit in ("month", "year")):
+        return None
+    if follows(match, r"\b(?:his|her|its|their|our|my|your|\w's)") or (
+        unit in ("moment", "instant", "minute") and count < 1
+    ):
+        return None
+    if unit in PARTS_OF_DAY:
+        relative = {"shift": 24.0 * count, "grain": Grain.DAY} if count or fields["origin"] else {"direction": 0}
+        return fields | rough_hour(unit) | relative
+    if unit.startswith("week"):
+        return fields | {
+            "shift": 168.0 * count,
+            "grain": Grain.DAY,
+            "is_week": True,
+            "share": (5 / 7 * (unit == "weekend"), 1),
+        }
+    grain = _UNITS[unit]
+    return (
+        fields | stage_of(match) | {"shift": count * HOURS_IN["moment" if grain > Grain.DAY else unit], "grain": grain}
+    )
+
+
+def _offset(amount: str, sign: int) -> Stated:
+    amount = amount.lower()
+    grain = max(grain for unit, grain in _UNITS.items() if unit[:-1] in amount.replace("today", ""))
+    is_exact = re.match(r"(?:(?:only|just|exactly|a mere|a full|a further|another) )?(?:\d|an? |half|[a-z-]+ )", amount)
+    is_vague = re.search(
+        r"about|around|almost|near|rough|approx|some|over|than|least|few|several|many|couple| or | to ", amount
+    )
+    return {
+        "shift": sign * hours_of(amount),
+        "grain": max(grain, Grain.YEAR),
+        "is_vague": bool(is_vague or not is_exact),
+    }
+
+
+@form(
+    r"(?:second|moment|minute|hour|day|night|week|month|year|decade|centur)\w* (?:or \w+ |and a half )?"
+    r"(?:later|after|earlier|previous|before|ago|prior|following|from now|into)",
+    rf"(?P<amount>{AMOUNT}) (?P<side>later|afterwards?|earlier|previously|ago|from now"
+    rf"|before(?:hand)?|after|prior(?: to)?|following)\b(?P<leads>{LEADS_TO})?",
+)
+def _amount_away(match: re.Match[str]) -> Stated | None:
+    side = match["side"].lower()
+    leads = side in ("before", "after", "prior to", "following") and match["leads"] is not None
+    if precedes(match, " than") or (leads and follows(match, r"\b(?:for|took|spent|waited|lasted)")):
+        return None
+    origin = CREATED if side in ("ago", "from now") else EVENT if leads and not precedes(match, " (?:and|but) ") else ""
+    return _offset(match["amount"], -1 if re.match("earl|prev|ago|bef|prior", side) else 1) | {"origin": origin}
+
+
+@form(r"^(?:after|in|within) ", rf"^(?:after|(?:in|within)(?= [\w ]{{0,20}}(?:second|moment|minute))) ({AMOUNT})")
+def _wait(match: re.Match[str]) -> Stated | None:
+    return _offset(match[1], 1) if precedes(match, r",| (?:he|she|they|we|I|it|the)\b| [A-Z]") else None
+
+
+@form(r"\bwill\b|'ll\b|time\b", rf"in ({AMOUNT})(?P<time>'s? time)?")
+def _ahead(match: re.Match[str]) -> Stated | None:
+    is_ahead = match["time"] or re.search(r"\bwill\b|'ll\b", match.string[: match.start()])
+    return _offset(match[1], 1) | {"origin": CREATED} if is_ahead else None
+
+
+@form(
+    r"day \w", rf"(?:(?P<after>post-?op(?:erative)? )|hospital )?day (?P<number>\d{{1,3}}|{HOUR_FIGURE})\b(?![:.,/]\d)"
+)
+def _numbered_day(match: re.Match[str]) -> Stated | None:
+    """The day of admission is day 1, and that of an operation day 0."""
+    if not follows(match, r"\b(?:on|by)|^"):
+        return None
+    days = number_of(match["number"]) - (not match["after"])
+    return {"origin": OPERATION if match["after"] else FIRST_DAY, "shift": 24.0 * days, "grain": Grain.DAY}
+
+
+@form(r"\bage", rf"(?:the )?age (?:of )?(\d\d?|{'|'.join(NUMBER_WORDS)})\b(?![-.]\w)")
+def _age(match: re.Match[str]) -> Stated | None:
+    fields = {"origin": BIRTH, "shift": (number_of(match[1]) + 0.5) * HOURS_IN["year"], "grain": Grain.YEAR}
+    return fields | {"is_vague": True} if follows(match, r"\bat") else None

@@ -1,0 +1,102 @@
+"""What the forms share: their words, and the search for all of them in a sentence."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from symtime_jax.times.amounts import NUMBER_WORDS
+from symtime_jax.times.zones import read_zone
+
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+PARTS_OF_DAY = {"morning": 8, "afternoon": 15, "evening": 19, "night": 22}
+ROUGH_HOURS = {"dawn": 6, "daybreak": 6, "sunrise": 6, "sunset": 18, "dusk": 19, "nightfall": 20}
+NAMED_HOURS = ROUGH_HOURS | {"noon": 12, "midday": 12, "midnight": 0}
+# What a relative phrase counts from, if not from the time last spoken of.
+CREATED, EVENT, FIRST_DAY, OPERATION, BIRTH = "created", "event", "admission", "operation", "birth"
+
+_FIRST_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
+ORDINALS = {word: number for number, word in enumerate(_FIRST_ORDINALS, 1)}
+ORDINALS |= {re.sub("y$", "ie", word) + "th": n for word, n in NUMBER_WORDS.items() if 12 < n <= 30}
+ORDINALS |= {f"twenty-{word}": 20 + n for word, n in ORDINALS.items() if n < 10} | {"thirty-first": 31}
+DIRECTIONS = {"last": -1, "past": -1, "previous": -1, "preceding": -1, "next": 1, "following": 1, "coming": 1}
+PART_OF_DAY = rf"(?:{'|'.join(PARTS_OF_DAY)})\b"
+STAGE = r"(?:(?:the )?(?P<stage>early|mid|late)[- ](?:in )?|the (?P<edge>start|beginning|middle|end) of )?"
+HOUR_FIGURE = rf"(?:\d\d?|{'|'.join(word for word, value in NUMBER_WORDS.items() if value <= 12)})"
+MERIDIEM = r"(?:[ap]\.m\b(?:\.(?!$))?|[ap]m\b)"
+LEADS_TO = r"(?= (?!that\b|which\b)[\w\"'])"
+
+Stated = dict[str, Any]
+
+
+class Part(NamedTuple):
+    start: int
+    end: int
+    fields: Stated
+
+
+_Read = Callable[[re.Match[str]], Stated | None]
+_FORMS: list[tuple[re.Pattern[str], re.Pattern[str], _Read]] = []
+
+
+def form(cue: str, pattern: str) -> Callable[[_Read], _Read]:
+    """The pattern is slow, and so is tried only on a sentence whose lower-case form holds the cue."""
+
+    def register(read: _Read) -> _Read:
+        # Not inside a word, an address, a sum of money or a longer number.
+        _FORMS.append((re.compile(cue), re.compile(rf"(?<![\w$£€#@=])(?<!\d[.,:])(?:{pattern})", re.IGNORECASE), read))
+        return read
+
+    return register
+
+
+def find_parts(sentence: str) -> Iterator[Part]:
+    """Where two overlap, the earlier and then the longer."""
+    lower, found, done = sentence.lower(), [], 0
+    for cue, pattern, read in _FORMS:
+        if cue.search(lower):
+            found += [Part(*match.span(), fields) for match in pattern.finditer(sentence) if (fields := read(match))]
+    for part in sorted(found, key=lambda part: (part.start, -part.end)):
+        if part.start >= done:
+            done = part.end
+            yield part
+
+
+def follows(match: re.Match[str], words: str) -> bool:
+    return bool(re.search(rf"(?:{words}) ?$", match.string[max(0, match.start() - 24) : match.start()], re.IGNORECASE))
+
+
+def precedes(match: re.Match[str], words: str) -> bool:
+    return bool(re.match(words, match.string[match.end() : match.end() + 40]))
+
+
+def number_of(word: str) -> int:
+    return ORDINALS.get(word.lower()) or NUMBER_WORDS.get(word.lower()) or int(re.sub(r"\D", "", word))
+
+
+def stage_of(match: re.Match[str]) -> Stated:
+    word = (match["stage"] or match["edge"] or "").lower()
+    return (
+        {"share": (0.25, 0.75) if "mid" in word else (0.5, 1) if word in ("late", "end") else (0, 0.5)} if word else {}
+    )
+
+
+def which_of(match: re.Match[str]) -> Stated:
+    """ "Last May" counts from the document's date, and "the previous May" from the time last spoken of."""
+    if not (words := (match["which"] or "").lower().split()):
+        return {}
+    return {"origin": "" if words[0] in ("the", "that") else CREATED, "direction": DIRECTIONS.get(words[-1], 0)}
+
+
+def clock_of(hour: int, minute: int = 0, second: str | None = None, zone: str | None = None) -> Stated:
+    fields: Stated = {"hour": hour + minute / 60 + int(second or 0) / 3600, "has_seconds": second is not None}
+    return fields | ({"zone": read_zone(zone)} if zone else {})
+
+
+def in_part_of_day(hour: float, part: float) -> float:
+    is_small_hours = part == PARTS_OF_DAY["night"] and hour % 12 < 5.5
+    return hour % 12 + 12 * (part > 12 and not is_small_hours)
+
+
+def rough_hour(part: str) -> Stated:
+    return {"hour": PARTS_OF_DAY[part.lower()], "hour_is_rough": True}

@@ -1,0 +1,130 @@
+"""Text for an encoder alone: its pieces word by word, and its rows."""
+
+import abc
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tokenizers
+
+from symtime_jax.core.errors import InputError, ModelError
+from symtime_jax.core.examples import BILSTM, TRANSFORMER, EntailmentExample
+from symtime_jax.tokens.packing import STANDARD_WIDTH, Encoded, RowShape, fill_rows, plan_rows, round_up, width_for
+from symtime_jax.tokens.vocabulary import damaged_vocabulary, load_sentencepiece
+
+_NARROWEST_UNPACKED = 32
+
+
+class WordPieces(abc.ABC):
+    """A vocabulary, with the special tokens that open and close a text. No word ever yields one of those."""
+
+    opening: list[int]
+    closing: list[int]
+    unknown: int
+
+    def of_words(self, words: Sequence[str]) -> list[list[int]]:
+        """Each word's pieces. A word that the vocabulary erases, such as a control character, is unknown."""
+        return [self._pieces(f" {word}" if place else word) or [self.unknown] for place, word in enumerate(words)]
+
+    def of_text(self, text: str) -> list[int]:
+        return list(itertools.chain(*self.of_words(text.split())))
+
+    @abc.abstractmethod
+    def _pieces(self, text: str) -> list[int]: ...
+
+
+class T5Pieces(WordPieces):
+    def __init__(self, vocabulary: Path) -> None:
+        self._processor = load_sentencepiece(vocabulary)
+        self.opening, self.closing, self.unknown = [], [self._processor.eos_id()], self._processor.unk_id()
+
+    def _pieces(self, text: str) -> list[int]:
+        return list(self._processor.encode(text))
+
+
+class RobertaPieces(WordPieces):
+    def __init__(self, vocabulary: Path) -> None:
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+        except Exception as error:  # The library raises no narrower kind.
+            raise damaged_vocabulary(vocabulary) from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True
+        start, end, unknown = map(self._tokenizer.token_to_id, ("<s>", "</s>", "<unk>"))
+        if start is None or end is None or unknown is None:
+            raise ModelError(f"{vocabulary} lacks RoBERTa's <s>, </s> or <unk>. Use the one that came with the model.")
+        self.opening, self.closing, self.unknown = [start], [end], unknown
+        added = self._tokenizer.get_added_tokens_decoder()
+        # XLM-R lists its special tokens among its ordinary pieces too, where `encode_special_tokens` has no say.
+        self._spelt_out = {
+            number: [self._tokenizer.token_to_id(letter) or self.unknown for letter in token.content]
+            for number, token in added.items()
+            if token.special and number != self.unknown
+        }
+        self._encode = functools.lru_cache(maxsize=2**16)(
+            lambda text: self._tokenizer.encode(text, add_special_tokens=False).ids
+        )
+
+    def _pieces(self, text: str) -> list[int]:
+        return [piece for token in self._encode(text) for piece in self._spelt_out.get(token, [token])]
+
+
+class PackedTexts(NamedTuple):
+    """Rows of texts for an encoder alone, and where each text starts, counted across the rows."""
+
+    tokens: np.ndarray
+    segments: np.ndarray
+    starts: np.ndarray
+
+
+def pack_texts(texts: Sequence[Sequence[int]], row_count: Callable[[int], int]) -> PackedTexts:
+    """`row_count` gives the number of rows to return, from the number that the texts fill."""
+    encoded = [Encoded(text, ()) for text in texts]
+    shape = RowShape(width_for(max(map(len, texts)), STANDARD_WIDTH), slots=0)
+    plan = plan_rows(encoded, shape)
+    rows, _ = fill_rows(encoded, plan, shape, row_count(len(plan)))
+    starts = np.zeros(len(texts), np.int32)
+    for row, members in enumerate(plan):
+        starts[members] = row * shape.width + np.cumsum([0, *(len(texts[index]) for index in members[:-1])])
+    return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
+
+
+def one_text_a_row(texts: Sequence[Sequence[int]], row_count: int) -> PackedTexts:
+    """For a recurrent network, whose state would run on from one packed text into the next."""
+    shape = RowShape(width_for(max(map(len, texts)), _NARROWEST_UNPACKED), slots=0)
+    plan = [[index] for index in range(len(texts))]
+    rows, _ = fill_rows([Encoded(text, ()) for text in texts], plan, shape, row_count)
+    starts = shape.width * np.arange(len(texts), dtype=np.int32)
+    return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
+
+
+class EntailmentEncoder:
+    def __init__(self, pieces: RobertaPieces, window: int, network: str = TRANSFORMER) -> None:
+        self._pieces, self.window, self._network = pieces, window, network
+
+    def encode(self, example: EntailmentExample) -> Encoded:
+        """`<s> premise </s></s> hypothesis </s>`. A premise that does not fit loses its end."""
+        premise, hypothesis, truncated = self._sides(example)
+        return Encoded(premise + self._pieces.closing + hypothesis, (), truncated)
+
+    def shortens(self, example: EntailmentExample) -> bool:
+        return self._sides(example)[2]
+
+    def inputs(self, examples: Sequence[EntailmentExample], devices: int = 1) -> PackedTexts:
+        if self._network != BILSTM:
+            return pack_texts([self.encode(each).tokens for each in examples], lambda rows: round_up(rows, devices))
+        texts = [side for example in examples for side in self._sides(example)[:2]]
+        rows = one_text_a_row(texts, round_up(len(texts), devices))
+        return rows._replace(starts=rows.starts[::2])
+
+    def _sides(self, example: EntailmentExample) -> tuple[list[int], list[int], bool]:
+        opening, closing = self._pieces.opening, self._pieces.closing
+        premise, hypothesis = map(self._pieces.of_text, (example.story, example.hypothesis))
+        if len(hypothesis) > self.window // 2:
+            raise InputError(f"the hypothesis has {len(hypothesis)} tokens, and {self.window // 2} fit. Shorten it.")
+        room = self.window - len(opening + hypothesis + 3 * closing)
+        return opening + premise[:room] + closing, hypothesis + closing, len(premise) > room

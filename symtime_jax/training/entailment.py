@@ -1,0 +1,116 @@
+"""The steps and batches by which an encoder learns whether a premise entails a hypothesis."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import jax
+import numpy as np
+import optax
+
+from symtime_jax.core.examples import BILSTM, EntailmentExample
+from symtime_jax.nn.classifiers import classifier
+from symtime_jax.nn.config import RobertaConfig
+from symtime_jax.nn.devices import LocalDevices, choose_dtype
+from symtime_jax.nn.params import (
+    FlatParams,
+    nest,
+    prefixed,
+)
+from symtime_jax.tokens.word_pieces import EntailmentEncoder, PackedTexts, RobertaPieces
+from symtime_jax.training.config import EncoderTrainConfig
+from symtime_jax.training.frozen_layers import Batch
+from symtime_jax.training.loop import resume
+from symtime_jax.training.mixture import OpenSource, load_mixture
+from symtime_jax.training.objective import Objective, Started
+from symtime_jax.training.origin import new_params
+from symtime_jax.training.run_folder import RunFolder, stored_revision
+from symtime_jax.training.steps import BaseStepper, frozen_and_trainable
+from symtime_jax.weights.hub import at_revision, find_file, revision_of
+from symtime_jax.weights.pretrained import TOKENIZER, load_roberta, read_roberta_architecture
+from symtime_jax.weights.saved_model import (
+    ENCODER,
+    ENCODER_MANIFEST,
+    WORD_VECTORS,
+    EncoderRun,
+)
+
+if TYPE_CHECKING:
+    from jaxtyping import Array
+
+
+class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
+    """A label is 1 where the hypothesis holds, and 0 elsewhere."""
+
+    def score(self, params: FlatParams, batches: Sequence[tuple[PackedTexts, np.ndarray]]) -> dict[str, float]:
+        """The mean loss, and accuracy in percent."""
+        scored = [jax.device_get(self.evaluate(params, *batch)) for batch in batches]
+        logits, losses = map(np.concatenate, zip(*scored, strict=True))
+        is_right = logits.argmax(axis=-1) == np.concatenate([labels for _, labels in batches])
+        return {"accuracy": 100 * float(is_right.mean()), "loss": float(losses.mean())}
+
+    def _split_rows(self, inputs: PackedTexts) -> PackedTexts:
+        return PackedTexts(*self.devices.split((inputs.tokens, inputs.segments)), inputs.starts)
+
+    def _forward(
+        self, params: FlatParams, frozen: FlatParams, inputs: PackedTexts, labels: np.ndarray, key: Array | None = None
+    ) -> tuple[Array, Array]:
+        rngs = None if key is None else {"dropout": key}
+        logits = self._network.apply({"params": nest(frozen | params)}, *inputs, rngs is not None, rngs=rngs)
+        assert isinstance(logits, jax.Array)
+        return logits, optax.softmax_cross_entropy_with_integer_labels(logits, labels)
+
+    def _objective(self, losses: Array, labels: np.ndarray) -> tuple[Array, dict[str, Array]]:
+        return losses.mean(), {}
+
+
+def make_entailment_batch(
+    examples: Sequence[EntailmentExample], encoder: EntailmentEncoder, devices: int = 1
+) -> tuple[PackedTexts, np.ndarray]:
+    return encoder.inputs(examples, devices), np.array([example.holds for example in examples], np.int32)
+
+
+class EntailmentObjective(Objective):
+    """A RoBERTa, an XLM-R or a BiLSTM that learns from premises and hypotheses."""
+
+    manifest_name = ENCODER_MANIFEST
+
+    def __init__(self, config: EncoderTrainConfig, sources: Sequence[OpenSource]) -> None:
+        self._config = config
+        self._revision = stored_revision(config, ENCODER_MANIFEST, config.base_model) or revision_of(config.base_model)
+        self._base = at_revision(config.base_model, self._revision)
+        self._architecture = read_roberta_architecture(self._base)
+        self._vocabulary = find_file(self._base, TOKENIZER)
+        encoder = EntailmentEncoder(RobertaPieces(self._vocabulary), self._architecture.window, config.network)
+        self._as_batch = functools.partial(make_entailment_batch, encoder=encoder, devices=LocalDevices().count)
+        self._mixture = load_mixture(sources, encoder, config.seed)
+        self.fingerprint = self._mixture.fingerprint()
+
+    def start(self, folder: RunFolder, gin_text: str | None) -> Started:
+        config = self._config
+        adapter = config.lora_rank, config.lora_scale
+        EncoderRun(folder.path, config.base_model, *adapter, self._architecture, config.network, self._revision).write()
+        folder.keep(None if config.lora_rank else self._vocabulary, TOKENIZER, gin_text)
+
+        architecture, base = load_roberta(self._base)
+        dtype, dropout = choose_dtype(config.dtype), (config.dropout_rate, config.inner_dropout_rate)
+        network = classifier(config.network, RobertaConfig(architecture, *adapter, dtype, *dropout, config.remat))
+        loaded, tokens = prefixed(ENCODER, base), np.ones((2, 1), np.int32)
+        new = new_params(network, (tokens, tokens, np.zeros(1, np.int32)), set(loaded), config.seed)
+        if config.network == BILSTM:
+            frozen, trainable = {WORD_VECTORS: loaded[WORD_VECTORS]}, new
+        else:
+            frozen, trainable = frozen_and_trainable(loaded | new, config, dtype)
+        stepper = EncoderStepper(network, frozen, config)
+        return Started(stepper, resume(folder, stepper, trainable))
+
+    def batches(self, first_step: int) -> Iterator[Batch]:
+        return map(self._as_batch, self._mixture.batches(self._config.batch_size, 0.0, self._config.seed, first_step))
+
+    def dev_batches(self) -> Iterator[Batch]:
+        return map(self._as_batch, self._mixture.dev_batches(self._config.batch_size))
+
+    def score(self, stepper: EncoderStepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
+        return stepper.score(params, batches)

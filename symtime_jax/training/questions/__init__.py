@@ -1,0 +1,1 @@
+"""Training PatternTime, the duration model and SymTime, which are asked a question for each pair."""

@@ -1,0 +1,69 @@
+"""How `symtime train` trains a model that is asked questions."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from symtime_jax.core.units import typical_units
+from symtime_jax.inference.scorer import softmax
+from symtime_jax.nn.devices import LocalDevices
+from symtime_jax.nn.network import UNLABELLED, Inputs, Labels
+from symtime_jax.nn.params import FlatParams
+from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.training.config import TrainConfig
+from symtime_jax.training.frozen_layers import Batch
+from symtime_jax.training.mixture import OpenSource, load_mixture
+from symtime_jax.training.objective import SymTimeObjective
+from symtime_jax.training.questions.batches import make_batch
+from symtime_jax.training.steps import Stepper
+from symtime_jax.training.temperature import calibrate_run
+
+# Each row count is compiled. For an accelerator that takes some twenty seconds, and a few empty rows cost little.
+_ACCELERATOR_ROWS = 8
+
+
+def row_multiple() -> int:
+    """What a batch of questions has a multiple of."""
+    return LocalDevices().count * (1 if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS)
+
+
+class QuestionObjective(SymTimeObjective):
+    def __init__(self, config: TrainConfig, sources: Sequence[OpenSource]) -> None:
+        super().__init__(config)
+        encoder = QuestionEncoder(config.model, self.vocabulary)
+        self._mixture = load_mixture(sources, encoder, config.seed)
+        self._as_batch = functools.partial(make_batch, encoder=encoder, devices=row_multiple())
+        self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
+
+    def batches(self, first_step: int) -> Iterator[Batch]:
+        config = self._config
+        return map(self._as_batch, self._mixture.batches(config.batch_size, config.swap_rate, config.seed, first_step))
+
+    def dev_batches(self) -> Iterator[Batch]:
+        return map(self._as_batch, self._mixture.dev_batches(self._config.batch_size))
+
+    def score(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
+        return score_dev(stepper, params, batches)
+
+    def calibration(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> Callable[[Path], None]:
+        return functools.partial(calibrate_run, dev=self._mixture.dev, dtype=self._config.dtype)
+
+
+def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inputs, Labels]]) -> dict[str, float]:
+    """The mean loss, and accuracy in percent on hypotheses or, where dev has none, on durations."""
+    losses: list[float] = []
+    relations: list[bool] = []
+    durations: list[bool] = []
+    for inputs, labels in batches:
+        outputs, batch_losses = jax.device_get(stepper.evaluate(params, inputs, labels))
+        losses.extend(batch_losses.relation + batch_losses.distance + batch_losses.duration)
+        relations.extend(_hits(outputs.relation.argmax(axis=-1), labels.relation))
+        durations.extend(_hits(typical_units(softmax(outputs.evidence.duration)), labels.duration))
+    return {"accuracy": 100 * float(np.mean(relations or durations)), "loss": float(np.mean(losses))}
+
+
+def _hits(answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return (answers == labels)[labels != UNLABELLED]

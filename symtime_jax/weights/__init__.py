@@ -1,0 +1,1 @@
+"""Base, saved and shipped models."""
