@@ -6,7 +6,7 @@ import enum
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO, TypeVar
 
@@ -38,14 +38,16 @@ from symtime_jax.timeline.result import DEFAULT_READER
 logger = logging.getLogger(__name__)
 
 
-Answered = tuple[Mapping[str, Any], Query, Prediction]
+Answered = tuple[Mapping[str, Any], Query, Prediction]  # An input row's fields, its query, and the answer.
 
-Marked = tuple[tuple[Query, bool], Prediction]
+Marked = tuple[tuple[Query, bool], Prediction]  # A query with whether it truly holds, and the answer.
 
 T = TypeVar("T")
 
 
 class AnswerFormat(enum.StrEnum):
+    """The values of `--format` for `symtime predict`."""
+
     AUTO = "auto"
     TABLE = "table"
     JSONL = "jsonl"
@@ -92,11 +94,15 @@ def predict(
         if consistent:
             answers = _reconciled(answers)
         sink = stack.enter_context(_writing(destination)) if destination else sys.stdout
-        if output_format == AnswerFormat.TABLE or (output_format == AnswerFormat.AUTO and sink.isatty()):
-            print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
-        else:
-            for fields, _, prediction in answers:
-                print(json.dumps(answered_row(fields, prediction)), file=sink)
+        _write_answers(answers, output_format, sink)
+
+
+def _write_answers(answers: Iterable[Answered], output_format: AnswerFormat, sink: TextIO) -> None:
+    if output_format == AnswerFormat.TABLE or (output_format == AnswerFormat.AUTO and sink.isatty()):
+        print_answers(((query.story, prediction) for _, query, prediction in answers), sink)
+    else:
+        for fields, _, prediction in answers:
+            print(json.dumps(answered_row(fields, prediction)), file=sink)
 
 
 def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel) -> Iterator[Answered]:
@@ -107,10 +113,12 @@ def _answer_arguments(story: str, hypotheses: Iterable[str], model: ChosenModel)
 
 
 def _reconciled(answers: Iterable[Answered]) -> Iterator[Answered]:
+    """The answers, changed so that one timeline fits all those about a story. All are read before one is yielded."""
     from symtime_jax.inference.consistency import reconcile_by_story
 
     rows, queries, predictions = zip(*answers, strict=True)
-    yield from zip(rows, queries, reconcile_by_story([query.story for query in queries], predictions), strict=True)
+    reconciled = reconcile_by_story([query.story for query in queries], predictions)
+    yield from zip(rows, queries, reconciled, strict=True)
 
 
 def _is_same(output: Path, file: TextFile) -> bool:
@@ -158,7 +166,8 @@ def evaluate(
     }
     given = [flag for flag, value in jobs.items() if value]
     require(len(given) < 2, f"{' and '.join(given)} do not go together. Give one of them.")
-    for flag, value in {"--rule": rule, "--both-ways" if both_ways else "--one-way": both_ways}.items():
+    ways_flag = "--both-ways" if both_ways else "--one-way"
+    for flag, value in (("--rule", rule), (ways_flag, both_ways)):
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
     chosen = ChosenModel(model or options.DEFAULT_MODEL, dtype, rule, both_ways, model_only, shortcuts)
     with opened(file, data_dir) as gold_file:
@@ -167,21 +176,19 @@ def evaluate(
                 not given, f"{gold_file.name} holds documents, which {' and '.join(given)} is not for. Leave it out."
             )
             reader = chosen._replace(name=model or DEFAULT_READER)
-            return _evaluate_reader(CheckedFile(gold_file, parse_document, skip_invalid), reader, as_json)
-        if durations or distances:
-            unit_scores = (_score_durations if durations else _score_distances)(gold_file, chosen, skip_invalid)
-            spans = "durations" if durations else "distances"
-            return _print_json(unit_scores) if as_json else print_duration_scores(unit_scores, spans)
-        gold = CheckedFile(gold_file, parse_labelled_query, skip_invalid)
-        if predictions is None:
-            answers = ((labelled, said) for _, labelled, said in answer_file(gold, lambda row: row[0], chosen))
-            if consistent:
-                return _compare_with_consistent(answers, as_json)
-            scores = _score_answers(answers)
+            _evaluate_reader(CheckedFile(gold_file, parse_document, skip_invalid), reader, as_json)
+        elif durations:
+            _show_unit_scores(_score_durations(gold_file, chosen, skip_invalid), "durations", as_json)
+        elif distances:
+            _show_unit_scores(_score_distances(gold_file, chosen, skip_invalid), "distances", as_json)
         else:
-            with opened(predictions, data_dir) as predictions_file:
-                scores = score(mark_predictions(predictions_file, (labelled for _, labelled in gold), len(gold)))
-    return _print_json(scores) if as_json else print_scores(scores)
+            gold = CheckedFile(gold_file, parse_labelled_query, skip_invalid)
+            if predictions is not None:
+                _show_scores(_score_predictions(predictions, gold, data_dir), as_json)
+            elif consistent:
+                _compare_with_consistent(_answer_labelled(gold, chosen), as_json)
+            else:
+                _show_scores(_score_answers(_answer_labelled(gold, chosen)), as_json)
 
 
 def _evaluate_reader(documents: CheckedFile[LabelledDocument], model: ChosenModel, as_json: bool) -> None:
@@ -191,7 +198,21 @@ def _evaluate_reader(documents: CheckedFile[LabelledDocument], model: ChosenMode
         task = bar.add_task("Reading", total=len(documents))
         found = score_documents(model.load(), (each for _, each in documents), lambda: bar.advance(task))
     scores = dataclasses.asdict(found)
-    print(json.dumps(scores)) if as_json else print_document_scores(scores)
+    if as_json:
+        print(json.dumps(scores))
+    else:
+        print_document_scores(scores)
+
+
+def _score_predictions(name: str, gold: CheckedFile[tuple[Query, bool]], data_dir: str | None) -> Scores:
+    with opened(name, data_dir) as file:
+        labelled_queries = (labelled for _, labelled in gold)
+        return score(mark_predictions(file, labelled_queries, len(gold)))
+
+
+def _answer_labelled(gold: CheckedFile[tuple[Query, bool]], model: ChosenModel) -> Iterator[Marked]:
+    for _, labelled, prediction in answer_file(gold, lambda row: row[0], model):
+        yield labelled, prediction
 
 
 def _score_answers(answers: Iterable[Marked]) -> Scores:
@@ -199,22 +220,29 @@ def _score_answers(answers: Iterable[Marked]) -> Scores:
 
 
 def _compare_with_consistent(answers: Iterable[Marked], as_json: bool) -> None:
+    """Prints the scores and the contradictions of the answers as they are, and once they are reconciled."""
     from symtime_jax.inference.consistency import count_contradictions, reconcile_by_story
 
-    gold, alone = zip(*answers, strict=True)
+    gold, independent = zip(*answers, strict=True)
     stories = [query.story for query, _ in gold]
-    before, after = (
-        (_score_answers(zip(gold, said, strict=True)), count_contradictions(stories, said))
-        for said in (alone, reconcile_by_story(stories, alone))
-    )
-    if not as_json:
-        return print_consistency_scores({"One at a time": before, "Consistent": after})
-    independent, joint = (dataclasses.asdict(scores) | {"contradictions": count} for scores, count in (before, after))
-    print(json.dumps(joint | {"independent": independent}))
+    joint = reconcile_by_story(stories, independent)
+
+    def measure(predictions: Sequence[Prediction]) -> tuple[Scores, int]:
+        return _score_answers(zip(gold, predictions, strict=True)), count_contradictions(stories, predictions)
+
+    def as_record(scores: Scores, contradictions: int) -> dict[str, Any]:
+        return dataclasses.asdict(scores) | {"contradictions": contradictions}
+
+    before, after = measure(independent), measure(joint)
+    if as_json:
+        print(json.dumps(as_record(*after) | {"independent": as_record(*before)}))
+    else:
+        print_consistency_scores({"One at a time": before, "Consistent": after})
 
 
 def _score_durations(file: TextFile, model: ChosenModel, skip_invalid: bool) -> DurationScores:
-    gold, encoder = CheckedFile(file, parse_duration, skip_invalid), model.encoder()
+    gold = CheckedFile(file, parse_duration, skip_invalid)
+    encoder = model.encoder()
     gold.check(lambda row: encoder.check_event(Event(row.event, row.story, row.verb_index)))
     examples = [example for _, example in gold]
     events = [Event(example.event, example.story, example.verb_index) for example in examples]
@@ -232,14 +260,33 @@ def _score_distances(file: TextFile, model: ChosenModel, skip_invalid: bool) -> 
     return score_durations(estimates, labels)
 
 
-def _print_json(scores: Scores | DurationScores) -> None:
-    print(json.dumps(dataclasses.asdict(scores)))
+def _show_scores(scores: Scores, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dataclasses.asdict(scores)))
+    else:
+        print_scores(scores)
+
+
+def _show_unit_scores(scores: DurationScores, spans: str, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dataclasses.asdict(scores)))
+    else:
+        print_duration_scores(scores, spans)
 
 
 def answer_file(
     rows: CheckedFile[T], query_of: Callable[[T], Query], model: ChosenModel, show_progress: bool = True
 ) -> Iterator[tuple[Row, T, Prediction]]:
-    """Checks that every row fits the model, and only then loads its weights."""
+    """Yields each row with its parsed value and the model's answer.
+
+    Every row is checked to fit the model before its weights are loaded.
+
+    Args:
+        rows: The file to answer.
+        query_of: Gives the query in a row's parsed value.
+        model: The model that answers.
+        show_progress: Draw a progress bar, if standard error is a terminal.
+    """
     encoder = model.encoder()
     rows.check(lambda item: encoder.check(query_of(item)))
     predictions = model.load().predict_stream((query_of(item) for _, item in rows), model_only=model.model_only)

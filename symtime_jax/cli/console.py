@@ -33,12 +33,12 @@ _FILE_WIDTH, _REASON_WIDTH = 200, 30
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Users' text, in which neither Rich's markup nor a terminal's escape codes take effect."""
+    """Returns a user's text in a form in which neither Rich's markup nor a terminal's escape codes take effect."""
     return Text(_CONTROL.sub("\ufffd", str(text)), style)
 
 
 def message_of(error: Exception) -> str | None:
-    """What to tell the user. None for an error that is our own fault, and deserves its traceback."""
+    """Returns what to tell the user of an error, or None if it is our own fault and deserves its traceback."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     if type(error).__module__.startswith(_BUCKET_CLIENTS):
@@ -52,6 +52,7 @@ class _Handler(logging.Handler):
 
 
 def show_logs() -> None:
+    """Sends the package's log messages to standard error, and silences the routine ones of other libraries."""
     logger = logging.getLogger("symtime_jax")
     logger.handlers, logger.propagate = [_Handler()], False
     logger.setLevel(logging.INFO)
@@ -76,7 +77,7 @@ def progress_bar(wanted: bool = True) -> progress.Progress:
 
 
 def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> None:
-    """Each story, and under it its hypotheses with their answers and reasons."""
+    """Prints each story to `sink`, and under it a table of its hypotheses with their answers and reasons."""
     console = Console(file=sink, highlight=False)
     for story, group in itertools.groupby(answers, key=lambda answer: answer[0]):
         console.print(plain(story if len(story) <= _MAX_STORY_SHOWN else f"{story[:_MAX_STORY_SHOWN]} …", "italic"))
@@ -94,8 +95,9 @@ def print_answers(answers: Iterable[tuple[str, Prediction]], sink: TextIO) -> No
 
 
 def print_scores(scores: Scores) -> None:
+    """Prints the four accuracies as a table, with the calibration error if it is known."""
     table = Table("Start", "End", "All", "Story", box=box.SIMPLE_HEAD)
-    table.add_row(*_four(scores))
+    table.add_row(*_accuracy_cells(scores))
     note = f"{_scope(scores)}."
     if scores.calibration_error is not None:
         note += f" Calibration error: {scores.calibration_error:.3f}."
@@ -103,13 +105,14 @@ def print_scores(scores: Scores) -> None:
 
 
 def print_consistency_scores(results: Mapping[str, tuple[Scores, int]]) -> None:
-    """Each way of answering, with its scores and its number of contradictions."""
-    rows = ([name, *_four(scores), f"{count:,}"] for name, (scores, count) in results.items())
+    """Prints a row for each way of answering. `results` has its scores and its number of contradictions, by name."""
+    rows = ([name, *_accuracy_cells(scores), f"{count:,}"] for name, (scores, count) in results.items())
     scores, _ = next(iter(results.values()))
     print_table(_scope(scores), ["", "Start", "End", "All", "Story", "Contradictions"], rows)
 
 
 def print_duration_scores(scores: DurationScores, spans: str) -> None:
+    """Prints the model's scores and the best constant answer's. `spans` is "durations" or "distances"."""
     spearman = "-" if scores.spearman is None else f"{scores.spearman:.3f}"
     rows = [
         ["The model", f"{scores.exact:.2f}", f"{scores.within_one:.2f}", spearman],
@@ -119,12 +122,14 @@ def print_duration_scores(scores: DurationScores, spans: str) -> None:
 
 
 def print_document_scores(scores: Mapping[str, float | None]) -> None:
+    """Prints the scores on labelled documents, given the result of `score_documents` as a dictionary."""
     names = {"start": "Start", "as_told": "As told", "end": "End", "event_f1": "Events' F1"}
-    row = ["-" if (score := scores[name]) is None else f"{score:.2f}" for name in names]
+    row = [_score_cell(scores[name]) for name in names]
     print_table(f"Percent, of {scores['pairs']:,} pairs in {scores['documents']:,} documents", [*names.values()], [row])
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Prints plain text cells as a table on standard output, which is laid out wide if that is not a terminal."""
     table = Table(title=plain(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name in header:
         table.add_column(plain(name), overflow="fold")
@@ -133,8 +138,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     Console(highlight=False, width=None if sys.stdout.isatty() else _FILE_WIDTH).print(table)
 
 
-def _four(scores: Scores) -> list[str]:
-    return ["-" if score is None else f"{score:.2f}" for score in (scores.start, scores.end, scores.all, scores.story)]
+def _accuracy_cells(scores: Scores) -> list[str]:
+    return [_score_cell(score) for score in (scores.start, scores.end, scores.all, scores.story)]
+
+
+def _score_cell(score: float | None) -> str:
+    return "-" if score is None else f"{score:.2f}"
 
 
 def _scope(scores: Scores) -> str:
@@ -148,7 +157,7 @@ def _hypothesis(prediction: Prediction) -> Text:
 
 
 def _reasons(prediction: Prediction) -> Iterator[str]:
-    """What the model makes of the first event."""
+    """The lines of the "Why" column: the story's own words, or what the model makes of the first event."""
     if prediction.reason:
         yield from textwrap.wrap(prediction.reason, _REASON_WIDTH)
     elif (first := prediction.starts_before) is not None:
@@ -163,4 +172,8 @@ def _reasons(prediction: Prediction) -> Iterator[str]:
 
 def _percent(probability: float) -> str:
     """Rounding must not turn a guess into a certainty."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+    if probability < 0.01:
+        return "<1%"
+    if probability > 0.99:
+        return ">99%"
+    return f"{probability:.0%}"

@@ -33,8 +33,10 @@ def list_sets(
     """Show each data set: its splits, licence, credit and source, and whether it is here."""
     for name, each in DATA_SETS.items():
         facts = {field: getattr(each, field) for field in ("summary", "licence", "credit", "source")}
-        is_present, megabytes = each.is_present(data_dir), round(sum(file.megabytes for file in each.files), 1)
-        facts |= {"download": f"about {megabytes} MB"} if megabytes else {}
+        is_present = each.is_present(data_dir)
+        megabytes = round(sum(file.megabytes for file in each.files), 1)
+        if megabytes:
+            facts["download"] = f"about {megabytes} MB"
         if as_json:
             print(json.dumps({"name": name, "present": is_present, "splits": each.splits, **facts}))
             continue
@@ -50,7 +52,8 @@ def get_sets(
     ] = None,
 ) -> None:
     """Fetch data sets from their authors, check them and print their paths. Files that are here are only checked."""
-    for name in (names := [name.lower().replace("-", "_") for name in names]):
+    names = [name.lower().replace("-", "_") for name in names]
+    for name in names:
         require(name in DATA_SETS, f"There is no data set {name!r}. Use one of: {', '.join(DATA_SETS)}.")
     for name in names:
         for path in DATA_SETS[name].get(data_dir):
@@ -124,7 +127,10 @@ def dated(
 
 @contextlib.contextmanager
 def _showing(progress: Callable[[], tuple[int, int]]) -> Iterator[None]:
-    """Watches the output folder, which works wherever the workers are."""
+    """Shows an extraction's progress while the block runs. `progress` returns the chunks done and their total.
+
+    It is read from the output folder, which works wherever the workers are.
+    """
     over = threading.Event()
     with progress_bar() as bar:
         task = bar.add_task("Extracting", total=None)

@@ -71,7 +71,7 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def _flush_results() -> None:
-    """Left to Python's exit, a failure would name neither its cause nor the output."""
+    """Flushes standard output. Left to Python's exit, a failure would name neither its cause nor the output."""
     try:
         with writing(_RESULTS):
             sys.stdout.flush()
@@ -87,6 +87,7 @@ def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
 
 
 def main() -> None:
+    """The entry point of `symtime`: sets up the process's output and signals, and runs the command line's command."""
     sys.unraisablehook = _report_unraisable
     os.environ.setdefault("EPATH_USE_TF", "false")  # Orbax would import TensorFlow to read a bucket.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # As every file is, whatever the locale.

@@ -62,6 +62,14 @@ def train(
 def train_with_progress(
     config: "RunConfig", gin_text: str, data_dir: str | Path | None = None, skip_invalid: bool = False
 ) -> "TrainResult":
+    """Trains a model or an encoder, with a progress bar on a terminal and log lines elsewhere.
+
+    Args:
+        config: The run's settings.
+        gin_text: The gin configuration that they came from, which is stored with the run.
+        data_dir: Where to look for data files that are not in this folder.
+        skip_invalid: Report bad rows and go on without them.
+    """
     from symtime_jax.training import trainer
     from symtime_jax.training.config import TrainConfig
     from symtime_jax.training.trainer import train_encoder
@@ -89,8 +97,9 @@ def teach(
     """Print a model's answers about each event and each sentence of its story, for a smaller model to train on."""
     from symtime_jax.inference.distillation import queries_about, taught_examples
 
-    chosen, events = options.ChosenModel(model, dtype), []
+    chosen = options.ChosenModel(model, dtype)
     encoder = chosen.encoder()
+    events = []
     for name in files:
         with options.opened(name, data_dir) as file:
             rows = CheckedFile(file, parse_event, skip_invalid)
@@ -114,10 +123,12 @@ def calibrate(
     from symtime_jax.training.temperature import FEWEST_HYPOTHESES, fit_temperature, store_temperature, temperature_for
     from symtime_jax.weights.saved_model import SHIPPED, SavedModel
 
-    chosen, folder = options.ChosenModel(model, dtype, shortcuts="none"), SavedModel.open(model).folder
+    chosen = options.ChosenModel(model, dtype, shortcuts="none")
+    folder = SavedModel.open(model).folder
     require(folder.parent != SHIPPED, f"{model} is part of the package. Calibrate a copy from `symtime export`.")
     sets: dict[str, list[Any]] = {}
-    encoder, documents = chosen.encoder(), set()
+    encoder = chosen.encoder()
+    documents = set()  # The names of the files that hold documents, and not hypotheses.
     for name in files:
         with options.opened(name, data_dir) as file:
             if holds_documents(file):
@@ -142,6 +153,8 @@ def calibrate(
 
 
 class ExportFormat(enum.StrEnum):
+    """The values of `--format` for `symtime export`."""
+
     SYMTIME = "symtime"
     TRANSFORMERS = "transformers"
 

@@ -1,4 +1,4 @@
-"""What several commands share: options, `--gin.NAME=VALUE` flags, extras, the input file and the model."""
+"""What several commands share: options, `--gin.NAME=VALUE` flags, the input file and the model."""
 
 import ast
 import contextlib
@@ -65,7 +65,7 @@ DataDir = Annotated[
     str | None, typer.Option(help="Where to look for files that are not in this folder. Default: $SYMTIME_DATA_DIR.")
 ]
 
-# They cannot be declared ahead.
+# Lets `--gin.NAME=VALUE` flags through, since they cannot be declared ahead.
 GIN_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
@@ -75,7 +75,7 @@ def on_this_machine(path: Path | None) -> Path | None:
 
 
 def as_binding(flag: str) -> str:
-    """A flag as a line of gin. Text needs no inner quotes, which shells make easy to lose."""
+    """Turns `--gin.NAME=VALUE` into a line of gin. Text needs no inner quotes, which shells make easy to lose."""
     name, equals, value = flag.removeprefix("--gin.").partition("=")
     if not (flag.startswith("--gin.") and equals):
         raise ConfigError(f"{flag} is not an option of this command. Set values as --gin.NAME=VALUE.")
@@ -89,7 +89,7 @@ def as_binding(flag: str) -> str:
 
 @contextlib.contextmanager
 def opened(name: str, data_dir: str | Path | None) -> Iterator[TextFile]:
-    """A file that can be read more than once. Standard input and pipes are first copied to disk."""
+    """Yields a file that can be read more than once. Standard input (`-`) and pipes are first copied to disk."""
     file = None if name == "-" else find_data(name, data_dir)
     if file and (file.path.is_file() or file.path.is_dir()):
         yield file
@@ -115,19 +115,23 @@ class ChosenModel(NamedTuple):
     shortcuts: str = "auto"
 
     def saved(self) -> "SavedModel":
+        """Opens the model's folder, without loading its weights."""
         from symtime_jax.weights.saved_model import SavedModel
 
         return SavedModel.open(self.name)
 
     def encoder(self) -> "QuestionEncoder | DocumentEncoder":
-        """What tells whether a row fits the model, without its weights."""
+        """Returns the model's encoder, which tells whether a row fits the model and needs no weights."""
         from symtime_jax.tokens.questions import QuestionEncoder
         from symtime_jax.tokens.windows import DocumentEncoder
 
-        spec, vocabulary = (saved := self.saved()).manifest.spec.answering_by(self.rule), saved.vocabulary()
+        saved = self.saved()
+        spec = saved.manifest.spec.answering_by(self.rule)
+        vocabulary = saved.vocabulary()
         return DocumentEncoder.for_answering(spec, vocabulary) if spec.reads_once else QuestionEncoder(spec, vocabulary)
 
     def load(self) -> "SymTime":
+        """Loads the model's weights, and returns it ready to answer."""
         return _imported_symtime().load(
             self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, shortcuts=self.shortcuts
         )
@@ -135,7 +139,10 @@ class ChosenModel(NamedTuple):
 
 @functools.cache
 def _imported_symtime() -> "type[SymTime]":
-    """JAX's modules hold many objects and no garbage. Passes over them, here and at exit, would take half a second."""
+    """Imports `SymTime`, and keeps the garbage collector off what has been imported.
+
+    JAX's modules hold many objects and no garbage. Passes over them, here and at exit, would take half a second.
+    """
     gc.disable()
     try:
         from symtime_jax.inference.predictor import SymTime

@@ -74,9 +74,11 @@ def reproduce(
     measured = None
     with shared_between_runs():
         for _ in running.carry_out(plan, data_dir, functools.partial(train_with_progress, data_dir=data_dir)):
-            report.write_report(measured := by_row(running.stored_results(output, plan.jobs)), output)
+            measured = by_row(running.stored_results(output, plan.jobs))
+            report.write_report(measured, output)
     if measured is None:  # Every row had been measured already.
-        report.write_report(measured := by_row(running.stored_results(output, plan.jobs)), output)
+        measured = by_row(running.stored_results(output, plan.jobs))
+        report.write_report(measured, output)
     for scores in report.score_tables(measured):
         print_table(*scores)
     logger.info("The tables and the plot are in %s.", output)
@@ -89,8 +91,10 @@ def _listing(plan: "Plan") -> Iterator[list[str]]:
     for step, is_done in steps_of(plan):
         state = "done" if is_done else "to do"
         if isinstance(step, Stage):
-            state = "begun" if not is_done and Path(step.config.model_dir).exists() else state
-            state = "needs --records" if step.is_distant and not plan.request.records else state
+            if not is_done and Path(step.config.model_dir).exists():
+                state = "begun"
+            if step.is_distant and not plan.request.records:
+                state = "needs --records"
             yield ["train", step.name, f"{step.config.steps:,}", str(step.config.batch_size), state]
         else:
             yield ["test", f"{step.row.system.title} on {step.row.setting.title}", "", "", state]

@@ -6,10 +6,10 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -42,7 +42,14 @@ Corrections = Annotated[str | None, typer.Option(help="A file of your correction
 
 @dataclasses.dataclass
 class _Request:
-    """Everything is read and checked before the model loads."""
+    """The documents that a command was given. They are all read and checked before the model loads.
+
+    Attributes:
+        names: The files and folders, as the user named them.
+        data_dir: Where to look for those that are not in this folder.
+        texts: The text of each document that `read` could read, by its name.
+        problems: Why each of the others could not be read.
+    """
 
     names: Sequence[str]
     data_dir: str | None
@@ -50,7 +57,12 @@ class _Request:
     problems: list[str] = dataclasses.field(default_factory=list)
 
     def read(self, outputs: Sequence[Path] = (), corrections: Path | None = None) -> None:
-        """One file that cannot be read does not lose the others."""
+        """Fills `texts` and `problems`. One file that cannot be read does not lose the others.
+
+        Args:
+            outputs: The files that the command will write, none of which may be a source.
+            corrections: The file of corrections, which is not a source even if it is in a folder of them.
+        """
         for name in dict.fromkeys(self.names):
             try:
                 with opened(name, self.data_dir) as file:
@@ -71,9 +83,19 @@ class _Request:
         except InputError as error:
             self.problems.append(str(error))
 
-    def build(self, events: Sequence[str], corrections: str | None, model: tuple[str, str], **reading: Any) -> Timeline:
-        if reading["created"] is not None:
-            Moment.parse(reading["created"], "--created")
+    def build(
+        self,
+        *,
+        events: Sequence[str],
+        corrections: str | None,
+        model: str,
+        dtype: str,
+        created: str | None,
+        day_first: bool | None,
+    ) -> Timeline:
+        """Makes the timeline of the texts that were read, with a note for each problem. It takes the flags' values."""
+        if created is not None:
+            Moment.parse(created, "--created")  # Only a check, so that the message names the flag.
         require_extra("timeline", "A timeline")
 
         from symtime_jax.timeline.building import Sources, load_model
@@ -84,12 +106,13 @@ class _Request:
             with opened(corrections, self.data_dir) as file:
                 lines = parse_corrections("".join(text_lines(file)), file.name)
         with stderr.status("Parsing"):
-            sources = Sources(self.texts, events, lines, **reading)
-            loaded = load_model(*model)
+            sources = Sources(self.texts, events, lines, created=created, day_first=day_first)
+            loaded = load_model(model, dtype)
         with progress_bar() as bar:
             task = bar.add_task("Reading", total=None)
             result = sources.finish(loaded, lambda done, total: bar.update(task, completed=done, total=total))
-        return dataclasses.replace(result, notes=(*map(printable_name, sorted(self.problems)), *result.notes))
+        problems = [printable_name(problem) for problem in sorted(self.problems)]
+        return dataclasses.replace(result, notes=(*problems, *result.notes))
 
 
 def _sources_in(file: TextFile, corrections: Path | None) -> Iterator[TextFile]:
@@ -124,22 +147,29 @@ def timeline(
     data_dir: options.DataDir = None,
 ) -> None:
     """Show what happened when, in one document or several. A timeline saved as .json is shown again."""
-    outputs, request = [as_path(path) for path in output or ()], _Request(story_file, data_dir)
+    outputs = [as_path(path) for path in output or ()]
     for path in outputs:
         check_output(path)
     require(training_data is None or corrections is not None, "--training-data needs --corrections. Give both.")
-    written, corrections_file = (
-        [*outputs, *map(as_path, filter(None, [training_data]))],
-        _place_of(corrections, data_dir),
-    )
+    written = [*outputs, as_path(training_data)] if training_data else outputs
+    corrections_file = _place_of(corrections, data_dir)
     _check_corrections_are_kept(corrections_file, written)
     is_twice = training_data is not None and any(is_same_file(training_data, path) for path in outputs)
     require(not is_twice, f"{training_data} is an --output too. Name another file for --training-data.")
-    if not (result := _saved(story_file, data_dir, event, created, day_first, corrections)):
+
+    request = _Request(story_file, data_dir)
+    result = _saved_timeline(story_file, data_dir, options_for_text=(event, created, day_first, corrections))
+    if result is None:
         request.read(written, corrections_file)
-        result = request.build(event or [], corrections, (model, dtype), created=created, day_first=day_first)
+        result = request.build(
+            events=event or [], corrections=corrections, model=model, dtype=dtype, created=created, day_first=day_first
+        )
+
     # Printed first, so that a file that cannot be written loses nothing.
-    print(json.dumps(result.as_record())) if as_json else _print_bars(result)
+    if as_json:
+        print(json.dumps(result.as_record()))
+    else:
+        _print_bars(result)
     for kind, remark in result.remarks:
         stderr.print(plain(f"{kind}:", "bold yellow"), plain(remark))
     writers = [functools.partial(result.save, path) for path in outputs]
@@ -165,7 +195,7 @@ def _save_training_data(result: Timeline, texts: Mapping[str, str], path: Path) 
 
 
 def _write_each(writers: Sequence[Callable[[], None]]) -> None:
-    """One file that cannot be written does not lose the others."""
+    """Calls every writer, and then raises their failures together, so that one does not lose the other files."""
     failures = []
     for write in writers:
         try:
@@ -188,9 +218,13 @@ def ask(
     data_dir: options.DataDir = None,
 ) -> None:
     """Answer plain questions about when things happened."""
-    if not (result := _saved([file], data_dir, created, day_first, corrections)):
-        (request := _Request([file], data_dir)).read(corrections=_place_of(corrections, data_dir))
-        result = request.build([], corrections, (model, dtype), created=created, day_first=day_first)
+    result = _saved_timeline([file], data_dir, options_for_text=(created, day_first, corrections))
+    if result is None:
+        request = _Request([file], data_dir)
+        request.read(corrections=_place_of(corrections, data_dir))
+        result = request.build(
+            events=[], corrections=corrections, model=model, dtype=dtype, created=created, day_first=day_first
+        )
     for note in result.notes:
         stderr.print(plain("Note:", "bold yellow"), plain(note))
     for question in questions:
@@ -200,12 +234,15 @@ def ask(
             print(json.dumps({"question": question, "answer": answer, "probability": probability, "reason": reason}))
         else:
             sureness = "" if answer == "unknown" else f" ({probability:.0%})"
-            Console(file=sys.stdout, highlight=False, soft_wrap=True).print(
-                plain(answer, "bold") + sureness, plain(reason), sep="\n"
-            )
+            console = Console(file=sys.stdout, highlight=False, soft_wrap=True)
+            console.print(plain(answer, "bold") + sureness, plain(reason), sep="\n")
 
 
-def _saved(names: Sequence[str], data_dir: str | None, *options_for_text: object) -> Timeline | None:
+def _saved_timeline(names: Sequence[str], data_dir: str | None, options_for_text: Sequence[object]) -> Timeline | None:
+    """Loads the timeline if a .json file is named, and otherwise returns None.
+
+    `options_for_text` are the values of the flags that apply only to documents, and so must then be unset.
+    """
     if not any(name.lower().endswith(".json") for name in names):
         return None
     is_alone = len(names) == 1 and all(option is None for option in options_for_text)
@@ -215,7 +252,7 @@ def _saved(names: Sequence[str], data_dir: str | None, *options_for_text: object
 
 
 class _Bar:
-    """Drawn at whatever width the table gives it."""
+    """An event's bar on an axis of the given `length`, drawn at whatever width the table gives it."""
 
     def __init__(self, event: TimelineEvent, length: float) -> None:
         self._event, self._length = event, length
@@ -223,28 +260,48 @@ class _Bar:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         event, width = self._event, options.max_width
         start, end = (int(width * point / self._length) for point in (event.start, event.end))
-        shade = "░" if event.doubtful else {DERIVED: "▓", ESTIMATED: "▒"}.get(event.basis, "█")
-        yield Text(" " * start + shade * max(1, end - start), "yellow" if event.implicit else "blue", no_wrap=True)
+        bar = " " * start + _shade(event) * max(1, end - start)
+        yield Text(bar, "yellow" if event.implicit else "blue", no_wrap=True)
+
+
+def _shade(event: TimelineEvent) -> str:
+    """The character that an event's bar is drawn with, as `_KEY` explains."""
+    if event.doubtful:
+        return "░"
+    return {DERIVED: "▓", ESTIMATED: "▒"}.get(event.basis, "█")
 
 
 def _print_bars(result: Timeline) -> None:
-    table, is_dated = Table(box=None, expand=True, pad_edge=False), any(event.date for event in result.events)
-    has_sources = len({each.source for event in result.events for each in event.citations}) > 1
+    """Prints a row for each event. Dates and sources have columns only if there is something to tell in them."""
+    is_dated = any(event.date for event in result.events)
+    sources = {citation.source for event in result.events for citation in event.citations}
+    has_sources = len(sources) > 1
+
+    table = Table(box=None, expand=True, pad_edge=False)
     if is_dated:
-        table.add_column("When", width=max(10, *(len(event.date or "") for event in result.events)), overflow="fold")
+        longest_date = max(len(event.date or "") for event in result.events)
+        table.add_column("When", width=max(10, longest_date), overflow="fold")
     table.add_column("Event", ratio=4, overflow="fold")
-    table.add_column("Earlier → later", ratio=3 - is_dated)
+    table.add_column("Earlier → later", ratio=2 if is_dated else 3)
     table.add_column("Lasts", no_wrap=True)
     if has_sources:
         table.add_column("Source", ratio=2, overflow="fold")
+
     for event in result.events:
-        title = event.title + " (planned)" * event.planned + " (corrected)" * bool(event.corrections)
-        name = plain(f"+ {title}", "italic yellow") if event.implicit else plain(title)
-        when, sources = (
-            plain(event.when, "" if event.date else "dim"),
-            ", ".join(each.source for each in event.citations),
-        )
-        table.add_row(
-            *[when] * is_dated, name, _Bar(event, result.length), event.duration, *[plain(sources)] * has_sources
-        )
+        cells: list[RenderableType | None] = []
+        if is_dated:
+            cells.append(plain(event.when, "" if event.date else "dim"))
+        cells += [_title_cell(event), _Bar(event, result.length), event.duration]
+        if has_sources:
+            cells.append(plain(", ".join(citation.source for citation in event.citations)))
+        table.add_row(*cells)
     Console(file=sys.stdout, highlight=False).print(table, Text(f"\n{_KEY}\n{AXIS_NOTE}", "dim"))
+
+
+def _title_cell(event: TimelineEvent) -> Text:
+    title = event.title
+    if event.planned:
+        title += " (planned)"
+    if event.corrections:
+        title += " (corrected)"
+    return plain(f"+ {title}", "italic yellow") if event.implicit else plain(title)

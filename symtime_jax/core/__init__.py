@@ -1,1 +1,1 @@
-"""Plain values, errors and files. Needs no JAX."""
+"""The plain values, errors and scores that every other package shares. Needs no JAX."""

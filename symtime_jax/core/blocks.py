@@ -6,18 +6,24 @@ from typing import NamedTuple
 
 Span = tuple[int, int]  # A start and an end, in characters.
 
-LOWEST_LEVEL = 7  # Of a heading with no marks.
+LOWEST_LEVEL = 7  # The level given to a line that looks like a heading, but is not marked as one.
 
 
 class Kind(enum.Enum):
+    """The part that a block plays in its document."""
+
     PROSE = enum.auto()
     HEADING = enum.auto()
-    ITEM = enum.auto()  # Of a list, a log or a table.
-    HEADER = enum.auto()  # Of an e-mail or a table.
+    ITEM = enum.auto()  # An entry of a list or a log, or a row of a table.
+    HEADER = enum.auto()  # A header line of an e-mail or a table.
 
 
 class Block(NamedTuple):
-    """Its characters in the story, and those of its sentences. A heading's `level` is 1 at the top."""
+    """One heading, paragraph, item or header of a document.
+
+    `start`, `end` and `sentences` count characters in the layout's `story`. A heading's `level` is 1 at the top, and
+    any other block's is 0.
+    """
 
     kind: Kind
     start: int
@@ -27,15 +33,23 @@ class Block(NamedTuple):
 
     @property
     def is_marked_heading(self) -> bool:
+        """Whether the document marks it as a heading, as opposed to its only looking like one."""
         return 0 < self.level < LOWEST_LEVEL
 
 
 class Layout(NamedTuple):
-    """`story` is single-spaced, a line a block, and `origins` has the place of each of its characters in the input."""
+    """A document's cleaned text, its blocks, and the way back to the input.
+
+    Attributes:
+        story: The text, single-spaced and with one block on each line.
+        origins: For each character of `story`, its place in the input.
+        blocks: The blocks, in order.
+    """
 
     story: str
     origins: Sequence[int]
     blocks: Sequence[Block]
 
     def in_input(self, start: int, end: int) -> Span:
+        """Returns the span of the input from which `story[start:end]` came."""
         return self.origins[start], self.origins[end - 1] + 1

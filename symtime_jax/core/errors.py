@@ -46,16 +46,18 @@ class ConfigError(SymTimeError, ValueError):
 
 
 def require(condition: bool, message: str) -> None:
-    """Refuses a setting unless `condition` holds."""
+    """Raises `ConfigError` with `message` unless `condition` holds."""
     if not condition:
         raise ConfigError(message)
 
 
 def has_extra(extra: str) -> bool:
+    """Whether the packages of an optional extra, such as `timeline`, are installed. None of them is imported."""
     return all(map(importlib.util.find_spec, _EXTRAS[extra]))
 
 
 def require_extra(extra: str, job: str) -> None:
+    """Raises `ConfigError` unless an extra is installed. `job` names what needs it, and opens the message."""
     require(
         has_extra(extra),
         f"{job} needs the `{extra}` extra. In a clone, run `make install-{extra}`, or `pip install '.[{extra}]'`.",
@@ -77,5 +79,6 @@ def check_types(settings: typing.Any) -> None:
 
 
 def check_dtype(dtype: str, known: tuple[str, ...] = DTYPES) -> None:
+    """Raises `ConfigError` unless `dtype` is one of the `known` names."""
     require(dtype != "float16", "float16 cannot hold T5's activations, which pass 65,504. Use bfloat16 or float32.")
     require(dtype in known, f"The dtype is {dtype!r}. Use one of: {', '.join(known)}.")

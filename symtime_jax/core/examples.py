@@ -10,7 +10,7 @@ from symtime_jax.core.hypotheses import Hypothesis, Query
 
 ORDER, DISTANCE, DURATION, PARAGRAPH = KINDS = ("order", "distance", "duration", "paragraph")
 
-# What learns from an `EntailmentExample`.
+# The networks that learn from an `EntailmentExample`.
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
 
@@ -29,7 +29,14 @@ class Event(NamedTuple):
 class OrderExample:
     """A labelled pair of events. A hypothesis and its opposite give the same example.
 
-    An extracted example of any kind names its `document`, by which it is split.
+    Attributes:
+        story: The text that tells of the events.
+        event_a: The first event.
+        comparator: `starts` or `ends`: which point of A is compared with the start of B.
+        event_b: The second event.
+        before: Whether that point of A is before the start of B.
+        distance: The time between the two starts, as a place in `UNITS`, if it is known.
+        document: The document that an extracted example of any kind is from, which decides its split.
     """
 
     story: str
@@ -42,16 +49,18 @@ class OrderExample:
 
     @classmethod
     def of(cls, query: Query, holds: bool, distance: int | None = None) -> "OrderExample":
+        """Returns the fact that a query states, given whether its hypothesis `holds`."""
         story, hypothesis = query
         before = holds == hypothesis.says_before
         return cls(story, hypothesis.event_a, hypothesis.comparator, hypothesis.event_b, before, distance)
 
     @property
     def query(self) -> Query:
+        """The pair as a query that says "before", and so holds exactly if `before` is true."""
         return Query(self.story, Hypothesis(self.event_a, self.comparator, "before", self.event_b))
 
     def swapped(self) -> "OrderExample":
-        """The same fact told from the other event. A fact about an end has no such twin."""
+        """Returns the same fact with A and B exchanged. A fact about an end cannot be, and is returned unchanged."""
         if self.comparator == "ends":
             return self
         return dataclasses.replace(self, event_a=self.event_b, event_b=self.event_a, before=not self.before)
@@ -102,21 +111,29 @@ def unit_of(example: Example | EntailmentExample) -> int | None:
 
 
 def is_held_out(document: str, fraction: float) -> bool:
-    """Decided by the name alone, so a document stays in its split whatever else the corpus holds."""
+    """Whether a document is among the `fraction` of all documents that is kept out of training.
+
+    The name alone decides, so a document stays in its split whatever else the corpus holds.
+    """
     return _draw_for(document) < fraction
 
 
 def held_out_stories(stories: Collection[str], fraction: float, seed: int = 0) -> set[str]:
-    """Stories may be few, and so are counted out."""
+    """Chooses the `fraction` of `stories` to keep out of training, and at least one.
+
+    Stories may be few, so an exact number is taken, where `is_held_out` would decide for each by chance.
+    """
     shuffled = sorted(stories, key=lambda story: hashlib.sha256(f"{seed} {story}".encode()).digest())
     return set(shuffled[: max(1, round(fraction * len(shuffled)))])
 
 
 def check_unit_balance(balance: float) -> None:
+    """Raises `ConfigError` unless the `unit_balance` setting is from 0 to 1."""
     require(0 <= balance <= 1, f"unit_balance is {balance}. Use a number from 0 (as they occur) to 1 (all equal).")
 
 
 def check_swap_rate(rate: float) -> None:
+    """Raises `ConfigError` unless the `swap_rate` setting is from 0 to 1."""
     require(0 <= rate <= 1, f"swap_rate is {rate}. Use a share from 0 to 1.")
 
 
@@ -127,9 +144,10 @@ def unit_shares(counts: Sequence[int], balance: float) -> list[float]:
 
 
 def for_training(example: AnyExample, draw: float, swap_rate: float) -> AnyExample:
-    """The example as one pass shows it, given a uniform random `draw`.
+    """Returns the example as one pass of training shows it, given a uniform random `draw` from 0 to 1.
 
-    Questions always ask "before", so swapping the events makes half of them negative, and hides the order of telling.
+    A paragraph gets a new seed, and a pair is swapped at `swap_rate`. Questions always ask "before", so swapping the
+    events makes half of them negative, and hides the order of telling.
     """
     if isinstance(example, ParagraphExample):
         return dataclasses.replace(example, seed=int(draw * 2**31))
@@ -137,7 +155,10 @@ def for_training(example: AnyExample, draw: float, swap_rate: float) -> AnyExamp
 
 
 def for_scoring(example: AnyExample) -> AnyExample:
-    """Half of the extracted pairs are swapped, always the same ones: as found, nearly all distances are "before"."""
+    """Returns the example as it is scored: half of the extracted pairs are swapped, and always the same ones.
+
+    As they are found in text, nearly all pairs with a distance are "before".
+    """
     return for_training(example, _draw_for(example.story), 0.5) if example.document else example
 
 

@@ -37,12 +37,19 @@ T = TypeVar("T")
 
 
 def as_typed(text: str) -> str:
-    """`text` with straight quotation marks and single spaces."""
+    """Returns `text` with straight quotation marks and single spaces, and without invisible characters."""
     return " ".join((text if text.isascii() else text.translate(_AS_TYPED)).split())
 
 
 def clean_text(text: object, what: str, limit: int, trailing: str = "") -> str:
-    """Single-spaced `text`, less any `trailing` characters. `what` names it if it is empty, too long or not text."""
+    """Returns `text` as `as_typed` does, or raises `InputError` if it is empty, too long or not text.
+
+    Args:
+        text: Whatever the user gave.
+        what: What messages call it, such as "the story".
+        limit: The most characters that it may have once it is cleaned.
+        trailing: Characters to strip from its end.
+    """
     if not isinstance(text, str):
         raise InputError(f"{what} must be text, not {type(text).__name__}. Give it as one string.")
     cleaned = as_typed(text).rstrip(trailing)
@@ -56,11 +63,12 @@ def clean_text(text: object, what: str, limit: int, trailing: str = "") -> str:
 
 
 def clean_story(story: object) -> str:
+    """Returns a story in its clean form, or raises `InputError` if it is empty, too long or not text."""
     return clean_text(story, "the story", MAX_STORY_CHARACTERS)
 
 
 def clean_event(event: object, what: str = "the event") -> str:
-    """An event is a phrase, so a final full stop makes no difference."""
+    """Returns an event in its clean form, with no final full stop, or raises an `InputError` that calls it `what`."""
     return clean_text(event, what, MAX_EVENT_CHARACTERS, trailing=". ")
 
 
@@ -109,15 +117,17 @@ class Hypothesis:
 
     @property
     def is_about_end(self) -> bool:
+        """Whether it is about the end of A, and not its start."""
         return self.comparator == "ends"
 
     @property
     def says_before(self) -> bool:
+        """Whether it says "before", and not "after"."""
         return self.relation == "before"
 
     @property
     def comparison(self) -> Comparison:
-        """The same for a hypothesis and its opposite."""
+        """What a model is asked, which is the same for a hypothesis and its opposite."""
         return Comparison(self.event_a, self.event_b, self.is_about_end)
 
     def __str__(self) -> str:
@@ -125,7 +135,10 @@ class Hypothesis:
 
 
 def _reworded(text: str) -> list[str]:
-    """As `COMPARATOR_PHRASE.split`, for any tense and the usual synonyms. With no verb it is about two starts."""
+    """Splits a hypothesis in any tense, or with the usual synonyms, into A, the comparator, the relation and B.
+
+    One with a bare "before" or "after" is about two starts.
+    """
     plain = re.sub(r"(?i)^(?:did|does|will|is it true that) (.*?)\??$", r"\1", text).rstrip("?")
     found = list(_WORDED.finditer(plain)) or list(_BARE.finditer(plain))
     if len(found) != 1:
@@ -137,10 +150,14 @@ def _reworded(text: str) -> list[str]:
     [cue] = found
     if re.search(rf"(?i)\w (?:{_ENDING})\.?$", plain[cue.end() :]):
         raise InputError(f"the hypothesis {text[:80]!r} is about its second event's end. Put that event first.")
-    return [plain[: cue.start()], "ends" if cue[1] else "starts", "before" if cue[2] else "after", plain[cue.end() :]]
+    comparator = "ends" if cue[1] else "starts"
+    relation = "before" if cue[2] else "after"
+    return [plain[: cue.start()], comparator, relation, plain[cue.end() :]]
 
 
 class Query(NamedTuple):
+    """A story and one hypothesis about it. `Query.of` makes one from a user's text."""
+
     story: str
     hypothesis: Hypothesis
 
@@ -159,7 +176,14 @@ def tempered(pair: Sequence[float], temperature: float) -> tuple[float, float]:
 
 
 class Probabilities(NamedTuple, Generic[T]):
-    """What the network says: (before, after) under the rule and as asked, and each unit of the two spans."""
+    """The network's four distributions.
+
+    Attributes:
+        relation: The probabilities of (before, after) once the model's rule is applied.
+        order: The probabilities of (before, after) for the order question as it was asked.
+        distance: Each unit's probability for the time between the two starts.
+        duration: Each unit's probability for how long A lasts.
+    """
 
     relation: T
     order: T
@@ -172,9 +196,9 @@ class Distributions(NamedTuple):
 
     Attributes:
         start: The probabilities that A starts before B starts, and after.
-        end: The same for A's end.
+        end: The probabilities that A ends before B starts, and after.
         distance: Each unit's probability for the time between the two starts.
-        duration: The same for how long A lasts.
+        duration: Each unit's probability for how long A lasts.
         truncated: Part of the story was left out.
     """
 
@@ -186,7 +210,15 @@ class Distributions(NamedTuple):
 
     @classmethod
     def of(cls, said: Probabilities[Sequence[float]], with_end: bool, derived: bool, truncated: bool) -> Self:
-        """Keeps of `said` only what was asked. An end that is not `derived` was asked about in the start's place."""
+        """Keeps those of the network's outputs that answer what was asked.
+
+        Args:
+            said: The network's outputs.
+            with_end: A's end was wanted.
+            derived: The end comes from the start, the distance and the duration. Otherwise the order question asked
+                about the end, and nothing is known of the start.
+            truncated: Part of the story was left out.
+        """
         if not with_end:
             return cls(said.order, None, said.distance, None, truncated)
         if derived:
@@ -194,18 +226,28 @@ class Distributions(NamedTuple):
         return cls(None, said.relation, truncated=truncated)
 
     def starting(self, start: Sequence[float]) -> Self:
-        """With this order of the starts, which bounds the end: what ends before B starts also starts before it."""
+        """Returns a copy with these probabilities for the starts, and an end that agrees with them.
+
+        What ends before B starts also starts before it, so "ends before" is never likelier than "starts before".
+        """
         end = self.end if self.end is None or self.end[0] < start[0] else start
         return self._replace(start=start, end=end)
 
     def judge(self, hypothesis: Hypothesis, estimates: Collection[str], temperature: float) -> "Prediction":
-        """The calibrated answer, with those estimates that the model had labels for."""
+        """Returns the calibrated answer to a hypothesis.
+
+        Args:
+            hypothesis: What was asked.
+            estimates: Which of "distance" and "duration" the model had labels for. Only those are reported.
+            temperature: What the log-odds are divided by.
+        """
         relation = self.end if hypothesis.is_about_end else self.start
         assert relation is not None
+        before, after = tempered(relation, temperature)
         return Prediction(
             hypothesis,
             holds=(relation[0] > relation[1]) == hypothesis.says_before,
-            probability=tempered(relation, temperature)[not hypothesis.says_before],
+            probability=before if hypothesis.says_before else after,
             starts_before=None if self.start is None else tempered(self.start, temperature)[0],
             distance=by_unit(self.distance) if self.distance is not None and "distance" in estimates else None,
             duration=by_unit(self.duration) if self.duration is not None and "duration" in estimates else None,
@@ -223,7 +265,7 @@ class Prediction:
         probability: The probability that it holds.
         starts_before: The probability that A starts before B. None for an end under the direct rule, asked one way.
         distance: Each unit's probability for the time between the two starts. None if the model never learnt it.
-        duration: The same for how long A lasts. Only end hypotheses under a symbolic rule have it.
+        duration: Each unit's probability for how long A lasts. Only end hypotheses under a symbolic rule have it.
         truncated: Part of the story was left out to fit the model's window.
         reason: The story's words, if they settle it and the model was not asked.
     """
@@ -247,12 +289,13 @@ class Prediction:
         truncated: bool,
         temperature: float = 1.0,
     ) -> "Prediction":
-        """Straight from the network's outputs."""
+        """Makes a prediction straight from the network's outputs, by `Distributions.of` and `Distributions.judge`."""
         found = Distributions.of(said, hypothesis.is_about_end, is_symbolic, truncated)
         return found.judge(hypothesis, estimates, temperature)
 
     @property
     def label(self) -> str:
+        """The answer as a word: `entailment` or `contradiction`."""
         return ENTAILMENT if self.holds else CONTRADICTION
 
     @property
@@ -281,4 +324,5 @@ class Duration(dict[str, float]):
 
 
 def by_unit(probabilities: Sequence[float]) -> dict[str, float]:
+    """Returns seven probabilities, given in the order of `UNITS`, by their units' names."""
     return dict(zip(UNITS, probabilities, strict=True))

@@ -12,9 +12,13 @@ MAX_DOCUMENT_CHARACTERS = 500_000
 
 
 class LabelledEvent(NamedTuple):
-    """An event at a word of the text or, if it has a `phrase`, one that is named apart from it.
+    """An event at a word of the text or, if it has a `phrase`, one that is named apart from the text.
 
-    A corpus that does not tell some statuses apart allows all of them in `statuses`.
+    Attributes:
+        start: The first character of its word.
+        statuses: Those of `STATUSES` that it may have. A corpus that does not tell some apart allows all of them.
+        duration: How long it lasts, as a place in `UNITS`, if that is known.
+        phrase: The words that name it, if it is not at a word of the text.
     """
 
     start: int
@@ -35,7 +39,15 @@ class LabelledPair(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class LabelledDocument:
-    """`unmarked` are the statuses that any other word may have. Those with one `document` are never split."""
+    """A text with its events, and the order of some pairs of them.
+
+    Attributes:
+        story: The text.
+        events: The labelled events.
+        pairs: The labelled pairs, which name events by their places in `events`.
+        unmarked: The statuses that a word may have if no event is at it.
+        document: The name of its source. Texts with the same one always go to the same split.
+    """
 
     story: str
     events: tuple[LabelledEvent, ...]
@@ -45,7 +57,7 @@ class LabelledDocument:
 
 
 def as_documents(examples: Iterable[LabelledDocument | Example]) -> list[LabelledDocument]:
-    """All the questions about one story become one document, in which their events are named."""
+    """Returns examples as documents. All the questions about one story become one, in which their events are named."""
     documents, by_story = [], collections.defaultdict(list)
     for example in examples:
         if isinstance(example, LabelledDocument):
@@ -58,8 +70,10 @@ def as_documents(examples: Iterable[LabelledDocument | Example]) -> list[Labelle
 def _with_named_events(examples: list[OrderExample | DurationExample]) -> LabelledDocument:
     orders = [example for example in examples if isinstance(example, OrderExample)]
     units = {example.event: example.unit for example in examples if isinstance(example, DurationExample)}
-    # By the alphabet, so that their places tell nothing of the answers.
-    phrases = sorted({*units, *(phrase for each in orders for phrase in (each.event_a, each.event_b))})
+    named = set(units)
+    for order in orders:
+        named.update((order.event_a, order.event_b))
+    phrases = sorted(named)  # By the alphabet, so that their places tell nothing of the answers.
     number = {phrase: place for place, phrase in enumerate(phrases)}
     pairs = (
         LabelledPair(number[each.event_a], number[each.event_b], each.before, each.comparator == "ends", each.distance)

@@ -23,11 +23,13 @@ class Reliability:
         self._count, self._overconfidence = 0, np.zeros(_BINS)
 
     def add(self, confidence: float, is_right: bool) -> None:
+        """Counts one answer. `confidence` is the probability that the model gave to its being right."""
         self._count += 1
         self._overconfidence[min(int(confidence * _BINS), _BINS - 1)] += confidence - is_right
 
     @property
     def error(self) -> float | None:
+        """The error so far, from 0 to 1, or None if no answer has been added."""
         return float(np.abs(self._overconfidence).sum() / self._count) if self._count else None
 
 
@@ -94,7 +96,7 @@ class DurationScores:
         within_one: The share where it is the label or next to it.
         spearman: The rank correlation of the expected unit with the label. None if either never varies.
         constant_exact: `exact` for the one answer that does best on these very events.
-        constant_within_one: The same for `within_one`, perhaps with another answer.
+        constant_within_one: `within_one` for the one answer that does best by that measure.
         events: How many were scored.
     """
 
@@ -107,12 +109,21 @@ class DurationScores:
 
 
 def score_durations(estimates: Sequence[Mapping[str, float]], labels: Sequence[int]) -> DurationScores:
+    """Scores estimates of durations or distances against their labels.
+
+    Args:
+        estimates: For each event, the probability of each unit by its name.
+        labels: For each event, its true unit as a place in `UNITS`.
+    """
     from scipy import stats  # It takes half a second to import, which `--help` should not wait for.
 
-    probabilities, gold = np.array([[each[unit] for unit in UNITS] for each in estimates]), np.array(labels)
+    probabilities = np.array([[each[unit] for unit in UNITS] for each in estimates])
+    gold = np.array(labels)
     units = np.arange(len(UNITS))
-    expected, answers = probabilities @ units, np.array(list(map(typical_unit, estimates)))
-    misses, constant_misses = np.abs(answers - gold), np.abs(units[:, None] - gold)
+    expected = probabilities @ units
+    answers = np.array([typical_unit(each) for each in estimates])
+    misses = np.abs(answers - gold)
+    constant_misses = np.abs(units[:, None] - gold)  # A row for each unit, as if it were always the answer.
     return DurationScores(
         exact=100 * float(np.mean(misses == 0)),
         within_one=100 * float(np.mean(misses <= 1)),
@@ -124,7 +135,10 @@ def score_durations(estimates: Sequence[Mapping[str, float]], labels: Sequence[i
 
 
 class Bootstrap:
-    """Draws whole groups with replacement, since answers about one text are right or wrong together."""
+    """Confidence intervals by resampling. `groups` has a label for each row, such as the text that it is about.
+
+    Whole groups are drawn with replacement, since answers about one text are right or wrong together.
+    """
 
     def __init__(self, groups: np.ndarray, seed: int) -> None:
         self._groups = np.unique(groups, return_inverse=True)[1]
@@ -132,7 +146,12 @@ class Bootstrap:
         self._draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
 
     def interval(self, right: np.ndarray, asked: np.ndarray | None = None) -> tuple[float, float]:
-        """The middle 95% of the share that is right. A row stands for one answer, or for `asked` of them."""
+        """Returns the 95% interval of the share of answers that are right.
+
+        Args:
+            right: For each row, how many of its answers are right.
+            asked: For each row, how many answers it stands for. By default, one.
+        """
         shares = (self._draws @ np.bincount(self._groups, right)) / (self._draws @ np.bincount(self._groups, asked))
         low, high = np.percentile(shares, [2.5, 97.5])
         return float(low), float(high)

@@ -16,22 +16,27 @@ Pieces = tuple[str | int, ...]
 
 
 class Answer(NamedTuple):
+    """What a decoder's text says: the order, and a unit as a place in `UNITS`. Either is None if it is not said."""
+
     before: bool | None
     unit: int | None
 
 
 @dataclasses.dataclass(frozen=True)
 class Prompt:
-    """The order is read at the last but one position of its prefix, and a unit at the last.
+    """How questions are worded for T5, and which tokens answer them.
+
+    The order is read at the last but one position of its prefix, and a unit at the last.
 
     Attributes:
         order: What stands before the story, and what after it, to ask whether `a` starts (or ends) before `b`.
-        duration: The same, to ask how long an `event` lasts, whose `predicate` begins at its first verb.
+        duration: What stands before and after the story to ask how long an `event` lasts. The event's `predicate`
+            begins at its first verb.
         order_prefix: The decoder's input for an order question.
-        duration_prefix: That for a duration question.
+        duration_prefix: The decoder's input for a duration question.
         order_ids: The tokens for before and after.
-        unit_ids: Those for the seven units.
-        answer_words: All nine, decoded.
+        unit_ids: The tokens for the seven units.
+        answer_words: Those nine tokens as text, in the same order.
     """
 
     order: tuple[Pieces, Pieces]
@@ -44,20 +49,28 @@ class Prompt:
 
     @property
     def answer_ids(self) -> tuple[int, ...]:
+        """The nine tokens that can be an answer: before, after and the seven units."""
         return self.order_ids + self.unit_ids
 
     def order_target(self, before: bool, distance: int | None) -> list[int]:
-        """What a decoder should say. With no known distance it stops short, so that no loss falls on the unit."""
+        """Returns the tokens with which a decoder should answer an order question.
+
+        With no known distance they stop after the order, so that no loss falls on the unit.
+        """
         target = [*self.order_prefix[1:-1], self.order_ids[not before]]
         return target if distance is None else [*target, self.unit_ids[distance], END_ID]
 
     def duration_target(self, unit: int) -> list[int]:
+        """Returns the tokens with which a decoder should answer a duration question. `unit` is a place in `UNITS`."""
         return [*self.duration_prefix[1:], self.unit_ids[unit], END_ID]
 
     def read_answer(self, text: str) -> Answer:
         """The first order and the first unit in a decoder's text."""
         said = [self.answer_words.index(word) for word in re.findall(r"<\w+>|\w+", text) if word in self.answer_words]
-        return Answer(next((n == 0 for n in said if n < 2), None), next((n - 2 for n in said if n >= 2), None))
+        # The first two answer words are before and after, and the units follow.
+        orders = [number == 0 for number in said if number < 2]
+        units = [number - 2 for number in said if number >= 2]
+        return Answer(before=orders[0] if orders else None, unit=units[0] if units else None)
 
 
 PROMPTS = {

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from symtime_jax.core.errors import check_types, require
 from symtime_jax.core.prompts import PROMPTS
-
-if TYPE_CHECKING:
-    pass
-
 
 RULES = ("paper", "probabilistic", "direct", "blended")
 
 
 class Needs(NamedTuple):
-    """The questions for one pair: what its order question compares, and whether two more are asked."""
+    """The questions that the model is asked about one pair of events.
+
+    Attributes:
+        comparator: Whether the order question is about A's start (`starts`) or its end (`ends`).
+        duration: A second question asks how long A lasts.
+        direct: A further order question asks about A's end directly.
+    """
 
     comparator: str = "starts"
     duration: bool = False
@@ -24,22 +26,26 @@ class Needs(NamedTuple):
 
 
 def needs(rule: str, with_end: bool = True) -> Needs:
+    """Returns the questions that a rule needs for one pair. Without `with_end`, only the two starts are compared."""
     if not with_end:
         return Needs()
-    return Needs("ends") if rule == "direct" else Needs(duration=True, direct=rule == "blended")
+    if rule == "direct":
+        return Needs("ends")
+    return Needs(duration=True, direct=rule == "blended")
 
 
 def check_rule(rule: str) -> None:
+    """Raises `ConfigError` unless `rule` is one of `RULES`."""
     require(rule in RULES, f"The rule is {rule!r}. Use one of: {', '.join(RULES)}.")
 
 
 def learnt_with(rule: str) -> tuple[str, ...]:
-    """The rules by which a model can answer that was trained under this one."""
+    """Returns the rules by which a model can answer if it was trained under `rule`."""
     return (rule, "probabilistic", "direct") if rule == "blended" else (rule,)
 
 
 MIN_WINDOW, MAX_WINDOW = 64, 2048
-READ_ONCE = "document"  # In the place of a prompt.
+READ_ONCE = "document"  # The value of `ModelSpec.prompt` for the read-once model, which has no prompt.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,18 +90,21 @@ class ModelSpec:
 
     @property
     def reads_once(self) -> bool:
+        """Whether the model reads a whole document once, where the others are asked about each pair."""
         return self.prompt == READ_ONCE
 
     @property
     def is_symbolic(self) -> bool:
+        """Whether an end is worked out from a start, a distance and a duration."""
         return needs(self.rule).duration
 
     @property
     def is_blended(self) -> bool:
+        """Whether the symbolic answer about an end is averaged with a direct one."""
         return needs(self.rule).direct
 
     def answering_by(self, rule: str | None) -> "ModelSpec":
-        """The same model under one of the rules that it has learnt, or under its own."""
+        """Returns the spec with `rule`, which the model must have learnt. None keeps its own rule."""
         learnt = learnt_with(self.rule)
         require(rule in (None, *learnt), f"This model has not learnt the rule {rule!r}. Use {' or '.join(learnt)}.")
         return dataclasses.replace(self, rule=rule or self.rule)

@@ -9,7 +9,7 @@ import numpy as np
 
 from symtime_jax.core.errors import InputError
 
-Array = Any  # Of NumPy or of JAX.
+Array = Any  # A NumPy array or a JAX array.
 
 UNITS = ("minutes", "hours", "days", "weeks", "months", "years", "decades")
 

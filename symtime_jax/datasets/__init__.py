@@ -1,1 +1,1 @@
-"""The registry of data sets, and one module a format. Needs no JAX."""
+"""The registry of data sets, and a module for each file format. Needs no JAX."""

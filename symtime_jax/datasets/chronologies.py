@@ -16,15 +16,13 @@ FIRST_READING, SECOND_READING = "labels", "second_reading"
 
 
 def read_labels(reading: str = FIRST_READING) -> list[Fields]:
-    """Each labelled document's `id`, the `crc32` of its text, its `entries` and its `questions`."""
-    lines = (
-        (Path(__file__).parent / "files" / "chronologies" / f"{reading}.jsonl").read_text(encoding="utf-8").splitlines()
-    )
-    return list(map(json.loads, lines))
+    """Returns each labelled document's `id`, the `crc32` of its text, its `entries` and its `questions`."""
+    path = Path(__file__).parent / "files" / "chronologies" / f"{reading}.jsonl"
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def with_labels(pool: Iterable[Fields], reading: str = FIRST_READING) -> Iterator[Fields]:
-    """Those of the pool's documents that were labelled in this reading, each with its `entries` and `questions`."""
+    """Yields the documents of `pool` that were labelled in this reading, each with its `entries` and `questions`."""
     documents = {document["id"]: document for document in pool}
     for labels in read_labels(reading):
         document = documents.get(labels["id"], {"text": ""})
@@ -34,7 +32,7 @@ def with_labels(pool: Iterable[Fields], reading: str = FIRST_READING) -> Iterato
 
 
 def entry_at(document: Fields, place: int) -> Fields | None:
-    """The entry that the word at this character tells: the one with the shortest mention around it, if any."""
+    """Returns the entry that is mentioned at character `place`, or None. Where mentions nest, the shortest counts."""
     around = [
         (end - start, number)
         for number, entry in enumerate(document["entries"])

@@ -27,27 +27,28 @@ def data_folders(data_dir: DataDir) -> list[Path]:
 
 
 def locate(name: str, data_dir: DataDir) -> Path | None:
-    """A relative path is looked for in the current folder, and then in the data folders."""
+    """Returns the file or folder `name`, or None. A relative path is tried here, and then in the data folders."""
     path = as_path(name)
     places = [path] if is_in_bucket(path) else [path, *(folder / path.as_posix() for folder in data_folders(data_dir))]
     return next((place for place in places if place.exists()), None)
 
 
 def sha256_of(path: Path) -> str:
+    """Returns the SHA-256 of a file's bytes, in hexadecimal."""
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @dataclasses.dataclass(frozen=True)
 class Download:
-    """A file or a folder of the data folder.
+    """A file or a folder that belongs in the data folder, and how to make it.
 
     Attributes:
-        path: Its place there.
+        path: Where it goes, relative to the data folder.
         urls: The authors' files that it is made of, or none if its user has to prepare it.
         sha256: The checksum of what is made, since an archive's own bytes may change.
         megabytes: Roughly how much is downloaded for it.
-        prepare: Makes it, given those files and then its own path.
-        digest: Gives that checksum.
+        prepare: Makes it. The arguments are the downloaded files, and then the path to create.
+        digest: Computes the checksum that is compared with `sha256`.
     """
 
     path: str
@@ -58,7 +59,7 @@ class Download:
     digest: Callable[[Path], str] = sha256_of
 
     def get(self, data_dir: DataDir, into: Path) -> Path:
-        """Checks the copy that is there already, or else fetches one into that folder, whole or not at all."""
+        """Returns the path of a checked copy. If there is none yet, one is fetched `into` that folder."""
         if found := locate(self.path, data_dir):
             if self.urls:
                 self._check(on_disk(found), found, "Remove it. For data of your own, use another path.")

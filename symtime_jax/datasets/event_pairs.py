@@ -50,15 +50,20 @@ class Mention(NamedTuple):
     stop: int
 
     def whole_sentence(self) -> "Mention":
+        """Returns a mention that covers every word of the same sentence."""
         return Mention(self.sentence, 0, len(self.sentence))
 
 
 class Place(NamedTuple):
+    """The file and the line, counted from 1, that a pair or a problem is from."""
+
     file: str
     line: int
 
 
 class EventPair(NamedTuple):
+    """Two events, and the corpus's `label` for how the first relates to the second, such as BEFORE."""
+
     first: Mention
     second: Mention
     label: str
@@ -86,7 +91,7 @@ class Corpus:
 
 
 def describe_problems(problems: Sequence[Problem], shown: int = 5) -> list[str]:
-    """For each kind, its count and its first few rows."""
+    """Returns the lines of a report: for each kind of problem, its count and its first `shown` rows."""
     by_kind = collections.defaultdict(list)
     for problem in problems:
         by_kind[problem.kind].append(problem)
@@ -99,13 +104,16 @@ def describe_problems(problems: Sequence[Problem], shown: int = 5) -> list[str]:
 
 
 def passages(pairs: Sequence[EventPair]) -> list[int]:
-    """A number for each pair, which pairs have in common if a chain of shared sentences joins them."""
+    """Returns a passage number for each pair. Pairs have the same one if a chain of shared sentences joins them."""
+    # A union-find: sentences of one passage lead, from parent to parent, to the same root.
     parents: dict[Words, Words] = {}
 
     def root(sentence: Words) -> Words:
-        while (parent := parents.setdefault(sentence, sentence)) != sentence:
-            parents[sentence] = parents[parent]
-            sentence = parent
+        parent = parents.setdefault(sentence, sentence)
+        while parent != sentence:
+            grandparent = parents[parent]
+            parents[sentence] = grandparent  # This shortens the way for later searches.
+            sentence, parent = parent, grandparent
         return sentence
 
     for pair in pairs:
@@ -143,11 +151,19 @@ def _is_document(path: Path) -> bool:
 
 
 class _BadRow(Exception):
-    """Its arguments are the kind of problem, and the detail."""
+    """A row of a seven-column file cannot be used."""
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind = kind
+        self.detail = detail
 
 
 def read_pair_table(file: TextFile) -> Iterator[EventPair | Problem]:
-    """Two sentences, `s1:INDEX`, its word, `s2:INDEX`, its word, and the relation."""
+    """Yields a pair or a problem for each line of a seven-column file.
+
+    The columns are two sentences, `s1:INDEX`, the word at that index, `s2:INDEX`, its word, and the relation.
+    """
     for number, line in file.lines():
         if NOT_UTF8.search(line):
             raise file.error(number, SAVE_AS_UTF8)
@@ -155,8 +171,7 @@ def read_pair_table(file: TextFile) -> Iterator[EventPair | Problem]:
         try:
             yield _pair(line.lstrip("\ufeff"), place)
         except _BadRow as bad:
-            kind, detail = bad.args
-            yield Problem(kind, place, detail)
+            yield Problem(bad.kind, place, bad.detail)
 
 
 def _pair(line: str, place: Place) -> EventPair:
@@ -169,33 +184,47 @@ def _pair(line: str, place: Place) -> EventPair:
         raise _BadRow(MALFORMED, f"tabs make {len(cells)} columns of it, and not {_COLUMNS}.")
     if not all(cells):
         raise _BadRow(MALFORMED, f"column {cells.index('') + 1} is empty.")
-    return EventPair(_mention(cells[0], *cells[2:4]), _mention(cells[1], *cells[4:6]), cells[6].upper(), place)
+    first_sentence, second_sentence, first_index, first_event, second_index, second_event, relation = cells
+    first = _mention(first_sentence, first_index, first_event)
+    second = _mention(second_sentence, second_index, second_event)
+    return EventPair(first, second, relation.upper(), place)
 
 
 def _mention(sentence: str, index: str, event: str) -> Mention:
-    if not (match := _INDEX.fullmatch(index)):
+    """Finds an event in its sentence, and checks that its words are those at `index`, which is a cell like `s1:4`."""
+    match = _INDEX.fullmatch(index)
+    if not match:
         raise _BadRow(MALFORMED, f"{index[:40]!r} stands where an index such as s1:4 belongs.")
-    # Only plain spaces part words: the authors' indices count a word with a no-break space as one.
-    words, named = tuple(filter(None, sentence.split(" "))), list(filter(None, event.split(" ")))
     start = int(match[1])
-    hint = "Words count from 0" + (", and only plain spaces part them." if len(sentence.split()) > len(words) else ".")
+    words = _split_at_plain_spaces(sentence)
+    event_words = _split_at_plain_spaces(event)
+    has_other_spaces = len(sentence.split()) > len(words)
+    hint = "Words count from 0" + (", and only plain spaces part them." if has_other_spaces else ".")
     if not 0 <= start < len(words):
         raise _BadRow(OUT_OF_RANGE, f"{index} is not among the sentence's {len(words)} words. {hint}")
-    found = " ".join(words[start : start + len(named)])
-    if found.casefold() != " ".join(named).casefold():
+    stop = start + len(event_words)
+    found = " ".join(words[start:stop])
+    if found.casefold() != " ".join(event_words).casefold():
         raise _BadRow(WRONG_WORD, f"{index} is {found[:40]!r}, and not {event[:40]!r}. {hint}")
-    return Mention(words, start, start + len(named))
+    return Mention(words, start, stop)
+
+
+def _split_at_plain_spaces(text: str) -> Words:
+    """The authors' indices count a word with a no-break space in it as one, so `str.split()` will not do."""
+    return tuple(filter(None, text.split(" ")))
 
 
 def _unquoted(cell: str) -> str:
-    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell
+    match = _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match else cell
 
 
 def read_timeml_pairs(path: Path) -> Iterator[EventPair | Problem]:
-    """A link to a time is not a pair of events, and is passed over."""
+    """Yields a pair or a problem for each link of a TimeML or CAT document. Links to times are passed over."""
     root = parse_xml(path)
     if root.find("Markables") is not None:
-        return _pairs(path, *_read_cat(root))
+        cat_events, non_events = _cat_markables(root)
+        return _pairs(path, cat_events, non_events, _cat_links(root))
     document = timeml_of(root, path)
     spans = document.events | document.instances
     mentions = _mentions(document)
@@ -219,22 +248,32 @@ def _pairs(
 
 
 def _mentions(document: TimeMLDocument) -> dict[Span, Mention]:
-    """Each event in its sentence. An event's edges are always edges of words, even in a script without spaces."""
-    starts = [sentence.start for sentence in document.sentences]
+    """Each event as words of its sentence, by its span of characters."""
+    sentence_starts = [sentence.start for sentence in document.sentences]
     by_sentence = collections.defaultdict(list)
     for span in document.events.values():
-        if (text := document.text[span.start : span.end]).strip():
-            by_sentence[bisect.bisect(starts, span.end - len(text.lstrip())) - 1].append(span)
+        text = document.text[span.start : span.end].lstrip()
+        if text:
+            first_character = span.end - len(text)
+            number = bisect.bisect(sentence_starts, first_character) - 1
+            by_sentence[number].append(span)
     mentions: dict[Span, Mention] = {}
     for number, spans in by_sentence.items():
-        edges = sorted({*document.sentences[number], *(edge for span in spans for edge in span)})
-        words: list[str] = []
-        words_before = {edges[0]: 0}
-        for start, end in itertools.pairwise(edges):
-            words += _split_words(document.text[start:end])
-            words_before[end] = len(words)
-        mentions |= {span: Mention(tuple(words), words_before[span.start], words_before[span.end]) for span in spans}
+        mentions |= _mentions_in_sentence(document.text, document.sentences[number], spans)
     return mentions
+
+
+def _mentions_in_sentence(text: str, sentence: Span, events: Sequence[Span]) -> dict[Span, Mention]:
+    """Cuts the sentence at its events' edges first, so that they are edges of words even in a script without spaces."""
+    edges = {sentence.start, sentence.end}
+    for event in events:
+        edges.update((event.start, event.end))
+    words: list[str] = []
+    words_before = {min(edges): 0}
+    for start, end in itertools.pairwise(sorted(edges)):
+        words += _split_words(text[start:end])
+        words_before[end] = len(words)
+    return {event: Mention(tuple(words), words_before[event.start], words_before[event.end]) for event in events}
 
 
 def _split_words(text: str) -> list[str]:
@@ -249,34 +288,43 @@ def _is_mark(character: str) -> bool:
     return unicodedata.category(character).startswith("M")
 
 
-def _read_cat(root: ElementTree.Element) -> tuple[dict[str, Mention], set[str], list[Link]]:
+def _cat_markables(root: ElementTree.Element) -> tuple[dict[str, Mention], set[str]]:
+    """A CAT document's events by their ids, and the ids of whatever else it marks, such as times."""
     sentences: dict[str | None, list[str]] = collections.defaultdict(list)
-    positions = {}
+    positions = {}  # For each token's id, its sentence and its index there.
     for token in root.iter("token"):
         sentence = token.get("sentence")
         positions[_id_of(token, "t_id")] = sentence, len(sentences[sentence])
         sentences[sentence].append((token.text or "").strip())
-    events, others = {}, set()
+    events, non_events = {}, set()
     for markable in root.iterfind("Markables/*"):
-        anchors = [positions[name] for anchor in markable if (name := _id_of(anchor, "t_id")) in positions]
+        name = _id_of(markable, "m_id")
         if not markable.tag.startswith("EVENT"):
-            others.add(_id_of(markable, "m_id"))
-        elif anchors:
-            sentence = anchors[0][0]
+            non_events.add(name)
+            continue
+        token_ids = [_id_of(anchor, "t_id") for anchor in markable]
+        anchors = [positions[token_id] for token_id in token_ids if token_id in positions]
+        if anchors:
+            # A mention is in one sentence, which is that of its first token.
+            sentence, _ = anchors[0]
             indices = [index for where, index in anchors if where == sentence]
-            events[_id_of(markable, "m_id")] = Mention(tuple(sentences[sentence]), min(indices), max(indices) + 1)
-    links = [
+            events[name] = Mention(tuple(sentences[sentence]), min(indices), max(indices) + 1)
+    return events, non_events
+
+
+def _cat_links(root: ElementTree.Element) -> list[Link]:
+    return [
         Link(
-            _id_of(link.find("source"), "m_id"),
-            link.get("relType") or link.get("reltype", ""),
-            _id_of(link.find("target"), "m_id"),
-            int(link.attrib[LINE]),
+            source=_id_of(link.find("source"), "m_id"),
+            relation=link.get("relType") or link.get("reltype", ""),
+            target=_id_of(link.find("target"), "m_id"),
+            line=int(link.attrib[LINE]),
         )
         for link in root.iter("TLINK")
     ]
-    return events, others, links
 
 
 def _id_of(element: ElementTree.Element | None, attribute: str) -> str:
-    """Early releases of CAT call every kind of id `id`."""
-    return "" if element is None else element.get(attribute) or element.get("id", "")
+    if element is None:
+        return ""
+    return element.get(attribute) or element.get("id", "")  # Early releases of CAT call every kind of id `id`.

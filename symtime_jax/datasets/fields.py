@@ -72,6 +72,7 @@ class _Fields:
 
 
 def parse_truth(value: object) -> bool:
+    """Reads a label such as `entailment`, `positive`, `no` or 0 as whether the hypothesis holds."""
     truth = _TRUTH.get(str(value).strip().lower())
     if truth is None:
         raise InputError(f"the label is {str(value)[:40]!r}. Use entailment or contradiction, or true or false.")
@@ -79,19 +80,20 @@ def parse_truth(value: object) -> bool:
 
 
 def parse_query(row: Mapping[str, Any]) -> Query:
+    """Reads a row's `story`, and either its `hypothesis` or its `event_a`, `comparator`, `relation` and `event_b`."""
     return _query(_Fields(row))
 
 
 def parse_labelled_query(row: Mapping[str, Any]) -> tuple[Query, bool]:
-    """A query, and whether its hypothesis holds."""
+    """Reads a row's query, and whether its hypothesis holds."""
     fields = _Fields(row)
     return _query(fields), _label(fields)
 
 
 def parse_example(row: Mapping[str, Any]) -> Example:
-    """A labelled hypothesis (perhaps with a `distance`), an event with its duration's `unit`, or a record.
+    """Reads a labelled hypothesis (perhaps with a `distance`), an event with its duration's `unit`, or a record.
 
-    Records are those of `symtime extract` and of UDS-Time.
+    A record is a row that `symtime extract` wrote, or a row of UDS-Time.
     """
     fields = _Fields(row)
     if fields.has("predicate_index"):
@@ -105,27 +107,29 @@ def parse_example(row: Mapping[str, Any]) -> Example:
 
 
 def parse_duration(row: Mapping[str, Any]) -> DurationExample:
-    """An event with its duration's `unit`, in any form that `parse_example` reads."""
-    if not isinstance(example := parse_example(row), DurationExample):
+    """Reads an event with its duration's `unit`, in any form that `parse_example` reads."""
+    example = parse_example(row)
+    if not isinstance(example, DurationExample):
         raise InputError("this row is not a duration. Give an `event` and its `unit`, or a UDS-Time record.")
     return example
 
 
 def parse_event(row: Mapping[str, Any]) -> Event:
-    """An `event` and its `story`."""
+    """Reads a row's `event` and its `story`."""
     fields = _Fields(row)
     return Event(clean_event(fields.need("event")), clean_story(fields.need("story")))
 
 
 def parse_distance(row: Mapping[str, Any]) -> tuple[Query, int]:
-    """A query about two events' starts, and the unit of the time between them."""
-    if not isinstance(example := parse_example(row), OrderExample) or example.distance is None:
+    """Reads a query about two events' starts, and the unit of the time between them."""
+    example = parse_example(row)
+    if not isinstance(example, OrderExample) or example.distance is None:
         raise InputError("this row has no distance. Give a labelled hypothesis its `distance`, or a distance record.")
     return dataclasses.replace(example, comparator="starts").query, example.distance
 
 
 def parse_entailment(row: Mapping[str, Any]) -> EntailmentExample:
-    """A `premise` or `story`, any sentence as its `hypothesis`, a label, and perhaps the `passage` that it is from."""
+    """Reads a `premise` or `story`, any sentence as its `hypothesis`, a label, and perhaps its `passage`."""
     fields = _Fields(row)
     story = clean_story(fields.need("story" if fields.has("story") and not fields.has("premise") else "premise"))
     is_structured = fields.has(*_STRUCTURED) and not fields.has("hypothesis")
@@ -136,11 +140,13 @@ def parse_entailment(row: Mapping[str, Any]) -> EntailmentExample:
 
 
 def hypothesis_row(document: str, query: Query, holds: bool) -> dict[str, str]:
+    """Returns a labelled query as a row that `parse_labelled_query` reads. `document` names its source, or is empty."""
     label = ENTAILMENT if holds else CONTRADICTION
     return {"document": document, "story": query.story, **vars(query.hypothesis), "label": label}
 
 
 def entailment_row(example: EntailmentExample) -> dict[str, str]:
+    """Returns the example as a row that `parse_entailment` reads."""
     label = "entailed" if example.holds else "not-entailed"
     return {"passage": example.passage, "premise": example.story, "hypothesis": example.hypothesis, "label": label}
 
@@ -152,7 +158,8 @@ def record_of(example: Example) -> dict[str, str]:
     record["unit"] = "" if unit is None else UNITS[unit]
     if isinstance(example, OrderExample):
         events = {"event_a": example.event_a, "comparator": example.comparator, "event_b": example.event_b}
-        kind, relation = ORDER if unit is None else DISTANCE, "before" if example.before else "after"
+        kind = ORDER if unit is None else DISTANCE
+        relation = "before" if example.before else "after"
         return record | events | {"kind": kind, "relation": relation}
     if isinstance(example, DurationExample):
         verb_index = "" if example.verb_index is None else str(example.verb_index)
@@ -161,7 +168,7 @@ def record_of(example: Example) -> dict[str, str]:
 
 
 def answered_row(fields: Mapping[str, Any], prediction: Prediction) -> dict[str, Any]:
-    """The input's fields, then ours. One of theirs with a name of ours is kept as `input_NAME`."""
+    """Returns an input row with the prediction's fields added. A field whose name clashes is kept as `input_NAME`."""
     answer = prediction.as_record()
     taken = {*map(field_name, fields), *answer}
     kept = {}
@@ -199,10 +206,20 @@ def _query(fields: _Fields) -> Query:
 
 
 def _label(fields: _Fields) -> bool:
-    """Each pass through `symtime predict` adds the model's `label`, and a file's own has become `input_label`."""
-    passes, labels = fields.count_with_renamed("starts_before"), fields.count_with_renamed("label")
-    own = _LABEL_FIELDS if not passes else ("input_label", "answer") if labels > passes else ("answer",)
-    for name in own:
+    """Reads the row's true label, and never a model's answer.
+
+    Each pass through `symtime predict` adds a `starts_before` and the model's `label`, and renames any `label` that was
+    there to `input_label`.
+    """
+    passes = fields.count_with_renamed("starts_before")
+    candidates: tuple[str, ...]
+    if not passes:
+        candidates = _LABEL_FIELDS
+    elif fields.count_with_renamed("label") > passes:  # The file had a `label` of its own.
+        candidates = ("input_label", "answer")
+    else:
+        candidates = ("answer",)
+    for name in candidates:
         if fields.has(name):
             return parse_truth(fields.get(name))
     if passes:

@@ -44,7 +44,7 @@ class Trigger(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class MatresPair:
-    """`first` starts `relation` `second`: before, after, equal or vague."""
+    """Two verbs of a document. `relation` says when `first` starts against `second`: before, after, equal or vague."""
 
     document: str
     sentences: Sequence[str]
@@ -53,7 +53,7 @@ class MatresPair:
     relation: str
 
     def example(self, context: str = "sentences", max_words: int = MAX_WORDS, seed: int = 0) -> OrderExample | None:
-        """The pair as a fact about two starts, or None if it is equal or vague."""
+        """Returns the pair as a fact about two starts, or None if it is equal or vague. See `story` for the rest."""
         if self.relation not in ("before", "after"):
             return None
         story = self.story(context, max_words, seed)
@@ -61,7 +61,13 @@ class MatresPair:
         return OrderExample(story, events[0], "starts", events[1], before=self.relation == "before")
 
     def story(self, context: str = "sentences", max_words: int = MAX_WORDS, seed: int = 0) -> str:
-        """The verbs' sentences and, for `document`, as many others as fit, chosen by the seed."""
+        """Returns the text that goes with the pair.
+
+        Args:
+            context: `sentences` for the verbs' own sentences, or `document` for as many others too as fit.
+            max_words: The length up to which other sentences are added.
+            seed: Chooses the other sentences.
+        """
         require(context in CONTEXTS, f"The context is {context!r}. Use one of: {', '.join(CONTEXTS)}.")
         kept = {self.first.sentence, self.second.sentence}
         if context == "document":
@@ -76,15 +82,20 @@ class MatresPair:
         return as_typed(" ".join(self.sentences[index] for index in sorted(kept)))
 
     def _event(self, trigger: Trigger, other: Trigger) -> str:
+        """The clause around a verb, which never takes in the pair's `other` verb."""
         sentence = self.sentences[trigger.sentence]
         words = list(_WORD.finditer(sentence))
-        verb, rival = (bisect.bisect_right([word.start() for word in words], t.offset) - 1 for t in (trigger, other))
-        texts = [word[0].replace("`", '"').replace("'", '"') if len(word[0]) == 1 else word[0] for word in words]
-        first, last = clause_around(texts, verb, rival if other.sentence == trigger.sentence else None)
+        word_starts = [word.start() for word in words]
+        verb = bisect.bisect_right(word_starts, trigger.offset) - 1
+        rival = bisect.bisect_right(word_starts, other.offset) - 1 if other.sentence == trigger.sentence else None
+        texts = ['"' if word[0] in ("`", "'") else word[0] for word in words]
+        first, last = clause_around(texts, verb, rival)
         return clean_event(sentence[words[first].start() : words[last].end()])
 
 
 class Matres(NamedTuple):
+    """The pairs of one MATRES file, and the lines that had to be left out."""
+
     pairs: list[MatresPair]
     skipped_lines: list[int]  # Rows that name an event instance which their document lacks.
 
@@ -94,7 +105,8 @@ def read_matres(path: str | Path, timeml: str | Path | Mapping[str, Path]) -> Ma
 
     `timeml` is the documents' folder, or their files by name.
     """
-    file, files = TextFile(Path(path), str(path)), timeml if isinstance(timeml, Mapping) else find_timeml(timeml)
+    file = TextFile(Path(path), str(path))
+    files = timeml if isinstance(timeml, Mapping) else find_timeml(timeml)
     open_document = functools.cache(lambda name: _with_sentences(read_timeml(files[name])))
     matres = Matres([], [])
     for number, line in file.lines():
@@ -128,7 +140,7 @@ def read_matres(path: str | Path, timeml: str | Path | Mapping[str, Path]) -> Ma
 def rows_of(
     pairs: Iterable[MatresPair], context: str = "sentences", max_words: int = MAX_WORDS, seed: int = 0
 ) -> list[Fields]:
-    """The before and after pairs as labelled hypotheses."""
+    """Returns the before and after pairs as rows of labelled hypotheses. `MatresPair.story` explains the options."""
     examples = ((pair.document, pair.example(context, max_words, seed)) for pair in pairs)
     return [hypothesis_row(document, example.query, example.before) for document, example in examples if example]
 
@@ -148,6 +160,7 @@ def gather_documents(*paths: Path) -> None:
 
 
 def digest_of_documents(folder: Path) -> str:
+    """Returns one SHA-256 for the TempEval-3 documents at any depth of a folder, taken in the order of their names."""
     documents = {path.stem: path for path in sorted(folder.rglob("*")) if _is_tempeval(path)}
     return hashlib.sha256(b"".join(documents[name].read_bytes() for name in sorted(documents))).hexdigest()
 
@@ -173,12 +186,19 @@ def read_contrast_set(path: str | Path) -> list[MatresPair]:
     pairs = []
     for number, element in enumerate(parse_xml(Path(path)).iter("SENTENCE"), 1):
         tokens = [token.split("///") for token in (element.text or "").split()]
-        words, places = [token[0] for token in tokens], [token[-1] for token in tokens]
-        ends, relation = (element.get("SOURCE", "E1"), element.get("TARGET", "E2")), element.get("LABEL", "").lower()
+        words = [token[0] for token in tokens]
+        places = [token[-1] for token in tokens]
+        ends = element.get("SOURCE", "E1"), element.get("TARGET", "E2")
+        relation = element.get("LABEL", "").lower()
         if relation not in RELATIONS or not all(end in places for end in ends):
             raise InputError(f"{path}, instance {number}: it needs a LABEL and two words marked E1 and E2. Mend it.")
-        first, second = (Trigger(0, sum(len(word) + 1 for word in words[: places.index(end)])) for end in ends)
+        first, second = (_trigger_at(words, places.index(end)) for end in ends)
         pairs.append(MatresPair(element.get("DOCID", ""), (" ".join(words),), first, second, relation))
     if not pairs:
         raise InputError(f"{path} has no <SENTENCE>. Give one of the contrast set's two XML files.")
     return pairs
+
+
+def _trigger_at(words: Sequence[str], index: int) -> Trigger:
+    """The word at `index`, in a text of one sentence that is `words` joined by spaces."""
+    return Trigger(sentence=0, offset=sum(len(word) + 1 for word in words[:index]))

@@ -13,6 +13,7 @@ STATS = "stats.json"  # Written last: a folder without it is unfinished.
 
 
 def shard_name(kind: str, number: int) -> str:
+    """Returns the file name of one shard of records, such as `order-00003.jsonl`."""
     return f"{kind}-{number:05d}.jsonl"
 
 
@@ -41,6 +42,7 @@ class ExtractionSettings:
 
     @property
     def shard_characters(self) -> int:
+        """`shard_megabytes` as a number of characters, at one byte each."""
         return round(1_000_000 * self.shard_megabytes)
 
 
@@ -53,7 +55,14 @@ class _Stats:
 
 
 class RecordFolder:
-    """`path` may be any object with `Path`'s methods, such as a bucket's."""
+    """A finished extraction, opened for reading.
+
+    Attributes:
+        path: The folder, which may be any object with `Path`'s methods, such as a bucket's.
+        digest: A checksum of the records.
+        counts: The number of records of each kind.
+        unit_counts: For distances and for durations, the number of records of each unit, in the order of `UNITS`.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -63,11 +72,13 @@ class RecordFolder:
             )
             raise InputError(f"{cause}. Run `symtime extract INPUT --output {path}`.")
         stats = read_stored(path / STATS, _Stats, FORMAT_VERSION, "Copy or extract it again.", InputError)
-        self.digest, self.counts = stats.digest, {kind: stats.records.get(kind, 0) for kind in KINDS}
+        self.digest = stats.digest
+        self.counts = {kind: stats.records.get(kind, 0) for kind in KINDS}
         self.unit_counts = {kind: [counts.get(unit, 0) for unit in UNITS] for kind, counts in stats.units.items()}
         self._shards = {kind: [path / name for name in stats.shards.get(kind, ())] for kind in KINDS}
 
     def shards(self, kind: str) -> list[Path]:
+        """Returns the files with one kind of record, or raises `InputError` if there are none or one is missing."""
         if not self._shards[kind]:
             raise InputError(f"{self.path} has no {kind} records. Extract from more text, or set their rate to 0.")
         if missing := [shard for shard in self._shards[kind] if not shard.exists()]:

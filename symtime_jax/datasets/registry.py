@@ -5,88 +5,35 @@ Wherever a command takes a file, `NAME:SPLIT` names a split. Both trainers and `
 
 import dataclasses
 import functools
-import json
 import random
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import Fields, held_out_stories, is_held_out
+from symtime_jax.core.examples import Fields
 from symtime_jax.datasets import chronologies, documents, matres, passages, stories, uds_time
+from symtime_jax.datasets.data_set import FULL_TRAIN, TEST, TRAIN, VALIDATION, DataSet, FileSplit, Reader
 from symtime_jax.datasets.downloads import DATA_DIR_VARIABLE, DataDir, Download, data_folders, locate
 from symtime_jax.datasets.fields import hypothesis_row, parse_labelled_query
 from symtime_jax.datasets.rows import CheckedFile, TextFile, read_rows
 from symtime_jax.datasets.tracie import Labelled, split_easy_hard
-from symtime_jax.io.paths import on_disk, scratch_folder
+from symtime_jax.io.paths import on_disk
 
-TRAIN, VALIDATION, FULL_TRAIN, TEST = "train", "validation", "full_train", "test"
-Reader = Callable[[DataDir], Iterable[Fields]]
-_READ_ONCE = "read once"
+_READ_ONCE = "read once"  # A context for `_matres`, besides MATRES's own two: each row is a whole labelled document.
+# The file of each split, for the prepared corpora that have something other than a dev.jsonl.gz alone.
 _PREPARED_FILES = {"documents": {VALIDATION: "dev.jsonl"}} | {
     name: {TRAIN: "train.jsonl.gz", VALIDATION: "dev.jsonl.gz"}
     for name in ("uds_time_pairs", "litbank_events", "narrativetime", "eventstoryline")
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class DataSet:
-    """One entry.
-
-    Attributes:
-        summary: What it is.
-        licence: As its authors state it.
-        credit: Whom to cite.
-        source: Where it is from.
-        files: What it needs in the data folder.
-        readers: For each published split, its reader, or the path of a file that commands read as it stands.
-        dev_fraction: If it publishes no dev set, the share of `full_train`'s stories or documents that make one.
-    """
-
-    summary: str
-    licence: str
-    credit: str
-    source: str
-    files: tuple[Download, ...]
-    readers: Mapping[str, Reader | str]
-    dev_fraction: float = 0.0
-
-    @property
-    def splits(self) -> tuple[str, ...]:
-        return (TRAIN, VALIDATION, *self.readers) if self.dev_fraction else tuple(self.readers)
-
-    def is_present(self, data_dir: DataDir = None) -> bool:
-        return all(locate(file.path, data_dir) for file in self.files)
-
-    def get(self, data_dir: DataDir = None, into: Path | None = None) -> list[Path]:
-        """Checks the files that are there, and fetches the others, by default into the first data folder."""
-        return [file.get(data_dir, into or data_folders(data_dir)[0]) for file in self.files]
-
-    def rows(self, split: str, data_dir: DataDir = None) -> list[Fields]:
-        if split not in self.splits:
-            raise InputError(f"The split is {split!r}. Use one of: {', '.join(self.splits)}.")
-        if isinstance(reader := self.readers.get(split), str):
-            return [row.fields for row, _ in CheckedFile(find_data(reader, data_dir), dict)]
-        if reader:
-            return list(reader(data_dir))
-        rows = self.rows(FULL_TRAIN, data_dir)
-        held = held_out_stories({row.get("story", "") for row in rows}, self.dev_fraction)
-
-        def is_dev(row: Fields) -> bool:
-            return is_held_out(row["document"], self.dev_fraction) if row["document"] else row["story"] in held
-
-        return [row for row in rows if is_dev(row) == (split == VALIDATION)]
-
-    def open(self, split: str, data_dir: DataDir = None) -> TextFile:
-        """The split as a file, which lasts as long as the process."""
-        if isinstance(reader := self.readers.get(split), str):
-            return find_data(reader, data_dir)
-        path = scratch_folder() / f"{split}.jsonl"
-        path.write_text("".join(json.dumps(row) + "\n" for row in self.rows(split, data_dir)), encoding="utf-8")
-        return TextFile(path, str(path))
-
-
 def find_data(name: str, data_dir: DataDir = None) -> TextFile:
-    """A file or a folder, here, in a data folder or in a bucket; or else a split of a data set."""
+    """Returns the data that a user named, as something on this machine, or raises an `InputError` with a remedy.
+
+    Args:
+        name: A file or a folder, here, in a data folder or in a bucket; or else a data set's split, as `NAME:SPLIT`.
+        data_dir: The user's data folder, which by default is $SYMTIME_DATA_DIR.
+    """
     if path := locate(name, data_dir):
         return TextFile(on_disk(path), str(path))
     set_name, is_split, split = name.partition(":")
@@ -95,13 +42,21 @@ def find_data(name: str, data_dir: DataDir = None) -> TextFile:
     remedy = f"Check the path, or set --data-dir or {DATA_DIR_VARIABLE}."
     if set_name in DATA_SETS and not any(file.path == name for file in DATA_SETS[set_name].files):
         remedy = f"Name a split of that data set, as in {name}:{DATA_SETS[name].splits[-1]}."
-    elif owner := next((key for key, each in DATA_SETS.items() for file in each.files if _holds(file, name)), None):
+    elif owner := _set_with_file(name):
         remedy = f"Run `symtime data get {owner}`, or set --data-dir or {DATA_DIR_VARIABLE}."
     raise InputError(f"There is no file {name}, here or in {data_folders(data_dir)[0]}. {remedy}")
 
 
-def _holds(file: Download, name: str) -> bool:
-    return Path(name).is_relative_to(file.path)
+def _set_with_file(name: str) -> str | None:
+    """The name of the first data set that has this file or folder among its own."""
+    for set_name, data_set in DATA_SETS.items():
+        if any(Path(name).is_relative_to(file.path) for file in data_set.files):
+            return set_name
+    return None
+
+
+def _file_split(path: str) -> FileSplit:
+    return FileSplit(functools.partial(find_data, path))
 
 
 def _labelled(file: Download, data_dir: DataDir) -> list[Labelled]:
@@ -113,11 +68,14 @@ def _tracie(file: Download) -> Reader:
 
 
 def _easy_hard(part: int, data_dir: DataDir) -> Iterable[Fields]:
+    """Part 0 of TRACIE's easy/hard split, which is to train on, or part 1, which is the rest."""
     parts = split_easy_hard(_labelled(_IID, data_dir) + _labelled(_TRACIE_TEST, data_dir))
     return (hypothesis_row("", *each) for each in parts[part])
 
 
 def _matres(*files: Download, context: str = "sentences", most: int | None = None) -> Reader:
+    """A reader of these MATRES files together. With `most`, it gives a fixed sample of that many rows."""
+
     def read(data_dir: DataDir) -> list[Fields]:
         paths = [find_data(file.path, data_dir).path for file in files]
         if files[0] in _CONTRAST:
@@ -131,6 +89,8 @@ def _matres(*files: Download, context: str = "sentences", most: int | None = Non
 
 
 def _own(name: str, summary: str) -> DataSet:
+    """A set of the package's own model-labelled stories."""
+
     def reader(split: str, kind: str) -> Reader:
         return lambda _: stories.read_stories(name, split == "dev", kind)
 
@@ -143,8 +103,11 @@ def _own(name: str, summary: str) -> DataSet:
 
 def _found_passages(corpus: str, data_dir: DataDir) -> Iterable[Fields]:
     files = (TextFile(path, str(path)) for path in sorted(find_data(corpus, data_dir).path.glob("*.jsonl*")))
-    documents = (row.fields for file in files for row in read_rows(file))
-    return passages.found(corpus, {str(each.get("id")): each.get("text", "") for each in documents})
+    texts = {}
+    for file in files:
+        for row in read_rows(file):
+            texts[str(row.fields.get("id"))] = row.fields.get("text", "")
+    return passages.found(corpus, texts)
 
 
 def _chronologies(file: str, reading: str | None, data_dir: DataDir) -> Iterable[Fields]:
@@ -153,7 +116,13 @@ def _chronologies(file: str, reading: str | None, data_dir: DataDir) -> Iterable
 
 
 def _prepared(
-    folder: str, convert: Callable[[Iterable[Fields]], Iterable[Fields]], *facts: str, dev_fraction: float = 0.0
+    folder: str,
+    convert: Callable[[Iterable[Fields]], Iterable[Fields]],
+    summary: str,
+    licence: str,
+    credit: str,
+    source: str,
+    dev_fraction: float = 0.0,
 ) -> DataSet:
     """A corpus that is not fetched: docs/data.md gives the form in which it is read from the data folder.
 
@@ -164,14 +133,16 @@ def _prepared(
         return lambda data_dir: convert(row.fields for row in read_rows(find_data(f"{folder}/{name}", data_dir)))
 
     files = {FULL_TRAIN: "dev.jsonl.gz"} if dev_fraction else _PREPARED_FILES.get(folder, {VALIDATION: "dev.jsonl.gz"})
-    summary, licence, credit, source = facts
     downloads = tuple(Download(f"{folder}/{name}", (), "") for name in files.values())
     readers = {split: reader(name) for split, name in files.items()}
     return DataSet(summary, licence, credit, source, downloads, readers, dev_fraction)
 
 
 def _published(folder: str, repository: str, files: Mapping[str, tuple[float, str]]) -> tuple[Download, ...]:
-    """`files` has each file's size in megabytes and its SHA-256, by its path in the repository."""
+    """The downloads from one GitHub repository into `folder`.
+
+    `files` has each file's size in megabytes and its SHA-256, by its path in the repository.
+    """
     url = f"https://raw.githubusercontent.com/{repository}"
     return tuple(
         Download(f"{folder}/{name}", (f"{url}/{name}",), sha256, megabytes)
@@ -313,7 +284,7 @@ DATA_SETS = {
         "Vashishtha, Van Durme and White 2019; text from the English Web Treebank, Silveira et al. 2014",
         "github.com/decompositional-semantics-initiative/decomp",
         (_UDS_TIME,),
-        {TRAIN: "uds_time/train.jsonl.gz", VALIDATION: "uds_time/dev.jsonl.gz"},
+        {TRAIN: _file_split("uds_time/train.jsonl.gz"), VALIDATION: _file_split("uds_time/dev.jsonl.gz")},
     ),
     "tlink_probing": DataSet(
         "Pairs of events in English and French, for `symtime probe`",
@@ -321,7 +292,7 @@ DATA_SETS = {
         "Caselli et al. 2022; Cassidy et al. 2014; Bittar et al. 2011",
         "github.com/irenedini/tlink_probing",
         _TLINKS,
-        {file.path.partition("/")[2].removesuffix(".txt"): file.path for file in _TLINKS},
+        {file.path.partition("/")[2].removesuffix(".txt"): _file_split(file.path) for file in _TLINKS},
     ),
     "everyday": _own("everyday", "Order, distance and duration in everyday stories"),
     "implicit": _own("implicit", "The same for implicit events, each confirmed by a blind second reading"),

@@ -29,7 +29,8 @@ _DELIMITERS = "\t,;|"
 NOT_UTF8 = re.compile("[\x00\udc80-\udcff]")
 SAVE_AS_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8')."
 
-Lines = Iterator[tuple[int, str]]
+NumberedLine = tuple[int, str]
+Lines = Iterator[NumberedLine]
 
 T = TypeVar("T")
 
@@ -51,13 +52,21 @@ class TextFile:
     name: str
 
     def error(self, line: int, problem: object) -> InputError:
+        """Returns, for the caller to raise, an error that names this file and a line of it."""
         return InputError(f"{self.name}, line {line}: {problem}")
 
     def lines(self, newline: str | None = None) -> Lines:
+        """Yields each line with its number, from 1. `newline` is as for `open`.
+
+        Bytes that are not UTF-8 come through as surrogates, which `NOT_UTF8` finds. An unreadable file, a known binary
+        format and an overlong line each raise `InputError`.
+        """
         opener: Callable[..., Any] = gzip.open if self.path.suffix.lower() == ".gz" else open
         try:
             with opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline=newline) as file:
-                for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+                # Read with a limit, so that a huge line is refused before it is all in memory.
+                lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), "")
+                for number, line in enumerate(lines, 1):
                     if number == 1 and (problem := other_format(line)):
                         raise InputError(f"{self.name}: {problem}")
                     if len(line) > MAX_LINE_CHARACTERS:
@@ -69,14 +78,14 @@ class TextFile:
 
 
 def field_name(name: str) -> str:
-    """`Event A` and `event_a` are one field."""
+    """Returns a name in its standard form, so that `Event A` and `event_a` are one field."""
     return re.sub(r"[\s-]+", "_", name.strip(" \t\xa0\ufeff\"'").lower())
 
 
 def read_rows(file: TextFile) -> Iterator[Row]:
     """Streams a file's rows, passing over empty ones and any title above a table's header."""
     lines = file.lines()
-    above: list[tuple[int, str]] = []
+    above: list[NumberedLine] = []  # The lines before the first that shows the format.
     for number, line in lines:
         if _is_blank(line):
             continue
@@ -96,9 +105,10 @@ def read_rows(file: TextFile) -> Iterator[Row]:
             break
     if not above:
         raise InputError(f"{file.name} is empty. {_WHAT_A_ROW_HOLDS}")
+    number, line = above[0]
     raise file.error(
-        above[0][0],
-        f"{above[0][1].strip()[:60]!r} starts no known format. "
+        number,
+        f"{line.strip()[:60]!r} starts no known format. "
         "Use CSV or TSV with a header that names `story` and `hypothesis`, "
         "JSON Lines with those fields, or lines of `event: HYPOTHESIS story: STORY`.",
     )
@@ -109,6 +119,7 @@ def _is_blank(line: str) -> bool:
 
 
 def _line_rows(lines: Lines, parse: Callable[[str], dict[str, Any]]) -> Iterator[Row]:
+    """The rows of a format that has one on each line, whose fields `parse` reads."""
     for number, line in lines:
         if _is_blank(line):
             continue
@@ -137,30 +148,46 @@ def _json_fields(line: str) -> dict[str, Any]:
 def _header_delimiter(line: str) -> str | None:
     """The delimiter under which `line` names two known columns. A title may well hold one such word."""
     for delimiter in _DELIMITERS:
-        if len(_COLUMNS.intersection(map(field_name, line.rstrip("\n").split(delimiter)))) >= 2:
+        names = {field_name(cell) for cell in line.rstrip("\n").split(delimiter)}
+        if len(names & _COLUMNS) >= 2:
             return delimiter
     return None
 
 
+class _TableRecord(NamedTuple):
+    """One record of a CSV or TSV file, with the lines that it takes up. If it has a `problem`, it has no cells."""
+
+    lines: list[NumberedLine]
+    cells: list[str]
+    problem: str | None = None
+
+
 def _table_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
+    """The rows under a table's header. Empty rows and repeats of the header are passed over."""
     header: list[str] = []
-    for taken, cells in _records(lines, delimiter):
-        number = taken[0][0]
-        if isinstance(cells, str):
-            yield Row(number, {}, cells)
+    for record in _records(lines, delimiter):
+        number, _ = record.lines[0]
+        if record.problem:
+            yield Row(number, {}, record.problem)
         elif not header:
-            header = _column_names(cells)
-        elif any(cell.strip() for cell in cells) and _column_names(cells) != header:
-            yield _table_row(number, header, cells)._replace(doubt=_joined_rows(taken, delimiter, len(header)))
+            header = _column_names(record.cells)
+        elif any(cell.strip() for cell in record.cells) and _column_names(record.cells) != header:
+            doubt = _doubt_about_joined_rows(record.lines, delimiter, len(header))
+            yield _table_row(number, header, record.cells)._replace(doubt=doubt)
 
 
-def _joined_rows(taken: list[tuple[int, str]], delimiter: str, columns: int) -> str | None:
-    """Plain TSV has no quoting, so speech that opens in one row and closes in a later one makes one cell of them.
+def _doubt_about_joined_rows(lines: list[NumberedLine], delimiter: str, columns: int) -> str | None:
+    """A warning if a record of several lines looks like several rows that quotation marks have joined.
 
-    Commas are too common in prose to tell this by.
+    Plain TSV has no quoting, so speech that opens in one row and closes in a later one makes one cell of them. The
+    sign is that the first and the last line each have enough delimiters for a row. Commas are too common in prose to
+    tell this by.
     """
-    (first, opening), (last, closing) = taken[0], taken[-1]
-    if first == last or delimiter == "," or min(opening.count(delimiter), closing.count(delimiter)) < columns - 1:
+    first, opening = lines[0]
+    last, closing = lines[-1]
+    if first == last or delimiter == ",":
+        return None
+    if min(opening.count(delimiter), closing.count(delimiter)) < columns - 1:
         return None
     return (
         f"quotation marks join lines {first} to {last} into one row. "
@@ -187,41 +214,54 @@ def _table_row(number: int, header: list[str], cells: list[str]) -> Row:
     return Row(number, fields)
 
 
-def _records(lines: Lines, delimiter: str) -> Iterator[tuple[list[tuple[int, str]], list[str] | str]]:
-    """Each record's lines, and its cells or its problem. A quoted cell may span lines."""
-    taken: list[tuple[int, str]] = []
+def _records(lines: Lines, delimiter: str) -> Iterator[_TableRecord]:
+    """Splits lines into records. A quoted cell may span lines, and a bad record does not stop the later ones."""
+    taken: list[NumberedLine] = []  # The lines that the CSV reader has taken for the current record.
 
     def feed() -> Iterator[str]:
-        for numbered in lines:
-            taken.append(numbered)
-            yield numbered[1]
+        for number, line in lines:
+            taken.append((number, line))
+            yield line
 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))  # The module has no limit for one reader.
     reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
     while True:
         taken.clear()
-        cells: list[str] | str
         try:
             cells = next(reader)
+            record = _TableRecord(taken.copy(), cells)
         except StopIteration:
             return
         except csv.Error as error:
-            if "field limit" in str(error):
-                cells = (
-                    f"a cell is over {csv.field_size_limit():,} characters. Shorten it, or close its quotation mark."
-                )
-            elif delimiter == "\t" and len(taken) == 1:
-                cells = taken[0][1].rstrip("\n").split("\t")  # Plain TSV, where a story opens with speech.
-            else:
-                cells = (
-                    f"the quotation marks up to line {taken[-1][0]} do not pair up. "
-                    'Put the cell in quotes, and double ("") each one inside it.'
-                )
-        yield taken.copy(), SAVE_AS_UTF8 if any(NOT_UTF8.search(line) for _, line in taken) else cells
+            record = _refused_record(taken.copy(), delimiter, error)
+        if any(NOT_UTF8.search(line) for _, line in record.lines):
+            record = _TableRecord(record.lines, [], SAVE_AS_UTF8)
+        yield record
+
+
+def _refused_record(lines: list[NumberedLine], delimiter: str, error: csv.Error) -> _TableRecord:
+    """What to make of lines that the CSV reader refuses."""
+    if "field limit" in str(error):
+        problem = f"a cell is over {csv.field_size_limit():,} characters. Shorten it, or close its quotation mark."
+        return _TableRecord(lines, [], problem)
+    last_number, last_line = lines[-1]
+    if delimiter == "\t" and len(lines) == 1:  # Plain TSV, where a story opens with speech.
+        return _TableRecord(lines, last_line.rstrip("\n").split("\t"))
+    problem = (
+        f"the quotation marks up to line {last_number} do not pair up. "
+        'Put the cell in quotes, and double ("") each one inside it.'
+    )
+    return _TableRecord(lines, [], problem)
 
 
 class CheckedFile(Generic[T]):
-    """Raises on the first bad row or, with `skip_invalid`, reports each one and leaves it out."""
+    """A file whose rows are all checked when it is opened. Iterating reads it again, and yields (row, parsed value).
+
+    Args:
+        file: The file, in any format that `read_rows` knows.
+        parse: Makes a value of a row's fields, or raises `InputError`.
+        skip_invalid: Report each bad row and leave it out. Otherwise the first one raises `InputError`.
+    """
 
     def __init__(self, file: TextFile, parse: Callable[[Mapping[str, Any]], T], skip_invalid: bool = False) -> None:
         self.file = file

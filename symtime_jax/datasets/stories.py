@@ -16,18 +16,28 @@ _RELATIONS = {"precedes": (True, True), "spans": (True, False), "follows": (Fals
 
 
 def read_stories(name: str, is_dev: bool, kind: str) -> Iterator[Fields]:
-    """A row of one kind for each pair of `everyday` or `implicit`."""
+    """Yields a row for each labelled pair of events.
+
+    Args:
+        name: The set of stories: `everyday` or `implicit`.
+        is_dev: Read the dev stories, and not the training ones.
+        kind: What the rows ask about, which is one of `KINDS`.
+    """
     for path, number, (story, *pairs) in _blocks(name):
-        if is_dev == (number % _EVERYDAY_DEV_PERIOD == 0 if name == "everyday" else path.stem.endswith("dev")):
+        is_dev_story = number % _EVERYDAY_DEV_PERIOD == 0 if name == "everyday" else path.stem.endswith("dev")
+        if is_dev_story == is_dev:
             yield from (_row(story, pair, kind) for pair in pairs)
 
 
 def read_plain_events() -> Iterator[Fields]:
-    return ({"story": story, "event": event} for *_, (story, *events) in _blocks("plain") for event in events)
+    """Yields a row with a `story` and an `event` for each implicit event of the unlabelled stories."""
+    for _, _, (story, *events) in _blocks("plain"):
+        for event in events:
+            yield {"story": story, "event": event}
 
 
 def _blocks(name: str) -> Iterator[tuple[Path, int, list[str]]]:
-    """The lines of each story, after its file and its number there."""
+    """For each story of a set, its file, its number in that file, and its lines."""
     for path in sorted((Path(__file__).parent / "files" / "stories").glob(f"{name}*.txt")):
         for number, block in enumerate(path.read_text(encoding="utf-8").split("\n\n")):
             yield path, number, block.splitlines()

@@ -12,12 +12,15 @@ MAX_FILE_BYTES = 50_000_000
 
 
 def read_text(file: TextFile) -> str:
-    """By the name's ending. Any other than those of Word, HTML and PDF is taken for UTF-8 text."""
+    """Returns a document's text. The name's ending tells Word, HTML and PDF, and any other file is read as UTF-8."""
     if file.path.is_file() and file.path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file.name} is past the limit of {MAX_FILE_BYTES // 10**6} MB. Give it a part at a time.")
-    convert, text = CONVERTERS.get(file.path.suffix.lower()), ""
-    for part in _converted(file, convert) if convert else text_lines(file):
-        if len(text := text + part) > MAX_DOCUMENT_CHARACTERS:
+    convert = CONVERTERS.get(file.path.suffix.lower())
+    parts = _converted(file, convert) if convert else text_lines(file)
+    text = ""
+    for part in parts:
+        text += part
+        if len(text) > MAX_DOCUMENT_CHARACTERS:
             limit = f"{MAX_DOCUMENT_CHARACTERS:,} characters"
             raise InputError(f"{file.name} is past the limit of {limit}. Give it a part at a time.")
     if not text.strip():
@@ -27,12 +30,13 @@ def read_text(file: TextFile) -> str:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Without hidden files, and those by which Word marks a document as open."""
+    """Returns the files at any depth, sorted, without hidden ones or those by which Word marks a document as open."""
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return [path for path in found if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)]
 
 
 def text_lines(file: TextFile) -> Iterator[str]:
+    """Yields a plain file's lines with their own line endings, or raises `InputError` at one that is not UTF-8."""
     for number, line in file.lines(newline=""):  # Places in the text are those in the file.
         if NOT_UTF8.search(line):
             raise file.error(number, "this is not UTF-8 text. Save the story as plain text in UTF-8.")

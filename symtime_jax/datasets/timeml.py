@@ -39,7 +39,17 @@ class Link(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class TimeMLDocument:
-    """`events` are by `eid`. `instances` are the same spans by `eiid`, which is what links and MATRES name."""
+    """A document's plain text, and what is marked in it.
+
+    Attributes:
+        name: The file's name without its ending.
+        text: The text without its tags, in which all spans count.
+        sentences: The sentences, in order.
+        events: Each event's span by its `eid`.
+        instances: The same spans by `eiid`, which is what links and MATRES name.
+        times: Each time by its `tid`.
+        links: The temporal links.
+    """
 
     name: str
     text: str
@@ -51,6 +61,7 @@ class TimeMLDocument:
 
 
 def parse_xml(path: Path) -> ElementTree.Element:
+    """Returns an XML file's root, or raises `InputError`. Each element has its line number as the attribute `LINE`."""
     # ElementTree's own parser does not tell an element's line.
     parser, builder = expat.ParserCreate(), ElementTree.TreeBuilder()
     parser.StartElementHandler = lambda tag, fields: builder.start(tag, fields | {LINE: str(parser.CurrentLineNumber)})
@@ -67,10 +78,12 @@ def parse_xml(path: Path) -> ElementTree.Element:
 
 
 def read_timeml(path: str | Path) -> TimeMLDocument:
+    """Reads a .tml file, or raises `InputError`."""
     return timeml_of(parse_xml(Path(path)), Path(path))
 
 
 def timeml_of(root: ElementTree.Element, path: Path) -> TimeMLDocument:
+    """Reads a document from the root that `parse_xml` gave. `path` names the document, and is not opened."""
     if root.tag != "TimeML":
         raise InputError(f"{path} is not TimeML: its root is <{root.tag}>. Give a .tml document.")
     body = root.find(".//TEXT")

@@ -30,13 +30,22 @@ Labelled = tuple[Query, bool]
 
 
 def fields_of(line: str) -> dict[str, Any]:
+    """Returns the fields of a line such as `event: HYPOTHESIS story: STORY<TAB>answer: positive`.
+
+    The answer may be absent. In a pre-training file it may have a sentinel for a distance after its label, or be a
+    sentinel alone, for a duration.
+    """
     if line.startswith('"'):  # A spreadsheet quoted the cell.
         line = "\t".join(next(csv.reader([line], delimiter="\t")))
-    start, answer = START.match(line), _ANSWER.search(line)
-    target = (answer[1] or answer[2] or "").removesuffix("</s>").lower() if answer else ""
-    label, unit = re.sub(_SENTINEL, "", target).strip(), PROMPTS["paper"].read_answer(target).unit
+    start = START.match(line)
+    answer = _ANSWER.search(line)
+    target = ""
+    if answer:
+        target = (answer[1] or answer[2] or "").removesuffix("</s>").lower()
+        line = line[: answer.start()]
+    label = re.sub(_SENTINEL, "", target).strip()
+    unit = PROMPTS["paper"].read_answer(target).unit
     is_duration = "<" in target and not label
-    line = line[: answer.start()] if answer else line
     # The story begins after the comparator, so that either side may itself say "story:".
     comparator = None if is_duration else COMPARATOR_PHRASE.search(line)
     marker = _STORY.search(line, comparator.end() if comparator else 0) or _STORY.search(line)
@@ -50,8 +59,12 @@ def fields_of(line: str) -> dict[str, Any]:
         return _duration(event, story, unit)
     if not story and label in ("positive", "negative"):
         return _storyless(Hypothesis.parse(event), label == "positive", unit)
-    fields = {"story": story, "hypothesis": event} | ({"answer": label} if answer else {})
-    return fields if unit is None else fields | {"distance": UNITS[unit]}
+    fields = {"story": story, "hypothesis": event}
+    if answer:
+        fields["answer"] = label
+    if unit is not None:
+        fields["distance"] = UNITS[unit]
+    return fields
 
 
 def _duration(event: str, story: str, unit: int | None) -> dict[str, Any]:
@@ -63,16 +76,17 @@ def _duration(event: str, story: str, unit: int | None) -> dict[str, Any]:
 
 
 def _storyless(hypothesis: Hypothesis, holds: bool, unit: int | None) -> dict[str, Any]:
-    """A pre-training pair may have no story, which only a record is allowed."""
+    """A pre-training pair with no story, as a record, since no other kind of row may lack one."""
     relation = "before" if holds == hypothesis.says_before else "after"
     record = vars(hypothesis) | {"relation": relation, "kind": ORDER}
     return record if unit is None else record | {"kind": DISTANCE, "unit": UNITS[unit]}
 
 
 def split_easy_hard(hypotheses: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
-    """A fifth of the questions, all easy, to train on; and the rest."""
+    """Splits hypotheses into a training set, which is a fifth of the questions and all easy, and the rest."""
     questions = list(dict.fromkeys(map(_question, hypotheses)))
-    easy, wanted = [question for question in questions if not is_hard(question)], TRAINING_SHARE * len(questions)
+    easy = [question for question in questions if not is_hard(question)]
+    wanted = TRAINING_SHARE * len(questions)
     if len(easy) < wanted:
         raise InputError(f"Only {len(easy)} of {len(questions)} questions are easy. Use TRACIE's own files.")
     chosen = set(random.Random(0).sample(easy, round(wanted)))
@@ -96,7 +110,7 @@ def is_hard(query: Query) -> bool:
 
 
 def _question(labelled: Labelled) -> Query:
-    """The same for a hypothesis and its opposite, and for a repeat that TRACIE labels the other way."""
+    """A key that is the same for a hypothesis and its opposite, and for a repeat that TRACIE labels the other way."""
     return OrderExample.of(*labelled).query
 
 
@@ -113,5 +127,6 @@ def _with_bare_forms(word: str) -> set[str]:
 
 
 def _in_order(words: Sequence[str], places: Sequence[set[str]]) -> bool:
+    """Whether the words occur in order, perhaps with gaps. `places` has the forms of each word of a sentence."""
     remaining = iter(places)
     return all(any(word in forms for forms in remaining) for word in words)

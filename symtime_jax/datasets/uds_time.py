@@ -26,19 +26,19 @@ def prepare(annotations: Path, treebank: Path, folder: Path) -> None:
         with gzip.open(folder / f"{split}.jsonl.gz", "wt", encoding="utf-8") as file:
             for sentence in sorted(name for name in by_sentence if name.startswith(f"ewt-{split}-")):
                 tokens = re.findall(r"^\d+\t([^\t]+)", blocks[_number(sentence) - 1], re.MULTILINE)
-                for node in sorted((name for name in by_sentence[sentence] if "%%" not in name), key=_number):
+                nodes = [name for name in by_sentence[sentence] if "%%" not in name]  # `%%` joins an edge's two nodes.
+                for node in sorted(nodes, key=_number):
                     labels = list(by_sentence[sentence][node]["time"]["duration"]["value"].values())
-                    print(
-                        json.dumps({"tokens": tokens, "predicate_index": _number(node) - 1, "durations": labels}),
-                        file=file,
-                    )
+                    record = {"tokens": tokens, "predicate_index": _number(node) - 1, "durations": labels}
+                    print(json.dumps(record), file=file)
 
 
 def digest_of_records(folder: Path) -> str:
-    """Of what is read from them, in which the annotators' order plays no part."""
+    """Returns a SHA-256 of the fields that are read from the prepared files, whatever the annotators' order."""
     digest = hashlib.sha256()
     for split in _SPLITS:
-        for row, _ in CheckedFile(TextFile(path := folder / f"{split}.jsonl.gz", str(path)), dict):
+        path = folder / f"{split}.jsonl.gz"
+        for row, _ in CheckedFile(TextFile(path, str(path)), dict):
             tokens, index, labels = map(row.fields.get, ("tokens", "predicate_index", "durations"))
             digest.update(json.dumps([tokens, index, sorted(labels or ())]).encode())
     return digest.hexdigest()

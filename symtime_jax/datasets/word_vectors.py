@@ -24,8 +24,9 @@ def read_word_vectors(path: Path, words: Collection[str]) -> dict[str, np.ndarra
         with gzip.open(path) if ".gz" in suffixes[-1:] else path.open("rb") as file:
             count, dimensions = _header(file, path)
             is_binary = ".bin" in suffixes[-2:]
+            entries = _binary_entries(file, dimensions) if is_binary else _text_entries(file, dimensions)
             found = 0
-            for word, numbers in _binary_entries(file, dimensions) if is_binary else _text_entries(file, dimensions):
+            for word, numbers in entries:
                 found += 1
                 if word in wanted and wanted[word] not in vectors:
                     vector = np.frombuffer(numbers, "<f4") if is_binary else np.array(numbers.split(), np.float32)

@@ -70,7 +70,8 @@ def read_corpus(stream: IO[bytes], name: str) -> Iterator[Document | Skipped]:
     A failure of the stream itself is raised, since the documents behind it are still there.
     """
     suffixes = name.lower().rpartition("/")[2].split(".")[1:]
-    if is_compressed := bool(suffixes) and suffixes[-1] in _DECOMPRESSORS:
+    is_compressed = bool(suffixes) and suffixes[-1] in _DECOMPRESSORS
+    if is_compressed:
         stream = _DECOMPRESSORS[suffixes.pop()](stream)
     try:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
@@ -78,7 +79,8 @@ def read_corpus(stream: IO[bytes], name: str) -> Iterator[Document | Skipped]:
         if problem := other_format(head):
             raise InputError(problem)
         reader = _reader_for(head.lstrip(), suffixes[-1] if suffixes else "")
-        yield from reader(itertools.chain([head], iter(lambda: text.read(_HEAD_CHARACTERS), "")), name)
+        later_pieces = iter(lambda: text.read(_HEAD_CHARACTERS), "")
+        yield from reader(itertools.chain([head], later_pieces), name)
     except InputError as error:
         yield Skipped(name, "malformed", str(error))
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
@@ -88,7 +90,7 @@ def read_corpus(stream: IO[bytes], name: str) -> Iterator[Document | Skipped]:
 
 
 def _is_damage(error: Exception) -> bool:
-    """Whether a decompressor raised it. bz2 has no kind of error of its own."""
+    """Whether a decompressor raised the error, and not the stream under it. bz2 has no kind of error of its own."""
     return not isinstance(error, OSError) or isinstance(error, gzip.BadGzipFile) or str(error) == "Invalid data stream"
 
 
@@ -132,6 +134,7 @@ def _split(pieces: Iterator[str], separator: str) -> Iterator[str | None]:
 def _checked(
     block: str | None, where: str, parse: Callable[[str, str], Document | None]
 ) -> Iterator[Document | Skipped]:
+    """Yields the block's document if it has one, or why it is skipped. A block of None was too large to read."""
     if block is None:
         yield _oversized(where)
         return
@@ -222,7 +225,9 @@ def _plain_text(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped
         where = f"{name}, up to line {number}"
         return _checked("\n".join(lines), where, lambda text, _: Document(name, text, continues=continues))
 
-    for number, line in enumerate(_split(itertools.chain([head[body:]], pieces), "\n"), head.count("\n", 0, body) + 1):
+    body_lines = _split(itertools.chain([head[body:]], pieces), "\n")
+    first_number = head.count("\n", 0, body) + 1
+    for number, line in enumerate(body_lines, first_number):
         if line is None:
             yield _oversized(f"{name}, line {number}")
             continue
@@ -230,6 +235,7 @@ def _plain_text(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped
             break
         lines.append(line)
         size += len(line) + 1
+        # A part ends at a blank line, unless none comes before it is twice as long as it should be.
         if size > _PART_CHARACTERS * (2 if line.strip() else 1):
             yield from part()
             lines, size, continues = [], 0, True

@@ -34,13 +34,15 @@ _GAP = re.compile(rf"\b({AMOUNT}) $", re.IGNORECASE)
 
 
 class Extracted(NamedTuple):
+    """A document's records, with how many sentences it has and how many of them had to be parsed."""
+
     records: list[Fields]
     sentences: int
     parsed_sentences: int
 
 
 def extract_document(document: str, text: str, settings: ExtractionSettings | None = None) -> Extracted:
-    """The distinct records of the text whose id is `document`. They depend on no other document."""
+    """Returns the distinct records of `text`, whose id is `document`. They depend on no other document."""
     settings = settings or ExtractionSettings()
     paragraphs = split_paragraphs(text)
     sentences = split_sentences(paragraphs)
@@ -86,14 +88,18 @@ class _OrderCandidate:
             fact = {"event_a": pair.first.text, "event_b": pair.second.text, "relation": pair.cue.lower_}
             yield {"kind": ORDER, "story": " ".join([*earlier, text, *later]), **fact}
             # "Ten minutes after she left" gives the distance too.
-            if (gap := _GAP.search(text, max(0, pair.cue.idx - 50), pair.cue.idx)) and _measures_gap(gap, pair):
-                story = " ".join([*earlier, without(text, [gap.span(1)]), *later])
-                if gap[1].lower() not in story.lower() and (hours := hours_of(gap[1])):
-                    yield {"kind": DISTANCE, "story": story, **fact, "hours": hours}
+            gap = _GAP.search(text, max(0, pair.cue.idx - 50), pair.cue.idx)
+            if not (gap and _measures_gap(gap, pair)):
+                continue
+            amount = gap[1]
+            story = " ".join([*earlier, without(text, [gap.span(1)]), *later])
+            is_hidden = amount.lower() not in story.lower()
+            if is_hidden and (hours := hours_of(amount)):
+                yield {"kind": DISTANCE, "story": story, **fact, "hours": hours}
 
 
 def _measures_gap(gap: re.Match[str], pair: Conjunction) -> bool:
-    """In "she ruled (for) ten years before she died", the amount is how long, not how far apart."""
+    """Whether the amount is the time between the events. In "she ruled ten years before she died" it is a duration."""
     if gap.start() and pair.cue.lower_ == "before":
         return False
     preceding = grammar.tokens_in(pair.cue.doc, 0, gap.start())[-1:]
@@ -103,11 +109,12 @@ def _measures_gap(gap: re.Match[str], pair: Conjunction) -> bool:
 
 
 def find_orders(sentences: Sequence[Sentence]) -> Iterator[_OrderCandidate]:
+    """Yields a candidate for each sentence that may join two events with "before" or "after". Nothing is parsed."""
     return (_OrderCandidate(sentences, index) for index, sentence in enumerate(sentences) if can_match(sentence))
 
 
 def can_match(sentence: Sentence) -> bool:
-    """A verb may follow "before" or "after" ahead of the next comma."""
+    """Whether a sentence is worth parsing for an order: a verb may follow "before" or "after" ahead of a comma."""
     text = sentence.text
     if not (sentence.is_parsable and ("efore " in text or "fter " in text or text.isupper())):
         return False

@@ -21,7 +21,10 @@ _SECONDS_BEFORE_RETRIES = (0.5, 2, 8)
 
 
 class InputFile(NamedTuple):
-    """`name` is the path below the input that led to it, so that records hold no machine's paths."""
+    """A file to extract from, with its `size` in bytes.
+
+    `name` is its path below the input that led to it, so that records hold no machine's paths.
+    """
 
     path: str
     name: str
@@ -36,9 +39,11 @@ class RetryingReader(io.RawIOBase):
         self._stream: IO[bytes] | None = None
 
     def readable(self) -> bool:
+        """Always true, as `io.BufferedReader` requires."""
         return True
 
     def readinto(self, buffer: Any) -> int:
+        """Reads the next bytes into `buffer` and returns their number. Raises `ReadError` if the last retry fails."""
         for pause in (*_SECONDS_BEFORE_RETRIES, None):
             try:
                 data = self._read(len(buffer))
@@ -55,6 +60,7 @@ class RetryingReader(io.RawIOBase):
         return len(data)
 
     def close(self) -> None:
+        """Closes the file, even if its last read failed."""
         self._drop_stream()
         super().close()
 
@@ -78,6 +84,7 @@ is_remote = is_in_bucket
 
 
 def read_file(file: InputFile) -> Iterator[Document | Skipped]:
+    """Yields a file's documents, and a `Skipped` for each that cannot be used. A failed read is tried again."""
     with io.BufferedReader(RetryingReader(file)) as stream:
         yield from read_corpus(stream, file.name)
 
@@ -133,9 +140,13 @@ def _remote_files(pattern: str) -> Iterator[InputFile]:
 
 
 def _local_files(pattern: str) -> Iterator[InputFile]:
+    """The files of a path or a pattern. A hidden file counts only if the path names that very file."""
     path = Path(pattern).expanduser().absolute()
-    for root in [path] if path.exists() else Path(path.anchor).glob(str(path.relative_to(path.anchor))):
-        for file in root.rglob("*") if root.is_dir() else [root]:
-            name = file.relative_to(root) if root.is_dir() else Path(file.name)
-            if file.is_file() and (file == path or not any(part.startswith(".") for part in name.parts)):
+    matches = [path] if path.exists() else Path(path.anchor).glob(str(path.relative_to(path.anchor)))
+    for root in matches:
+        is_folder = root.is_dir()
+        for file in root.rglob("*") if is_folder else [root]:
+            name = file.relative_to(root) if is_folder else Path(file.name)
+            is_hidden = any(part.startswith(".") for part in name.parts)
+            if file.is_file() and (file == path or not is_hidden):
                 yield InputFile(str(file.resolve()), name.as_posix(), file.stat().st_size)

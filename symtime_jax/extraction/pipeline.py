@@ -75,6 +75,7 @@ def extract(
 
 
 def workspace_for(output: str | Path) -> Workspace:
+    """Returns the workspace for an output folder, here or in a bucket, and refuses a path that cannot be one."""
     if is_remote(str(output)):
         return Workspace(str(output))
     folder = Path(output).expanduser().resolve()
@@ -86,7 +87,10 @@ def workspace_for(output: str | Path) -> Workspace:
 
 
 def _runner(options: PipelineOptions, flags: Sequence[str], workers: int | None, size: int) -> _Runner:
-    """What takes the steps for so many bytes of input. Beam's own local runners would listen on the network."""
+    """Chooses how to run `size` bytes of input: on the Beam runner that the options name, or in local processes.
+
+    Beam's own local runners are not used, since they would listen on the network.
+    """
     if options.view_as(StandardOptions).runner not in (None, "DirectRunner", "direct", "FnApiRunner"):
         require(workers is None, "--workers is for local runs. Use the runner's own flag, such as --num_workers.")
         return functools.partial(_run_on_beam, beam.Pipeline(options=options))

@@ -16,7 +16,7 @@ from symtime_jax.extraction.workspace import Report, Workspace
 
 
 def bundle_files(files: Sequence[InputFile], size: int) -> list[list[InputFile]]:
-    """Small files go together, so that they do not each make a shard."""
+    """Groups consecutive files into bundles of up to `size` bytes, so that small files do not each make a shard."""
     bundles: list[list[InputFile]] = []
     filled = size
     for file in files:
@@ -78,14 +78,14 @@ def extract_chunk(chunk: str, workspace: Workspace, settings: ExtractionSettings
         content = "".join(lines[kind]).encode()
         digest.update(content)
         workspace.write(kind, chunk, content)
-    workspace.write(
-        "reports", chunk, json.dumps(dataclasses.asdict(Report(dict(counts), skipped, digest.hexdigest()))).encode()
-    )
+    report = Report(dict(counts), skipped, digest.hexdigest())
+    workspace.write("reports", chunk, json.dumps(dataclasses.asdict(report)).encode())
 
 
 def _extract(
     document: Document, settings: ExtractionSettings, lines: dict[str, list[str]], counts: collections.Counter[str]
 ) -> Skipped | None:
+    """Adds a document's records to `lines`, by kind, and to `counts`. Returns why not, if it cannot be analysed."""
     from symtime_jax.extraction.extractor import extract_document  # Only workers need spaCy.
 
     try:

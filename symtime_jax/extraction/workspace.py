@@ -36,6 +36,12 @@ class Report:
 
 @dataclasses.dataclass(frozen=True)
 class Workspace:
+    """The files of an extraction into the folder `output`, on any file system that Beam knows.
+
+    Its hidden folder has `chunks` of input, a folder for each kind of record, and `reports` on the finished chunks. In
+    each of those, a file is named after its chunk.
+    """
+
     output: str
 
     def prepare(self) -> None:
@@ -65,16 +71,19 @@ class Workspace:
             system.rename([draft], [path])
 
     def open(self, folder: str, name: str) -> IO[bytes]:
+        """Opens a file that `write` wrote, to read its bytes."""
         return FileSystems.open(self._hidden(folder, name), compression_type=CompressionTypes.UNCOMPRESSED)
 
     def chunks(self) -> list[str]:
+        """Returns the sorted names of the chunks that have been cut so far."""
         return sorted(name for name in self._names(self._hidden("chunks")) if not name.startswith("."))
 
     def is_done(self, chunk: str) -> bool:
+        """Whether a chunk's records have all been written, which its report shows."""
         return FileSystems.exists(self._hidden("reports", chunk))
 
     def progress(self) -> tuple[int, int]:
-        """The chunks that are done, and those that are cut so far."""
+        """Returns how many chunks are done, and how many have been cut so far."""
         chunks = self.chunks()
         return len(set(chunks) & set(self._names(self._hidden("reports")))), len(chunks)
 
@@ -103,6 +112,7 @@ class Workspace:
         return stats, skipped
 
     def discard(self, *folder: str) -> None:
+        """Deletes the named part of the hidden folder or, with no name, all of it."""
         path = self._hidden(*folder)
         # Object stores have no folders to delete, only the files below one.
         FileSystems.delete([path] if FileSystems.exists(path) else [f"{path}/{name}" for name in self._names(path)])

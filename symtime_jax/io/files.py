@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 _SCRATCH, _LOCK = ".partial-", ".writing"
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
-# By their first bytes, as they read under `errors="surrogateescape"`.
+# What to say of a file that is not text, by its first bytes as they read under `errors="surrogateescape"`.
 _OTHER_FORMATS = {
     mark.decode(errors="surrogateescape"): problem
     for mark, problem in {
@@ -48,7 +48,8 @@ def atomic(destination: Path, marks: tuple[str, ...] = ()) -> Iterator[Path]:
     with writing(destination):
         if is_in_bucket(destination):
             with tempfile.TemporaryDirectory() as scratch:
-                yield (draft := Path(scratch, destination.name))
+                draft = Path(scratch, destination.name)
+                yield draft
                 upload(draft, destination, marks)
             return
         destination = destination.resolve()
@@ -59,7 +60,8 @@ def atomic(destination: Path, marks: tuple[str, ...] = ()) -> Iterator[Path]:
             tempfile.TemporaryDirectory(dir=destination.parent, prefix=_SCRATCH) as scratch,
             _lock(Path(scratch)),
         ):
-            yield (draft := Path(scratch, destination.name))
+            draft = Path(scratch, destination.name)
+            yield draft
             if destination.exists():
                 shutil.copymode(destination, draft)
             draft.replace(destination)
@@ -88,7 +90,7 @@ def _lock(scratch: Path, timeout: float = -1) -> contextlib.AbstractContextManag
 
 
 def _remove_abandoned(destination: Path) -> None:
-    """A killed writer leaves its draft behind. A living one holds its lock, from before its draft exists."""
+    """Removes the drafts that killed writers left. A living writer holds its lock from before its draft exists."""
     for scratch in destination.parent.glob(f"{_SCRATCH}*"):
         with contextlib.suppress(OSError):  # A held lock, or another user's folder.
             if (scratch / destination.name).exists():
@@ -107,11 +109,13 @@ def new_folder(destination: Path, marks: tuple[str, ...] = ()) -> Iterator[Path]
 
 
 def check_is_new(folder: Path) -> None:
+    """Raises `ModelError` unless `folder` is an empty folder, or does not exist."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ModelError(f"{folder} already exists. Choose a new folder, or remove that one.")
 
 
 def write_text(destination: Path, text: str) -> None:
+    """Writes a UTF-8 file, here or in a bucket, so that it appears whole or not at all."""
     with atomic(destination) as draft:
         draft.write_text(text, encoding="utf-8")
 
@@ -129,12 +133,22 @@ def read_stored(
     error: type[SymTimeError] = ModelError,
     pick: Callable[[dict[str, Any]], Any] = dict,
 ) -> Stored:
-    """A JSON file as the dataclass `kind`, checked against its annotations. `pick` gives its fields from the file's."""
+    """Reads a JSON file that `write_stored` wrote, as a dataclass.
+
+    Args:
+        path: The file.
+        kind: The dataclass, against whose annotations the fields are checked.
+        version: The newest format version that the caller can read.
+        remedy: What the message advises if the file is damaged.
+        error: What to raise if the file is damaged or too new.
+        pick: Given the file's JSON object, returns the fields for `kind`, with `format_version` among them.
+    """
     import msgspec  # The benchmarks run on hosts that have little but JAX.
 
     try:
         fields = pick(json.loads(path.read_bytes()))
-        if (found := fields["format_version"]) <= version:
+        found = fields["format_version"]
+        if found <= version:
             return msgspec.convert(fields, kind)
     except (msgspec.ValidationError, ValueError, LookupError, TypeError, AttributeError) as cause:
         raise error(f"{path} is damaged ({first_line(cause)}). {remedy}") from cause
@@ -142,10 +156,12 @@ def read_stored(
 
 
 def write_stored(path: Path, fields: Mapping[str, Any], version: int, indent: int | None = 2) -> None:
+    """Writes `fields` as a JSON object, whole or not at all, with `version` as its `format_version`."""
     write_text(path, json.dumps({"format_version": version, **fields}, indent=indent) + "\n")
 
 
 def cache_root() -> Path:
+    """Returns the cache's folder, which may not exist yet: $SYMTIME_CACHE_DIR, or `symtime` in the user's cache."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "symtime"
     return Path(os.environ.get(CACHE_VARIABLE) or default)
 
@@ -167,9 +183,17 @@ def trim_cache(entries: Iterable[Path], most_bytes: int) -> None:
         usage = {entry: _last_use_and_size(entry) for entry in entries}
         total = 0
         for entry in sorted(usage, key=usage.__getitem__, reverse=True):
-            total += usage[entry][1]
+            _, size = usage[entry]
+            total += size
             if total > most_bytes:
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+                _remove(entry)
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_dir():
+        shutil.rmtree(entry)
+    else:
+        entry.unlink()
 
 
 def _last_use_and_size(entry: Path) -> tuple[float, int]:
@@ -179,4 +203,5 @@ def _last_use_and_size(entry: Path) -> tuple[float, int]:
 
 
 def cores() -> int:
+    """Returns how many CPU cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -15,11 +15,15 @@ SCHEMES = {"gs": ("gcsfs", "gcs"), "s3": ("s3fs", "s3")}
 
 
 def is_in_bucket(path: str | Path) -> bool:
+    """Whether a path has a scheme, as `gs://bucket/name` does."""
     return "://" in str(path)
 
 
 def as_path(name: str | Path) -> Path:
-    """A bucket's path has the methods of `Path`, but is none: `Path()` would make it local, and `open()` refuses it."""
+    """Returns the path of a local file, with `~` expanded, or of one in a bucket.
+
+    A bucket's path has the methods of `Path`, but is not one: `Path()` would make it local, and `open()` refuses it.
+    """
     if not is_in_bucket(name):
         path = Path(name).expanduser()
         require(
@@ -40,7 +44,7 @@ def as_path(name: str | Path) -> Path:
 
 
 def for_tensorflow(name: str | Path) -> Path:
-    """A path that t5x or TFDS will open by itself."""
+    """Returns a path for t5x or TFDS to open, or raises `ConfigError` if it is in a bucket that they cannot use."""
     require(
         not is_in_bucket(name) or str(name).startswith("gs://"),
         f"t5x and TFDS cannot use {name}, since TensorFlow knows no bucket but gs://. Use that, or a shared disk.",
@@ -49,7 +53,7 @@ def for_tensorflow(name: str | Path) -> Path:
 
 
 def absolute(path: Path) -> Path:
-    """Orbax refuses a relative path, and resolving a bucket's would put the current folder before it."""
+    """Makes a local path absolute, as Orbax needs. A bucket's path is absolute already, and is left alone."""
     return path if is_in_bucket(path) else path.resolve()
 
 
@@ -95,6 +99,7 @@ def upload(source: Path, destination: Path, last: tuple[str, ...] = ()) -> None:
 
 
 def remove_folder(folder: Path) -> None:
+    """Removes a folder and everything in it, here or in a bucket."""
     remote: Any = folder
     if is_in_bucket(folder):
         remote.fs.rm(remote.fs.find(remote.path))
