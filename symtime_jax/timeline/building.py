@@ -31,11 +31,16 @@ def build_timeline(
     corrections: str = "",
     progress: "Progress | None" = None,
 ) -> Timeline:
-    """The timeline of a text, or of several by their names, and of the implicit `events`.
+    """Builds the timeline of a text, or one joint timeline of several texts.
 
-    `model` is a loaded model or the name of one, and by default symtime-reader.
-    `created` is the day on which the text was written, `day_first` says how to
-    read 04/03/2021 if its other dates do not, and `corrections` is the text of a corrections file.
+    Args:
+        story: The text, or a mapping from the name of each source to its text.
+        events: Events that the text implies but does not tell, to be placed among those that it does.
+        model: A loaded model, or the name of one. The default is symtime-reader.
+        created: The day on which the text was written.
+        day_first: Whether 04/03/2021 is 4 March, if the text's other dates do not settle it.
+        corrections: The text of a corrections file.
+        progress: A function that is called with the number of windows that a reader has read so far, and their total.
 
     >>> timeline = build_timeline("Mia baked a cake. Her guests loved it.", ["Mia bought flour"])
     >>> timeline.relation("bought flour", "loved it")
@@ -43,8 +48,9 @@ def build_timeline(
     """
     texts = story if isinstance(story, Mapping) else {"": story}
     sources = Sources(texts, events, parse_corrections(corrections), created, day_first)
-    loaded = load_model(model) if isinstance(model, str) else model or _default_reader()
-    return sources.finish(loaded, progress)
+    if isinstance(model, str):
+        model = load_model(model)
+    return sources.finish(model or _default_reader(), progress)
 
 
 @functools.lru_cache(maxsize=1)
@@ -53,13 +59,24 @@ def _default_reader() -> "SymTime":
 
 
 def load_model(name: str, dtype: str = "auto") -> "SymTime":
+    """Loads a model for building timelines. `name` and `dtype` are as for `SymTime.load`."""
     from symtime_jax.inference.predictor import SymTime
 
-    return SymTime.load(name, dtype=dtype, both_ways=False)  # The fit makes the answers agree.
+    # Putting the events in one order makes the answers agree, so no pair needs asking both ways round.
+    return SymTime.load(name, dtype=dtype, both_ways=False)
 
 
 class Sources:
-    """Sources that have been checked and parsed, which needs no model. One with no event does not lose the rest."""
+    """The texts of one timeline, checked and parsed. No model is needed until `finish` is called.
+
+    A text with no event is left out with a note. `NoEventError` is raised only if none of them has any.
+
+    Args:
+        texts: The text of each source, by its name.
+        implicit: Events that the texts do not tell. Each is placed within the text that is most like it.
+        corrections: The user's corrections, from `parse_corrections`.
+        created, day_first: As for `build_timeline`.
+    """
 
     def __init__(
         self,
@@ -69,30 +86,54 @@ class Sources:
         created: Created = None,
         day_first: bool | None = None,
     ) -> None:
-        if len(texts) > 1 and (length := sum(map(len, texts.values()))) > MAX_CHARACTERS:
-            raise InputError(
-                f"The sources have {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Give fewer."
-            )
-        texts = {printable_name(name): texts[name] for name in sorted(texts)}  # So that their order decides nothing.
-        named = [*named_events(implicit), *(each.event.words for each in corrections if each.action == "add")]
-        homes = {text: most_like(text, list(texts.values())) if len(texts) > 1 else 0 for text in named}
-        self._names, self._corrections, self._documents = list(texts), corrections, {}
+        if len(texts) > 1:
+            _check_total_length(texts.values())
+        # The sources are sorted by name, so that the order in which they are given decides nothing.
+        texts = {printable_name(name): texts[name] for name in sorted(texts)}
+        added = [correction.event.words for correction in corrections if correction.action == "add"]
+        homes = _home_sources([*named_events(implicit), *added], list(texts.values()))
+
+        self._names = list(texts)
+        self._corrections = corrections
+        self._documents: dict[str, SourceDocument] = {}
         for number, (name, text) in enumerate(texts.items()):
+            own_events = [event for event, home in homes.items() if home == number]
             with contextlib.suppress(NoEventError):
-                own = [each for each, home in homes.items() if home == number]
-                self._documents[name] = SourceDocument(text, own, created, day_first, name)
+                self._documents[name] = SourceDocument(text, own_events, created, day_first, name)
         if not self._documents:
             raise NoEventError
 
     def finish(self, model: "SymTime", progress: "Progress | None" = None) -> Timeline:
+        """Reads each source with `model`, merges them, applies the corrections, and returns the timeline."""
+        graphs = self._event_graphs(model, progress)
+        if len(self._names) > 1:
+            for name, graph in graphs.items():
+                graph.notes = [f"{name}: {note}" for note in graph.notes]
+        whole = merge(list(graphs.values()))
+        whole.notes += [f"{name}: no event was found in it." for name in self._names if name not in graphs]
+        if self._corrections:
+            whole = correct(whole, self._corrections)
+        return place_events(whole)
+
+    def _event_graphs(self, model: "SymTime", progress: "Progress | None") -> dict[str, EventGraph]:
+        """Returns the graph of each source that has events, by its name."""
         graphs: dict[str, EventGraph] = {}
         for name, document in self._documents.items():
             with contextlib.suppress(NoEventError):
                 graphs[name] = document.event_graph(model, progress)
         if not graphs:
             raise NoEventError
-        for name, graph in graphs.items() if len(self._names) > 1 else ():
-            graph.notes = [f"{name}: {note}" for note in graph.notes]
-        whole = merge(list(graphs.values()))
-        whole.notes += [f"{name}: no event was found in it." for name in self._names if name not in graphs]
-        return place_events(correct(whole, self._corrections) if self._corrections else whole)
+        return graphs
+
+
+def _check_total_length(texts: Iterable[str]) -> None:
+    length = sum(map(len, texts))
+    if length > MAX_CHARACTERS:
+        raise InputError(f"The sources have {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Give fewer.")
+
+
+def _home_sources(events: Sequence[str], texts: Sequence[str]) -> dict[str, int]:
+    """Maps each implicit event to the index of the text that is most like it."""
+    if len(texts) > 1:
+        return {event: most_like(event, texts) for event in events}
+    return dict.fromkeys(events, 0)

@@ -1,4 +1,4 @@
-"""A user's corrections: the lines of their file, what they do to an account, and what a model can learn from them."""
+"""A user's corrections: parsing their file, applying them to an event graph, and turning them into training data."""
 
 import dataclasses
 import itertools
@@ -31,6 +31,7 @@ EXAMPLES = {
 }
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _EVENT = rf"({_QUOTED})(?:\s+in\s+({_QUOTED}))?"
+# What follows the first event on a line, by the line's action.
 _RESTS = {
     "date": r"\s+(.{1,60})",
     "order": rf"\s+(before|after)\s+{_EVENT}",
@@ -43,14 +44,22 @@ _VERSION = re.compile(r"#\s*symtime corrections,? version (\d+)", re.IGNORECASE)
 
 
 class Named(NamedTuple):
-    """An event by its words and, where those are not enough, by some of its sentence's."""
+    """How a correction names an event: by its words and, if those fit several, by some words of its sentence."""
 
     words: str
     sentence: str = ""
 
 
 class Correction(NamedTuple):
-    """`value` is the date, the new name, or the word between two events."""
+    """One line of a corrections file.
+
+    Attributes:
+        line: The line's text.
+        action: Its first word, which is one of the keys of `EXAMPLES`.
+        event: The first event that it names.
+        value: The date, the new name, or the word between two events, such as "before".
+        other: The second event, for `order` and `merge`.
+    """
 
     line: str
     action: str
@@ -60,16 +69,25 @@ class Correction(NamedTuple):
 
     @property
     def statement(self) -> Statement:
+        """The line as a statement that outranks anything in the text."""
         return Statement(self.line, Citation("corrections", 0, len(self.line), self.line), Rank.USER)
 
 
 def parse_corrections(text: str, name: str = "the corrections") -> list[Correction]:
-    if (version := _VERSION.match(text.lstrip("\ufeff"))) and int(version[1]) > FORMAT_VERSION:
+    """Parses the text of a corrections file, skipping blank lines and comments.
+
+    Raises `InputError` for a line that cannot be read. `name` is what the message calls the file.
+    """
+    version = _VERSION.match(text.lstrip("\ufeff"))
+    if version and int(version[1]) > FORMAT_VERSION:
         raise InputError(f"{name} has version {version[1]}, and this release reads {FORMAT_VERSION}. Upgrade it.")
     found = []
-    for number, line in enumerate((line.replace("\ufeff", "").strip() for line in text.splitlines()), 1):
+    for number, raw_line in enumerate(text.splitlines(), 1):
+        line = raw_line.replace("\ufeff", "").strip()
+        if not line or line.startswith("#"):
+            continue
         try:
-            found += [_parse(line)] if line and not line.startswith("#") else []
+            found.append(_parse(line))
         except ValueError as error:
             raise InputError(f"{name}, line {number}: {error}") from error
     if len(found) > MAX_CORRECTIONS:
@@ -78,23 +96,48 @@ def parse_corrections(text: str, name: str = "the corrections") -> list[Correcti
 
 
 def _parse(line: str) -> Correction:
-    line = line if '"' in line else re.sub("[“”]", '"', line)  # As a word processor saves them.
-    if (action := line.split()[0].lower()) not in EXAMPLES:
+    if '"' not in line:
+        line = re.sub("[“”]", '"', line)  # A word processor saves curly quotation marks.
+    action = line.split()[0].lower()
+    if action not in EXAMPLES:
         raise InputError(f"{line[:40]!r} is no correction. Start with one of {', '.join(EXAMPLES)}, or with #.")
-    if not (match := re.fullmatch(rf"{action}\s+{_EVENT}{_RESTS[action]}", line, re.IGNORECASE)):
+    match = re.fullmatch(rf"{action}\s+{_EVENT}{_RESTS[action]}", line, re.IGNORECASE)
+    if not match:
         raise InputError(f"{line[:40]!r} cannot be read. Write it as: {EXAMPLES[action]}")
-    parts = [json.loads(part, strict=False) if part.startswith('"') else part for part in match.groups("")]
-    value, other = next(iter(parts[2:]), ""), Named(clean_event(parts[3]), parts[4]) if parts[3:] else None
-    if action == "date":
-        spelt = [each.value for each in find_times(value) if each.text == value and re.search("[a-z]", value)]
-        Moment.parse(value := spelt[0] if spelt and spelt[0] else value)
-    value = clean_event(value, "the new name") if action == "rename" else value
-    return Correction(line, action, Named(clean_event(parts[0]), parts[1]), value, other)
+
+    words, sentence, *rest = map(_unquoted, match.groups(""))
+    value = rest[0] if rest else ""
+    other = None
+    if action in ("order", "merge"):
+        _, other_words, other_sentence = rest
+        other = Named(clean_event(other_words), other_sentence)
+    elif action == "date":
+        value = _iso_date(value)
+    elif action == "rename":
+        value = clean_event(value, "the new name")
+    return Correction(line, action, Named(clean_event(words), sentence), value, other)
+
+
+def _unquoted(part: str) -> str:
+    return json.loads(part, strict=False) if part.startswith('"') else part
+
+
+def _iso_date(text: str) -> str:
+    """Returns a date in ISO 8601, also if it is spelt out as "5 May 2020". Raises `InputError` if it is no date."""
+    spelt = [time.value for time in find_times(text) if time.text == text and re.search("[a-z]", text)]
+    date = spelt[0] if spelt and spelt[0] else text
+    Moment.parse(date)
+    return date
 
 
 def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
-    """The added events are in the account already. A correction whose event is gone is noted, and the others hold."""
-    numbers, names = list(range(len(graph.events))), _Names(graph.events)
+    """Applies corrections to a graph, and returns the corrected graph. The one that is given is changed too.
+
+    Events that the corrections add must be in the graph already. A correction whose event cannot be found is left
+    out with a note, and the others still hold.
+    """
+    leaders = list(range(len(graph.events)))  # As `EventGraph.regrouped` takes them.
+    names = _Names(graph.events)
     for correction in corrections:
         try:
             named = [names.find(each) for each in (correction.event, correction.other) if each]
@@ -111,46 +154,50 @@ def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
             earlier, later = named if correction.value.lower() == "before" else reversed(named)
             graph.links.insert(0, EventLink(earlier, later, correction.statement))
         elif correction.action == "merge":
-            numbers = [numbers[second] if number == numbers[first] else number for number in numbers]
+            leaders = [leaders[second] if leader == leaders[first] else leader for leader in leaders]
         elif correction.action == "drop":
-            numbers = [-1 if number == numbers[first] else number for number in numbers]
+            leaders = [-1 if leader == leaders[first] else leader for leader in leaders]
             graph.dropped.append(graph.events[first])
         elif correction.action == "rename":
             names.add(first, correction.value)
             graph.events[first] = dataclasses.replace(graph.events[first], text=correction.value)
     graph.corrections = [correction.line for correction in corrections]
-    return graph.regrouped(numbers)
+    return graph.regrouped(leaders)
 
 
 class _Names:
-    """The events by their own words, and by those that earlier corrections have given them."""
+    """Finds events by their own words, or by the names that earlier corrections have given them."""
 
     def __init__(self, events: Sequence[TimelineEvent]) -> None:
         self._events, self._matcher = events, Matcher(map(as_candidate, events))
-        self._event_numbers = list(range(len(events)))  # For each of the matcher's candidates.
+        self._event_numbers = list(range(len(events)))  # The event of each of the matcher's candidates.
 
     def add(self, number: int, name: str) -> None:
         self._matcher.add(as_candidate(self._events[number])._replace(text=name))
         self._event_numbers.append(number)
 
     def find(self, named: Named) -> int:
-        found = list(dict.fromkeys(self._event_numbers[n] for n in self._matcher.quoted(named.words, named.sentence)))
+        candidates = self._matcher.quoted(named.words, named.sentence)
+        found = list(dict.fromkeys(self._event_numbers[candidate] for candidate in candidates))
         remedy = 'Give more words, or add: in "its sentence".'
         only_one(named.words, [name_of(self._events[number]) for number in found], remedy)
         return found[0]
 
 
 def training_rows(timeline: Timeline, texts: Mapping[str, str]) -> Iterator[Fields]:
-    """A labelled document for each source that was corrected. It holds what the user settled, and no guess."""
+    """Yields a labelled document for each source that was corrected, with only what the user settled.
+
+    Args:
+        timeline: A timeline that was built with corrections.
+        texts: The text of each of its sources, by name.
+    """
     for source, text in texts.items():
-        told = [event for event in timeline.events if event.head and event.citations[0].source == source]
-        touched = (
-            sorted((a, b), key=lambda event: event.start) for a in told if a.corrections for b in told if a is not b
-        )
-        pairs = list(dict.fromkeys((a, b) for a, b in touched if _is_settled(a, b)))
-        labelled = dict.fromkeys([*(event for event in told if event.corrections), *itertools.chain(*pairs)])
+        told = _told_in(source, timeline.events)
+        pairs = _settled_pairs(told)
+        corrected = [event for event in told if event.corrections]
+        labelled = dict.fromkeys([*corrected, *itertools.chain(*pairs)])
         statuses = {event.head: PLANNED if event.planned else HAPPENED for event in labelled}
-        statuses |= {e.head: NO_EVENT for e in timeline.dropped if e.head and e.citations[0].source == source}
+        statuses |= {event.head: NO_EVENT for event in _told_in(source, timeline.dropped)}
         events = [{"id": head[0], "start": head[0], "status": status} for head, status in statuses.items() if head]
         relations = [
             {"first": a.head[0], "relation": "before", "second": b.head[0]} for a, b in pairs if a.head and b.head
@@ -159,6 +206,22 @@ def training_rows(timeline: Timeline, texts: Mapping[str, str]) -> Iterator[Fiel
             yield {"document": source, "text": text, "events": events, "relations": relations}
 
 
+def _told_in(source: str, events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
+    return [event for event in events if event.head and event.citations[0].source == source]
+
+
+def _settled_pairs(events: Sequence[TimelineEvent]) -> list[tuple[TimelineEvent, TimelineEvent]]:
+    """Returns each pair of events whose order a correction settles, with the earlier event first."""
+    pairs = []
+    corrected = [event for event in events if event.corrections]
+    for one, other in itertools.product(corrected, events):
+        earlier, later = (other, one) if other.start < one.start else (one, other)
+        if one is not other and _is_settled(earlier, later):
+            pairs.append((earlier, later))
+    return list(dict.fromkeys(pairs))
+
+
 def _is_settled(first: TimelineEvent, second: TimelineEvent) -> bool:
+    """Whether one correction names both events, or their dates order them and one of the two is corrected."""
     is_ordered = not set(first.corrections).isdisjoint(second.corrections)
     return is_ordered or (CORRECTED in (first.basis, second.basis) and first.surely_precedes(second))

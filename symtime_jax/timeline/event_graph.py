@@ -1,10 +1,10 @@
-"""What is known of a document's events before they are placed: the events, the statements and the model's guesses."""
+"""What is known of a document's events before they are placed: the events, the statements and the model's scores."""
 
 import dataclasses
 import enum
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,14 @@ from symtime_jax.timeline.events import Citation, TimelineEvent
 from symtime_jax.times.calendar import Moment
 from symtime_jax.times.phrases import AT, TimePhrase
 
-_JOINED = ("spans", "citations", "corrections")
+_JOINED = ("spans", "citations", "corrections")  # The fields that add up when two events become one.
 
 
 class Rank(enum.IntEnum):
-    """Which of two statements that cannot both hold is kept. Only a `HINT` gives way in silence."""
+    """How far a statement is trusted. Of two that cannot both hold, the one whose rank is listed first is kept.
+
+    Only a `HINT` is left out without a conflict being reported.
+    """
 
     USER = enum.auto()
     WORDS = enum.auto()
@@ -24,7 +27,7 @@ class Rank(enum.IntEnum):
 
 
 class Statement(NamedTuple):
-    """The words that state something, and their sentence."""
+    """Words that state a date or an order, with the sentence that they stand in and how far they are trusted."""
 
     words: str
     citation: Citation
@@ -33,10 +36,22 @@ class Statement(NamedTuple):
     def __str__(self) -> str:
         return f"your correction ({self.words})" if self.rank == Rank.USER else f'"{self.words}"'
 
+    def as_hint(self) -> "Statement":
+        """Returns the same words at the lowest rank, so that they give way to any other statement."""
+        return self._replace(rank=Rank.HINT)
+
 
 @dataclasses.dataclass(frozen=True)
 class EventDate:
-    """An event's time. If that was worked out from other events', `chain` has the statements, from the date on."""
+    """A time that is given to an event.
+
+    Attributes:
+        event: The event's number in its graph.
+        moment: The time.
+        statement: The words that give it.
+        role: How the time bears on the event, such as `AT`, `BEFORE` or `UNTIL`.
+        chain: For a time worked out from another event's, the statements that lead to it, starting with that date.
+    """
 
     event: int
     moment: Moment
@@ -47,12 +62,12 @@ class EventDate:
 
 @dataclasses.dataclass(frozen=True)
 class EventLink:
-    """`event` starts from `low` to `high` seconds after `anchor` does.
+    """A statement that `event` starts from `low` to `high` seconds after `anchor` does. By default it is just later.
 
     Attributes:
-        offset: The phrase by which one's date gives the other's.
-        shares_date: It has the anchor's date, as with "the strike began" and "the strike".
-        is_over: Whether the earlier has ended when the later starts, if that is told.
+        offset: A phrase such as "two days later", by which the date of one event gives the date of the other.
+        shares_date: Whether the event has the anchor's date, as with "the strike began" and "the strike".
+        is_over: Whether the earlier event has ended when the later one starts. None if the text does not say.
     """
 
     anchor: int
@@ -64,14 +79,19 @@ class EventLink:
     shares_date: bool = False
     is_over: bool | None = None
 
+    def other_than(self, event: int) -> int:
+        """Given one of the link's two events, returns the other."""
+        return self.event if event == self.anchor else self.anchor
+
 
 class PairScores(NamedTuple):
-    """The model's answers, a row for each of `pairs`, which has two events either way round.
+    """The model's scores for pairs of events, with one row for each pair. Adding two of these joins their rows.
 
     Attributes:
-        starts: The probability that the first starts before the second.
-        ends: The probability that it is over by then, if it does.
-        distances: The unit of the time between the starts.
+        pairs: The numbers of the two events. Each pair appears both ways round.
+        starts: The probability that the first event starts before the second.
+        ends: The probability that the first is over when the second starts, given that it starts first.
+        distances: The time between the two starts, as an index into `UNITS`.
     """
 
     pairs: np.ndarray = np.zeros((0, 2), int)
@@ -83,7 +103,10 @@ class PairScores(NamedTuple):
         return PairScores(*map(np.concatenate, zip(self, other, strict=True)))
 
     def renumbered(self, numbers: Sequence[int]) -> "PairScores":
-        """Without the pairs of an event whose new number is -1, or of two that become one."""
+        """Returns the scores with each event `n` renumbered to `numbers[n]`.
+
+        A pair is left out if either new number is -1, or if both are the same.
+        """
         pairs = np.array(numbers, int)[self.pairs]
         kept = (pairs.min(axis=1) >= 0) & (pairs[:, 0] != pairs[:, 1])
         return PairScores(pairs[kept], *(part[kept] for part in self[1:]))
@@ -91,10 +114,12 @@ class PairScores(NamedTuple):
 
 @dataclasses.dataclass
 class EventGraph:
-    """Events are numbered in the order of telling. Their places, dates and reasons are still empty.
+    """Events, what the text states of their times, and the model's scores for them.
 
     Attributes:
-        dropped, corrections: As in a `Timeline`.
+        events: The events in the order of telling. Dates, links and scores refer to them by their index here. The
+            events' own places, dates and reasons stay empty until `place_events` fills them in.
+        story, not_happened, notes, corrections, dropped: As in a `Timeline`.
     """
 
     story: str
@@ -108,8 +133,9 @@ class EventGraph:
     dropped: list[TimelineEvent] = dataclasses.field(default_factory=list)
 
     def append(self, other: "EventGraph") -> None:
-        """Its story follows this one's."""
-        self.story += "\n\n\n" * bool(self.story)
+        """Adds another graph to this one, with its story after this story and its events after these events."""
+        if self.story:
+            self.story += "\n\n\n"
         count, length = len(self.events), len(self.story)
 
         def moved(event: TimelineEvent) -> TimelineEvent:
@@ -122,23 +148,37 @@ class EventGraph:
         self._add_statements(other, range(count, len(self.events)))
 
     def regrouped(self, leaders: Sequence[int]) -> "EventGraph":
-        """Each event joins its leader, which is mostly itself, or is left out if that is -1."""
+        """Returns a graph in which some events are merged into others, or left out.
+
+        Args:
+            leaders: For each event, the number of the event that it becomes part of. An event that stays as it is has
+                its own number, and one that is left out has -1.
+        """
         kept = {leader: self.events[leader] for leader in sorted(set(leaders) - {-1})}
         for number, (leader, event) in enumerate(zip(leaders, self.events, strict=True)):
             if leader not in (-1, number):
-                parts = {name: getattr(kept[leader], name) + getattr(event, name) for name in _JOINED}
-                parts = {name: tuple(dict.fromkeys(values)) for name, values in parts.items()}
-                kept[leader] = dataclasses.replace(kept[leader], **parts, hours=kept[leader].hours or event.hours)
-        numbers = {leader: number for number, leader in enumerate(kept)}
+                kept[leader] = _joined(kept[leader], event)
+        new_numbers = {leader: number for number, leader in enumerate(kept)}
         result = dataclasses.replace(self, events=list(kept.values()), dates=[], links=[], scores=PairScores())
-        result._add_statements(self, [numbers.get(leader, -1) for leader in leaders])
+        result._add_statements(self, [new_numbers.get(leader, -1) for leader in leaders])
         return result
 
     def _add_statements(self, other: "EventGraph", numbers: Sequence[int]) -> None:
-        dates = (dataclasses.replace(date, event=numbers[date.event]) for date in other.dates)
-        links = (
-            dataclasses.replace(link, anchor=numbers[link.anchor], event=numbers[link.event]) for link in other.links
-        )
-        self.dates += [date for date in dates if date.event >= 0]
-        self.links += [link for link in links if min(link.anchor, link.event) >= 0 and link.anchor != link.event]
+        """Copies another graph's dates, links and scores. Its event `n` is `numbers[n]` here, or -1 if left out."""
+        for date in other.dates:
+            if numbers[date.event] >= 0:
+                self.dates.append(dataclasses.replace(date, event=numbers[date.event]))
+        for link in other.links:
+            anchor, event = numbers[link.anchor], numbers[link.event]
+            if anchor >= 0 and event >= 0 and anchor != event:
+                self.links.append(dataclasses.replace(link, anchor=anchor, event=event))
         self.scores += other.scores.renumbered(numbers)
+
+
+def _joined(leader: TimelineEvent, other: TimelineEvent) -> TimelineEvent:
+    """Returns `leader` with the spans, citations and corrections of both events."""
+    fields: dict[str, Any] = {}
+    for name in _JOINED:
+        values = getattr(leader, name) + getattr(other, name)
+        fields[name] = tuple(dict.fromkeys(values))
+    return dataclasses.replace(leader, **fields, hours=leader.hours or other.hours)

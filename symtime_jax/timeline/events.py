@@ -1,4 +1,4 @@
-"""An event as a bar on the axis, and Allen's relations between two."""
+"""The parts of a timeline: events, citations, conflicts and replies, and Allen's relations between two events."""
 
 import dataclasses
 import re
@@ -8,11 +8,12 @@ from symtime_jax.core.errors import InputError
 from symtime_jax.times.calendar import Moment
 
 DOUBTFUL_BELOW = 0.84  # Chosen on dev.
-_DOUBTFUL_WITH_NO_REASON = 0.7  # As release 0.1.0 stored events, whose confidence was of neighbours alone.
+# Events in files of release 0.1.0 have no reason, and their confidence counts only their neighbours.
+_DOUBTFUL_WITH_NO_REASON = 0.7
 STATED, DERIVED, ESTIMATED, CORRECTED = "stated", "derived", "estimated", "corrected"
 AXIS_NOTE = "The axis shows order. Lengths are only rough: a bar for years is a few times as long as one for minutes."
 
-# By how the two starts compare, and then the two ends: earlier, the same, later.
+# The row is for how the two starts compare, and the column for how the two ends do: earlier, the same, later.
 _INTERSECTING = (
     ("overlaps", "finished by", "contains"),
     ("starts", "equals", "started by"),
@@ -22,7 +23,7 @@ _INTERSECTING = (
 
 @dataclasses.dataclass(frozen=True)
 class Citation:
-    """A sentence, with its start and end in its source as that was given."""
+    """A quoted sentence, with the name of its source and its start and end in that source's original text."""
 
     source: str
     start: int
@@ -32,39 +33,42 @@ class Citation:
 
 @dataclasses.dataclass(frozen=True)
 class Conflict:
-    """Statements that cannot all hold. The last is the one that was left out."""
+    """Statements that cannot all hold. `problem` says so in words, and the last citation is the one left out."""
 
     problem: str
     citations: tuple[Citation, ...]
 
     def __str__(self) -> str:
-        cited = (f'"{each.quotation}"' + f" ({each.source})" * bool(each.source) for each in self.citations)
+        cited = []
+        for citation in self.citations:
+            source = f" ({citation.source})" if citation.source else ""
+            cited.append(f'"{citation.quotation}"{source}')
         return f"{self.problem} {' / '.join(cited)}"
 
 
 @dataclasses.dataclass(frozen=True)
 class TimelineEvent:
-    """One bar.
+    """One event on a timeline.
 
     Attributes:
         text: The event as a phrase.
-        implicit: The user named it, and it was not found in the story.
+        implicit: Whether the user named it, rather than it being found in the story.
         start, end: Its places on the timeline's axis, which has no unit.
-        duration: The unit in which it likely lasts. None if neither the text nor the model tells.
-        duration_is_stated: The text says how long it lasts.
-        confidence: The share of its orderings with the events told near it that is expected to be right.
+        duration: The unit in which it likely lasts, such as "days". None if neither the text nor the model tells.
+        duration_is_stated: Whether the text says how long it lasts.
+        confidence: How likely it is to be in the right place among the events told near it, from 0 to 1.
         spans: The start and end of each run of its words in the timeline's `story`.
-        head: The start and end of its main word in the input as that was given.
-        date: Its start in ISO 8601, at the precision that the text gives. None if the text does not fix it.
-        until: The same for its end.
-        earliest, latest: The limits of its start, by its date or else by its neighbours'.
+        head: The start and end of its main word in the original text.
+        date: When it starts, in ISO 8601 at the precision that the text gives. None if the text does not fix it.
+        until: When it ends, in the same form.
+        earliest, latest: The limits of its start, from its own date or else from the dates of its neighbours.
         basis: Whether its place is `stated`, `derived` from statements, `estimated`, or `corrected` by the user.
-        reason: The words that state it, the chain of them, or the estimate.
-        planned: It is still to come.
+        reason: Why it has its place: the words that state it, a chain of such words, or the model's estimate.
+        planned: Whether it is still to come.
         citations: The sentences that tell it.
         word: Its main word.
         hours: How long it lasts, if the text gives an amount.
-        corrections: The user's lines that name it.
+        corrections: The lines of the user's corrections that name it.
     """
 
     text: str
@@ -96,31 +100,40 @@ class TimelineEvent:
 
     @property
     def title(self) -> str:
+        """The event's text with a capital first letter."""
         return self.text[:1].upper() + self.text[1:]
 
     @property
     def doubtful(self) -> bool:
+        """Whether the confidence is so low that the event's place is worth checking."""
         return self.confidence < (DOUBTFUL_BELOW if self.reason else _DOUBTFUL_WITH_NO_REASON)
 
     @property
     def when(self) -> str:
-        """Its date in a few words, or else its limits."""
+        """The event's date in a few words, or else its limits, such as "1990 or later". Empty if it has neither."""
         if self.date:
             return f"{self.date} to {self.until}" if self.until else self.date
         if self.earliest and self.latest:
             return f"in {self.latest}" if self.earliest == self.latest else f"between {self.earliest} and {self.latest}"
-        return f"{self.earliest} or later" if self.earliest else f"{self.latest} or earlier" if self.latest else ""
+        if self.earliest:
+            return f"{self.earliest} or later"
+        if self.latest:
+            return f"{self.latest} or earlier"
+        return ""
 
     @property
     def has_whole_date(self) -> bool:
-        """Its own sentence states its date, year and all."""
+        """Whether the event's own sentence states its date, including the year."""
         words = self.reason.strip('"')
         is_own = self.basis == STATED and any(words in each.quotation for each in self.citations)
         return is_own and self.date is not None and self.date[:4] in words
 
     @property
     def threads(self) -> set[str]:
-        """Its sources, and the corrections that name it. Without dates, only these order it against another event."""
+        """The names of the event's sources, and the corrections that name it.
+
+        Without dates, only a shared thread can put two events in order.
+        """
         return {each.source for each in self.citations} | set(self.corrections)
 
     def shares_thread(self, other: "TimelineEvent") -> bool:
@@ -133,12 +146,20 @@ class TimelineEvent:
         )
 
     def word_in(self, story: str) -> int | None:
-        """Where its main word starts in the timeline's `story`."""
+        """Returns where the event's main word starts in the timeline's `story`, or None if it is not there."""
+        if not self.word:
+            return None
         word = re.compile(rf"(?<![^\W_]){re.escape(self.word)}")
-        return next((match.start() for span in self.spans if self.word and (match := word.search(story, *span))), None)
+        for start, end in self.spans:
+            if match := word.search(story, start, end):
+                return match.start()
+        return None
 
     def surely_precedes(self, other: "TimelineEvent") -> bool:
-        """By their dates. Clock times with no day may lie on either side of midnight, and so settle nothing alone."""
+        """Whether the two events' dates show that this one starts before `other`.
+
+        Clock times with no day may lie on either side of midnight, so they count only if the axis agrees.
+        """
         if not (self.date and other.date):
             return False
         ours, theirs = Moment.parse(self.date), Moment.parse(other.date)
@@ -146,7 +167,7 @@ class TimelineEvent:
         return is_earlier and (ours.frame is None or self.start < other.start)
 
     def relation_to(self, other: "TimelineEvent") -> str:
-        """One of Allen's thirteen relations, such as `before`, `overlaps` or `during`."""
+        """Returns which of Allen's thirteen relations this event has to `other`, such as `before` or `during`."""
         if self.end <= other.start:
             return "meets" if self.end == other.start else "before"
         if other.end <= self.start:
@@ -156,7 +177,14 @@ class TimelineEvent:
 
 @dataclasses.dataclass(frozen=True)
 class Reply:
-    """`probability` is that of its being right. `events` are those that a "what happened" finds."""
+    """The answer to a question about a timeline.
+
+    Attributes:
+        answer: The answer in a few words, such as "yes", "no", "unknown" or a date.
+        probability: How likely the answer is to be right.
+        reason: What the answer rests on.
+        events: The events that a "what happened" question finds, or those that fit an ambiguous question.
+    """
 
     answer: str
     probability: float
@@ -165,19 +193,29 @@ class Reply:
 
 
 class Chronology(Protocol):
-    """What the formats need of a `Timeline`."""
+    """What the export formats need of a `Timeline`."""
 
     @property
-    def story(self) -> str: ...
+    def story(self) -> str:
+        """The text that the events' spans refer to."""
+
     @property
-    def events(self) -> tuple[TimelineEvent, ...]: ...
+    def events(self) -> tuple[TimelineEvent, ...]:
+        """The events in the order of their starts."""
+
     @property
-    def conflicts(self) -> tuple[Conflict, ...]: ...
+    def conflicts(self) -> tuple[Conflict, ...]:
+        """The statements that contradict each other."""
+
     @property
-    def corrections(self) -> tuple[str, ...]: ...
+    def corrections(self) -> tuple[str, ...]:
+        """The lines of the user's corrections."""
+
     @property
-    def remarks(self) -> list[tuple[str, str]]: ...
+    def remarks(self) -> list[tuple[str, str]]:
+        """The kind and the text of each conflict, note and event that did not happen."""
 
 
 def _compare(first: float, second: float) -> int:
+    """Returns 0 if `first` is the smaller, 1 if the two are equal, and 2 if it is the larger."""
     return (first >= second) + (first > second)

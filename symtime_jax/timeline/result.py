@@ -1,4 +1,4 @@
-"""A fitted timeline: finding its events, asking about them, saving it and loading it."""
+"""A finished timeline: finding its events, asking about them, saving it and loading it."""
 
 import dataclasses
 import html
@@ -37,10 +37,10 @@ class Timeline:
     Attributes:
         story: The text as it was read, with single spaces and no markup.
         conflicts: The statements that contradict each other.
-        not_happened: What the text denies or only supposes. It has no place.
+        not_happened: The events that the text denies or only supposes. They have no place on the axis.
         notes: What could not be used, and why.
         corrections: The lines of the user's corrections.
-        dropped: The events that those took out.
+        dropped: The events that the corrections removed.
     """
 
     story: str
@@ -53,7 +53,7 @@ class Timeline:
 
     @classmethod
     def load(cls, path: str | Path) -> "Timeline":
-        """From JSON that any release has saved or printed. It needs no model."""
+        """Loads a timeline from the JSON that any release has saved or printed. No model is needed."""
         remedy = "Give a file from `symtime timeline --output F.json`."
         timeline = read_stored(Path(path), cls, FORMAT_VERSION, remedy, InputError)
         if not timeline.events or timeline.length <= 0:
@@ -62,7 +62,7 @@ class Timeline:
 
     @property
     def remarks(self) -> list[tuple[str, str]]:
-        """All that has no bar, each with its kind."""
+        """The kind and the text of each conflict, note and event that did not happen."""
         found = [("Conflict", str(each)) for each in self.conflicts] + [("Note", each) for each in self.notes]
         return found + [("Did not happen", each.title) for each in self.not_happened]
 
@@ -72,16 +72,20 @@ class Timeline:
         return max(event.end for event in self.events)
 
     def find(self, words: str) -> TimelineEvent:
-        """The one event that has these words, in any letter case or tense. `InputError` says if none or several do."""
+        """Returns the one event that has these words, in any letter case or tense.
+
+        Raises `InputError` if no event has them, or several do.
+        """
         from symtime_jax.timeline.naming import find_event  # Its dictionary is slow to import.
 
         return find_event(words, self.events)
 
     def relation(self, first: str, second: str) -> str:
-        """The Allen relation of two events, each named as for `find`."""
+        """Returns the Allen relation of two events, such as `before` or `during`. Each is named as for `find`."""
         return self.find(first).relation_to(self.find(second))
 
     def as_record(self) -> dict[str, Any]:
+        """Returns the timeline as a dictionary that is ready for JSON, in the form that `load` reads."""
         record = dataclasses.asdict(self)
         events = [
             fields | {"doubtful": each.doubtful} for fields, each in zip(record["events"], self.events, strict=True)
@@ -89,7 +93,11 @@ class Timeline:
         return {"format_version": FORMAT_VERSION, **record, "events": events}
 
     def ask(self, question: str, model: "SymTime | None" = None, *, dtype: str = "auto") -> Reply:
-        """Answers a plain question. `model`, or else symtime-base in `dtype`, is used only for an untold event."""
+        """Answers a plain question, such as "Did the alarm ring before the guard arrived?".
+
+        A model is used only if the question names an event that the text does not tell. It is `model`, or else
+        symtime-base loaded in `dtype`.
+        """
         from symtime_jax.timeline.ask.answers import QuestionAnswerer
 
         def judge(hypothesis: Hypothesis) -> Prediction:
@@ -100,26 +108,29 @@ class Timeline:
         return QuestionAnswerer(self.events, self.not_happened, self.conflicts, judge).answer(question)
 
     def _around(self, hypothesis: Hypothesis) -> str:
-        """As much of the story as a question may have."""
+        """Returns as much of the story around a hypothesis's events as one question to the model may hold."""
         place = max(self.story.find(hypothesis.event_a), self.story.find(hypothesis.event_b))
         return self.story[max(0, place - MAX_STORY_CHARACTERS // 2) :][:MAX_STORY_CHARACTERS]
 
     def save(self, path: str | Path) -> None:
-        """Writes the format that the name's ending stands for."""
-        check_output(path := Path(path))
+        """Writes the timeline to a file, in the format that its ending stands for. `FORMATS` lists the endings."""
+        path = Path(path)
+        check_output(path)
         if path.suffix.lower() == ".json":
             return write_text(path, json.dumps(self.as_record()) + "\n")
-        module, function = _WRITERS[path.suffix.lower()].split(".")
-        getattr(importlib.import_module(f"symtime_jax.timeline.export.{module}"), function)(self, path)
+        module_name, function_name = _WRITERS[path.suffix.lower()].split(".")
+        module = importlib.import_module(f"symtime_jax.timeline.export.{module_name}")
+        write = getattr(module, function_name)
+        write(self, path)
 
     def to_dataframe(self) -> Any:
-        """A row an event, for pandas."""
+        """Returns a pandas data frame with one row for each event."""
         from symtime_jax.timeline.export.tables import to_dataframe
 
         return to_dataframe(self)
 
     def _repr_html_(self) -> str:
-        """In a frame of its own, so that a notebook's styles and the page's stay apart."""
+        """Shows the page in a notebook, in a frame of its own so that the styles of the two stay apart."""
         from symtime_jax.timeline.export.page import render_page
 
         frame = 'title="Timeline" sandbox="allow-scripts allow-forms allow-downloads" width="100%" height="560"'
@@ -127,5 +138,6 @@ class Timeline:
 
 
 def check_output(path: Path) -> None:
+    """Raises `ConfigError` if `path` is a folder, or has an ending that is not in `FORMATS`."""
     require(path.suffix.lower() in FORMATS, f"A timeline cannot be saved as {path.name}. Use {', '.join(FORMATS)}.")
     require(not path.is_dir(), f"{path} is a folder. Name a file.")

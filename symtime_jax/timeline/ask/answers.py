@@ -45,7 +45,12 @@ Judge = Callable[[Hypothesis], Prediction]
 
 
 class QuestionAnswerer:
-    """Answers from a timeline's parts. `judge` answers about an event that the text does not tell."""
+    """Answers plain questions from the parts of a timeline.
+
+    Args:
+        events, not_happened, conflicts: As in a `Timeline`.
+        judge: Gives a model's prediction for a hypothesis. It is called only for events that the text does not tell.
+    """
 
     def __init__(
         self,
@@ -54,14 +59,17 @@ class QuestionAnswerer:
         conflicts: Sequence[Conflict],
         judge: Judge,
     ) -> None:
-        self._events, self._denied, self._conflicts, self._judge = events, not_happened, conflicts, judge
+        self._events = events
+        self._denied = not_happened
+        self._conflicts = conflicts
+        self._judge = judge
         self._referents = Referents(events, not_happened)
         zones = collections.Counter(Moment.parse(event.date).zone for event in events if event.date)
         del zones[None]
         self._zone = max(zones, key=zones.__getitem__, default=None)  # Times without one were ordered as if in it.
 
     def answer(self, question: str) -> Reply:
-        """Raises `InputError` for a question of no known form."""
+        """Answers a question by the first form that it matches. Raises `InputError` if it matches none."""
         text = clean_text(question, "the question", 2 * MAX_EVENT_CHARACTERS, trailing="?. ")
         forms: dict[str, Callable[..., Reply]] = {
             rf"{_HOW_LONG}\b.*?\b(?:between|from) (.+ (?:and|to|until) .+)": self._ask_apart,
@@ -89,8 +97,11 @@ class QuestionAnswerer:
 
     def _ask_around(self, cue: str, words: str) -> Reply:
         cue = cue.lower()
-        named = self._split(words, re.compile(r"\band\b"))[::2] if cue == "between" else (self._referents.of(words),)
-        return self._about(functools.partial(self._around, cue), *named)
+        answer = functools.partial(self._around, cue)
+        if cue == "between":
+            first, _, second = self._split(words, re.compile(r"\band\b"))
+            return self._about(answer, first, second)
+        return self._about(answer, self._referents.of(words))
 
     def _ask_which(self, side: str, both: str) -> Reply:
         first, _, second = self._split(both, re.compile(r"\bor\b"))
@@ -112,15 +123,11 @@ class QuestionAnswerer:
     def _compared(self, relation: str, first: Referent, second: Referent) -> Reply:
         if first.events and second.events:
             return self._about(functools.partial(self._whether, relation), first, second)
-        # The model is given only an event's words, so events that have the same ones are alike to it.
-        first, second = (
-            dataclasses.replace(each, events=tuple({event.text: event for event in each.events}.values()))
-            for each in (first, second)
-        )
+        first, second = _one_event_per_text(first), _one_event_per_text(second)
         return self._denial(first, second) or _several(first, second) or self._implicit(relation, first, second)
 
     def _about_exactly(self, answer: Callable[..., Reply], *named: Referent) -> Reply:
-        """As `_about`, for a date or an amount. That of an event which fits only loosely is seldom the one meant."""
+        """Like `_about`, but refuses an event that fits only loosely, whose date or length is seldom the one meant."""
         for each in named:
             if each.closeness == Closeness.LOOSE and each.events:
                 nearest = name_of(each.events[0])
@@ -128,7 +135,7 @@ class QuestionAnswerer:
         return self._about(answer, *named)
 
     def _about(self, answer: Callable[..., Reply], *named: Referent) -> Reply:
-        """What `answer` says of the named events. Where several fit some words, it must say the same of each."""
+        """Calls `answer` on the named events. If several events fit some words, it must say the same of each."""
         if denial := self._denial(*named):
             return denial
         if untold := [each.words for each in named if not each.events]:
@@ -144,7 +151,7 @@ class QuestionAnswerer:
         return dataclasses.replace(least_sure, reason=f"{several.reason} Each gives this answer. {least_sure.reason}")
 
     def _hedged(self, reply: Reply, named: Sequence[Referent]) -> Reply:
-        """No surer than the words' fit allows, and with any dispute about the events."""
+        """Lowers a reply's probability if the words fit their events loosely, or a conflict involves the events."""
         probability = min(reply.probability, *(_MOST_PROBABLE.get(each.closeness, _SURE) for each in named))
         disputes = dict.fromkeys(conflict for each in named for conflict in self._disputes(each.event))
         reason = " ".join([reply.reason, *(f"This is disputed: {conflict}" for conflict in disputes)])
@@ -165,8 +172,12 @@ class QuestionAnswerer:
             return Reply(UNKNOWN, 0.0, f"The text does not say when it ends. {_described(event)}")
         thread = [other for other in self._events if other.shares_thread(event)]
         place = thread.index(event)
-        sides = (("after", thread[max(0, place - 1) : place]), ("before", thread[place + 1 : place + 2]))
-        between = " and ".join(f'{side} "{other.text}"' for side, others in sides for other in others)
+        neighbours = []
+        if place > 0:
+            neighbours.append(f'after "{thread[place - 1].text}"')
+        if place + 1 < len(thread):
+            neighbours.append(f'before "{thread[place + 1].text}"')
+        between = " and ".join(neighbours)
         return Reply(event.when or between or UNKNOWN, min(event.confidence, _INHERITED_DATE), _described(event))
 
     def _length(self, named: Referent) -> Reply:
@@ -209,12 +220,12 @@ class QuestionAnswerer:
             earlier, later = sorted((first.event, second.event), key=lambda event: event.start)
             is_over, probability = _order(_end_of(earlier), later)
             return _verdict(not is_over, probability, reason)
-        is_before, probability = _order(
-            *(_end_of(each.event) if each.is_end else each.event for each in (first, second))
-        )
+        is_before, probability = _order(_point_of(first), _point_of(second))
         return _verdict(is_before == (relation == "before"), probability, reason)
 
     def _implicit(self, relation: str, first: Referent, second: Referent) -> Reply:
+        """Asks the model, for a question in which at least one event is not told in the text."""
+
         def is_before(one: Referent, comparator: str, other: Referent) -> float:
             phrases = [each.event.text if each.events else each.words for each in (one, other)]
             return self._judge(Hypothesis(phrases[0], comparator, "before", phrases[1])).probability
@@ -236,10 +247,8 @@ class QuestionAnswerer:
         earlier, later = sorted((one, other), key=lambda event: event.start)
         if earlier.shares_thread(later):
             return True
-        latest, earliest = (
-            dataclasses.replace(earlier, date=earlier.latest),
-            dataclasses.replace(later, date=later.earliest),
-        )
+        latest = dataclasses.replace(earlier, date=earlier.latest)
+        earliest = dataclasses.replace(later, date=later.earliest)
         if earlier.surely_precedes(later) or latest.surely_precedes(earliest):
             return True
         reached = earlier.threads
@@ -259,7 +268,7 @@ class QuestionAnswerer:
         return dataclasses.replace(moment, named_zone=self._zone) if lacks_zone else moment
 
     def _split(self, text: str, cues: re.Pattern[str]) -> tuple[Referent, re.Match[str], Referent]:
-        """At the cue that leaves the two parts most like events."""
+        """Splits a question in two, at the cue that leaves both parts most like events."""
         best = max(self._splits(text, cues), key=lambda split: split[0].closeness + split[2].closeness, default=None)
         if best is None:
             raise _not_understood(text)
@@ -274,14 +283,21 @@ class QuestionAnswerer:
                 yield self._referents.of(left), cue, self._referents.of(right)
 
     def _denial(self, *named: Referent) -> Reply | None:
+        """Returns the reply for a question that names an event which did not happen, or else None."""
         event = next((event for each in named for event in each.events if event in self._denied), None)
         if event is None:
             return None
         return Reply(UNKNOWN, 0.0, f'The text does not say that it happened: "{event.citations[0].quotation}"')
 
 
+def _one_event_per_text(named: Referent) -> Referent:
+    """The model is given only an event's words, so events that have the same words are alike to it."""
+    by_text = {event.text: event for event in named.events}
+    return dataclasses.replace(named, events=tuple(by_text.values()))
+
+
 def _several(*named: Referent) -> Reply | None:
-    """The reply that names the events, if several fit one part of a question."""
+    """Returns a reply that lists the events if several fit one part of a question, or else None."""
     unclear = [each for each in named if len(each.events) > 1]
     if not unclear:
         return None
@@ -304,6 +320,11 @@ def _end_of(event: TimelineEvent) -> TimelineEvent:
     return dataclasses.replace(event, start=event.end, date=event.until, earliest=event.until, latest=event.until)
 
 
+def _point_of(named: Referent) -> TimelineEvent:
+    """Returns the named event, or its end if the words are about that."""
+    return _end_of(named.event) if named.is_end else named.event
+
+
 def _order(first: TimelineEvent, second: TimelineEvent) -> tuple[bool, float]:
     """Whether the first is the earlier, and how sure that is."""
     if first.surely_precedes(second) or second.surely_precedes(first):
@@ -312,7 +333,9 @@ def _order(first: TimelineEvent, second: TimelineEvent) -> tuple[bool, float]:
 
 
 def _verdict(holds: bool, probability: float, reason: str) -> Reply:
-    return Reply(UNKNOWN if probability < _UNSURE_BELOW else YES if holds else NO, probability, reason)
+    if probability < _UNSURE_BELOW:
+        return Reply(UNKNOWN, probability, reason)
+    return Reply(YES if holds else NO, probability, reason)
 
 
 def _described(event: TimelineEvent) -> str:

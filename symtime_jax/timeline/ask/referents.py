@@ -31,7 +31,7 @@ class Referent:
         words: The words, without those that only ask.
         events: The events that fit them best, in the timeline's order. There may be none, or several.
         closeness: How well they fit.
-        is_end: The words are about the event's end.
+        is_end: Whether the words are about the event's end.
     """
 
     words: str
@@ -54,10 +54,14 @@ class Referents:
         self._matcher = Matcher(map(as_candidate, self._events))
 
     def of(self, words: str) -> Referent:
-        """The text may tell "the strike ended" as an event of its own, or else as the end of "the strike"."""
+        """Returns the events that some words of a question refer to.
+
+        "The strike ended" is first looked for as an event of its own, and then as the end of "the strike".
+        """
         full = _without(words, _FILLERS)
         bare = _without(full, _ENDING, _STARTING, _LIGHT_VERB) or full
-        phrase, is_end = _OPENING.sub("", bare), bool(_ENDING.search(full))
+        phrase = _OPENING.sub("", bare)
+        is_end = bool(_ENDING.search(full))
         events, closeness = self._fitting(full)
         if bare == full or closeness > Closeness.WITHOUT_MAIN_WORD:
             return Referent(phrase, events, closeness, is_end=False if events else is_end)
@@ -67,6 +71,7 @@ class Referents:
         return Referent(phrase, events, closeness if events else Closeness.UNRELATED, is_end)
 
     def _fitting(self, words: str) -> tuple[tuple[TimelineEvent, ...], Closeness]:
+        """Returns the events that fit the words, and how well. "First" or "last" picks one of several."""
         events, closeness = self._matched(words)
         if closeness < Closeness.PART and (which := _WHICH_TIME.search(words)):
             every_time, closeness_without = self._matched(_without(words, _WHICH_TIME))

@@ -12,9 +12,11 @@ MAX_DIAGRAM_CHARACTERS = 50_000  # The default of Mermaid's `maxTextSize`, which
 
 
 def save_mermaid(timeline: Chronology, path: Path) -> None:
+    """Writes a timeline as a Mermaid diagram. Raises `ConfigError` if it is longer than Mermaid draws."""
     lines = ["timeline"]
     for date, events in itertools.groupby(timeline.events, lambda event: event.date):
-        lines.append("    " + " : ".join(map(_escaped, [date or "undated", *(event.title for event in events)])))
+        cells = [date or "undated", *(event.title for event in events)]
+        lines.append("    " + " : ".join(map(_escaped, cells)))
     diagram = "\n".join(lines) + "\n"
     require(
         len(diagram) <= MAX_DIAGRAM_CHARACTERS,

@@ -14,14 +14,17 @@ from symtime_jax.timeline.export.scale import Bar, scale_of
 
 
 def save_page(timeline: Chronology, path: Path) -> None:
+    """Writes the page that `render_page` makes to a file."""
     write_text(path, render_page(timeline))
 
 
 def render_page(timeline: Chronology) -> str:
+    """Returns a timeline as an interactive HTML page, with its style and its script inside it."""
     page, style, script = (
         resources.files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
-    scale, names = scale_of(timeline.events), collections.Counter(event.text.casefold() for event in timeline.events)
+    scale = scale_of(timeline.events)
+    names = collections.Counter(event.text.casefold() for event in timeline.events)
     rows = (
         _row(number, event, bar, names[event.text.casefold()] > 1)
         for number, (event, bar) in enumerate(zip(timeline.events, scale.bars, strict=True))
@@ -31,6 +34,7 @@ def render_page(timeline: Chronology) -> str:
     ]
     marks += [f'<span class="fold" style="left: {place:.3%}">≈</span>' for place in scale.folds]
     remarks = "".join(f"<li><strong>{kind}:</strong> {html.escape(text)}</li>" for kind, text in timeline.remarks)
+    remarks_state = "open" if timeline.conflicts else ""
     return string.Template(page).substitute(
         style=style,
         script=script,
@@ -40,12 +44,13 @@ def render_page(timeline: Chronology) -> str:
         axis_note=scale.note,
         remarks=remarks,
         remark_count=len(timeline.remarks),
-        remarks_state="hidden" if not remarks else "open" if timeline.conflicts else "",
+        remarks_state=remarks_state if remarks else "hidden",
         corrections=html.escape("".join(f"{line}\n" for line in timeline.corrections)),
     )
 
 
 def _marked_story(timeline: Chronology) -> Iterator[str]:
+    """Yields the story as HTML, with the words of each event in a span that has the event's number."""
     marks = sorted((*span, number) for number, event in enumerate(timeline.events) for span in event.spans)
     done = 0
     for start, end, number in marks:
@@ -56,6 +61,7 @@ def _marked_story(timeline: Chronology) -> Iterator[str]:
 
 
 def _row(number: int, event: TimelineEvent, bar: Bar, has_namesake: bool) -> str:
+    """Returns an event's row. `has_namesake` says that a correction needs its sentence to tell it from another."""
     kinds = f"row {event.basis}" + " implicit" * event.implicit + " doubtful" * event.doubtful
     name = json.dumps(event.text, ensure_ascii=False)
     if has_namesake and event.citations:
@@ -65,7 +71,7 @@ def _row(number: int, event: TimelineEvent, bar: Bar, has_namesake: bool) -> str
     )
     return (
         f'<li class="{html.escape(kinds)}" data-event="{number}" data-name="{html.escape(name)}" '
-        f'tabindex="{-bool(number)}">'
+        f'tabindex="{0 if number == 0 else -1}">'
         f'<span class="when">{html.escape(event.when)}</span>'
         f'<span class="name">{html.escape(event.title)}{" (planned)" * event.planned}</span>'
         f'<span class="track"><span class="range" style="left: {bar.low:.3%}; width: {bar.high - bar.low:.3%}"></span>'

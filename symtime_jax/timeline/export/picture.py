@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from symtime_jax.core.errors import require
 from symtime_jax.io.reports import COLOURS, NOT_XML, save_figure
-from symtime_jax.timeline.events import CORRECTED, DERIVED, ESTIMATED, STATED, Chronology
+from symtime_jax.timeline.events import CORRECTED, DERIVED, ESTIMATED, STATED, Chronology, TimelineEvent
 from symtime_jax.timeline.export.scale import scale_of
 
 logger = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ _NOTE: dict[str, Any] = {"va": "center", "color": "0.4", "size": "small", "annot
 
 
 def save_picture(timeline: Chronology, path: Path) -> None:
+    """Draws a timeline as SVG or PNG, by the ending of `path`. Raises `ConfigError` if it has too many events."""
     count = len(timeline.events)
     require(count <= MAX_PICTURED_EVENTS, f"A picture holds {MAX_PICTURED_EVENTS:,} events, not {count:,}. Use .html.")
     with warnings.catch_warnings(record=True) as caught, matplotlib.rc_context({"svg.fonttype": "none"}):
@@ -36,12 +37,14 @@ def save_picture(timeline: Chronology, path: Path) -> None:
 def _draw(timeline: Chronology) -> Figure:
     events, scale = timeline.events, scale_of(timeline.events)
     figure = Figure((_WIDTH, _MARGINS + _ROW_HEIGHT * len(events)), layout="constrained")
-    axes, kinds = figure.subplots(), {}
+    axes = figure.subplots()
+    kinds = {}
     for row, (event, bar) in enumerate(zip(events, scale.bars, strict=True)):
         look = _look(event.basis, event.implicit, event.doubtful)
-        kinds["In doubt" if event.doubtful else "Implicit" if event.implicit else event.basis.title()] = look
+        kinds[_legend_label(event)] = look
         axes.barh(row, max(bar.right - bar.left, _THINNEST_BAR), 0.55, bar.left, zorder=3, **look)
-        if note := event.when if event.date else event.duration:
+        note = event.when if event.date else event.duration
+        if note:
             axes.annotate(note, (1.01, row), (6, 0), textcoords="offset points", **_NOTE)
     axes.hlines(range(len(events)), [bar.low for bar in scale.bars], [bar.high for bar in scale.bars], "0.7", lw=1.5)
     for place in scale.folds:
@@ -60,6 +63,12 @@ def _draw(timeline: Chronology) -> Figure:
     figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), frameon=False)
     figure.supxlabel(scale.note, size="small", color="0.4")
     return figure
+
+
+def _legend_label(event: TimelineEvent) -> str:
+    if event.doubtful:
+        return "In doubt"
+    return "Implicit" if event.implicit else event.basis.title()
 
 
 def _look(basis: str, implicit: bool, doubtful: bool) -> dict[str, Any]:

@@ -12,13 +12,13 @@ from symtime_jax.timeline.events import AXIS_NOTE, TimelineEvent
 from symtime_jax.times.calendar import DAY, HOUR, Grain, Moment
 
 CALENDAR_NOTE = "The axis is a calendar. Long empty stretches are folded at ≈. A thin line shows where a start may lie."
-# In typical gaps between two dates.
+# The widest that a stretch is drawn, and the margin at each end, as multiples of the typical gap between two dates.
 _WIDEST, _MARGIN = 3, 1.5
 _TICKS = 7
 
 
 class Bar(NamedTuple):
-    """Shares of the axis: the bar's ends, and the limits of the event's start."""
+    """Where an event is drawn, in shares of the axis. `low` and `high` are the limits of its start."""
 
     left: float
     right: float
@@ -27,6 +27,15 @@ class Bar(NamedTuple):
 
 
 class Scale(NamedTuple):
+    """What is needed to draw a timeline. Places are shares of the axis, from 0 to 1.
+
+    Attributes:
+        bars: One bar for each event.
+        ticks: The place and the label of each tick.
+        folds: The places at which a long empty stretch is shortened.
+        note: The words that tell a reader how to read the axis.
+    """
+
     bars: list[Bar]
     ticks: list[tuple[float, str]]
     folds: list[float]
@@ -34,17 +43,24 @@ class Scale(NamedTuple):
 
 
 def scale_of(events: Sequence[TimelineEvent]) -> Scale:
-    moments = [event.date and Moment.parse(event.date) for event in events]
-    has_calendar = any(moment and moment.frame is None for moment in moments)
-    dates = {n: moment for n, moment in enumerate(moments) if moment and (moment.frame is None) == has_calendar}
-    if not dates:
-        length = max(event.end for event in events)
-        bars = [Bar(event.start / length, event.end / length, *[event.start / length] * 2) for event in events]
-        return Scale(bars, [(0.0, "earlier"), (1.0, "later →")], [], AXIS_NOTE)
-    return _Calendar(events, dates).scale()
+    """Lays out a timeline's events for drawing: on a calendar if any has a date, and otherwise by order alone."""
+    moments = {number: Moment.parse(event.date) for number, event in enumerate(events) if event.date}
+    on_calendar = {number: moment for number, moment in moments.items() if moment.frame is None}
+    if moments:
+        # Clock times with no day are used only if no event has a date on the calendar.
+        return _Calendar(events, on_calendar or moments).scale()
+
+    length = max(event.end for event in events)
+    bars = []
+    for event in events:
+        left = event.start / length
+        bars.append(Bar(left, event.end / length, low=left, high=left))
+    return Scale(bars, [(0.0, "earlier"), (1.0, "later →")], [], AXIS_NOTE)
 
 
 class _Calendar:
+    """An axis that is linear between its knots, which are the seconds at which dated events start and end."""
+
     def __init__(self, events: Sequence[TimelineEvent], dates: dict[int, Moment]) -> None:
         self._events, self._dates = events, dates
         self._zone = next((moment.zone for moment in dates.values() if moment.zone is not None), None)
@@ -60,16 +76,20 @@ class _Calendar:
         self._places = np.cumsum([before, *widths]) / (before + widths.sum() + after)
 
     def _dated_spans(self) -> Iterator[tuple[int, tuple[int, int]]]:
-        """A clock time with no day goes on the next day if the order says so."""
-        days, last = 0, -math.inf
+        """Yields each dated event's number, with its first second and the second after its last."""
+        shift = 0
+        previous_start = -math.inf
         for number, moment in self._dates.items():
-            first, end = moment.bounds(self._zone)
-            days += moment.frame is not None and first + days * DAY < last - HOUR
-            last = first + days * DAY
+            first, last = moment.bounds(self._zone)
+            # A clock time with no day is on the next day if it would otherwise lie well before the previous event.
+            if moment.frame is not None and first + shift < previous_start - HOUR:
+                shift += DAY
+            previous_start = first + shift
             if until := self._events[number].until:
                 ending = Moment.parse(until)
-                end = max(end, ending.bounds(self._zone)[1]) if ending.frame is moment.frame else end
-            yield number, (first + days * DAY, end + 1 + days * DAY)
+                if ending.frame is moment.frame:
+                    last = max(last, ending.bounds(self._zone)[1])
+            yield number, (first + shift, last + 1 + shift)
 
     def scale(self) -> Scale:
         spans = {number: (self._at(first), self._at(end)) for number, (first, end) in self._spans.items()}
@@ -79,11 +99,13 @@ class _Calendar:
             if is_dated:
                 bars += [Bar(*spans[n], spans[n][0], spans[n][0]) for n in numbers]
                 continue
-            low, high = bars[-1].left if bars else 0.0, spans.get(numbers[-1] + 1, (1.0,))[0]
+            # Undated events are spread evenly between the starts of the dated ones on either side.
+            following = numbers[-1] + 1
+            low = bars[-1].left if bars else 0.0
+            high = spans[following][0] if following in spans else 1.0
             edges = np.linspace(low, max(high, low), len(numbers) + 3)[1:-1].tolist()
-            bars += [
-                Bar(*pair, *self._limits(n, pair)) for n, pair in zip(numbers, itertools.pairwise(edges), strict=True)
-            ]
+            for number, ends in zip(numbers, itertools.pairwise(edges), strict=True):
+                bars.append(Bar(*ends, *self._limits(number, ends)))
         middles = (self._places[:-1] + self._places[1:]) / 2
         return Scale(bars, self._ticks(), middles[self._is_folded].tolist(), CALENDAR_NOTE)
 

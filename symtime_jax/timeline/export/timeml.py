@@ -2,37 +2,61 @@
 
 import dataclasses
 import itertools
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.etree.ElementTree import SubElement
+from xml.etree.ElementTree import Element, SubElement
 
 from symtime_jax.io.files import atomic
 from symtime_jax.io.reports import NOT_XML
-from symtime_jax.timeline.events import Chronology
+from symtime_jax.timeline.events import Chronology, TimelineEvent
 from symtime_jax.times.calendar import Moment
 
-# By Allen's relation of an event to one that starts later. TimeML has none for `overlaps`.
+# TimeML's name for each Allen relation of an event to one that starts later. TimeML has none for `overlaps`.
 _RELATIONS = {"before": "BEFORE", "meets": "IBEFORE", "contains": "INCLUDES", "finished by": "ENDED_BY"}
 
 
 def save_timeml(timeline: Chronology, path: Path) -> None:
-    root, story = ElementTree.Element("TimeML"), NOT_XML.sub(" ", timeline.story)
-    text, events = SubElement(root, "TEXT"), dict(enumerate(timeline.events, 1))
-    words = sorted((place, n) for n, event in events.items() if (place := event.word_in(story)) is not None)
-    text.text = story[: words[0][0] if words else None]
-    for (start, number), (following, _) in itertools.pairwise([*words, (len(story), 0)]):
-        marked, end = (
-            SubElement(text, "EVENT", {"eid": f"e{number}", "class": "OCCURRENCE"}),
-            start + len(events[number].word),
-        )
-        marked.text, marked.tail = story[start:end], story[end:following]
-    for number in sorted(events.keys() - {number for _, number in words}):
-        SubElement(root, "EVENT", {"eid": f"e{number}", "class": "OCCURRENCE"}).text = NOT_XML.sub(
-            " ", events[number].text
-        )
-    links = (f"l{number}" for number in itertools.count(1))
+    """Writes a timeline as TimeML, in which the events are numbered from 1 in the order of their starts."""
+    root = Element("TimeML")
+    events = dict(enumerate(timeline.events, 1))
+    _add_text(root, NOT_XML.sub(" ", timeline.story), events)
+    _add_instances_and_links(root, events)
+    for element in root:
+        element.tail = "\n"
+    with atomic(path) as draft:
+        ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
+
+
+def _add_text(root: Element, story: str, events: Mapping[int, TimelineEvent]) -> None:
+    """Adds the story with each event's main word marked. Events that have no word in it follow the story."""
+    starts = {number: event.word_in(story) for number, event in events.items()}
+    words = sorted((start, number) for number, start in starts.items() if start is not None)
+    text = SubElement(root, "TEXT")
+    text.text = story[: words[0][0]] if words else story
+    for (start, number), (next_start, _) in itertools.pairwise([*words, (len(story), 0)]):
+        end = start + len(events[number].word)
+        marked = _add_event(text, number, story[start:end])
+        marked.tail = story[end:next_start]
     for number, event in events.items():
-        instance = {"eventInstanceID": f"ei{number}"}
+        if starts[number] is None:
+            _add_event(root, number, NOT_XML.sub(" ", event.text))
+
+
+def _add_event(parent: Element, number: int, words: str) -> Element:
+    element = SubElement(parent, "EVENT", {"eid": f"e{number}", "class": "OCCURRENCE"})
+    element.text = words
+    return element
+
+
+def _add_instances_and_links(root: Element, events: Mapping[int, TimelineEvent]) -> None:
+    """Adds an instance of each event, with links to its date and to the next event."""
+    link_ids = (f"l{number}" for number in itertools.count(1))
+
+    def add_link(number: int, **attributes: str) -> None:
+        SubElement(root, "TLINK", {"eventInstanceID": f"ei{number}", "lid": next(link_ids), **attributes})
+
+    for number, event in events.items():
         tense = "FUTURE" if event.planned else "NONE"
         SubElement(
             root, "MAKEINSTANCE", eiid=f"ei{number}", eventID=f"e{number}", tense=tense, aspect="NONE", pos="OTHER"
@@ -40,16 +64,11 @@ def save_timeml(timeline: Chronology, path: Path) -> None:
         if event.date:
             kind = "TIME" if "T" in event.date else "DATE"
             SubElement(root, "TIMEX3", tid=f"t{number}", type=kind, value=_without_offset(event.date))
-            relation = "BEGUN_BY" if event.until else "IS_INCLUDED"
-            SubElement(root, "TLINK", instance, lid=next(links), relatedToTime=f"t{number}", relType=relation)
-        if number + 1 in events and (relation := _RELATIONS.get(event.relation_to(events[number + 1]), "")):
-            SubElement(
-                root, "TLINK", instance, lid=next(links), relatedToEventInstance=f"ei{number + 1}", relType=relation
-            )
-    for element in root:
-        element.tail = "\n"
-    with atomic(path) as draft:
-        ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
+            add_link(number, relatedToTime=f"t{number}", relType="BEGUN_BY" if event.until else "IS_INCLUDED")
+        if number + 1 in events:
+            relation = event.relation_to(events[number + 1])
+            if relation in _RELATIONS:
+                add_link(number, relatedToEventInstance=f"ei{number + 1}", relType=_RELATIONS[relation])
 
 
 def _without_offset(date: str) -> str:

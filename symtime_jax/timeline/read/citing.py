@@ -9,7 +9,10 @@ from symtime_jax.timeline.events import Citation
 
 
 class Quoter:
-    """Cites a place in the story by its sentence, and by its characters in the source as that was given."""
+    """Cites places in a story by their sentence, and by that sentence's characters in the original text.
+
+    `source` is the document's name. `is_quoted(character)` tells whether a place lies in quoted speech.
+    """
 
     def __init__(self, parsed: ParsedDocument, source: str) -> None:
         self._layout, self._source = parsed.layout, source
@@ -17,8 +20,11 @@ class Quoter:
         self.is_quoted = Speech(parsed.story).holds
 
     def cite(self, character: int) -> Citation:
-        start, end = self._sentences[bisect.bisect_right(self._sentences, character, key=lambda span: span[0]) - 1]
+        """Returns a citation of the sentence that holds this character of the story."""
+        sentence = bisect.bisect_right(self._sentences, character, key=lambda span: span[0]) - 1
+        start, end = self._sentences[sentence]
         return Citation(self._source, *self._layout.in_input(start, end), self._layout.story[start:end])
 
     def statement(self, start: int, end: int, rank: Rank = Rank.WORDS) -> Statement:
+        """Returns the story's words from character `start` to `end` as a statement that cites their sentence."""
         return Statement(self._layout.story[start:end], self.cite(start), rank)

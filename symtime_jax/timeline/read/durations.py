@@ -8,8 +8,9 @@ from symtime_jax.syntax.parsed_document import ParsedDocument
 
 
 def stated_hours(parsed: ParsedDocument) -> dict[int, float]:
-    """How long events last, by their numbers."""
-    hours, parses = dict[int, float](), dict(enumerate(parsed.parses))
+    """Maps the number of each event whose duration the text states to that duration in hours."""
+    hours: dict[int, float] = {}
+    parses = dict(enumerate(parsed.parses))
     for candidate in find_durations(parsed.sentences):
         event = parsed.event_at(candidate.index, candidate.match.start())
         events = [event, *_measured_by(parsed, candidate.index, candidate.match.start())]
@@ -19,12 +20,17 @@ def stated_hours(parsed: ParsedDocument) -> dict[int, float]:
 
 
 def _measured_by(parsed: ParsedDocument, sentence: int, character: int) -> Iterator[int | None]:
-    """In "the strike began in May and lasted a week", the strike and its beginning."""
-    word = grammar.tokens_in(parsed.parses[sentence], character, character + 1)
-    verb = word and (word[0] if grammar.is_verb(word[0]) else word[0].head)
-    if (
-        verb
-        and grammar.lemma(verb) in ("last", "take", "continue")
-        and (subject := grammar.subject_of(verb)) is not None
-    ):
-        yield from (parsed.event_of(sentence, each) for each in (subject, subject.head))
+    """Yields the events that a verb such as "lasted" measures, for the duration at a character of a sentence.
+
+    In "the strike began in May and lasted a week", they are the strike and its beginning.
+    """
+    words = grammar.tokens_in(parsed.parses[sentence], character, character + 1)
+    if not words:
+        return
+    verb = words[0] if grammar.is_verb(words[0]) else words[0].head
+    if grammar.lemma(verb) not in ("last", "take", "continue"):
+        return
+    subject = grammar.subject_of(verb)
+    if subject is not None:
+        yield parsed.event_of(sentence, subject)
+        yield parsed.event_of(sentence, subject.head)

@@ -12,7 +12,6 @@ from symtime_jax.timeline.event_graph import EventLink, Rank, Statement
 from symtime_jax.timeline.read.citing import Quoter
 
 _MOVING_ON = ("then", "later", "afterwards", "afterward")
-_FOLLOWS = {"after": True, "following": True, "before": False}
 # These verbs only say that their subject or their object happens.
 _OF_SUBJECT = frozenset("begin start commence break erupt occur happen run hold ensue follow come".split())  # noqa: SIM905
 _OF_OBJECT = frozenset("have hold undergo suffer launch conduct perform make begin start develop".split())  # noqa: SIM905
@@ -20,47 +19,101 @@ _STEPS_BACK = 30
 
 
 def stated_links(parsed: ParsedDocument, quoter: Quoter) -> Iterator[EventLink]:
-    def statement(sentence: int, first: Token, last: Token, rank: Rank = Rank.HINT) -> Statement:
-        offset = parsed.places[sentence][0]
-        return quoter.statement(offset + first.idx, offset + last.idx + len(last), rank)
+    """Yields the links that a document states without a time. `quoter` cites the words of each."""
+    finder = _LinkFinder(parsed, quoter)
+    for sentence in range(len(parsed.parses)):
+        yield from finder.between_clauses(sentence)
+    for number, event in enumerate(parsed.events):
+        above = _event_above(parsed, number)
+        if above is not None:
+            yield from finder.by_opening_word(number, above)
+            yield from finder.by_shared_start(number, above)
+        if grammar.is_past_perfect(event.verb):
+            yield from finder.by_past_perfect(number)
+        else:
+            yield from finder.by_adverb(number)
 
-    for index, sentence in enumerate(parsed.parses):
-        for pair in find_pairs(sentence):
-            main, inner = (parsed.event_of(index, verb) for verb in (pair.verb, pair.second_verb))
-            if main is not None and inner is not None:
-                first, second = (main, inner) if pair.cue.lower_ == "before" else (inner, main)
-                words = statement(index, pair.cue, pair.second_verb, Rank.WORDS)
-                yield EventLink(first, second, words, is_over=_is_completed(parsed.events[first].verb) or None)
-    for number, (_, index, head, _) in enumerate(parsed.events):
-        above = next((n for word in head.ancestors if (n := parsed.event_of(index, word)) is not None), None)
-        if above is not None and (cue := _opening_word(head)) is not None:
-            if cue.lower_ == "while":
-                yield EventLink(number, above, statement(index, cue, head), is_over=False)
-            elif cue.lower_ in _FOLLOWS and grammar.is_verb(parsed.events[above].verb):
-                yield EventLink(
-                    *((number, above) if _FOLLOWS[cue.lower_] else (above, number)), statement(index, cue, head)
-                )
-        if above is not None and parsed.events[above].verb == head.head and _starts_with_its_head(head):
+
+class _LinkFinder:
+    """Has one method for each way of stating an order. `number` is an event, and `above` the one that it hangs on."""
+
+    def __init__(self, parsed: ParsedDocument, quoter: Quoter) -> None:
+        self._parsed = parsed
+        self._quoter = quoter
+
+    def between_clauses(self, sentence: int) -> Iterator[EventLink]:
+        """Links two clauses that a conjunction joins, as in "she ate before she left"."""
+        for pair in find_pairs(self._parsed.parses[sentence]):
+            main = self._parsed.event_of(sentence, pair.verb)
+            inner = self._parsed.event_of(sentence, pair.second_verb)
+            if main is None or inner is None:
+                continue
+            first, second = (main, inner) if pair.cue.lower_ == "before" else (inner, main)
+            statement = self._statement(sentence, pair.cue, pair.second_verb, Rank.WORDS)
+            is_over = _is_completed(self._parsed.events[first].verb) or None
+            yield EventLink(first, second, statement, is_over=is_over)
+
+    def by_opening_word(self, number: int, above: int) -> Iterator[EventLink]:
+        """Links an event that "while", "after", "following" or "before" brings in, as in "he left after the vote"."""
+        _, sentence, head, _ = self._parsed.events[number]
+        cue = _opening_word(head)
+        if cue is None:
+            return
+        if cue.lower_ == "while":
+            yield EventLink(number, above, self._statement(sentence, cue, head), is_over=False)
+        elif cue.lower_ in ("after", "following", "before") and grammar.is_verb(self._parsed.events[above].verb):
+            first, second = (above, number) if cue.lower_ == "before" else (number, above)
+            yield EventLink(first, second, self._statement(sentence, cue, head))
+
+    def by_shared_start(self, number: int, above: int) -> Iterator[EventLink]:
+        """Links two words that tell one start, as in "the strike began"."""
+        _, sentence, head, _ = self._parsed.events[number]
+        if self._parsed.events[above].verb == head.head and _starts_with_its_head(head):
             left, right = sorted((head, head.head), key=lambda word: word.i)
             rank = Rank.WORDS if head.dep_ == "xcomp" else Rank.HINT
-            yield EventLink(above, number, statement(index, left, right, rank), 0, 0, shares_date=True)
-        if grammar.is_past_perfect(head):
-            for later in _steps_after(parsed, number):
-                words = statement(index, min([*grammar.auxiliaries(head), head], key=lambda word: word.i), head)
-                yield EventLink(number, later, words, is_over=_is_completed(head) or None)
-            continue
+            yield EventLink(above, number, self._statement(sentence, left, right, rank), 0, 0, shares_date=True)
+
+    def by_past_perfect(self, number: int) -> Iterator[EventLink]:
+        """Puts an event such as "Bo had left" before the steps of the story that it looks back from."""
+        _, sentence, verb, _ = self._parsed.events[number]
+        for later in _steps_after(self._parsed, number):
+            first_word = min([*grammar.auxiliaries(verb), verb], key=lambda word: word.i)
+            statement = self._statement(sentence, first_word, verb)
+            yield EventLink(number, later, statement, is_over=_is_completed(verb) or None)
+
+    def by_adverb(self, number: int) -> Iterator[EventLink]:
+        """Puts an event such as "then she left" after the story's last step."""
+        _, sentence, head, _ = self._parsed.events[number]
         adverbs = [word for word in children(head, "advmod") if word.i < head.i and word.lower_ in _MOVING_ON]
-        if adverbs and (last := last_step(parsed, number)) is not None:
-            yield EventLink(last, number, statement(index, adverbs[0], head))
+        if adverbs and (last := last_step(self._parsed, number)) is not None:
+            yield EventLink(last, number, self._statement(sentence, adverbs[0], head))
+
+    def _statement(self, sentence: int, first: Token, last: Token, rank: Rank = Rank.HINT) -> Statement:
+        offset = self._parsed.places[sentence][0]
+        return self._quoter.statement(offset + first.idx, offset + last.idx + len(last), rank)
+
+
+def _event_above(parsed: ParsedDocument, number: int) -> int | None:
+    """Returns the nearest event above this one in the parse of its sentence."""
+    _, sentence, head, _ = parsed.events[number]
+    for word in head.ancestors:
+        above = parsed.event_of(sentence, word)
+        if above is not None:
+            return above
+    return None
 
 
 def _opening_word(head: Token) -> Token | None:
+    """Returns the preposition or conjunction that brings in an event's words, if there is one."""
     cue = head.head if head.dep_ in ("pobj", "pcomp") else next(iter(children(head, "mark")), None)
     return cue if cue is not None and cue.i < head.i else None
 
 
 def _starts_with_its_head(word: Token) -> bool:
-    """As in "the strike began", "pain that started", "held a trial" and "began to rain"."""
+    """Whether a word starts together with the word that it hangs on.
+
+    Examples are "the strike began", "pain that started", "held a trial" and "began to rain".
+    """
     verb = word if word.dep_ == "relcl" else word.head
     takes_place = grammar.lemma(verb) == "take" and grammar.word_after(verb) == "place"
     if word.dep_ in ("nsubj", "nsubjpass", "relcl"):
@@ -71,20 +124,25 @@ def _starts_with_its_head(word: Token) -> bool:
 
 
 def _steps_after(parsed: ParsedDocument, number: int) -> list[int]:
-    """A past perfect starts before the rest of its sentence or, on its own, before the story's last step."""
-    events, (_, sentence, verb, _) = parsed.events, parsed.events[number]
-    near = sorted(range(max(0, number - 3), min(len(events), number + 4)), key=lambda other: abs(other - number))
-    beside = (
-        n for n in near if events[n].sentence == sentence and _is_step(parsed, n) and events[n].verb.is_ancestor(verb)
-    )
-    is_inside = any(parsed.event_of(sentence, word) is not None for word in verb.ancestors)
+    """Returns the events that a past perfect starts before: the clause above it, or else the story's last step."""
+    events = parsed.events
+    _, sentence, verb, _ = events[number]
+    window = range(max(0, number - 3), min(len(events), number + 4))
+    near = sorted(window, key=lambda other: abs(other - number))
+
+    def is_step_above(other: int) -> bool:
+        return events[other].sentence == sentence and _is_step(parsed, other) and events[other].verb.is_ancestor(verb)
+
+    reference = next(filter(is_step_above, near), None)
     moves_on = verb.sent[0].lower_ in ("by", "soon", "within", *_MOVING_ON)  # "By noon she had finished."
-    reference = next(beside, None if moves_on or is_inside else last_step(parsed, number))
+    if reference is None and not moves_on and _event_above(parsed, number) is None:
+        reference = last_step(parsed, number)
     if reference is None:
         return []
     # It is also before "she came home" in "When she came home, the door was open. Bo had left."
     clauses = children(events[reference].verb, "advcl") if events[reference].sentence < sentence else []
-    return [reference, *(n for n in near if events[n].verb in clauses and _is_step(parsed, n))]
+    side_steps = [other for other in near if events[other].verb in clauses and _is_step(parsed, other)]
+    return [reference, *side_steps]
 
 
 def _is_completed(verb: Token) -> bool:
@@ -92,11 +150,14 @@ def _is_completed(verb: Token) -> bool:
 
 
 def last_step(parsed: ParsedDocument, event: int) -> int | None:
-    """The last main clause before this event that the story told in its own time."""
-    steps = (number for number in reversed(range(max(0, event - _STEPS_BACK), event)) if _is_step(parsed, number))
-    return next((n for n in steps if parsed.events[n].verb.dep_ in ("ROOT", "conj", "parataxis", "ccomp")), None)
+    """Returns the last event before this one that a main clause tells in the story's own time, or else None."""
+    for number in reversed(range(max(0, event - _STEPS_BACK), event)):
+        if _is_step(parsed, number) and parsed.events[number].verb.dep_ in ("ROOT", "conj", "parataxis", "ccomp"):
+            return number
+    return None
 
 
 def _is_step(parsed: ParsedDocument, event: int) -> bool:
+    """Whether an event moves the story on: it is told by a finite verb that does not look back."""
     verb = parsed.events[event].verb
     return grammar.is_verb(verb) and grammar.is_finite(verb) and not grammar.is_past_perfect(verb)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
 
 
-_WINDOW = 3
+_WINDOW = 3  # Each told event is compared with this many events before it.
 # How many events away to ask next, for as long as a flashback reaches back or a long event goes on.
 _FURTHER_BACK, _FURTHER_ON = (5, 8, 13, 21), (1, 2, 3, 5, 8, 13)
 _IMPLICIT_PARTNERS = 12
@@ -39,7 +39,7 @@ Pair = tuple[int, int]
 
 @dataclasses.dataclass
 class _Answers:
-    """What the model has said so far. Events are numbered from 0.
+    """The model's answers so far. Events are numbered from 0.
 
     Attributes:
         events: How many there are.
@@ -58,7 +58,7 @@ class _Answers:
         return (first, second) in self.starts or (second, first) in self.starts
 
     def start_log_odds(self, first: int, second: int) -> float:
-        """That `first` starts before `second`. It is 0 for two that were never compared."""
+        """Returns the log-odds that `first` starts before `second`, or 0 if the two were never compared."""
         return self.starts.get((first, second), -self.starts.get((second, first), 0.0))
 
     def start_order(self) -> list[int]:
@@ -70,24 +70,36 @@ class _Answers:
 
 
 class PairQuestions:
-    """Puts questions to a model, in numbers that grow linearly with the story. Told events come first."""
+    """Asks a question model about pairs of events. The number of questions grows linearly with the story.
+
+    Args:
+        model: The model to ask.
+        sentences: The story's sentences, from which each question gets its context.
+        events: The told events in the order of telling, followed by the implicit ones.
+    """
 
     def __init__(self, model: "SymTime", sentences: Sequence[str], events: Sequence[LocatedEvent]) -> None:
         from symtime_jax.inference.predictor import SymTime
 
-        # Untempered, so that an end's probability can be divided by its start's.
-        self._model, self._temperature = SymTime(model.scorer, model.estimates), model.temperature
-        self._sentences, self._events, self._known = sentences, events, _Answers(len(events))
+        # The model is asked without its temperature, so that an end's probability can be divided by its start's.
+        self._model = SymTime(model.scorer, model.estimates)
+        self._temperature = model.temperature
+        self._sentences = sentences
+        self._events = events
+        self._known = _Answers(len(events))
         self._told = range(sum(not event.implicit for event in events))
 
     def durations(self, numbers: Sequence[int]) -> dict[int, int]:
+        """Maps each of these events to its likely duration, as an index into `UNITS`. Empty if the model has none."""
         if "duration" not in self._model.estimates:
             return {}
         answers = self._model.durations(Event(self._text(n), self._context(n, n)) for n in numbers)
         return dict(zip(numbers, map(typical_unit, answers), strict=True))
 
     def about_all(self) -> PairScores:
+        """Asks enough about the starts and ends of all the events to order them, and returns the scores."""
         self._ask_starts([*self._pairs_in_window(), *self._implicit_pairs()])
+        # An event that starts before the furthest one it was compared with is a flashback, and may reach further back.
         reaching = list(self._told)
         for reached, step in itertools.pairwise((_WINDOW, *_FURTHER_BACK)):
             reaching = [n for n in reaching if n > reached and self._known.start_log_odds(n, n - reached) > 0]
@@ -98,13 +110,19 @@ class PairQuestions:
         return self._scores()
 
     def about_implicit(self) -> PairScores:
-        self._ask_starts(pairs := self._implicit_pairs())
-        self._ask_whether_over([pair if self._known.starts[pair] > 0 else (pair[1], pair[0]) for pair in pairs])
+        """Asks only how each implicit event lies to the events near it, and returns the scores."""
+        pairs = self._implicit_pairs()
+        self._ask_starts(pairs)
+        earlier_first = [(a, b) if self._known.starts[a, b] > 0 else (b, a) for a, b in pairs]
+        self._ask_whether_over(earlier_first)
         return self._scores()
 
     def _scores(self) -> PairScores:
         known = self._known
-        pairs = list(dict.fromkeys(each for a, b in (*known.starts, *known.ends) for each in ((a, b), (b, a))))
+        both_ways: list[Pair] = []
+        for first, second in (*known.starts, *known.ends):
+            both_ways += [(first, second), (second, first)]
+        pairs = list(dict.fromkeys(both_ways))
         return PairScores(
             np.array(pairs, int).reshape(-1, 2),
             expit(np.array([known.start_log_odds(*pair) for pair in pairs]) / self._temperature),
@@ -116,6 +134,7 @@ class PairQuestions:
         return [(earlier, later) for later in self._told for earlier in self._told[max(0, later - _WINDOW) : later]]
 
     def _implicit_pairs(self) -> list[Pair]:
+        """Pairs each implicit event with those listed before it whose sentences are nearest to its own."""
         pairs = []
         for number in range(len(self._told), len(self._events)):
             away = {n: abs(self._events[n].sentence - self._events[number].sentence) for n in range(number)}
@@ -128,6 +147,7 @@ class PairQuestions:
             self._known.starts[pair] = log_odds(answer.probability)
 
     def _ask_ends(self, order: Sequence[int]) -> None:
+        """Asks whether each event is over when the next starts and, while it is not, asks about ever later ones."""
         places: Sequence[int] = range(len(order) - 1)
         for step in _FURTHER_ON:
             pairs = {place: (order[place], order[min(place + step, len(order) - 1)]) for place in places}
@@ -153,9 +173,10 @@ class PairQuestions:
         return self._events[event].text[:_EVENT_CHARACTERS]
 
     def _context(self, first: int, second: int) -> str:
-        """The two events' sentences, and as many of the nearest others as fit."""
+        """Returns the two events' sentences, with as many of the nearest others as fit."""
         own = {self._events[event].sentence for event in (first, second)}
-        chosen, room = set(own), _CONTEXT_CHARACTERS - sum(len(self._sentences[index]) for index in own)
+        chosen = set(own)
+        room = _CONTEXT_CHARACTERS - sum(len(self._sentences[index]) for index in own)
         for away, index, side in itertools.product(range(1, _CONTEXT_REACH + 1), sorted(own), (-1, 1)):
             other = index + side * away
             is_next = 0 <= other < len(self._sentences) and other not in chosen and other - side in chosen

@@ -15,10 +15,19 @@ _NEARLY_SURE = 1 - 1e-6
 
 
 def read_pair_scores(read: "ReadText", words: Sequence[int], temperature: float) -> PairScores:
-    """For the events at these words."""
-    pairs, statement = read.compare(words)
-    starts = statement.order[:, 0].clip(1 - _NEARLY_SURE, _NEARLY_SURE)
-    # The rule's end holds only if the start does, so the quotient is the probability given the start.
+    """Returns a reader's scores for every two events that it read in the same window.
+
+    Args:
+        read: The text as the reader has read it.
+        words: For each event, the index of its main word in that text.
+        temperature: Divides the log-odds of the order, to calibrate them.
+    """
+    pairs, estimates = read.compare(words)
+    starts = estimates.order[:, 0].clip(1 - _NEARLY_SURE, _NEARLY_SURE)
     return PairScores(
-        pairs, expit(logit(starts) / temperature), statement.relation[:, 0] / starts, typical_units(statement.distance)
+        pairs=pairs,
+        starts=expit(logit(starts) / temperature),
+        # The rule's end holds only if the start does, so the quotient is the probability given the start.
+        ends=estimates.relation[:, 0] / starts,
+        distances=typical_units(estimates.distance),
     )

@@ -1,4 +1,4 @@
-"""One document, parsed, and its account: the events that it tells, its statements, and the model's guesses."""
+"""Reads one document into an event graph: the events that it tells, its statements, and the model's scores."""
 
 import dataclasses
 import re
@@ -34,10 +34,12 @@ if TYPE_CHECKING:
 
 # A missed event costs more than a slight one, so a low probability of being an event is enough.
 _LIKELY_EVENT = 0.05
-_LIKELY_DENIAL = 0.6  # As a share of that probability.
+_LIKELY_DENIAL = 0.6  # The share of an event's probability above which it counts as denied.
 
 
 class NoEventError(InputError):
+    """Raised for a text in which no event is found."""
+
     def __init__(
         self, message: str = "No event was found in the story. Give English sentences that tell what happened."
     ) -> None:
@@ -45,6 +47,7 @@ class NoEventError(InputError):
 
 
 def named_events(implicit: str | Iterable[str]) -> list[str]:
+    """Returns the implicit events that a user names, cleaned and without repeats. Raises `InputError` for too many."""
     named = list(dict.fromkeys(map(clean_event, [implicit] if isinstance(implicit, str) else implicit)))
     if len(named) > MAX_IMPLICIT_EVENTS:
         raise InputError(f"{len(named)} events are named, and the limit is {MAX_IMPLICIT_EVENTS}. Name fewer.")
@@ -52,7 +55,15 @@ def named_events(implicit: str | Iterable[str]) -> list[str]:
 
 
 class SourceDocument:
-    """A document that has been checked and parsed, which needs no model."""
+    """A document that has been checked and parsed. No model is needed until `event_graph` is called.
+
+    Args:
+        story: The document's text.
+        implicit: Events that the text does not tell, to be placed among those that it does.
+        created: The day on which the text was written.
+        day_first: Whether 04/03/2021 is 4 March, if the text's other dates do not settle it.
+        source: The name by which citations refer to the document.
+    """
 
     def __init__(
         self,
@@ -72,6 +83,10 @@ class SourceDocument:
         self._quoter = Quoter(self.parsed, source)
 
     def event_graph(self, model: "SymTime", progress: "Progress | None" = None) -> EventGraph:
+        """Finds the document's events, reads what it states of their times, and has `model` score their order.
+
+        Raises `NoEventError` if there is no event, and `InputError` if there are too many for the model.
+        """
         read = model.read(self.parsed.story, progress) if model.reads_once else None
         statuses = self._statuses(read)
         parsed = self.parsed.with_events({place for place, status in statuses.items() if status != NOT_HAPPENED})
@@ -81,38 +96,61 @@ class SourceDocument:
         if read is None and (count := len(parsed.events)) > MAX_TOLD_EVENTS:
             limit = f"the limit is {MAX_TOLD_EVENTS:,} for this model. Use {DEFAULT_READER}"
             raise InputError(f"The story has {count:,} events, and {limit}.")
-        stated, named = TimeStatements(parsed, self._times, self._quoter), [_unplaced(n, True) for n in self._named]
+
+        stated = TimeStatements(parsed, self._times, self._quoter)
         links = [*stated.links, *stated_links(parsed, self._quoter)]
-        graph = EventGraph(parsed.story, [*self._told(parsed, statuses), *named], stated.dates, links)
+        implicit = [_unplaced(text, implicit=True) for text in self._named]
+        graph = EventGraph(parsed.story, [*self._told(parsed, statuses), *implicit], stated.dates, links)
         graph.not_happened = list(self._told(denied, statuses))
         graph.notes = [*self._times.notes, *self._unread_headings()]
-        self._guess(graph, parsed, model, read)
+        self._add_estimates(graph, parsed, model, read)
         return graph
 
     def _statuses(self, read: "ReadText | None") -> dict[Place, str]:
-        """The main words of the events, and whether each happened. A reader has the say on states and on nouns."""
+        """Finds the main word of each event, and whether the event happened, is planned or did not happen.
+
+        Each step overrides those before it. With a reader, the parse adds no states or denials of its own.
+        """
         parses = self.parsed.parses
-        clauses = (at for at in self.parsed.clause_heads() if read is None or _is_deed(parses[at[0]][at[1]]))
-        found = dict.fromkeys([*clauses, *dated_words(self.parsed, self._times)], HAPPENED)
-        for (start, _), shares in zip(read.text.words, read.statuses(), strict=True) if read else ():
-            of = dict(zip(STATUSES, shares, strict=True))
-            if (is_event := 1 - of[NO_EVENT]) >= _LIKELY_EVENT and (place := self.parsed.place_of(start)):
-                is_denied = of[NOT_HAPPENED] > _LIKELY_DENIAL * is_event
-                found[place] = NOT_HAPPENED if is_denied else max(HAPPENED, PLANNED, key=of.__getitem__)
-        for sentence, word in found:
+        statuses: dict[Place, str] = {}
+        for sentence, word in self.parsed.clause_heads():
+            if read is None or _is_deed(parses[sentence][word]):
+                statuses[sentence, word] = HAPPENED
+        statuses |= dict.fromkeys(dated_words(self.parsed, self._times), HAPPENED)
+        if read is not None:
+            statuses |= self._reader_statuses(read)
+
+        for sentence, word in statuses:
             token = parses[sentence][word]
-            verb = token.head if token.dep_ in grammar.SUBJECTS and _only_occurs(token.head) else token
-            if grammar.is_verb(verb) and grammar.is_negated(verb) and (read is None or grammar.children(verb, "neg")):
-                found[sentence, word] = NOT_HAPPENED
+            if _is_denied(token, needs_plain_negation=read is not None):
+                statuses[sentence, word] = NOT_HAPPENED
             elif grammar.is_future(token):
-                found[sentence, word] = PLANNED
-        return found | dict.fromkeys(delayed_words(self.parsed, self._times), HAPPENED)
+                statuses[sentence, word] = PLANNED
+        return statuses | dict.fromkeys(delayed_words(self.parsed, self._times), HAPPENED)
+
+    def _reader_statuses(self, read: "ReadText") -> dict[Place, str]:
+        """Returns the status of each word that the reader takes for an event."""
+        statuses: dict[Place, str] = {}
+        for (start, _), row in zip(read.text.words, read.statuses(), strict=True):
+            probabilities = dict(zip(STATUSES, row, strict=True))
+            event_probability = 1 - probabilities[NO_EVENT]
+            place = self.parsed.place_of(start) if event_probability >= _LIKELY_EVENT else None
+            if place is None:
+                continue
+            if probabilities[NOT_HAPPENED] > _LIKELY_DENIAL * event_probability:
+                statuses[place] = NOT_HAPPENED
+            elif probabilities[PLANNED] > probabilities[HAPPENED]:
+                statuses[place] = PLANNED
+            else:
+                statuses[place] = HAPPENED
+        return statuses
 
     def _told(self, parsed: ParsedDocument, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
+        """Yields the events of `parsed` as timeline events that have no place yet."""
         hours = stated_hours(parsed)
         for number, (text, sentence, word, offset) in enumerate(parsed.events):
             yield dataclasses.replace(
-                _unplaced(text, False),
+                _unplaced(text, implicit=False),
                 spans=parsed.spans_of(number),
                 head=parsed.layout.in_input(offset, offset + len(word)),
                 planned=statuses[sentence, word.i] == PLANNED,
@@ -122,25 +160,26 @@ class SourceDocument:
             )
 
     def _unread_headings(self) -> Iterator[str]:
-        """Those that seem to tell an event, which would else be lost in silence."""
-        layout, parsed = self.parsed.layout, {sentence.paragraph for sentence in self.parsed.sentences}
+        """Yields a note for each heading that seems to tell an event, which would otherwise be lost in silence."""
+        layout = self.parsed.layout
+        parsed_blocks = {sentence.paragraph for sentence in self.parsed.sentences}
         for number, block in enumerate(layout.blocks):
             text = layout.story[block.start : block.end]
-            if (
-                block.kind == Kind.HEADING
-                and number not in parsed
-                and any(map(grammar.is_likely_verb, re.sub(r"\w+s$", "", text).split()[1:]))
-            ):
+            if block.kind == Kind.HEADING and number not in parsed_blocks and _seems_to_have_verb(text):
                 yield f'"{text}" is taken for a heading, and tells no event. End it with a full stop if it does.'
 
-    def _guess(self, graph: EventGraph, parsed: ParsedDocument, model: "SymTime", read: "ReadText | None") -> None:
-        """A question model places the implicit events, which it does better than a reader."""
-        sentences, told = [sentence.text for sentence in parsed.sentences], range(len(parsed.events))
+    def _add_estimates(
+        self, graph: EventGraph, parsed: ParsedDocument, model: "SymTime", read: "ReadText | None"
+    ) -> None:
+        """Fills in the graph's scores, and the likely duration of each event."""
+        sentences = [sentence.text for sentence in parsed.sentences]
+        told_count = len(parsed.events)
         events = [LocatedEvent(event.text, event.sentence) for event in parsed.events]
         events += [LocatedEvent(text, most_like(text, sentences), implicit=True) for text in self._named]
         if read is None:
-            asker = PairQuestions(model, sentences, events)
-            graph.scores, units = asker.about_all(), asker.durations(range(len(events)))
+            questions = PairQuestions(model, sentences, events)
+            graph.scores = questions.about_all()
+            units = questions.durations(range(len(events)))
         else:
             words = [read.text.word_at(event.offset) for event in parsed.events]
             graph.scores = read_pair_scores(read, words, model.temperature)
@@ -148,25 +187,47 @@ class SourceDocument:
             if self._named:
                 from symtime_jax.inference.predictor import default_model
 
-                asker = PairQuestions(default_model(model.dtype), sentences, events)
-                graph.scores += asker.about_implicit()
-                units |= asker.durations(range(len(told), len(events)))
-        units |= {number: UNITS.index("minutes") for number in told if parsed.events[number].is_saying}
+                # A question model places implicit events better than a reader does.
+                questions = PairQuestions(default_model(model.dtype), sentences, events)
+                graph.scores += questions.about_implicit()
+                units |= questions.durations(range(told_count, len(events)))
+        units |= {number: UNITS.index("minutes") for number, event in enumerate(parsed.events) if event.is_saying}
         for number, unit in units.items():
             graph.events[number] = dataclasses.replace(graph.events[number], duration=UNITS[unit])
 
 
 def _is_deed(verb: Token) -> bool:
+    """Whether a verb tells of something done, rather than of a state or a denial."""
     return grammar.lemma(verb) not in ("be", "have") and not grammar.is_negated(verb)
 
 
+def _is_denied(word: Token, needs_plain_negation: bool) -> bool:
+    """Whether the grammar denies the event at a word. A plain negation is a "not" or a "never" on the verb itself."""
+    is_subject_of_occurring = word.dep_ in grammar.SUBJECTS and _only_occurs(word.head)
+    verb = word.head if is_subject_of_occurring else word
+    if not (grammar.is_verb(verb) and grammar.is_negated(verb)):
+        return False
+    return not needs_plain_negation or bool(grammar.children(verb, "neg"))
+
+
 def _only_occurs(verb: Token) -> bool:
-    """So that denying it denies its subject: "the failover never triggered", "the trial did not take place"."""
-    has_object = any(
-        each.lower_ != "place" for each in grammar.children(verb, "dobj", "acomp", "attr", "xcomp", "ccomp")
-    )
-    return not has_object and not (grammar.is_passive(verb) and grammar.lemma(verb) not in ("hold", "perform", "do"))
+    """Whether a verb says only that its subject occurs, so that denying the verb denies the subject.
+
+    Examples are "the failover never triggered" and "the trial did not take place".
+    """
+    complements = grammar.children(verb, "dobj", "acomp", "attr", "xcomp", "ccomp")
+    if any(each.lower_ != "place" for each in complements):
+        return False
+    return not grammar.is_passive(verb) or grammar.lemma(verb) in ("hold", "perform", "do")
+
+
+def _seems_to_have_verb(heading: str) -> bool:
+    """The first word is not counted, nor a last word in -s, since in a heading those are mostly nouns."""
+    words = re.sub(r"\w+s$", "", heading).split()
+    return any(map(grammar.is_likely_verb, words[1:]))
 
 
 def _unplaced(text: str, implicit: bool) -> TimelineEvent:
-    return TimelineEvent(text, implicit, 0, 0, None, False, 0, ())
+    return TimelineEvent(
+        text, implicit, start=0, end=0, duration=None, duration_is_stated=False, confidence=0, spans=()
+    )

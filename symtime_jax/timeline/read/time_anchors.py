@@ -1,10 +1,10 @@
-"""Which event a time belongs to."""
+"""Finds the event that a time in the text belongs to."""
 
 import bisect
 import collections
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from spacy.tokens import Token
 
@@ -16,9 +16,9 @@ from symtime_jax.times.forms.parts import EVENT
 from symtime_jax.times.in_document import DocumentTimes, TimeMention
 from symtime_jax.times.phrases import AT, FROM, NAMED, UNTIL, find_time_phrases
 
-# A time behind one of these is that of the noun that it brings in, not of the verb above.
+# In "he left after the vote in May", the time dates the noun behind one of these words, and not the verb above.
 _OF_ANOTHER_EVENT = frozenset("after before following since despite because during until from for about over".split())  # noqa: SIM905
-# These tell how two events are related, so a time beside them is that of a noun.
+# These tell how two events are related, so a time beside them dates a noun.
 _RELATING = frozenset({"follow", "precede", "arise", "stem", "result", "relate", "concern", "date"})
 _PUTTING_OFF = ("postpone", "reschedule", "adjourn", "defer")
 _BOOKING = ("schedule", "book", "plan", "set", "list", "arrange", "slate", *_PUTTING_OFF)
@@ -27,7 +27,10 @@ _WORDS_TO_AN_ANCHOR = 8
 
 
 def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]:
-    """What the text dates is an event, whatever else is known of it: a verb with a time, or an item with a stamp."""
+    """Yields the words that the text dates: a verb with a time, or the main word of an item with a stamp.
+
+    Such a word tells an event, whatever else is known of it.
+    """
     for mention in times.mentions:
         if mention.phrase.is_habit or mention.is_date_line:
             continue
@@ -35,66 +38,99 @@ def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]
             sentence = bisect.bisect_left(parsed.places, mention.offset, key=lambda place: place[0])
             if sentence < len(parsed.places) and parsed.sentences[sentence].paragraph == mention.block:
                 yield sentence, _item_head(parsed, sentence).i
-        elif mention.phrase.role == NAMED and (verb := _verb_before(parsed, mention)) is not None:
-            if grammar.lemma(verb) not in ("be", *_BOOKING) and not grammar.is_negated(verb):
-                yield (parsed.place_of(mention.span[0]) or (0,))[0], verb.i
+        elif mention.phrase.role == NAMED:
+            verb = _verb_before(parsed, mention)
+            if verb is not None and grammar.lemma(verb) not in ("be", *_BOOKING) and not grammar.is_negated(verb):
+                sentence, _ = parsed.place_of(mention.span[0]) or (0, 0)
+                yield sentence, verb.i
         elif mention.phrase.role in (AT, FROM) and (found := _phrase_head(parsed, mention)):
-            verb = found[1].head
-            is_fact = grammar.is_verb(verb) and grammar.is_finite(verb) and grammar.is_asserted(verb)
-            is_fact |= grammar.is_future(verb)
-            if is_fact and grammar.lemma(verb) not in ("be", "have", *_RELATING):
-                yield found[0], verb.i
+            sentence, word = found
+            if _can_be_dated(word.head):
+                yield sentence, word.head.i
+
+
+def _can_be_dated(verb: Token) -> bool:
+    """Whether a word is a verb that tells a fact or a plan, and more than a state or a relation."""
+    is_fact = grammar.is_verb(verb) and grammar.is_finite(verb) and grammar.is_asserted(verb)
+    return (is_fact or grammar.is_future(verb)) and grammar.lemma(verb) not in ("be", "have", *_RELATING)
 
 
 def delayed_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]:
-    """What did not happen until some time, and so did happen."""
+    """Yields the verbs that are denied only until some time, and so did happen: "she did not leave until May"."""
     for mention in times.mentions:
         found = _phrase_head(parsed, mention) if mention.phrase.role == UNTIL else None
-        if found and (verb := grammar.governing_verb(found[1])) is not None and grammar.is_negated(verb):
-            yield found[0], verb.i
+        if found is None:
+            continue
+        sentence, word = found
+        verb = grammar.governing_verb(word)
+        if verb is not None and grammar.is_negated(verb):
+            yield sentence, verb.i
 
 
 def _verb_before(parsed: ParsedDocument, mention: TimeMention) -> Token | None:
-    """That of a time with no preposition of its own: "born 2 May 1948", "is scheduled for Monday"."""
-    sentence, place = parsed.place_of(mention.span[0]) or (0, 0)
-    doc, after = parsed.parses[sentence], parsed.story[mention.span[1] : mention.span[1] + 2]
+    """Finds the verb just before a time with no preposition of its own: "born 2 May", "is scheduled for Monday"."""
+    start, end = mention.span
+    sentence, place = parsed.place_of(start) or (0, 0)
+    doc = parsed.parses[sentence]
     if place > 1 and doc[place - 1].lower_ in ("for", "to"):
-        lemma = grammar.lemma(verb := doc[place - 2])
-        return verb if lemma in _PUTTING_OFF or (lemma in _BOOKING and not grammar.is_past(verb)) else None
-    is_named = not re.match(r"'s| \w", after)  # As in "won Monday's race".
-    return doc[place - 1] if place and doc[place - 1].tag_ in ("VBD", "VBN") and is_named else None
+        verb = doc[place - 2]
+        lemma = grammar.lemma(verb)
+        sets_a_date = lemma in _PUTTING_OFF or (lemma in _BOOKING and not grammar.is_past(verb))
+        return verb if sets_a_date else None
+    follows_past_verb = place > 0 and doc[place - 1].tag_ in ("VBD", "VBN")
+    describes_a_noun = re.match(r"'s| \w", parsed.story[end : end + 2])  # As in "won Monday's race".
+    return doc[place - 1] if follows_past_verb and not describes_a_noun else None
 
 
 def _item_head(parsed: ParsedDocument, sentence: int) -> Token:
+    """Finds the main word of an item in a list or a log, which is often no whole sentence."""
     doc = parsed.parses[sentence]
     root = doc[:].root
-    is_word = root.is_alpha and not find_time_phrases(root.text)
-    past = (word for word in doc if word.lower_.endswith("ed") and grammar.is_likely_verb(word.lower_))
-    return root if grammar.is_verb(root) else next(past, root if is_word else doc[0])
+    if grammar.is_verb(root):
+        return root
+    for word in doc:
+        if word.lower_.endswith("ed") and grammar.is_likely_verb(word.lower_):
+            return word
+    is_plain_word = root.is_alpha and not find_time_phrases(root.text)
+    return root if is_plain_word else doc[0]
 
 
 def is_stamp(parsed: ParsedDocument, mention: TimeMention) -> bool:
-    """It opens an item, or fills a cell or a bracket of one."""
-    block, (start, end) = parsed.layout.blocks[mention.block], mention.span
-    if parsed.place_of(start) is None:
+    """Whether a time is the stamp of an entry: it opens an item, or fills one of the item's cells or brackets."""
+    block = parsed.layout.blocks[mention.block]
+    start, end = mention.span
+    if parsed.place_of(start) is None:  # The parsed sentences leave out the stamps that open them.
         return block.kind != Kind.HEADER
-    is_apart = parsed.story.endswith(("– ", "(", ": "), 0, start) and parsed.story[end : end + 2].strip()[:1] in "–)"
-    return block.kind == Kind.ITEM and mention.phrase.role == NAMED and (is_apart or end == block.end)
+    next_mark = parsed.story[end : end + 2].strip()[:1]
+    is_set_apart = parsed.story.endswith(("– ", "(", ": "), 0, start) and next_mark in "–)"
+    return block.kind == Kind.ITEM and mention.phrase.role == NAMED and (is_set_apart or end == block.end)
 
 
 def _phrase_head(parsed: ParsedDocument, mention: TimeMention) -> tuple[int, Token] | None:
-    """Its sentence, and the word by which it hangs there."""
-    if (place := parsed.place_of(mention.span[0])) is None:
+    """Returns the number of a time's sentence, and the word by which the time hangs in that sentence's parse."""
+    start, end = mention.span
+    place = parsed.place_of(start)
+    if place is None:
         return None
-    doc, offset = parsed.parses[place[0]], parsed.places[place[0]][0]
-    words = grammar.tokens_in(doc, mention.span[0] - offset, mention.span[1] - offset) or [doc[place[1]]]
+    sentence, first_word = place
+    doc = parsed.parses[sentence]
+    offset = parsed.places[sentence][0]
+    words = grammar.tokens_in(doc, start - offset, end - offset) or [doc[first_word]]
     if words[0].dep_ == "prep":
-        return place[0], words[0]
-    return place[0], min(words, key=lambda word: (word.is_punct, len(list(word.ancestors))))
+        return sentence, words[0]
+    return sentence, min(words, key=lambda word: (word.is_punct, len(list(word.ancestors))))
 
 
 class TimeAnchors:
-    """`timed` are the events that have a time so far, which its user adds to."""
+    """Finds the event that each time of a document belongs to.
+
+    Args:
+        parsed: The document, with its events.
+        is_quoted: Tells whether a character of the story lies in quoted speech.
+
+    Attributes:
+        timed: The events that have a time so far. The caller adds to it as it goes through the times.
+    """
 
     def __init__(self, parsed: ParsedDocument, is_quoted: Callable[[int], bool]) -> None:
         self._parsed, self._is_quoted = parsed, is_quoted
@@ -104,74 +140,146 @@ class TimeAnchors:
             self._in_sentence[event.sentence].append(number)
 
     def event_of(self, mention: TimeMention) -> int | None:
-        """By the parse, and where that leads to no event, by the order of the words."""
-        parsed, (start, end) = self._parsed, mention.span
-        if (found := _phrase_head(parsed, mention)) is None:
+        """Returns the number of the event that a time belongs to, or None if it belongs to none.
+
+        The parse decides. Where it leads to no event or to an unlikely one, the order of the words does.
+        """
+        found = _phrase_head(self._parsed, mention)
+        if found is None:
             return None
         sentence, word = found
-        if mention.phrase.role == NAMED and word.dep_ not in ("npadvmod", "ROOT"):  # "The 1990 election".
-            if (verb := _verb_before(parsed, mention)) is not None:
-                booked = [*children(verb, *grammar.SUBJECTS)] if grammar.lemma(verb) in _BOOKING else []
-                return next((n for each in (*booked, verb) if (n := parsed.event_of(sentence, each)) is not None), None)
-            head = word.head.head if word.head.lower_ in ("of", "for") else word.head
-            return None if grammar.is_verb(head) else parsed.event_of(sentence, head)
-        anchor = self.anchor_word(mention)
-        told = {e.verb.i: n for n in self._in_sentence[sentence] if (e := parsed.events[n]).verb != anchor}
-        told = {i: n for i, n in told.items() if not start <= parsed.events[n].offset < end}
-        nouns = [
-            n for n in told.values() if parsed.events[n].offset < start and not grammar.is_verb(parsed.events[n].verb)
-        ]
-        opens = bool(_OPENS_CLAUSE.search(parsed.story, max(parsed.places[sentence][0], start - 8), start))
-        opens |= start == parsed.places[sentence][0]
-        event, is_denied = self._above(word, told, nouns, opens)
-        if opens and not is_denied and (event is None or parsed.events[event].offset < start):
-            later = [n for n in told.values() if parsed.events[n].offset > start]
-            return next((n for n in later if grammar.is_finite(parsed.events[n].verb)), next(iter(later), event))
-        nearer = [n for n in told.values() if event is not None and event < n and parsed.events[n].offset < start]
-        if nearer and event in self.timed and mention.phrase.role == AT:  # One event has one start.
-            return next((n for n in reversed(nearer) if grammar.is_verb(parsed.events[n].verb)), nearer[-1])
-        if event is None and not is_denied and word.sent.start == word.i > 0:  # The parser began a sentence here.
-            return next((n for n in reversed(told.values()) if parsed.events[n].offset < start), None)
-        is_reported = event is not None and parsed.events[event].is_saying and self._is_quoted(start)
+        if mention.phrase.role == NAMED and word.dep_ not in ("npadvmod", "ROOT"):
+            return self._event_of_bare_time(mention, sentence, word)
+
+        events = self._parsed.events
+        start = mention.span[0]
+        candidates = self._candidates(mention, sentence)
+        before = [number for number in candidates.values() if events[number].offset < start]
+        after = [number for number in candidates.values() if events[number].offset > start]
+        nouns_before = [number for number in before if not grammar.is_verb(events[number].verb)]
+        opens_clause = self._opens_clause(sentence, start)
+        event, is_denied = self._above(word, candidates, nouns_before, opens_clause)
+
+        # A time that opens a clause belongs to that clause, even if the parse hangs it on an earlier one.
+        if opens_clause and not is_denied and (event is None or events[event].offset < start):
+            finite = (number for number in after if grammar.is_finite(events[number].verb))
+            return next(finite, after[0] if after else event)
+
+        if event is None:
+            parser_split_here = word.i > 0 and word.sent.start == word.i
+            return before[-1] if before and parser_split_here and not is_denied else None
+
+        # An event has only one start, so a second time goes to an event that is told nearer to it.
+        nearer = [number for number in before if number > event]
+        if nearer and event in self.timed and mention.phrase.role == AT:
+            verbs = (number for number in reversed(nearer) if grammar.is_verb(events[number].verb))
+            return next(verbs, nearer[-1])
+
+        # A time inside a quotation does not say when the words were spoken.
+        is_reported = events[event].is_saying and self._is_quoted(start)
         return None if is_reported else event
 
+    def _event_of_bare_time(self, mention: TimeMention, sentence: int, word: Token) -> int | None:
+        """Finds the event of a time with no preposition of its own: "born 2 May 1948", "the 1990 election"."""
+        verb = _verb_before(self._parsed, mention)
+        if verb is not None:
+            # "The trial is scheduled for Monday" dates the trial.
+            booked = children(verb, *grammar.SUBJECTS) if grammar.lemma(verb) in _BOOKING else []
+            return _first_event(self._parsed.event_of(sentence, each) for each in (*booked, verb))
+        head = word.head.head if word.head.lower_ in ("of", "for") else word.head
+        return None if grammar.is_verb(head) else self._parsed.event_of(sentence, head)
+
+    def _candidates(self, mention: TimeMention, sentence: int) -> dict[int, int]:
+        """Returns the events that a time may belong to, each by the index of its main word in the sentence.
+
+        The event that the time counts from is left out, and so is any inside the time's own words.
+        """
+        start, end = mention.span
+        anchor = self.anchor_word(mention)
+        candidates = {}
+        for number in self._in_sentence[sentence]:
+            event = self._parsed.events[number]
+            if event.verb != anchor and not start <= event.offset < end:
+                candidates[event.verb.i] = number
+        return candidates
+
+    def _opens_clause(self, sentence: int, character: int) -> bool:
+        """Whether a character of the story starts its sentence, or follows "and", "but" or a semicolon."""
+        sentence_start = self._parsed.places[sentence][0]
+        if character == sentence_start:
+            return True
+        return bool(_OPENS_CLAUSE.search(self._parsed.story, max(sentence_start, character - 8), character))
+
     def _above(
-        self, word: Token, told: Mapping[int, int], nouns: Sequence[int], opens: bool
+        self, word: Token, candidates: Mapping[int, int], nouns_before: Sequence[int], opens_clause: bool
     ) -> tuple[int | None, bool]:
-        """The event that a word modifies, and whether it modifies a denial. `nouns` are the events before it."""
-        noun = None
-        for above in word.ancestors:
-            event = told.get(above.i)
-            if not (grammar.is_verb(above) or above.dep_ == "ROOT"):
-                noun = event if noun is None else noun
-                is_apart = above.dep_ in (*grammar.SUBJECTS, "conj", "appos") or above.lower_ in _OF_ANOTHER_EVENT
-                if noun is not None and is_apart and not opens:
-                    return noun, False
+        """Climbs the parse from a time, and returns the event that it modifies and whether it modifies a denial.
+
+        Args:
+            word: The word by which the time hangs in the parse.
+            candidates: The events that it may belong to, each by the index of its main word.
+            nouns_before: The candidates that are told by a noun before the time.
+            opens_clause: Whether the time is the first thing in its clause.
+        """
+        nearest_noun = None  # The first event on the way up that a noun tells.
+        for ancestor in word.ancestors:
+            event = candidates.get(ancestor.i)
+            if not (grammar.is_verb(ancestor) or ancestor.dep_ == "ROOT"):
+                if nearest_noun is None:
+                    nearest_noun = event
+                if nearest_noun is not None and not opens_clause and _is_apart_from_verb(ancestor):
+                    return nearest_noun, False
                 continue
-            if grammar.is_negated(above) and event is None:
-                return noun, True
-            if grammar.lemma(above) in _RELATING and nouns and not opens:
-                return nouns[-1], False
-            # A verb that is no event itself: "the trial took place", "she began to teach".
-            parts = (told.get(part.i) for part in children(above, *grammar.SUBJECTS, "xcomp", "dobj", "attr", "acomp"))
-            if (event := next((n for n in (event, noun, *parts) if n is not None), None)) is not None:
+            if event is None and grammar.is_negated(ancestor):
+                return nearest_noun, True
+            if grammar.lemma(ancestor) in _RELATING and nouns_before and not opens_clause:
+                return nouns_before[-1], False
+
+            # A verb that is no event itself may have one as a part: "the trial took place", "she began to teach".
+            parts = children(ancestor, *grammar.SUBJECTS, "xcomp", "dobj", "attr", "acomp")
+            event = _first_event([event, nearest_noun, *(candidates.get(part.i) for part in parts)])
+            if event is not None:
                 return event, False
-            if grammar.is_finite(above) and grammar.is_verb(above) and above.dep_ != "advcl":
-                inside = [n for i, n in told.items() if n in nouns and above.is_ancestor(above.doc[i])]
-                return next(reversed(inside), None) if grammar.lemma(above) == "be" else None, False
-        return noun, False
+
+            # A time does not reach beyond a clause that stands by itself.
+            if grammar.is_finite(ancestor) and grammar.is_verb(ancestor) and ancestor.dep_ != "advcl":
+                return self._noun_under_be(ancestor, nouns_before), False
+        return nearest_noun, False
+
+    def _noun_under_be(self, verb: Token, nouns: Sequence[int]) -> int | None:
+        """If the verb is a form of "be", returns the last of the events in `nouns` that lies in its clause."""
+        if grammar.lemma(verb) != "be":
+            return None
+        return next((noun for noun in reversed(nouns) if verb.is_ancestor(self._parsed.events[noun].verb)), None)
 
     def anchor_word(self, mention: TimeMention) -> Token | None:
-        """In "two days after the arrest", the word "arrest"."""
-        if mention.phrase.origin != EVENT or (place := self._parsed.place_of(mention.span[1] + 1)) is None:
+        """Returns the word that a time counts from, such as "arrest" in "two days after the arrest", or else None."""
+        if mention.phrase.origin != EVENT:
             return None
-        ahead = self._parsed.parses[place[0]][place[1] : place[1] + _WORDS_TO_AN_ANCHOR]
+        place = self._parsed.place_of(mention.span[1] + 1)
+        if place is None:
+            return None
+        sentence, first = place
+        ahead = self._parsed.parses[sentence][first : first + _WORDS_TO_AN_ANCHOR]
         words = list(itertools.takewhile(lambda word: word.text not in ",;.", ahead))
-        told = [word for word in words if self._parsed.event_of(place[0], word) is not None]
+        event_words = [word for word in words if self._parsed.event_of(sentence, word) is not None]
+        if event_words and event_words[0] == words[0]:
+            return event_words[0]
+
         nouns = [word for word in words if word.dep_ == "pobj"]
-        verbs = [word for word in told if grammar.is_verb(word) and word.dep_ != "ROOT"]
-        if told and told[0] == words[0]:
-            return told[0]
-        if nouns and (verb := next((word for word in told if word.i == nouns[0].i + 1), None)) is not None:
-            return verb  # The parser takes "a storm hit" for a noun and its participle.
-        return min([*verbs[:1], *nouns[:1]] or told, key=lambda word: word.i, default=None)
+        for word in event_words:
+            if nouns and word.i == nouns[0].i + 1:
+                return word  # The parser takes "a storm hit" for a noun and its participle.
+
+        verbs = [word for word in event_words if grammar.is_verb(word) and word.dep_ != "ROOT"]
+        choices = verbs[:1] + nouns[:1]
+        return min(choices or event_words, key=lambda word: word.i, default=None)
+
+
+def _is_apart_from_verb(word: Token) -> bool:
+    """Whether a time below this word stays with its noun, rather than dating the verb further up."""
+    return word.dep_ in (*grammar.SUBJECTS, "conj", "appos") or word.lower_ in _OF_ANOTHER_EVENT
+
+
+def _first_event(numbers: Iterable[int | None]) -> int | None:
+    return next((number for number in numbers if number is not None), None)

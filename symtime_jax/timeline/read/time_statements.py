@@ -1,4 +1,4 @@
-"""What a text's times state of its events: each is given to the event that it dates, or counts from another."""
+"""Turns the times in a text into statements: each one dates an event, or links it to the event that it counts from."""
 
 import collections
 import dataclasses
@@ -14,98 +14,138 @@ from symtime_jax.timeline.event_graph import EventDate, EventLink, Rank, Stateme
 from symtime_jax.timeline.read.citing import Quoter
 from symtime_jax.timeline.read.order_statements import last_step
 from symtime_jax.timeline.read.time_anchors import TimeAnchors, is_stamp
-from symtime_jax.times.calendar import DAY, HOUR, Grain
+from symtime_jax.times.calendar import DAY, HOUR, Grain, Moment
 from symtime_jax.times.forms.parts import BIRTH, CREATED, EVENT
 from symtime_jax.times.in_document import ORIGIN_WORDS, DocumentTimes, TimeMention
 from symtime_jax.times.phrases import AT, FROM, NAMED, UNTIL, TimePhrase
 
-_SENTENCES_TO_A_DATE = 3
-_SLACK, _VAGUE_SLACK = 1.25, 3  # "A year later" is seldom so to the day.
+_SENTENCES_TO_A_DATE = 3  # How far back "two days later" may reach for the time that it counts from.
+# The factors by which an offset may be out, since "a year later" is seldom so to the day.
+_SLACK, _VAGUE_SLACK = 1.25, 3
 
 
 class TimeStatements:
+    """The dates and links that a document's times state.
+
+    Args:
+        parsed: The document, with its events.
+        times: The times that were found in it.
+        quoter: Cites the words of each statement.
+
+    Attributes:
+        dates: The times that date an event directly, such as "on 5 May".
+        links: The times that count from another event, such as "two days later", and the links between two tellings
+            of one event.
+    """
+
     def __init__(self, parsed: ParsedDocument, times: DocumentTimes, quoter: Quoter) -> None:
-        self._parsed, self._quoter = parsed, quoter
         self.dates: list[EventDate] = []
         self.links: list[EventLink] = []
+        self._parsed = parsed
+        self._quoter = quoter
+        self._anchors = TimeAnchors(parsed, quoter.is_quoted)
+
+        # The events by the root of their main word, and by their block.
         self._by_root: dict[str, list[int]] = collections.defaultdict(list)
         self._in_block: dict[int, list[int]] = collections.defaultdict(list)
         for number, event in enumerate(parsed.events):
             self._in_block[parsed.sentences[event.sentence].paragraph].append(number)
             self._by_root[root(event.verb.text)].append(number)
-        self._timed: dict[tuple[int, int], int] = {}  # The event of each mention so far, by the mention's span.
-        self._anchors = TimeAnchors(parsed, quoter.is_quoted)
+
+        # These three follow the mentions that have been read so far.
         self._have_times = self._anchors.timed
-        self._last_timed: tuple[TimeMention, int] | None = None
-        mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line)]
-        timed_blocks = {each.block for each in mentions if not is_stamp(parsed, each)}
-        # A stamp says when an entry was written, and so gives way to the entry's own times.
-        mentions.sort(key=lambda each: each.block in timed_blocks and is_stamp(parsed, each))
-        shared = [each for mention in mentions for each in self._state(mention)]
-        shared += [
-            (n, mention) for block, mention in enumerate(times.headings) if mention for n in self._in_block[block]
-        ]
-        self._share(shared)
+        self._event_by_span: dict[tuple[int, int], int] = {}
+        self._last_timed: int | None = None
+
+        may_share: list[tuple[int, TimeMention]] = []
+        for mention in _in_reading_order(parsed, times):
+            may_share += [(event, mention) for event in self._state(mention)]
+        for block, heading in enumerate(times.headings):
+            if heading:
+                may_share += [(event, heading) for event in self._in_block[block]]
+        self._share(may_share)
         self.links += self._retellings()
 
-    def _state(self, mention: TimeMention) -> Iterator[tuple[int, TimeMention]]:
-        """Yields the other events that may have the same time."""
-        if is_stamp(self._parsed, mention):
-            others = [n for n in self._in_block[mention.block] if self._parsed.events[n].offset >= mention.offset]
-            others = [n for n in others if n not in self._have_times or mention.phrase.role == UNTIL]
-            is_main = [self._parsed.events[number].verb.dep_ == "ROOT" for number in others]
-            event = others[is_main.index(True)] if any(is_main) else next(iter(others), None)
-        else:
-            event = self._anchors.event_of(mention)
-            others = [] if event is None else list(self._beside(event, mention))
+    def _state(self, mention: TimeMention) -> list[int]:
+        """Adds what one time states of its event, and returns the events that may have the same date."""
+        event, others = self._events_of(mention)
         if event is None:
-            return
-        statement, phrase = self._quoter.statement(*mention.span), mention.phrase
-        is_offset = phrase.origin != CREATED and (phrase.shift is not None or phrase.origin == EVENT)
-        if is_offset and phrase.role in (AT, FROM, NAMED):
+            return []
+        statement = self._quoter.statement(*mention.span)
+        may_share: list[int] = []
+        if _is_offset(mention.phrase):
             self._offset(mention, event, statement)
-            self.links += [
-                EventLink(event, n, statement._replace(rank=Rank.HINT), -DAY, shares_date=True) for n in others
-            ]
+            self.links += [EventLink(event, other, statement.as_hint(), -DAY, shares_date=True) for other in others]
         elif mention.moment:
-            is_late = phrase.role == UNTIL and grammar.is_negated(self._parsed.events[event].verb)  # "Not until May".
-            role = AT if is_late else phrase.role
-            is_second = role in (AT, NAMED) and any(d.event == event and d.role in (AT, NAMED) for d in self.dates[-2:])
-            self.dates.append(
-                EventDate(event, mention.moment, statement._replace(rank=Rank.HINT) if is_second else statement, role)
-            )
-            if phrase.last_day and phrase.day and phrase.last_day > phrase.day:
-                last = dataclasses.replace(
-                    mention.moment, start=mention.moment.start + (phrase.last_day - phrase.day) * DAY
-                )
-                self.dates.append(EventDate(event, last, statement, UNTIL))
-            yield from ((other, mention) for other in others)
-        self._timed[mention.span] = event
+            self._date(mention.phrase, mention.moment, event, statement)
+            may_share = others
+
+        self._event_by_span[mention.span] = event
         self._have_times.add(event)
         if not mention.looks_back:
-            self._last_timed = mention, event
+            self._last_timed = event
+        return may_share
 
-    def _share(self, shared: Sequence[tuple[int, TimeMention]]) -> None:
-        """A heading, a stamp or a sentence's opening date is that of the events under it with no time of their own."""
+    def _events_of(self, mention: TimeMention) -> tuple[int | None, list[int]]:
+        """Returns the event that a time belongs to, and the events that it may also cover."""
+        if not is_stamp(self._parsed, mention):
+            event = self._anchors.event_of(mention)
+            others = [] if event is None else list(self._beside(event, mention))
+            return event, others
+
+        # A stamp covers the rest of its entry, and belongs to the first main clause there.
+        events = self._parsed.events
+        covered = [number for number in self._in_block[mention.block] if events[number].offset >= mention.offset]
+        if mention.phrase.role != UNTIL:
+            covered = [number for number in covered if number not in self._have_times]
+        if not covered:
+            return None, []
+        main_clauses = (number for number in covered if events[number].verb.dep_ == "ROOT")
+        return next(main_clauses, covered[0]), covered
+
+    def _date(self, phrase: TimePhrase, moment: Moment, event: int, statement: Statement) -> None:
+        """Dates an event, and its end too if the phrase is a range such as "4–6 March"."""
+        role = phrase.role
+        if role == UNTIL and grammar.is_negated(self._parsed.events[event].verb):
+            role = AT  # "She did not leave until May" says when she left.
+        has_start = any(date.event == event and date.role in (AT, NAMED) for date in self.dates[-2:])
+        is_second_start = has_start and role in (AT, NAMED)
+        self.dates.append(EventDate(event, moment, statement.as_hint() if is_second_start else statement, role))
+
+        if phrase.last_day and phrase.day and phrase.last_day > phrase.day:
+            days = phrase.last_day - phrase.day
+            last_day = dataclasses.replace(moment, start=moment.start + days * DAY)
+            self.dates.append(EventDate(event, last_day, statement, UNTIL))
+
+    def _share(self, may_share: Sequence[tuple[int, TimeMention]]) -> None:
+        """Gives the date of a heading, a stamp or a sentence's opening to the events under it that have no time."""
         done = {date.event for date in self.dates} | {link.event for link in self.links if link.offset}
-        for event, mention in shared:
-            verb, moment = self._parsed.events[event].verb, mention.moment
-            is_elsewhen = grammar.is_past_perfect(verb) != mention.looks_back or grammar.is_modal(verb)
-            if moment and event not in done and not is_elsewhen and mention.phrase.role in (AT, NAMED):
-                done.add(event)
-                moment = moment if is_stamp(self._parsed, mention) else moment.coarsened(Grain.DAY)
-                if moment.known - {"meridiem"} or moment.grain > Grain.DAY:
-                    self.dates.append(EventDate(event, moment, self._quoter.statement(*mention.span, Rank.HINT)))
+        for event, mention in may_share:
+            if not mention.moment or event in done or mention.phrase.role not in (AT, NAMED):
+                continue
+            verb = self._parsed.events[event].verb
+            is_at_another_time = grammar.is_past_perfect(verb) != mention.looks_back or grammar.is_modal(verb)
+            if is_at_another_time:
+                continue
+            done.add(event)
+            moment = mention.moment if is_stamp(self._parsed, mention) else mention.moment.coarsened(Grain.DAY)
+            tells_something = moment.known - {"meridiem"} or moment.grain > Grain.DAY
+            if tells_something:
+                self.dates.append(EventDate(event, moment, self._quoter.statement(*mention.span, Rank.HINT)))
 
     def _beside(self, event: int, mention: TimeMention) -> Iterator[int]:
-        """Those joined to it by "and", if the time comes before them all."""
+        """Yields the later events that are joined to this one by "and", if the time comes before them all."""
         _, sentence, verb, offset = self._parsed.events[event]
-        for other in verb.conjuncts if mention.span[0] < offset else ():
+        if mention.span[0] >= offset:
+            return
+        for other in verb.conjuncts:
             if other.i > verb.i and (number := self._parsed.event_of(sentence, other)) is not None:
                 yield number
 
     def _offset(self, mention: TimeMention, event: int, statement: Statement) -> None:
-        phrase, is_sure = mention.phrase, True
+        """Links an event to the one that its time counts from. If there is none, the time's own date is a hint."""
+        phrase = mention.phrase
+        is_sure = True
         if phrase.origin in ORIGIN_WORDS:
             anchor = self._origin(phrase.origin)
         elif phrase.origin == EVENT:
@@ -113,38 +153,64 @@ class TimeStatements:
         else:
             anchor, is_sure = self._last_anchor(mention, event)
         if anchor is not None and anchor != event:
-            statement = statement if is_sure else statement._replace(rank=Rank.HINT)
+            statement = statement if is_sure else statement.as_hint()
             self.links.append(EventLink(anchor, event, statement, *_seconds_apart(phrase), offset=phrase))
         elif mention.moment and phrase.origin != EVENT:
-            self.dates.append(EventDate(event, mention.moment, statement._replace(rank=Rank.HINT)))
+            self.dates.append(EventDate(event, mention.moment, statement.as_hint()))
 
     def _origin(self, name: str) -> int | None:
-        """The first admission, operation or birth that is told, or the first with a time."""
-        told = [n for n, event in enumerate(self._parsed.events) if ORIGIN_WORDS[name].match(event.verb.text)]
-        return min(told, key=lambda n: n not in self._have_times, default=None)
+        """Finds the admission, operation or birth that `name` stands for: the first with a time, or else the first."""
+        words = ORIGIN_WORDS[name]
+        told = [number for number, event in enumerate(self._parsed.events) if words.match(event.verb.text)]
+        return min(told, key=lambda number: number not in self._have_times, default=None)
 
     def _named_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, Statement]:
-        """For "the arrest", the event that was told as "arrested"."""
-        if (head := self._anchors.anchor_word(mention)) is None:
+        """Finds the event that "two days after the arrest" counts from, and the words that state the offset.
+
+        If the arrest is also told elsewhere, say as "arrested", that telling is the anchor, and the two are linked.
+        """
+        head = self._anchors.anchor_word(mention)
+        if head is None:
             return None, self._quoter.statement(*mention.span)
         sentence = self._parsed.events[event].sentence
-        statement = self._quoter.statement(mention.span[0], self._parsed.places[sentence][0] + head.idx + len(head))
+        head_end = self._parsed.places[sentence][0] + head.idx + len(head)
+        statement = self._quoter.statement(mention.span[0], head_end)
+        hint = statement.as_hint()
+
+        # A noun that is described further, as in "the arrest of her brother", is an event in its own right.
         own = self._parsed.event_of(sentence, head)
         if own is not None and not grammar.is_verb(head) and children(head, "prep"):
             return own, statement
-        origins = (self._origin(name) for name, words in ORIGIN_WORDS.items() if words.match(head.text))
-        first = next((n for n in origins if n != own and not grammar.is_verb(head)), self._namesake(head, own, event))
-        if first is not None and own is not None:
-            self.links.append(EventLink(first, own, statement._replace(rank=Rank.HINT), 0, 0, shares_date=True))
-            return first, statement
-        if first is None and self._last_timed and children(head, "det") and children(head, "det")[0].lower_ == "the":
-            first, statement = self._last_timed[1], statement._replace(rank=Rank.HINT)  # It is what was just spoken of.
-        if first is not None and own is not None and first != own:
-            self.links.append(EventLink(first, own, statement._replace(rank=Rank.HINT), -DAY, DAY, shares_date=True))
-        return own if first is None else first, statement
+
+        other_telling = self._other_telling(head, own, event)
+        if other_telling is not None:
+            if own is not None:
+                self.links.append(EventLink(other_telling, own, hint, 0, 0, shares_date=True))
+            return other_telling, statement
+
+        # With no other telling, "the arrest" likely means what was just spoken of.
+        determiners = children(head, "det")
+        if self._last_timed is not None and determiners and determiners[0].lower_ == "the":
+            if own is not None and own != self._last_timed:
+                self.links.append(EventLink(self._last_timed, own, hint, -DAY, DAY, shares_date=True))
+            return self._last_timed, hint
+        return own, statement
+
+    def _other_telling(self, word: Token, own: int | None, event: int) -> int | None:
+        """Finds where else the event at `word` is told: as an origin such as the admission, or by the same root."""
+        if not grammar.is_verb(word):
+            origins = (self._origin(name) for name, words in ORIGIN_WORDS.items() if words.match(word.text))
+            for origin in origins:
+                if origin != own:
+                    return origin
+        return self._namesake(word, own, event)
 
     def _namesake(self, word: Token, own: int | None, event: int) -> int | None:
-        """Another telling of the event at a word. A verb's must have the same subject, and a time of its own."""
+        """Finds an event with the same root as `word`, other than the word's `own` event and the `event` being dated.
+
+        A verb's namesake must have all of the verb's words, and a time. Events with a time are preferred, then
+        earlier ones, then nearer ones.
+        """
         events = self._parsed.events
         alike = [n for n in self._by_root[root(word.text)] if n not in (own, event)]
         if own is not None and grammar.is_verb(word):
@@ -153,42 +219,83 @@ class TimeStatements:
         return min(alike, key=lambda n: (n not in self._have_times, n > event, abs(n - event)), default=None)
 
     def _retellings(self) -> Iterator[EventLink]:
-        """ "The siege", with no time of its own, is the one dated event that was told as "besieged"."""
+        """Links a noun with no time, such as "the siege", to its only other telling, if that is earlier and has one."""
         for number, (_, _, noun, offset) in enumerate(self._parsed.events):
-            is_known = [word.lower_ for word in noun.lefts] in (["the"], ["his"], ["her"], ["this"])
-            earlier = self._by_root[root(noun.text)]
-            if is_known and number not in self._have_times and len(earlier) == 2 and earlier[0] in self._have_times:
-                statement = self._quoter.statement(offset - len(noun.nbor(-1)) - 1, offset + len(noun), Rank.HINT)
-                yield EventLink(earlier[0], number, statement, 0, 0, shares_date=True)
+            is_definite = [word.lower_ for word in noun.lefts] in (["the"], ["his"], ["her"], ["this"])
+            if not is_definite or number in self._have_times:
+                continue
+            tellings = self._by_root[root(noun.text)]
+            if len(tellings) == 2 and tellings[0] in self._have_times:
+                determiner_start = offset - len(noun.nbor(-1)) - 1
+                statement = self._quoter.statement(determiner_start, offset + len(noun), Rank.HINT)
+                yield EventLink(tellings[0], number, statement, 0, 0, shares_date=True)
 
     def _last_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, bool]:
-        """ "Later" counts from its own sentence's clause, a date just given, or else the story's last step."""
-        events = self._parsed.events
-        _, sentence, verb, _ = events[event]
-        governors = (self._parsed.event_of(sentence, word) for word in verb.ancestors if grammar.is_verb(word))
-        own = next((n for n in governors if n is not None and (n < event or grammar.is_past_perfect(verb))), None)
-        step = own if own is not None else last_step(self._parsed, event)
-        timed = self._timed.get(mention.follows.span) if mention.follows else None
-        if self._last_timed and (timed is None or self._last_timed[1] > timed):
-            timed = self._last_timed[1]
+        """Finds the event that a phrase such as "two days later" counts from, and says whether that is sure.
+
+        It is a clause of the same sentence, an event whose time was just given, or else the story's last step.
+        """
+        governor = self._governing_event(event)
+        has_governor = governor is not None
+        step = governor if has_governor else last_step(self._parsed, event)
+        timed = self._latest_timed(mention)
         if timed is None or timed == event:
-            return step, own is not None
-        away, is_long = sentence - events[timed].sentence, abs(mention.phrase.shift or DAY) >= Grain.DAY.hours
-        is_last = step is None or events[step].sentence <= events[timed].sentence
-        if (own is None or away == 0) and (is_last or (is_long and away <= _SENTENCES_TO_A_DATE)):
-            return timed, away <= 1
-        return step, own is not None
+            return step, has_governor
+
+        events = self._parsed.events
+        sentences_back = events[event].sentence - events[timed].sentence
+        if has_governor and sentences_back != 0:
+            return step, True
+        no_step_since = step is None or events[step].sentence <= events[timed].sentence
+        is_long_offset = abs(mention.phrase.shift or DAY) >= Grain.DAY.hours
+        if no_step_since or (is_long_offset and sentences_back <= _SENTENCES_TO_A_DATE):
+            return timed, sentences_back <= 1
+        return step, has_governor
+
+    def _governing_event(self, event: int) -> int | None:
+        """Finds the nearest verb's event above this one that is told before it. For a past perfect, any will do."""
+        _, sentence, verb, _ = self._parsed.events[event]
+        for word in filter(grammar.is_verb, verb.ancestors):
+            number = self._parsed.event_of(sentence, word)
+            if number is not None and (number < event or grammar.is_past_perfect(verb)):
+                return number
+        return None
+
+    def _latest_timed(self, mention: TimeMention) -> int | None:
+        """Returns the last event with a time or, if it is told later, the event whose time `mention` follows."""
+        followed = self._event_by_span.get(mention.follows.span) if mention.follows else None
+        return max((event for event in (followed, self._last_timed) if event is not None), default=None)
+
+
+def _in_reading_order(parsed: ParsedDocument, times: DocumentTimes) -> list[TimeMention]:
+    """Returns the times that may date an event, with the stamps of entries that have other times last.
+
+    A stamp says when an entry was written, and so gives way to the entry's own times.
+    """
+    mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line)]
+    blocks_with_times = {each.block for each in mentions if not is_stamp(parsed, each)}
+    return sorted(mentions, key=lambda each: each.block in blocks_with_times and is_stamp(parsed, each))
+
+
+def _is_offset(phrase: TimePhrase) -> bool:
+    """Whether a phrase gives an event's start by counting from another event, and not from the document's date."""
+    is_relative = phrase.shift is not None or phrase.origin == EVENT
+    return is_relative and phrase.origin != CREATED and phrase.role in (AT, FROM, NAMED)
 
 
 def _seconds_apart(phrase: TimePhrase) -> tuple[float, float]:
-    """The least and the most by which an event may follow that from which its phrase counts."""
+    """Returns the least and the most seconds by which an event may follow the one that its phrase counts from."""
     if phrase.shift is None:  # "The Tuesday after the flood".
-        return (1, 8 * DAY) if (phrase.direction or 1) > 0 else (-8 * DAY, -1)
-    seconds, grain = abs(phrase.shift) * HOUR, Grain.DAY if phrase.grain is None else phrase.grain
-    unit, slack = 7 * DAY if phrase.is_week else grain.hours * HOUR, _VAGUE_SLACK if phrase.is_vague else _SLACK
+        is_later = (phrase.direction or 1) > 0
+        return (1, 8 * DAY) if is_later else (-8 * DAY, -1)
+    seconds = abs(phrase.shift) * HOUR
+    grain = Grain.DAY if phrase.grain is None else phrase.grain
+    unit = 7 * DAY if phrase.is_week else grain.hours * HOUR
     if phrase.origin == BIRTH:
         return round(seconds - unit / 2), round(seconds + unit / 2)
     if not seconds:
         return -round(unit), round(unit)
-    low, high = max(1, min(seconds / slack, seconds - unit)), max(seconds * slack, seconds + unit)
+    slack = _VAGUE_SLACK if phrase.is_vague else _SLACK
+    low = max(1, min(seconds / slack, seconds - unit))
+    high = max(seconds * slack, seconds + unit)
     return (round(low), round(high)) if phrase.shift > 0 else (-round(high), -round(low))

@@ -25,7 +25,7 @@ class Extent(NamedTuple):
 
 
 def lay_out_bars(extents: Sequence[Extent]) -> list[tuple[float, float]]:
-    """The start and end of each event's bar, for events that are given in the order of their starts."""
+    """Returns the start and end of each event's bar, for events that are given in the order of their starts."""
     least_gaps = {}
     for event, extent in enumerate(extents):
         least_gaps[start_of(event), end_of(event)] = _length(extent.duration)

@@ -1,16 +1,16 @@
-"""From an account to a timeline: each event's place, its end, its bounds on the calendar, and the reason."""
+"""Turns an event graph into a timeline: each event's place, its end, its limits on the calendar, and the reason."""
 
 import collections
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.units import UNITS, unit_of_hours
-from symtime_jax.timeline.event_graph import EventGraph, Rank
+from symtime_jax.timeline.event_graph import EventGraph, PairScores, Rank, Statement
 from symtime_jax.timeline.events import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEvent
 from symtime_jax.timeline.result import Timeline
 from symtime_jax.timeline.solve.axis import Extent, lay_out_bars
@@ -18,51 +18,81 @@ from symtime_jax.timeline.solve.start_order import StartOrder
 from symtime_jax.timeline.solve.temporal_network import Bounds, TemporalNetwork
 from symtime_jax.times.calendar import HOUR, MINUTE, UNDATED, Grain, Moment, bound_value, floor
 
-_LONGEST_GUESS = 40  # The most events that one is guessed to outlast.
-_STRICTNESS = 10  # Seconds.
+_MOST_OUTLASTED = 40  # An event with no stated end outlasts fewer events than this.
+_STRICTNESS = 10  # A bound that is fewer seconds than this from a whole minute is taken to mean that minute.
 
 
 def place_events(graph: EventGraph) -> Timeline:
+    """Orders and dates the events of a graph, and returns their timeline. Raises `InputError` if it has no events."""
     if not graph.events:
         raise InputError("The corrections drop every event. Keep at least one.")
     return _Placing(graph).timeline()
 
 
 class _Placing:
+    """Places one graph's events. A `number` is an index into the graph, and a `place` one into the order of starts."""
+
     def __init__(self, graph: EventGraph) -> None:
-        self._graph, self._stated, count = graph, TemporalNetwork(graph), len(graph.events)
+        count = len(graph.events)
+        self._graph = graph
+        self._stated = TemporalNetwork(graph)
         self._starts = StartOrder(count, graph.scores, self._stated.links, self._stated.bounds)
-        pairs, firsts = np.unique(graph.scores.pairs @ [count, 1], return_index=True)
-        self._rows = sparse.csr_array((firsts + 1, np.divmod(pairs, count)), (count, count))
-        self._ends = list(map(self._end, range(count)))
+        self._rows = _index_rows(graph.scores, count)
+        self._ends = [self._end(number) for number in range(count)]
 
     def timeline(self) -> Timeline:
-        graph, order = self._graph, self._starts.order
-        # Doubt about where an implicit event goes is no doubt about the told events around it.
-        is_told = np.array([not event.implicit for event in graph.events])
-        is_dated = np.isin(np.arange(len(order)), list(self._stated.dates))
-        confidences = self._starts.confidences(is_told, is_dated)
-        events = [self._with_stated_length(number) for number in range(len(order))]
-        bars = lay_out_bars([self._extent(place, events[number]) for place, number in enumerate(order)])
-        limits = dict(self._limits())
+        graph = self._graph
+        return Timeline(
+            story=graph.story,
+            events=tuple(self._placed_events()),
+            conflicts=tuple(self._stated.conflicts),
+            not_happened=tuple(graph.not_happened),
+            notes=tuple(dict.fromkeys(graph.notes)),
+            corrections=tuple(graph.corrections),
+            dropped=tuple(graph.dropped),
+        )
+
+    def _placed_events(self) -> list[TimelineEvent]:
+        """Returns the events in the order of their starts, with every field filled in."""
+        order = self._starts.order
+        events = [self._with_stated_length(number) for number in order]
+        bars = lay_out_bars([self._extent(place, event) for place, event in enumerate(events)])
+        confidences = self._confidences()
+        limits = self._limits()
+
         placed = []
         for place, number in enumerate(order):
-            date, (start, end) = self._stated.dates.get(number), bars[place]
-            earlier = (events[order[other]] for other in reversed(range(place)))
-            beside = next((other.text for other in earlier if other.shares_thread(events[number])), None)
-            basis, reason = self._reason(number, confidences[number], beside)
-            event = dataclasses.replace(events[number], start=start, end=end, confidence=round(confidences[number], 3))
-            earliest, latest = limits[number]
-            dated = dataclasses.replace(
-                event, date=date.moment.value if date else None, earliest=earliest, latest=latest
+            start, end = bars[place]
+            earliest, latest = limits[place]
+            date = self._stated.dates.get(number)
+            basis, reason = self._reason(number, confidences[number], _previous_in_thread(events, place))
+            event = dataclasses.replace(
+                events[place],
+                start=start,
+                end=end,
+                confidence=round(confidences[number], 3),
+                date=date.moment.value if date else None,
+                earliest=earliest,
+                latest=latest,
+                basis=basis,
+                reason=reason,
             )
-            placed.append(dataclasses.replace(dated, basis=basis, reason=reason))
-        remarks = tuple(self._stated.conflicts), tuple(graph.not_happened), tuple(dict.fromkeys(graph.notes))
-        return Timeline(graph.story, tuple(placed), *remarks, tuple(graph.corrections), tuple(graph.dropped))
+            placed.append(event)
+        return placed
+
+    def _confidences(self) -> list[float]:
+        events = self._graph.events
+        # Doubt about where an implicit event goes is no doubt about the told events around it.
+        is_told = np.array([not event.implicit for event in events])
+        is_dated = np.isin(np.arange(len(events)), list(self._stated.dates))
+        return self._starts.confidences(is_told, is_dated)
 
     def _with_stated_length(self, number: int) -> TimelineEvent:
-        event, start, end = self._graph.events[number], self._stated.dates.get(number), self._ends[number]
-        hours = self._graph.events[number].hours
+        """Returns the event with its end date and its duration, where the text gives them."""
+        event = self._graph.events[number]
+        start = self._stated.dates.get(number)
+        end = self._ends[number]
+        hours = event.hours
         if hours is None and start and end and start.moment.frame is end.frame:
             hours = max(end.start - start.moment.start, 0) / HOUR
         if hours is not None:
@@ -70,21 +100,20 @@ class _Placing:
         return dataclasses.replace(event, until=end.value if end else None)
 
     def _end(self, number: int) -> Moment | None:
-        """As stated, or by end = start + duration."""
-        start, hours = self._stated.dates.get(number), self._graph.events[number].hours
-        twins = (
-            link.anchor + link.event - number for link in self._stated.links_of[number] if link.low == link.high == 0
-        )
-        if stated := next(filter(None, map(self._stated.ends.get, (number, *twins))), None):
-            return stated.moment
+        """Returns when an event ends: as stated of it or of one that starts with it, or else by its stated duration."""
+        twins = [link.other_than(number) for link in self._stated.links_of[number] if link.low == link.high == 0]
+        for event in (number, *twins):
+            if event in self._stated.ends:
+                return self._stated.ends[event].moment
+
+        start = self._stated.dates.get(number)
+        hours = self._graph.events[number].hours
         if start is None or hours is None or hours < start.moment.grain.hours:
             return None
-        grain = min(start.moment.grain, Grain.DAY) if start.moment.grain == Grain.PART_OF_DAY else start.moment.grain
-        middle = start.moment.start + round((hours + (grain < Grain.DAY) * grain.hours / 2) * HOUR)
-        return dataclasses.replace(start.moment, start=floor(middle, grain), grain=grain, within=None)
+        return _hours_later(start.moment, hours)
 
     def _extent(self, place: int, event: TimelineEvent) -> Extent:
-        """The extent of the event that has this place in the order of starts."""
+        """Returns the extent of the event that has this place in the order of starts."""
         order = self._starts.order
         score_rows = self._score_rows(order[place])
         next_row = score_rows.get(order[place + 1]) if place + 1 < len(order) else None
@@ -95,7 +124,7 @@ class _Placing:
         )
 
     def _score_rows(self, number: int) -> dict[int, int]:
-        """For each event that the model compared this one with, the row of their scores."""
+        """Maps each event that the model compared this one with to the pair's row in the graph's scores."""
         part = slice(*self._rows.indptr[number : number + 2])
         return dict(zip(self._rows.indices[part].tolist(), (self._rows.data[part] - 1).tolist(), strict=True))
 
@@ -108,7 +137,7 @@ class _Placing:
         order = self._starts.order
         number = order[place]
         end = self._ends[number]
-        following = order[place + 1 :] if end else order[place + 1 : place + _LONGEST_GUESS]
+        following = order[place + 1 :] if end else order[place + 1 : place + _MOST_OUTLASTED]
         outlasted = 0
         for count, later in enumerate(following, 1):
             is_over = self._is_stated_over(number, later, end)
@@ -122,57 +151,118 @@ class _Placing:
         return outlasted
 
     def _is_stated_over(self, number: int, later: int, end: Moment | None) -> bool | None:
-        bounds, hours = self._stated.bounds.get(later), self._graph.events[number].hours
+        """Whether an event, which ends at `end`, is over when `later` starts. None if the text does not say."""
+        bounds = self._stated.bounds.get(later)
         if end and bounds and bounds.frame is end.frame:
             first, last = end.bounds(self._stated.zone)
-            if bounds.high < first or bounds.low > last:
-                return bounds.low > last
-        for link in (link for link in self._stated.links_of[number] if later in (link.anchor, link.event)):
+            if bounds.low > last:
+                return True
+            if bounds.high < first:
+                return False
+
+        hours = self._graph.events[number].hours
+        for link in self._stated.links_of[number]:
+            if later not in (link.anchor, link.event):
+                continue
             if hours is not None and link.offset and link.offset.shift:
                 return hours <= abs(link.offset.shift)
             if link.is_over is not None or not link.high:
                 return bool(link.is_over)
         return None
 
-    def _limits(self) -> Iterator[tuple[int, tuple[str | None, str | None]]]:
-        """The earliest and the latest start that the statements and the neighbours allow."""
-        order, stated = self._starts.order, self._stated.bounds
-        frame = None if any(bounds.frame is None for bounds in stated.values()) else UNDATED
-        unknown = Bounds(frame, -math.inf, math.inf)
-        own = [stated[n] if n in stated and stated[n].frame is frame else unknown for n in order]
-        events = [self._graph.events[number] for number in order]
-        lows = _running_most(events, [bounds.low for bounds in own])
-        highs = [-value for value in reversed(_running_most(events[::-1], [-bounds.high for bounds in reversed(own)]))]
-        for number, bounds, low, high in zip(order, own, lows, highs, strict=True):
-            zone = self._stated.zone if frame is None else None
-            if (date := self._stated.dates.get(number)) and date.moment.frame is frame:
+    def _limits(self) -> list[tuple[str | None, str | None]]:
+        """Returns, by place, the earliest and the latest start that the statements and the neighbours allow."""
+        order = self._starts.order
+        has_calendar = any(bounds.frame is None for bounds in self._stated.bounds.values())
+        frame = None if has_calendar else UNDATED
+        own_bounds = [self._bounds_in(frame, number) for number in order]
+        inherited_bounds = _narrowed_by_neighbours([self._graph.events[number] for number in order], own_bounds)
+
+        limits = []
+        for number, own, inherited in zip(order, own_bounds, inherited_bounds, strict=True):
+            date = self._stated.dates.get(number)
+            low, high = (own.low, own.high) if own.is_closed else inherited
+            zone = self._stated.zone if has_calendar else None
+            if date and date.moment.frame is frame:
                 low, high = date.moment.bounds()
                 zone = None if date.moment.is_season_unknown else date.moment.zone
-            elif math.isfinite(bounds.high - bounds.low):
-                low, high = bounds[1:]
-            yield number, (_value(low, False, frame, zone), _value(high, True, frame, zone))
+            earliest = _limit_as_date(low, frame, zone, is_latest=False)
+            latest = _limit_as_date(high, frame, zone, is_latest=True)
+            limits.append((earliest, latest))
+        return limits
 
-    def _reason(self, number: int, confidence: float, after: str | None) -> tuple[str, str]:
-        date, links = self._stated.dates.get(number), self._stated.links_of[number]
-        if ordered := [link.statement for link in links if link.statement.rank == Rank.USER and not date]:
-            return CORRECTED, str(ordered[0])
+    def _bounds_in(self, frame: object, number: int) -> Bounds:
+        """Returns an event's bounds, which are infinite if it has none in this frame."""
+        bounds = self._stated.bounds.get(number)
+        if bounds is None or bounds.frame is not frame:
+            return Bounds(frame, -math.inf, math.inf)
+        return bounds
+
+    def _reason(self, number: int, confidence: float, previous: str | None) -> tuple[str, str]:
+        """Returns the basis of an event's place, and the reason in words. `previous` names the event before it."""
+        date = self._stated.dates.get(number)
         if date and date.chain:
             return DERIVED, "From " + ", then ".join(map(str, date.chain))
-        statement = (
-            [date.statement] if date else [self._stated.limited_by[number]] if number in self._stated.limited_by else []
-        )
-        statement = statement or [link.statement for link in links if link.statement.rank == Rank.WORDS]
-        if statement:
-            return CORRECTED if statement[0].rank == Rank.USER else STATED, str(statement[0])
-        if hints := [link.statement for link in links if link.offset or link.shares_date]:
-            return DERIVED, f"From {hints[0]}"
-        where = f'after "{after}"' if after else "first"
+
+        statement = date.statement if date else self._statement_of_undated(number)
+        if statement is not None:
+            basis = CORRECTED if statement.rank == Rank.USER else STATED
+            return basis, str(statement)
+
+        for link in self._stated.links_of[number]:
+            if link.offset or link.shares_date:
+                return DERIVED, f"From {link.statement}"
+
+        where = f'after "{previous}"' if previous else "first"
         sureness = "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
         return ESTIMATED, f"The model puts it {where}, and is {sureness} sure of its place"
 
+    def _statement_of_undated(self, number: int) -> Statement | None:
+        """Returns what places an undated event: a correction, or else a limit ("by May"), or else a stated link."""
+        linking = [link.statement for link in self._stated.links_of[number]]
+        for statement in linking:
+            if statement.rank == Rank.USER:
+                return statement
+        if number in self._stated.limited_by:
+            return self._stated.limited_by[number]
+        return next((statement for statement in linking if statement.rank == Rank.WORDS), None)
+
+
+def _index_rows(scores: PairScores, events: int) -> sparse.csr_array:
+    """Returns a matrix with each pair's first row in `scores`, counted from 1 since 0 stands for no entry."""
+    pair_keys, first_rows = np.unique(scores.pairs @ [events, 1], return_index=True)
+    first, second = np.divmod(pair_keys, events)
+    return sparse.csr_array((first_rows + 1, (first, second)), (events, events))
+
+
+def _hours_later(start: Moment, hours: float) -> Moment:
+    """Returns the moment so many hours after `start`, at the same precision."""
+    grain = Grain.DAY if start.grain == Grain.PART_OF_DAY else start.grain
+    if grain < Grain.DAY:
+        hours += grain.hours / 2  # The middle of a month or a year is the best estimate of a start within it.
+    second = start.start + round(hours * HOUR)
+    return dataclasses.replace(start, start=floor(second, grain), grain=grain, within=None)
+
+
+def _previous_in_thread(events: Sequence[TimelineEvent], place: int) -> str | None:
+    """Returns the text of the last event before this place that shares a thread with the event there."""
+    for earlier in reversed(range(place)):
+        if events[earlier].shares_thread(events[place]):
+            return events[earlier].text
+    return None
+
+
+def _narrowed_by_neighbours(events: Sequence[TimelineEvent], bounds: Sequence[Bounds]) -> list[tuple[float, float]]:
+    """Narrows the bounds of ordered events: none starts before an earlier one can, or after a later one must."""
+    lows = _running_most(events, [each.low for each in bounds])
+    # The running least from the end is the running most of the negated values, taken backwards.
+    negated_highs = _running_most(events[::-1], [-each.high for each in reversed(bounds)])
+    highs = [-value for value in reversed(negated_highs)]
+    return list(zip(lows, highs, strict=True))
+
 
 def _running_most(events: Sequence[TimelineEvent], values: Sequence[float]) -> list[float]:
-    """For each event, the highest value up to it. A value passes only between events that share a thread."""
+    """Returns the highest value up to each event. A value passes only between events that share a thread."""
     by_thread: dict[str, float] = collections.defaultdict(lambda: -math.inf)
     found = []
     for event, value in zip(events, values, strict=True):
@@ -182,11 +272,12 @@ def _running_most(events: Sequence[TimelineEvent], values: Sequence[float]) -> l
     return found
 
 
-def _value(second: float, is_latest: bool, frame: object, zone: int | None) -> str | None:
-    """Each strict order takes a second off a bound, which is put back."""
+def _limit_as_date(second: float, frame: object, zone: int | None, *, is_latest: bool) -> str | None:
+    """Writes a limit in ISO 8601, or returns None if it is infinite."""
     if math.isinf(second):
         return None
+    # Each strict order takes a second off a bound. Rounding to the minute puts those seconds back.
     minute = round(second / MINUTE) * MINUTE
-    return bound_value(
-        minute - is_latest if abs(minute - second) < _STRICTNESS else int(second), is_latest, frame, zone
-    )
+    if abs(minute - second) < _STRICTNESS:
+        second = minute - 1 if is_latest else minute
+    return bound_value(int(second), is_latest, frame, zone)

@@ -1,4 +1,4 @@
-"""The statements that can hold together, the dates that follow from them, and the bounds that they set on each start.
+"""Finds the statements that can hold together, the dates that follow from them, and the bounds on each start.
 
 They form a simple temporal network (Dechter et al. 1991): an edge puts one point at most so long after another.
 """
@@ -6,14 +6,14 @@ They form a simple temporal network (Dechter et al. 1991): an edge puts one poin
 import collections
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, Rank, Statement
 from symtime_jax.timeline.events import Conflict
 from symtime_jax.times.calendar import Grain, Moment
 from symtime_jax.times.in_document import roughly
-from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL
+from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL, TimePhrase
 from symtime_jax.times.resolving import place
 
 _FAR_AHEAD = 1e15  # Seconds.
@@ -22,39 +22,56 @@ _STATEMENTS_IN_A_CONFLICT = 4
 
 
 class Bounds(NamedTuple):
-    """The earliest and the latest start. Those of one `frame` compare; the calendar's is None."""
+    """An event's earliest and latest start, in seconds.
+
+    Only bounds with the same `frame` can be compared. The frame of the calendar is None.
+    """
 
     frame: object
     low: float
     high: float
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether the start is bounded on both sides."""
+        return math.isfinite(self.high - self.low)
+
 
 class _Edge(NamedTuple):
+    """In `_after[start]`, an edge says that `point` is at most `seconds` after `start`."""
+
     point: int
     seconds: float
     statement: Statement
 
 
 class TemporalNetwork:
-    """The points are the events' starts, and after them the zero of each frame.
+    """The dates and links of a graph that can hold together, and what follows from them.
+
+    Statements are added from the most trusted rank to the least, and one that contradicts those so far is left out.
+    The network's points are the events' starts, by the events' numbers, followed by the zero of each frame.
 
     Attributes:
-        dates: Each event's own date, where it is stated or follows from one that is.
-        ends: The same for its end.
-        limited_by: The first words that bound its start at all.
-        links: Those that were kept.
-        links_of: The same, by each of their two events.
-        bounds: Those of the events that any date or measured offset reaches.
+        zone: The commonest time zone among the dates. Times without a zone are taken to be in it.
+        dates: The date on which each event starts, where it is stated or follows from one that is.
+        ends: The date on which each event ends, where it is stated.
+        limited_by: For each event, the first statement of a date that limits its start in any way.
+        links: The links that were kept.
+        links_of: For each event, the kept links that it is part of.
+        conflicts: The statements that were left out, each with those that it contradicts. Hints are not reported.
+        bounds: The bounds of each event that a date or a measured offset reaches.
     """
 
     def __init__(self, graph: EventGraph) -> None:
         self._count = len(graph.events)
         self._zeros: dict[object, int] = {None: self._count}
+        # `_before` has the same edges as `_after`, the other way round.
         self._after: dict[int, list[_Edge]] = collections.defaultdict(list)
         self._before: dict[int, list[_Edge]] = collections.defaultdict(list)
+        # A time for each point that satisfies every edge so far.
         self._latest: dict[int, float] = collections.defaultdict(lambda: _FAR_AHEAD, {self._count: 0.0})
         zones = collections.Counter(date.moment.zone for date in graph.dates if date.moment.zone is not None)
-        self.zone = max(zones, key=zones.__getitem__, default=None)  # Times without one are taken to be in it.
+        self.zone = max(zones, key=zones.__getitem__, default=None)
         self.dates: dict[int, EventDate] = {}
         self.ends: dict[int, EventDate] = {}
         self.limited_by: dict[int, Statement] = {}
@@ -62,18 +79,24 @@ class TemporalNetwork:
         self.links_of: dict[int, list[EventLink]] = collections.defaultdict(list)
         self.conflicts: list[Conflict] = []
         for rank in Rank:
-            for date in (each for each in graph.dates if each.statement.rank == rank):
-                self._add_date(date)
-            # From the last on, since a new link moves only what is earlier.
-            for link in (each for each in reversed(graph.links) if each.statement.rank == rank):
-                if self._add(link.anchor, link.event, link.low, link.high, link.statement):
-                    self.links.append(link)
-                    self.links_of[link.anchor].append(link)
-                    self.links_of[link.event].append(link)
+            for date in graph.dates:
+                if date.statement.rank == rank:
+                    self._add_date(date)
+            # The last link goes first, since a new link moves only the points that are earlier.
+            for link in reversed(graph.links):
+                if link.statement.rank == rank:
+                    self._add_link(link)
         self._derive_dates()
         self.bounds = self._bounds()
 
+    def _add_link(self, link: EventLink) -> None:
+        if self._add(link.anchor, link.event, link.low, link.high, link.statement):
+            self.links.append(link)
+            self.links_of[link.anchor].append(link)
+            self.links_of[link.event].append(link)
+
     def _add_date(self, date: EventDate) -> bool:
+        """Adds a date if it fits the statements so far, and returns whether it did."""
         first, last = date.moment.bounds(self.zone)
         low, high = {
             BEFORE: (-math.inf, first - 1),
@@ -89,91 +112,111 @@ class TemporalNetwork:
         self.limited_by.setdefault(date.event, date.statement)
         if date.role == UNTIL:
             self.ends.setdefault(date.event, date)
-        elif date.role in _GIVE_A_START and (known is None or _tells_more(date, known)):
+        elif date.role in _GIVE_A_START and (known is None or _merit(date) > _merit(known)):
             self.dates[date.event] = date
         return True
 
     def _add(self, anchor: int, point: int, low: float, high: float, statement: Statement) -> bool:
-        """Whether it fits those so far. If not, nothing of it stays."""
-        added: list[list[_Edge]] = []
+        """Puts `point` from `low` to `high` seconds after `anchor`, and returns whether that fits the edges so far.
+
+        If it does not, the conflict is reported and neither of the two edges stays.
+        """
+        extended: list[list[_Edge]] = []
         for start, end, seconds in ((anchor, point, high), (point, anchor, -low)):
             if math.isinf(seconds):
                 continue
-            if against := self._lower(start, _Edge(end, seconds, statement)):
-                for each in added:
-                    each.pop()
-                self._report(statement, against)
+            edge = _Edge(end, seconds, statement)
+            cycle = self._lower(start, edge)
+            if cycle:
+                for edges in extended:
+                    edges.pop()
+                self._report(statement, cycle)
                 return False
-            self._after[start].append(_Edge(end, seconds, statement))
+            self._after[start].append(edge)
             self._before[end].append(_Edge(start, seconds, statement))
-            added += [self._after[start], self._before[end]]
+            extended += [self._after[start], self._before[end]]
         return True
 
     def _lower(self, start: int, edge: _Edge) -> list[Statement]:
-        """Keeps `_latest` a solution. If the edge closes a cycle that cannot hold, it gives that cycle's statements."""
-        lowered: dict[int, tuple[float, int, Statement]] = {}
+        """Lowers the times in `_latest` until they also satisfy a new edge from `start`, and returns an empty list.
+
+        If `start` itself would have to be lowered, the edge closes a cycle that cannot hold. Then no time changes, and
+        the statements of that cycle are returned.
+        """
+        latest = self._latest
+        lowered: dict[int, float] = {}
+        lowered_by: dict[int, tuple[int, Statement]] = {}
         waiting = collections.deque([(start, [edge])])
         while waiting:
             source, edges = waiting.popleft()
-            here = lowered[source][0] if source in lowered else self._latest[source]
+            source_time = lowered.get(source, latest[source])
             for point, seconds, statement in edges:
-                if here + seconds >= (lowered[point][0] if point in lowered else self._latest[point]):
+                limit = source_time + seconds
+                if limit >= lowered.get(point, latest[point]):
                     continue
-                lowered[point] = here + seconds, source, statement
+                lowered[point] = limit
+                lowered_by[point] = source, statement
                 if point == start:
-                    cycle = [statement]
-                    while source != start:
-                        _, source, statement = lowered[source]
-                        cycle.append(statement)
-                    return cycle
+                    return _cycle_through(start, lowered_by)
                 waiting.append((point, self._after[point]))
-        self._latest.update((point, value) for point, (value, _, _) in lowered.items())
+        latest.update(lowered)
         return []
 
     def _report(self, statement: Statement, cycle: list[Statement]) -> None:
+        """Records that `statement` is left out because of the others in `cycle`, unless it is only a hint."""
         others = list(dict.fromkeys(each for each in cycle if each != statement))[:_STATEMENTS_IN_A_CONFLICT]
-        if statement.rank != Rank.HINT and others:
-            kept = " and ".join(map(str, others))
-            citations = tuple(dict.fromkeys(each.citation for each in (*others, statement)))
-            conflict = Conflict(f"{statement} cannot hold beside {kept}, and is not used.", citations)
-            self.conflicts += [] if conflict in self.conflicts[-2:] else [conflict]
+        if statement.rank == Rank.HINT or not others:
+            return
+        kept = " and ".join(map(str, others))
+        citations = tuple(dict.fromkeys(each.citation for each in (*others, statement)))
+        conflict = Conflict(f"{statement} cannot hold beside {kept}, and is not used.", citations)
+        if conflict not in self.conflicts[-2:]:
+            self.conflicts.append(conflict)
 
     def _derive_dates(self) -> None:
+        """Spreads dates along the links, so that "two days later" dates an event whose anchor has a date."""
         waiting = collections.deque(self.dates)
         while waiting:
             known = self.dates[waiting.popleft()]
             for link in self.links_of[known.event]:
-                other = link.event if known.event == link.anchor else link.anchor
-                own = self.dates.get(other)
-                if (moment := _across(link, known)) is None or (own and not (link.offset and link.offset.hour)):
+                other = link.other_than(known.event)
+                moment = _across(link, known)
+                adds_an_hour = link.offset and link.offset.hour
+                if moment is None or (other in self.dates and not adds_an_hour):
                     continue
-                chain = (*(known.chain or [known.statement]), link.statement)
-                date = EventDate(other, moment, link.statement._replace(rank=Rank.HINT), chain=chain)
+                chain_so_far = known.chain or (known.statement,)
+                date = EventDate(other, moment, link.statement.as_hint(), chain=(*chain_so_far, link.statement))
                 if self._add_date(date) and self.dates.get(other) is date:
                     waiting.append(other)
 
     def _bounds(self) -> dict[int, Bounds]:
-        """A frame that bounds an event on both sides is preferred. Offsets from an undated event make one too."""
+        """Returns each event's bounds in the first frame that closes them or, failing that, that reaches the event."""
         found: dict[int, Bounds] = {}
+        for frame, zero in self._zeros.items():
+            self._bound_in_frame(frame, zero, found)
 
-        def is_closed(event: int) -> bool:
-            return event in found and math.isfinite(found[event].high - found[event].low)
-
-        def zeros() -> Iterator[tuple[object, int]]:
-            yield from self._zeros.items()
-            measured = sorted({link.anchor for link in self.links if math.isfinite(link.high - link.low) and link.high})
-            yield from ((object(), event) for event in measured if not is_closed(event))
-
-        for frame, zero in zeros():
-            highs, lows = self._distances(zero, self._after), self._distances(zero, self._before)
-            for event in (point for point in highs.keys() | lows.keys() if point < self._count):
-                bounds = Bounds(frame, -lows.get(event, math.inf), highs.get(event, math.inf))
-                if event not in found or (math.isfinite(bounds.high - bounds.low) and not is_closed(event)):
-                    found[event] = bounds
+        # An undated event from which offsets are measured is the zero of a frame of its own.
+        anchors = {link.anchor for link in self.links if math.isfinite(link.high - link.low) and link.high}
+        for anchor in sorted(anchors):
+            if anchor not in found or not found[anchor].is_closed:
+                self._bound_in_frame(object(), anchor, found)
         return found
 
+    def _bound_in_frame(self, frame: object, zero: int, found: dict[int, Bounds]) -> None:
+        """Adds to `found` the bounds of the events that `zero` reaches. Only closed bounds replace open ones."""
+        most_after = self._distances(zero, self._after)
+        most_before = self._distances(zero, self._before)
+        for point in most_after.keys() | most_before.keys():
+            if point >= self._count:  # The zero of a frame is no event.
+                continue
+            bounds = Bounds(frame, -most_before.get(point, math.inf), most_after.get(point, math.inf))
+            if point not in found or (bounds.is_closed and not found[point].is_closed):
+                found[point] = bounds
+
     def _distances(self, zero: int, edges: dict[int, list[_Edge]]) -> dict[int, float]:
-        found, waiting = {zero: 0.0}, collections.deque([zero])
+        """Returns the length of the shortest path from `zero` to each event that `edges` lead to."""
+        found = {zero: 0.0}
+        waiting = collections.deque([zero])
         while waiting:
             source = waiting.popleft()
             for point, seconds, _ in edges[source]:
@@ -183,27 +226,56 @@ class TemporalNetwork:
         return found
 
 
-def _tells_more(new: EventDate, known: EventDate) -> bool:
-    precisions = [
-        (each.statement.rank == Rank.USER, each.moment.frame is None, each.moment.grain) for each in (new, known)
-    ]
-    return precisions[0] > precisions[1]
+def _cycle_through(start: int, lowered_by: Mapping[int, tuple[int, Statement]]) -> list[Statement]:
+    """Walks back from `start` until it is reached again, and returns the statements on the way."""
+    point, statement = lowered_by[start]
+    cycle = [statement]
+    while point != start:
+        point, statement = lowered_by[point]
+        cycle.append(statement)
+    return cycle
+
+
+def _merit(date: EventDate) -> tuple[bool, bool, Grain]:
+    """Ranks the dates of one event: the user's is best, then one on the calendar, then the more precise."""
+    return date.statement.rank == Rank.USER, date.moment.frame is None, date.moment.grain
 
 
 def _across(link: EventLink, known: EventDate) -> Moment | None:
-    """The date of the link's other event."""
-    is_forward, phrase = known.event == link.anchor, link.offset
+    """Works out the date of a link's other event from the `known` date of one. Returns None if it does not follow."""
+    is_from_anchor = known.event == link.anchor
     if link.shares_date:
-        moment = known.moment if not link.low else known.moment.coarsened(Grain.DAY) if is_forward else None
-        return moment if moment and (moment.value or not link.low) else None
-    if phrase is None or (not is_forward and (phrase.shift is None or phrase.hour is not None or phrase.is_week)):
+        return _shared_date(link, known.moment, is_from_anchor)
+    if link.offset is None:
         return None
-    if not is_forward:
-        phrase = dataclasses.replace(phrase, shift=-(phrase.shift or 0), share=None, day=None, weekday=None)
-    if known.moment.grain < Grain.DAY and phrase.hour is not None:
+    phrase = link.offset if is_from_anchor else _reversed_offset(link.offset)
+    return None if phrase is None else _date_after_offset(phrase, known.moment)
+
+
+def _shared_date(link: EventLink, known: Moment, is_from_anchor: bool) -> Moment | None:
+    """Events that start together share the whole date. Otherwise only the day is passed on, and only by the anchor."""
+    if link.low == 0:
+        return known
+    if not is_from_anchor:
+        return None
+    day = known.coarsened(Grain.DAY)
+    return day if day.value else None
+
+
+def _reversed_offset(phrase: TimePhrase) -> TimePhrase | None:
+    """Turns "two days later" into "two days earlier". Returns None for a phrase that is more than a plain shift."""
+    if phrase.shift is None or phrase.hour is not None or phrase.is_week:
+        return None
+    return dataclasses.replace(phrase, shift=-(phrase.shift or 0), share=None, day=None, weekday=None)
+
+
+def _date_after_offset(phrase: TimePhrase, origin: Moment) -> Moment | None:
+    """Returns the date that a phrase gives when it counts from `origin`, no more precisely than the two allow."""
+    if origin.grain < Grain.DAY and phrase.hour is not None:
         phrase = dataclasses.replace(phrase, hour=None)
-    moment = place(phrase, known.moment, may_step_back=True)
-    if moment and phrase.is_vague:
-        grain = roughly(phrase.shift or 0)
-        return moment.coarsened(grain) if 2 * abs(phrase.shift or 0) < grain.hours else None
-    return moment
+    moment = place(phrase, origin, may_step_back=True)
+    if moment is None or not phrase.is_vague:
+        return moment
+    hours = abs(phrase.shift or 0)
+    grain = roughly(hours)
+    return moment.coarsened(grain) if 2 * hours < grain.hours else None
