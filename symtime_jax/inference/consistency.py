@@ -11,7 +11,7 @@ _OVERRULED = 0.501  # The model doubted this answer and the others force it, so 
 
 
 def reconcile(predictions: Sequence[Prediction]) -> list[Prediction]:
-    """One story's predictions, with the least certain overruled until some timeline fits them all."""
+    """Returns one story's predictions, with the least certain overruled until some timeline fits them all."""
     events, beliefs = _beliefs(predictions)
     distinct = _distinct(beliefs)
     if not count_on_cycles(events, distinct):
@@ -24,7 +24,7 @@ def reconcile(predictions: Sequence[Prediction]) -> list[Prediction]:
 
 
 def reconcile_by_story(stories: Sequence[str], predictions: Sequence[Prediction]) -> list[Prediction]:
-    """`reconcile` for each story's predictions, wherever they stand in the list."""
+    """Applies `reconcile` to each story's predictions, keeping their order. `stories` has each prediction's story."""
     result = list(predictions)
     for places in _places_by_story(stories):
         for place, prediction in zip(places, reconcile([predictions[place] for place in places]), strict=True):
@@ -33,33 +33,46 @@ def reconcile_by_story(stories: Sequence[str], predictions: Sequence[Prediction]
 
 
 def count_contradictions(stories: Sequence[str], predictions: Sequence[Prediction]) -> int:
-    """How many answers lie on a cycle with others about their story. A hypothesis and its opposite count once."""
-    by_story = (_beliefs([predictions[place] for place in places]) for places in _places_by_story(stories))
-    return sum(count_on_cycles(events, _distinct(beliefs)) for events, beliefs in by_story)
+    """Counts the answers that lie on a cycle with others about their story, such as A before B before C before A.
+
+    `stories` has each prediction's story. A hypothesis and its opposite count once.
+    """
+    count = 0
+    for places in _places_by_story(stories):
+        events, beliefs = _beliefs([predictions[place] for place in places])
+        count += count_on_cycles(events, _distinct(beliefs))
+    return count
 
 
 def _beliefs(predictions: Sequence[Prediction]) -> tuple[int, list[Belief]]:
-    """The number of events, and what each prediction says. Events are the same if only their letter case differs."""
+    """Returns the number of events, and each prediction as a belief. Letter case does not tell two events apart."""
     names = {text.casefold() for each in predictions for text in (each.hypothesis.event_a, each.hypothesis.event_b)}
-    numbers = {
-        name: number for number, name in enumerate(sorted(names))
-    }  # Sorted, so that the rows' order decides no tie.
+    # The names are sorted so that the order of the predictions decides no tie.
+    numbers = {name: number for number, name in enumerate(sorted(names))}
     beliefs = []
     for prediction in predictions:
         hypothesis = prediction.hypothesis
         a, b = numbers[hypothesis.event_a.casefold()], numbers[hypothesis.event_b.casefold()]
-        points = end_of(a) if hypothesis.is_about_end else start_of(a), start_of(b)
-        earlier, later = points if prediction.holds == hypothesis.says_before else reversed(points)
-        beliefs.append(Belief(earlier, later, log_odds(prediction.confidence)))
+        point_of_a = end_of(a) if hypothesis.is_about_end else start_of(a)
+        weight = log_odds(prediction.confidence)
+        if prediction.holds == hypothesis.says_before:
+            beliefs.append(Belief(point_of_a, start_of(b), weight))
+        else:
+            beliefs.append(Belief(start_of(b), point_of_a, weight))
     return len(numbers), beliefs
 
 
 def _distinct(beliefs: Sequence[Belief]) -> list[Belief]:
-    """Asking twice adds no weight, and a start that is compared with itself says nothing of the others."""
-    return list({belief[:2]: belief for belief in sorted(beliefs) if belief.earlier != belief.later}.values())
+    """Keeps only the heaviest belief that one point precedes another, so that asking twice adds no weight."""
+    heaviest = {}
+    for belief in sorted(beliefs):
+        if belief.earlier != belief.later:  # A start that is compared with itself says nothing of the others.
+            heaviest[belief.earlier, belief.later] = belief
+    return list(heaviest.values())
 
 
 def _overruled(prediction: Prediction) -> Prediction:
+    """Returns the prediction with the opposite answer, and with a `starts_before` that agrees with that answer."""
     holds, hypothesis = not prediction.holds, prediction.hypothesis
     changed = dataclasses.replace(prediction, holds=holds, probability=_OVERRULED if holds else 1 - _OVERRULED)
     is_before = holds == hypothesis.says_before

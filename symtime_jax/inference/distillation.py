@@ -11,7 +11,7 @@ from symtime_jax.syntax.sentences import sentence_spans
 
 
 def queries_about(event: Event) -> list[Query]:
-    """Whether the event starts, and whether it ends, before each sentence of its story."""
+    """Returns queries that ask whether the event starts, and whether it ends, before each sentence of its story."""
     sentences = (event.story[start:end] for start, end in sentence_spans(event.story))
     return [
         Query(event.story, Hypothesis(event.text, comparator, "before", sentence))
@@ -22,7 +22,10 @@ def queries_about(event: Event) -> list[Query]:
 
 
 def taught_examples(teacher: SymTime, events: Iterable[Event], least_confidence: float) -> Iterator[OrderExample]:
-    """The answers of which the teacher is at least that sure, in order and in bounded memory."""
+    """Asks the teacher `queries_about` each event, and yields its answers as examples, in order and in bounded memory.
+
+    An answer whose probability of being right is below `least_confidence` is left out.
+    """
     queries, ahead = itertools.tee(itertools.chain.from_iterable(map(queries_about, events)))
     for query, answer in zip(queries, teacher.predict_stream(ahead, model_only=True), strict=True):
         if answer.confidence >= least_confidence:

@@ -18,7 +18,7 @@ _BATCH_SIZE = 32
 
 
 def entailment_probabilities(run: EncoderRun, examples: Sequence[EntailmentExample]) -> list[float]:
-    """The probability that each hypothesis holds. The examples' own labels are not read."""
+    """Returns the probability that each example's hypothesis holds. The examples' own labels are not read."""
     encoder = EntailmentEncoder(RobertaPieces(run.vocabulary()), run.architecture.window, run.network)
     network = classifier(run.network, RobertaConfig(run.architecture, dtype=choose_dtype("auto")))
     variables = jax.device_put({"params": nest(run.merged_classifier())})

@@ -1,4 +1,8 @@
-"""One order of starts and ends from beliefs that may contradict each other, by linear programs."""
+"""Putting the starts and ends of events in one order, from beliefs that may contradict each other.
+
+A *point* is the start or the end of an event. Events are numbered from 0, and `start_of` and `end_of` give the numbers
+of their points. The argument `events` is always the number of events.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,10 +19,12 @@ Edge = tuple[int, int]
 
 
 def start_of(event: int) -> int:
+    """Returns the number of the point at which this event starts."""
     return 2 * event
 
 
 def end_of(event: int) -> int:
+    """Returns the number of the point at which this event ends."""
     return 2 * event + 1
 
 
@@ -31,33 +37,45 @@ class Belief(NamedTuple):
 
     @classmethod
     def of(cls, first: int, second: int, log_odds: float) -> "Belief":
-        """From the log-odds that `first` is the earlier, which may be negative."""
+        """Makes a belief from the log-odds that `first` is the earlier point, which may be negative."""
         return cls(first, second, log_odds) if log_odds > 0 else cls(second, first, -log_odds)
 
 
 def log_odds(probability: float) -> float:
+    """Returns log(p / (1 - p)), kept finite for a probability of 0 or 1."""
     return math.log(max(probability, _SMALLEST_PROBABILITY) / max(1 - probability, _SMALLEST_PROBABILITY))
 
 
 def rank_points(events: int, beliefs: Sequence[Belief]) -> list[int]:
-    """Each point's place in one order, in which every event starts before it ends.
+    """Returns each point's place in one order, in which every event starts before it ends.
 
-    A belief costs its weight for each step by which its later point falls short of being one step on. So beliefs that
-    can all hold are all kept, and a lone cycle gives way at its lightest one.
+    A linear program puts the points on a line. Each belief wants its later point at least one step after its earlier
+    one, and costs its weight for each step that it falls short. So beliefs that can all hold are all kept, and a lone
+    cycle gives way at its lightest belief.
     """
     if not events:
         return []
+    points = 2 * events
     weights = np.maximum([belief.weight for belief in beliefs], _LIGHTEST_WEIGHT)
-    weights = np.minimum(weights, 1 + weights[np.isfinite(weights)].sum())
+    heavier_than_all_finite = 1 + weights[np.isfinite(weights)].sum()
+    weights = np.minimum(weights, heavier_than_all_finite)
+
+    # The variables are each point's position, and then each belief's shortfall. An event's own edge may not fall short.
     edges = [(belief.earlier, belief.later) for belief in beliefs] + _own_edges(events)
     shortfalls = sparse.eye_array(len(edges), len(beliefs))
-    costs = np.concatenate([np.zeros(2 * events), weights])
-    steps = _solve(costs, sparse.hstack([_differences(edges, 2 * events), shortfalls]), np.ones(len(edges)))
-    return list(map(int, np.argsort(np.argsort(steps[: 2 * events], kind="stable"))))
+    constraints = sparse.hstack([_differences(edges, points), shortfalls])
+    costs = np.concatenate([np.zeros(points), weights])
+    positions = _solve(costs, constraints, np.ones(len(edges)))[:points]
+
+    earliest_first = np.argsort(positions, kind="stable")
+    return list(map(int, np.argsort(earliest_first)))
 
 
 def space_points(events: int, least_gaps: Mapping[Edge, float]) -> list[float]:
-    """The earliest positions from 0 that keep each gap at least as wide as asked."""
+    """Returns the earliest position for each point, from 0, that keeps every gap at least as wide as asked.
+
+    `least_gaps` maps (earlier point, later point) to the least distance between the two.
+    """
     if not events:
         return []
     differences = _differences(list(least_gaps), 2 * events)
@@ -66,7 +84,7 @@ def space_points(events: int, least_gaps: Mapping[Edge, float]) -> list[float]:
 
 
 def count_on_cycles(events: int, beliefs: Sequence[Belief]) -> int:
-    """How many of the beliefs lie on a cycle, given that each event starts before it ends."""
+    """Counts the beliefs that lie on a cycle, given that each event starts before it ends."""
     if not beliefs:
         return 0
     edges = np.array([belief[:2] for belief in beliefs] + _own_edges(events))
@@ -76,6 +94,7 @@ def count_on_cycles(events: int, beliefs: Sequence[Belief]) -> int:
 
 
 def _own_edges(events: int) -> list[Edge]:
+    """Returns the edge from each event's start to its own end."""
     return [(start_of(event), end_of(event)) for event in range(events)]
 
 
@@ -86,6 +105,7 @@ def _differences(edges: Sequence[Edge], points: int) -> sparse.csr_array:
 
 
 def _solve(costs: np.ndarray, rows: sparse.sparray, lower_bounds: np.ndarray) -> np.ndarray:
+    """Returns the non-negative x that minimises `costs @ x`, subject to `rows @ x >= lower_bounds`."""
     result = optimize.linprog(costs, -rows, -lower_bounds, method="highs-ds")
     assert result.success, result.message
     return np.round(result.x, 6)

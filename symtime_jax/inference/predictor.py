@@ -41,7 +41,7 @@ class SymTime:
         scorer: What gives the distributions.
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
         temperature: What the log-odds of before against after are divided by.
-        dtype: What `load` was asked for, which a timeline's second model then gets too.
+        dtype: The dtype that `load` was asked for. If a timeline needs a second model, it is loaded with the same.
     """
 
     dtype = "auto"
@@ -52,7 +52,7 @@ class SymTime:
 
     @classmethod
     def of(cls, scorer: Scorer, estimates: Sequence[str] = (), temperature: float = 1.0) -> "SymTime":
-        """A model that answers with any scorer."""
+        """Returns a model that answers with the given scorer. The arguments become the attributes of the same names."""
         return cls(scorer, estimates, temperature)
 
     @classmethod
@@ -65,30 +65,38 @@ class SymTime:
         both_ways: bool | None = None,
         shortcuts: str = "auto",
     ) -> "SymTime":
-        """Loads a shipped model by name, an exported folder, a run's folder or a t5x checkpoint.
+        """Loads a model.
 
-        `dtype` is `float32`, which is exact; `bfloat16`; `int8`, for a CPU; or `auto`, the fastest that is at hand.
-        `rule` makes a blended model work out ends by one half alone: `probabilistic` or `direct`.
-        `both_ways` asks about two starts from either side, so that answers agree. One way is nearly twice as fast.
-        By default it is as the model was trained: both ways, unless it never saw a swapped pair.
-        `shortcuts` are taken where the order of two starts is sure: `none`; `mirror`, which does not ask the other
-        side; or `all`, which gives no duration either for an event that starts later. `auto` is `mirror` in int8 only.
+        Args:
+            model: A shipped model's name, an exported folder, a run's folder or a t5x checkpoint.
+            dtype: `float32`, which is exact; `bfloat16`; `int8`, for a CPU; or `auto`, the fastest that is at hand.
+            rule: Makes a blended model work out ends by one of its halves alone: `probabilistic` or `direct`.
+            both_ways: Ask about two starts from either side, so that the answers agree. One way is nearly twice as
+                fast. The default is both ways, unless the model never saw a swapped pair in training.
+            shortcuts: What to leave out when the order of two starts is sure. `none` leaves out nothing. `mirror` does
+                not ask from the other side. `all` also gives no duration for an event that starts later. `auto` is
+                `mirror` in int8, and `none` otherwise.
         """
         known = ("auto", *SHORTCUTS)
         require(shortcuts in known, f"The shortcuts are {shortcuts!r}. Use one of: {', '.join(known)}.")
         saved = SavedModel.open(model)
-        manifest, chosen = saved.manifest, choose_answering_dtype(dtype, saved.manifest.architecture)
-        spec, trained = manifest.spec.answering_by(rule), saved.trained_params()
-        head, both_ways = under(HEAD, trained), manifest.both_ways if both_ways is None else both_ways
+        manifest = saved.manifest
+        chosen_dtype = choose_answering_dtype(dtype, manifest.architecture)
+        spec = manifest.spec.answering_by(rule)
+        trained = saved.trained_params()
+        head = under(HEAD, trained)
+        if both_ways is None:
+            both_ways = manifest.both_ways
+        if shortcuts == "auto":
+            shortcuts = "mirror" if chosen_dtype == INT8 else "none"
         cache_compilation()
         scorer: Scorer
         if spec.reads_once:
-            scorer = Reader(spec, saved.vocabulary(), _window_runner(saved, trained, chosen), head)
+            scorer = Reader(spec, saved.vocabulary(), _window_runner(saved, trained, chosen_dtype), head)
         else:
             encoder = QuestionEncoder(spec, saved.vocabulary())
-            runners = _question_runners(saved, trained, chosen)
-            taken = {"auto": "mirror" if chosen == INT8 else "none"}.get(shortcuts, shortcuts)
-            scorer = QuestionScorer(encoder, runners, head, CAPACITY, both_ways, taken, manifest.temperature)
+            runners = _question_runners(saved, trained, chosen_dtype)
+            scorer = QuestionScorer(encoder, runners, head, CAPACITY, both_ways, shortcuts, manifest.temperature)
         loaded = cls(scorer, manifest.estimates, manifest.temperature)
         loaded.dtype = dtype
         return loaded
@@ -101,10 +109,13 @@ class SymTime:
         consistent: bool = False,
         model_only: bool = False,
     ) -> list[Prediction]:
-        """One prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read.
+        """Returns one prediction for each hypothesis, in order. Raises `InputError` for one that cannot be read.
 
-        With `consistent`, the least certain answers are overruled until one timeline fits them all.
-        With `model_only`, the model answers even where the story plainly states the order of the two events.
+        Args:
+            story: The text that the hypotheses are about.
+            hypotheses: One or several, such as "Mia bought flour ends before Mia baked a cake".
+            consistent: Overrule the least certain answers until one timeline fits them all.
+            model_only: Let the model answer even where the story plainly states the order of the two events.
         """
         if isinstance(hypotheses, str | Hypothesis):
             hypotheses = [hypotheses]
@@ -118,7 +129,7 @@ class SymTime:
     def predict_stream(
         self, queries: Iterable[tuple[str, str | Hypothesis]], *, model_only: bool = False
     ) -> Iterator[Prediction]:
-        """Predictions for any number of (story, hypothesis) pairs, in order and in bounded memory."""
+        """Yields a prediction for each (story, hypothesis), in order and in bounded memory. See `predict`."""
         parsed = (Query.of(story, hypothesis) for story, hypothesis in queries)
         size = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
         shortened = 0
@@ -131,6 +142,7 @@ class SymTime:
             self._warn_of_shortening(shortened, "hypotheses")
 
     def _predict_together(self, queries: Sequence[Query], model_only: bool) -> Iterator[Prediction]:
+        """Answers from the story's own words where they settle a query, and asks the scorer all the others at once."""
         orders = [None if model_only else stated_order(*query) for query in queries]
         pairs = collections.defaultdict(list)
         for (story, hypothesis), order in zip(queries, orders, strict=True):
@@ -150,30 +162,38 @@ class SymTime:
             logger.warning(message, self.spec.window, count, things)
 
     def read(self, text: str, progress: Progress | None = None) -> ReadText:
-        """One pass of a read-once model over a document, after which any of its words and pairs can be looked up."""
+        """Passes a read-once model over a document, after which any of its words and pairs can be looked up.
+
+        `progress` is called after each window, with the number of windows read and their total.
+        """
         return self._reader().read(text, progress=progress)
 
     def read_each(self, texts: Iterable[str]) -> Iterator[ReadText]:
-        """`read` for any number of documents, in order and in bounded memory. Short ones are read side by side."""
+        """Applies `read` to any number of documents, in order and in bounded memory. Short ones are read together."""
         return self._reader().read_each((text, ()) for text in texts)
 
     def durations(self, events: str | Event | Iterable[str | Event]) -> list[Duration]:
-        """For each event, in order, the probability that it lasts each unit, and whether its story was `truncated`."""
+        """Returns, for each event in order, the probability that it lasts each unit.
+
+        Give an `Event` to supply the story too. A result's `truncated` says whether that story was shortened.
+        """
         if "duration" not in self.estimates:
             raise ModelError("This model had no duration labels. Use one that did, such as symtime-base.")
         listed = [events] if isinstance(events, str | Event) else events
         given = (event if isinstance(event, Event) else Event(event) for event in listed)
-        cleaned = [Event(clean_event(text), story and clean_story(story), verb) for text, story, verb in given]
+        cleaned = list(map(_cleaned, given))
         shortened = [isinstance(self.scorer, QuestionScorer) and self.scorer.shortens(event) for event in cleaned]
         self._warn_of_shortening(sum(shortened), "events")
         return list(map(Duration, self.scorer.durations(cleaned), shortened))
 
     @property
     def reads_once(self) -> bool:
+        """Whether this is a read-once model, which can `read` whole documents."""
         return isinstance(self.scorer, Reader)
 
     @property
     def spec(self) -> ModelSpec:
+        """The model's base, prompt, rule and window."""
         return self.scorer.spec
 
     @property
@@ -191,8 +211,18 @@ class SymTime:
         return self.scorer
 
 
+def _cleaned(event: Event) -> Event:
+    """Returns the event with its text cleaned, and its story too if it has one."""
+    text = clean_event(event.text)
+    story = clean_story(event.story) if event.story else event.story
+    return Event(text, story, event.verb_index)
+
+
 def _settles(order: StatedOrder | None, hypothesis: Hypothesis) -> bool:
-    """What starts later ends later too, but what starts first may still go on."""
+    """Returns whether the stated order of two starts answers the hypothesis without the model.
+
+    If A starts after B starts, it also ends after B starts. If A starts first, it may or may not be over by then.
+    """
     return order is not None and not (hypothesis.is_about_end and order.is_before)
 
 
@@ -204,7 +234,7 @@ def _as_stated(hypothesis: Hypothesis, order: StatedOrder) -> Prediction:
 
 
 def _with_stated_start(end: Prediction, order: StatedOrder) -> Prediction:
-    """The model's answer about an end, which cannot be likelier to come first than the stated start is."""
+    """Bounds the model's answer about an end, which cannot be likelier to come first than the stated start is."""
     if end.hypothesis.says_before:
         probability = min(end.probability, order.precision)
     else:
@@ -232,5 +262,5 @@ def _window_runner(saved: SavedModel, trained: FlatParams, dtype: str) -> Window
 
 @functools.cache
 def default_model(dtype: str) -> SymTime:
-    """The model that places implicit events in timelines. It is loaded once."""
+    """Returns the model that places implicit events in timelines. It is loaded once for each dtype."""
     return SymTime.load(dtype=dtype)

@@ -22,40 +22,63 @@ from symtime_jax.tokens.questions import Question, QuestionEncoder, Questions
 CAPACITY = 200_000  # Past this many, the questions least recently asked are forgotten.
 _RULE_BATCH = 512
 SHORTCUTS = ("none", "mirror", "all")
-# In calibrated log-odds, of a start and of an end. docs/performance.md has the dev set that they come from.
+# An answer about a start is sure if its calibrated log-odds are beyond SURE, and one about an end is a close call if
+# they are within CLOSE. docs/results.md has the dev set that both come from.
 SURE, CLOSE = 1.0, 0.375
 
 _StoryPair = tuple[str, Comparison]
 
 
 class _Computed(NamedTuple):
+    """T5's answer to one question: the logits of the order and of the unit, and whether the story was shortened."""
+
     order: list[float]
     unit: list[float]
     truncated: bool
 
     @property
     def log_odds(self) -> float:
+        """The log-odds of "before" against "after"."""
         return self.order[0] - self.order[1]
 
     def mirrored(self) -> "_Computed":
+        """Returns the answer that this one implies for the same question with its events swapped."""
         return self._replace(order=self.order[::-1])
 
     def with_mirror(self, mirror: "_Computed") -> "_Computed":
-        """The mean of an order question's logits and those of the same question with its events swapped."""
+        """Averages this answer with `mirror`, the answer to the same question with its events swapped."""
         order, unit = np.add(self.order, mirror.order[::-1]) / 2, np.add(self.unit, mirror.unit) / 2
         return _Computed(order.tolist(), unit.tolist(), self.truncated or mirror.truncated)
 
 
-_UNREAD = _Computed([0.0] * 2, [0.0] * len(UNITS), False)  # In the place of a question that the rule does not need.
+_UNREAD = _Computed([0.0] * 2, [0.0] * len(UNITS), False)  # Stands in for the answer to a question that is not asked.
+
+
+class _PairAnswers(NamedTuple):
+    """The answers to one pair's `Questions`."""
+
+    order: _Computed
+    duration: _Computed
+    direct: _Computed
+
+    @classmethod
+    def to(cls, questions: Questions, answers: Mapping[Question, _Computed]) -> "_PairAnswers":
+        return cls(*(answers[question] if question else _UNREAD for question in questions))
 
 
 class QuestionScorer:
-    """Asks the questions that the rule needs of each pair. Each distinct one goes through T5 once.
+    """A `Scorer` that asks the questions that the rule needs of each pair. Each distinct one goes through T5 once.
 
-    With `both_ways` it asks about every two starts from either side, so that its answers agree with each other.
-    With `shortcuts` it asks about the starts first, and leaves out what a sure answer makes needless: under `mirror`
-    the other side, and under `all` also whatever else is asked about an event that starts later. An end that
-    turns out to be a close call gets the other side after all, since it rests on how likely the start is.
+    Args:
+        encoder: Words and tokenises the questions.
+        runners: The runner of each T5, by its name in the parameter tree.
+        head_params: The rule's own parameters.
+        capacity: How many answers to remember.
+        both_ways: Ask about every two starts from either side and average, so that the answers agree with each other.
+        shortcuts: What to leave out once the order of two starts is sure. `none` leaves out nothing. `mirror` does not
+            ask from the other side. `all` also asks nothing more about an event that starts later. An end that turns
+            out to be a close call gets the other side after all, since it rests on how likely the start is.
+        temperature: The model's calibration, by which the thresholds `SURE` and `CLOSE` are scaled.
     """
 
     def __init__(
@@ -72,68 +95,109 @@ class QuestionScorer:
 
         self.spec, self.computed = encoder.spec, 0
         self._encoder, self._runners, self._both_ways, self._shortcuts = encoder, runners, both_ways, shortcuts
-        self._sure, self._close = SURE * temperature, np.exp(CLOSE * temperature)
+        self._sure_log_odds = SURE * temperature
+        self._close_odds = np.exp(CLOSE * temperature)
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
-        network, variables = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec), {"params": {HEAD: head_params}}
+        network = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec)
+        variables = {"params": {HEAD: head_params}}
         self._conclude = jax.jit(lambda *answers: network.bind(variables).conclude(*answers).probabilities())
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
+        """Returns the distributions of each story's pairs, in the order in which they are given."""
         pairs = [(story, pair) for story, its_pairs in stories.items() for pair in its_pairs]
-        found = list(self._distributions(pairs, self._shortcuts))
+        found = self._distributions(pairs, self._shortcuts)
         if self._both_ways and self._shortcuts != "none":
-            close = [n for n, (_, end, *_) in enumerate(found) if end and max(end) < self._close * min(end)]
-            for n, again in zip(close, self._distributions([pairs[n] for n in close], "none"), strict=True):
-                start = found[n].start
-                assert start is not None
-                found[n] = again.starting(start)  # The start stays what it is when asked alone.
-        in_order = iter(found)
-        return {story: list(itertools.islice(in_order, len(its_pairs))) for story, its_pairs in stories.items()}
+            self._ask_close_calls_again(pairs, found)
+        by_story: dict[str, list[Distributions]] = {story: [] for story in stories}
+        for (story, _), distributions in zip(pairs, found, strict=True):
+            by_story[story].append(distributions)
+        return by_story
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
+        """Returns, for each event, the probability that it lasts each unit."""
         questions = [self._encoder.duration_question(story, text, verb_index) for text, story, verb_index in events]
         answers = self._answers(questions)
         return [softmax(answers[question].unit).tolist() for question in questions]
 
     def shortens(self, event: Event) -> bool:
-        """Whether the question about this event's duration has only a part of its story."""
+        """Returns whether the question about this event's duration has room for only a part of its story."""
         question = self._encoder.duration_question(event.story, event.text, event.verb_index)
         return self._encoder.encode(question).truncated
 
     def forget(self) -> None:
+        """Drops the remembered answers."""
         with self._lock:
             self._memory.clear()
 
-    def _distributions(self, pairs: Sequence[_StoryPair], shortcuts: str) -> Iterator[Distributions]:
-        asked = list(itertools.starmap(self._encoder.questions, pairs))
-        starts = list(itertools.starmap(self._encoder.start_questions, pairs))
-        mirrors = starts if self._both_ways else []
-        answers = {} if shortcuts == "none" else self._one_side(mirrors)
+    def _ask_close_calls_again(self, pairs: Sequence[_StoryPair], found: list[Distributions]) -> None:
+        """Replaces each entry of `found` whose end is a close call with one that is worked out without shortcuts."""
+        close_calls = [index for index, each in enumerate(found) if self._is_close_call(each.end)]
+        asked_again = self._distributions([pairs[index] for index in close_calls], "none")
+        for index, again in zip(close_calls, asked_again, strict=True):
+            # The first answer about the start is kept, so that it is the same whether or not the end is asked about.
+            start = found[index].start
+            assert start is not None
+            found[index] = again.starting(start)
+
+    def _is_close_call(self, end: Sequence[float] | None) -> bool:
+        return end is not None and max(end) < self._close_odds * min(end)
+
+    def _distributions(self, pairs: Sequence[_StoryPair], shortcuts: str) -> list[Distributions]:
+        """Asks each pair's questions, less those that the shortcuts leave out, and applies the rule."""
+        needed = [self._encoder.questions(story, pair) for story, pair in pairs]
+        both_sides = [self._encoder.start_questions(story, pair) for story, pair in pairs]
+        starts = [start for start, _ in both_sides]
+        mirrored = both_sides if self._both_ways else []
+
+        # Shortcuts depend on the order of the starts, so that is asked first.
+        answers = {} if shortcuts == "none" else self._one_side(mirrored)
         if shortcuts == "all":
-            answers = answers or self._answers(each.order for each in asked if each.order)
-            asked = [self._still_needed(each, forth, answers) for each, (forth, _) in zip(asked, starts, strict=True)]
-        answers |= self._answers(q for q in itertools.chain(*asked, *mirrors) if q and q not in answers)
-        answers |= {forth: answers[forth].with_mirror(answers[back]) for forth, back in mirrors}
-        for each, questions, (forth, _) in zip(self._concluded(pairs, asked, answers), asked, starts, strict=True):
-            found = each if questions.duration else each._replace(duration=None)
-            yield found.starting(softmax(answers[forth].order).tolist()) if self._both_ways else found
+            if not self._both_ways:
+                answers = self._answers(questions.order for questions in needed if questions.order)
+            needed = [self._still_needed(each, start, answers) for each, start in zip(needed, starts, strict=True)]
 
-    def _one_side(self, starts: Sequence[tuple[Question, Question]]) -> dict[Question, _Computed]:
-        """Asks from the side that comes first in the alphabet. A sure answer stands for the other side's too."""
-        sides = list(map(sorted, starts))
-        found = self._answers(first for first, _ in sides)
-        sure = ((first, other) for first, other in sides if abs(found[first].log_odds) > self._sure)
-        return {other: found[first].mirrored() for first, other in sure} | found
+        # All the other questions go through T5 together.
+        wanted = itertools.chain(*needed, *mirrored)
+        unanswered = [question for question in wanted if question and question not in answers]
+        answers |= self._answers(unanswered)
 
-    def _still_needed(self, asked: Questions, start: Question, answers: Mapping[Question, _Computed]) -> Questions:
-        """What surely starts later ends later too, however long it lasts."""
-        if start not in answers or answers[start].log_odds >= -self._sure:
-            return asked
-        return Questions(start if asked.order == start else None)
+        # Every mean is taken before any is stored, because one pair's mirror may be another pair's own question.
+        means = {start: answers[start].with_mirror(answers[mirror]) for start, mirror in mirrored}
+        answers |= means
+
+        found = []
+        concluded = self._concluded(pairs, needed, answers)
+        for distributions, questions, start in zip(concluded, needed, starts, strict=True):
+            if not questions.duration:
+                distributions = distributions._replace(duration=None)
+            if self._both_ways:
+                distributions = distributions.starting(softmax(answers[start].order).tolist())
+            found.append(distributions)
+        return found
+
+    def _one_side(self, both_sides: Sequence[tuple[Question, Question]]) -> dict[Question, _Computed]:
+        """Asks one of each two mirrored questions. Where its answer is sure, that stands for the other's too.
+
+        The one that is first in the alphabet is asked, so that it does not matter which way round a pair is given.
+        """
+        in_alphabetical_order = [sorted(sides) for sides in both_sides]
+        asked = self._answers(first for first, _ in in_alphabetical_order)
+        implied = {}
+        for first, other in in_alphabetical_order:
+            if abs(asked[first].log_odds) > self._sure_log_odds:
+                implied[other] = asked[first].mirrored()
+        return implied | asked
+
+    def _still_needed(self, needed: Questions, start: Question, answers: Mapping[Question, _Computed]) -> Questions:
+        """Drops the questions about A's end if A surely starts after B does, since it then ends after that too."""
+        if start not in answers or answers[start].log_odds >= -self._sure_log_odds:
+            return needed
+        return Questions(order=start if needed.order == start else None)
 
     def _answers(self, questions: Iterable[Question]) -> dict[Question, _Computed]:
-        # Digests, so that no story is kept.
-        keys = {q: hashlib.blake2b(repr(q).encode(), digest_size=16).digest() for q in dict.fromkeys(questions)}
+        """Returns each question's answer: from memory if it is there, and otherwise from T5."""
+        keys = {question: _memory_key(question) for question in dict.fromkeys(questions)}
         with self._lock:
             known = {question: self._memory[key] for question, key in keys.items() if key in self._memory}
         new = dict(self._compute([question for question in keys if question not in known]))
@@ -143,6 +207,7 @@ class QuestionScorer:
         return known | new
 
     def _compute(self, questions: Sequence[Question]) -> Iterator[tuple[Question, _Computed]]:
+        """Puts each question to the T5 that answers its kind, and yields it with its answer."""
         by_model = collections.defaultdict(list)
         for question in questions:
             is_order = question.decoder_prefix == self._encoder.prompt.order_prefix
@@ -151,28 +216,43 @@ class QuestionScorer:
             encoded = list(map(self._encoder.encode, asked))
             logits = self._runners[name].answer(encoded)
             check_finite(logits, self.spec)
-            truncated = (each.truncated for each in encoded)
-            yield from zip(asked, map(_Computed, logits.order.tolist(), logits.unit.tolist(), truncated), strict=True)
+            orders, units = logits.order.tolist(), logits.unit.tolist()
+            for question, tokens, order, unit in zip(asked, encoded, orders, units, strict=True):
+                yield question, _Computed(order, unit, tokens.truncated)
 
     def _concluded(
         self, pairs: Sequence[_StoryPair], asked: Sequence[Questions], answers: Mapping[Question, _Computed]
     ) -> Iterator[Distributions]:
+        """Applies the rule to every pair, a batch at a time."""
         for first in range(0, len(pairs), _RULE_BATCH):
-            part = slice(first, first + _RULE_BATCH)
-            filled = [[answers[question] if question else _UNREAD for question in each] for each in asked[part]]
-            yield from self._under_the_rule([pair.with_end for _, pair in pairs[part]], filled)
+            batch = slice(first, first + _RULE_BATCH)
+            with_end = [pair.with_end for _, pair in pairs[batch]]
+            pair_answers = [_PairAnswers.to(questions, answers) for questions in asked[batch]]
+            yield from self._under_the_rule(with_end, pair_answers)
 
-    def _under_the_rule(self, with_end: list[bool], answers: list[list[_Computed]]) -> Iterator[Distributions]:
-        def padded(rows: Iterable[Any], dtype: type = np.float32) -> np.ndarray:
-            """To one shape, so that the rule is compiled once."""
-            array: np.ndarray = np.array(list(rows), dtype)
-            return np.resize(array, (_RULE_BATCH, *array.shape[1:]))
+    def _under_the_rule(self, with_end: list[bool], answers: list[_PairAnswers]) -> Iterator[Distributions]:
+        """Applies the rule to one batch of pairs. `with_end` says of each whether its first event's end is wanted."""
+        order = _padded_logits([pair.order for pair in answers])
+        duration = _padded_logits([pair.duration for pair in answers])
+        direct = _padded_logits([pair.direct for pair in answers])
+        concluded = self._conclude(order, duration, direct, _padded(with_end, bool))
+        columns = [np.asarray(column)[: len(answers)].tolist() for column in concluded]
+        for row, pair_answers in enumerate(answers):
+            said = Probabilities(*(column[row] for column in columns))
+            truncated = any(answer.truncated for answer in pair_answers)
+            yield Distributions.of(said, with_end[row], self.spec.is_symbolic, truncated)
 
-        by_question = zip(*answers, strict=True)
-        logits = (AnswerLogits(padded(a.order for a in each), padded(a.unit for a in each)) for each in by_question)
-        columns = (
-            np.asarray(column)[: len(answers)].tolist() for column in self._conclude(*logits, padded(with_end, bool))
-        )
-        for has_end, each, *said in zip(with_end, answers, *columns, strict=True):
-            truncated = any(answer.truncated for answer in each)
-            yield Distributions.of(Probabilities(*said), has_end, self.spec.is_symbolic, truncated)
+
+def _memory_key(question: Question) -> bytes:
+    """Returns a digest of the question, so that the memory holds no story."""
+    return hashlib.blake2b(repr(question).encode(), digest_size=16).digest()
+
+
+def _padded_logits(answers: Sequence[_Computed]) -> AnswerLogits:
+    return AnswerLogits(_padded([answer.order for answer in answers]), _padded([answer.unit for answer in answers]))
+
+
+def _padded(rows: Sequence[Any], dtype: type = np.float32) -> np.ndarray:
+    """Repeats the rows until there are `_RULE_BATCH` of them, so that the rule is compiled for one shape only."""
+    array: np.ndarray = np.array(rows, dtype)
+    return np.resize(array, (_RULE_BATCH, *array.shape[1:]))

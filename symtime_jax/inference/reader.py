@@ -20,67 +20,94 @@ from symtime_jax.nn.devices import can_use_cudnn
 from symtime_jax.nn.network import HEAD, ORDER_MODEL, TokenRows
 from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
 from symtime_jax.nn.reader import ReaderNetwork, Words
-from symtime_jax.tokens.windows import DocumentEncoder, Tokenized
+from symtime_jax.tokens.windows import DocumentEncoder, Tokenized, Window
 
-WIDTH_STEP, _FEW_PAIRS, _MANY_PAIRS = 128, 64, 2048  # Each shape is compiled.
+# Every distinct shape is compiled anew. So a window is padded to a multiple of WIDTH_STEP tokens, and pairs are
+# compared in batches of only two sizes.
+WIDTH_STEP = 128
+_FEW_PAIRS, _MANY_PAIRS = 64, 2048
 _TEXTS_AHEAD = 64  # Their windows are read side by side, so that short texts leave no core idle.
 _WINDOWS_IN_FLIGHT = 2  # A second takes up the cores that the first leaves idle between kernels.
 
 Key = int | str  # A word's number in the text, or the phrase of an event that is named apart from it.
-Progress = Callable[[int, int], object]  # Called with the windows that are read, and their number.
+Progress = Callable[[int, int], object]  # Called with the number of windows read so far, and their total.
 
 
 class Seen(NamedTuple):
-    """One window's outputs, a row for each word or phrase that it holds."""
+    """The network's outputs for one window.
+
+    Attributes:
+        rows: For each word or phrase that the window holds, its row in `words`.
+        words: The outputs, with a row for each token.
+    """
 
     rows: dict[Key, int]
     words: Words
 
 
 class Compared(NamedTuple):
-    """`pairs` has the places of two keys in each row, and the probabilities are means over the windows of both."""
+    """The result of `ReadText.compare`, with a row for each ordered pair of keys.
+
+    Attributes:
+        pairs: The indices of the pair's two keys, in the sequence that was given.
+        said: The pair's probabilities, averaged over the windows that hold both keys.
+    """
 
     pairs: np.ndarray
     said: Probabilities[np.ndarray]
 
 
 class ReadText:
+    """A text that the model has read, whose words and named events can be looked up without reading it again.
+
+    They are looked up by *key*: a word's number in `text.words`, or a phrase that was given to `Reader.read`.
+    """
+
     def __init__(
         self, text: Tokenized, windows: Sequence[Seen], compare: Callable[..., Probabilities[np.ndarray]]
     ) -> None:
         self.text, self._windows, self._compare = text, windows, compare
 
     def statuses(self) -> np.ndarray:
-        """For each word, the probability of each of `STATUSES`."""
+        """Returns a row for each word of the text, with the probability of each of `STATUSES`."""
         return self._means(range(len(self.text.words)), lambda words: words.status)
 
     def durations(self, keys: Sequence[Key]) -> np.ndarray:
+        """Returns a row for each key, with the probability that its event lasts each unit."""
         return self._means(keys, lambda words: words.duration)
 
     def compare(self, keys: Sequence[Key]) -> Compared:
-        """Every two keys that share a window, either way round. `relation` is about the first one's end."""
-        places, parts = [], []
-        for (_, words), held, rows in self._holding(keys):
+        """Compares every two keys that share a window, both ways round.
+
+        In the result, `said.order` is about the first key's start, and `said.relation` is about its end.
+        """
+        # Each pair is coded as one number, so that `np.unique` can find it in several windows.
+        codes, said_by_window = [], []
+        for window, held, rows in self._holding(keys):
             first, second = np.nonzero(~np.eye(len(held), dtype=bool))
-            places.append(held[first] * len(keys) + held[second])
-            parts.append(self._compare(words, rows[first], rows[second]))
-        distinct, which, counts = np.unique(np.concatenate(places), return_inverse=True, return_counts=True)
+            codes.append(held[first] * len(keys) + held[second])
+            said_by_window.append(self._compare(window.words, rows[first], rows[second]))
+        distinct, pair_of_row, window_counts = np.unique(np.concatenate(codes), return_inverse=True, return_counts=True)
 
-        def mean(*columns: np.ndarray) -> np.ndarray:
-            sums = np.zeros((len(distinct), columns[0].shape[-1]), np.float32)
-            np.add.at(sums, which, np.concatenate(columns))
-            return np.divide(sums, counts[:, None], out=sums)
+        def mean_over_windows(by_window: Sequence[np.ndarray]) -> np.ndarray:
+            sums = np.zeros((len(distinct), by_window[0].shape[-1]), np.float32)
+            np.add.at(sums, pair_of_row, np.concatenate(by_window))
+            return np.divide(sums, window_counts[:, None], out=sums)
 
-        return Compared(np.stack(np.divmod(distinct, max(len(keys), 1)), axis=-1), Probabilities(*map(mean, *parts)))
+        pairs = np.stack(np.divmod(distinct, max(len(keys), 1)), axis=-1)
+        means = [mean_over_windows(field) for field in zip(*said_by_window, strict=True)]
+        return Compared(pairs, Probabilities(*means))
 
     def _means(self, keys: Sequence[Key], logits_of: Callable[[Words], np.ndarray]) -> np.ndarray:
-        sums = np.zeros((len(keys), logits_of(self._windows[0].words).shape[-1]))
-        for (_, words), held, rows in self._holding(keys):
-            sums[held] += softmax(logits_of(words)[rows])
+        """Returns each key's probabilities, averaged over the windows that hold it."""
+        classes = logits_of(self._windows[0].words).shape[-1]
+        sums = np.zeros((len(keys), classes))
+        for window, held, rows in self._holding(keys):
+            sums[held] += softmax(logits_of(window.words)[rows])
         return np.asarray(sums / sums.sum(axis=-1, keepdims=True))
 
     def _holding(self, keys: Sequence[Key]) -> Iterator[tuple[Seen, np.ndarray, np.ndarray]]:
-        """Each window, the places of the keys that it holds, and their rows in it."""
+        """Yields each window with two arrays: the indices in `keys` of those that it holds, and their rows in it."""
         places = collections.defaultdict(list)
         for place, key in enumerate(keys):
             places[key].append(place)
@@ -91,14 +118,16 @@ class ReadText:
 
 
 class WindowRunner(Protocol):
+    """Anything that runs the read-once model over windows: `EncoderRunner`, or its counterpart in eight bits."""
+
     config: T5Config
 
     def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
-        """For each window of tokens, in order, a row for each token."""
+        """Yields the outputs for each window of tokens, in order, with a row for each token."""
 
 
 class EncoderRunner:
-    """Runs the encoder and the words' heads in XLA."""
+    """Runs the encoder and the words' heads in XLA. `t5` has the encoder's parameters, with any adapter merged in."""
 
     def __init__(
         self, spec: ModelSpec, architecture: Architecture, t5: FlatParams, head: FlatParams, dtype: str
@@ -109,82 +138,141 @@ class EncoderRunner:
         self._read = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
 
     def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
+        """Yields the outputs for each window of tokens, in order. Rows of padding may follow those of its tokens."""
         with ThreadPoolExecutor(_WINDOWS_IN_FLIGHT) as pool:
             yield from pool.map(self._words, windows)
 
     def _words(self, window: Sequence[int]) -> Words:
-        tokens = np.zeros((1, math.ceil(len(window) / WIDTH_STEP) * WIDTH_STEP), np.int32)
+        width = math.ceil(len(window) / WIDTH_STEP) * WIDTH_STEP
+        tokens = np.zeros((1, width), np.int32)
         tokens[0, : len(window)] = window
-        return Words(*(part[0] for part in jax.device_get(self._read(self._variables, TokenRows(tokens, None)))))
+        batch_of_one = jax.device_get(self._read(self._variables, TokenRows(tokens, None)))
+        return Words(*(part[0] for part in batch_of_one))
 
 
 class Reader:
-    """It is a `Scorer` too, which appends a hypothesis's two events to the story."""
+    """Reads texts with a read-once model.
+
+    It is also a `Scorer`, which answers a hypothesis by reading the story with the two events named after it.
+
+    Args:
+        spec: The model's spec.
+        vocabulary: Its SentencePiece file.
+        runner: What runs its encoder.
+        head: The parameters of its heads.
+    """
 
     def __init__(self, spec: ModelSpec, vocabulary: Path, runner: WindowRunner, head: FlatParams) -> None:
         self.spec, self.computed, self._runner = spec, 0, runner
         self.encoder = DocumentEncoder.for_answering(spec, vocabulary)
-        network, self._heads = ReaderNetwork(runner.config, spec), jax.device_put({"params": {HEAD: nest(head)}})
+        network = ReaderNetwork(runner.config, spec)
+        self._heads = jax.device_put({"params": {HEAD: nest(head)}})
         self._pairs = jax.jit(lambda heads, *pairs: network.bind(heads).compare(*pairs).probabilities())
 
     def read(self, text: str, phrases: Sequence[str] = (), progress: Progress | None = None) -> ReadText:
+        """Reads one text, after which its words and pairs can be looked up in the result.
+
+        Args:
+            text: The text, of any length.
+            phrases: Events to name after the text, which need not occur in it. Each becomes a key of the result.
+            progress: Called after each window, with the number of windows read and their total.
+        """
         [read] = self._read_together([(text, phrases)], progress)
         return read
 
     def read_each(self, texts: Iterable[tuple[str, Sequence[str]]]) -> Iterator[ReadText]:
-        """As `read`, for any number of texts with their phrases, in order and in bounded memory."""
+        """Applies `read` to any number of (text, phrases), in order and in bounded memory."""
         stream = iter(texts)
         while some := list(itertools.islice(stream, _TEXTS_AHEAD)):
             yield from self._read_together(some)
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
-        """Two events are read alone and by the alphabet, so that no answer depends on what else is asked."""
-        asked = list(dict.fromkeys((story, _events(pair)) for story, pairs in stories.items() for pair in pairs))
-        texts = self.read_each((story, list(dict.fromkeys(events))) for story, events in asked)
-        compared = {key: read.compare(key[1]).said for key, read in zip(asked, texts, strict=True)}
+        """Returns the distributions of each story's pairs, in the order in which they are given.
+
+        A story is read once for each two events, which are named in alphabetical order. So no answer depends on what
+        else is asked, or on which way round.
+        """
+        asked = [(story, _sorted_events(pair)) for story, pairs in stories.items() for pair in pairs]
+        readings = list(dict.fromkeys(asked))
+        # An event that is compared with itself is named only once.
+        texts = self.read_each((story, list(dict.fromkeys(events))) for story, events in readings)
+        compared = {}
+        for (story, events), read in zip(readings, texts, strict=True):
+            compared[story, events] = read.compare(events).said
 
         def distributions(story: str, pair: Comparison) -> Distributions:
-            row = _events(pair).index(pair[0])
-            said = Probabilities(*(part[row].tolist() for part in compared[story, _events(pair)]))
+            events = _sorted_events(pair)
+            row = events.index(pair.event_a)  # Row 0 has the events in alphabetical order, and row 1 has them swapped.
+            said = Probabilities(*(field[row].tolist() for field in compared[story, events]))
             return Distributions.of(said, pair.with_end, True, False)
 
         return {story: [distributions(story, pair) for pair in pairs] for story, pairs in stories.items()}
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
+        """Returns, for each event, the probability that it lasts each unit."""
         texts = self.read_each((event.story, [event.text]) for event in events)
         return [read.durations([event.text])[0].tolist() for event, read in zip(events, texts, strict=True)]
 
     def forget(self) -> None:
-        """It remembers nothing."""
+        """Does nothing, because a reader remembers no answers."""
 
     def _read_together(
         self, texts: Sequence[tuple[str, Sequence[str]]], progress: Progress | None = None
     ) -> Iterator[ReadText]:
-        tokenized = [(self.encoder.tokenize(text), phrases) for text, phrases in texts]
-        cut = [(text, list(self.encoder.windows(text.tokens, phrases))) for text, phrases in tokenized]
-        outputs = self._runner.words([window.tokens for _, windows in cut for window in windows])
-        for text, windows in cut:
-            words_at, seen = collections.defaultdict(list), []
-            for word, anchor in enumerate(text.anchors):
-                words_at[anchor].append(word)
-            for window, words in zip(windows, outputs, strict=False):
+        """Gives the windows of all the texts to the runner at once, and yields each text as its outputs arrive."""
+        cut_texts = []
+        for text, phrases in texts:
+            tokenized = self.encoder.tokenize(text)
+            cut_texts.append((tokenized, list(self.encoder.windows(tokenized.tokens, phrases))))
+        outputs = self._runner.words([window.tokens for _, windows in cut_texts for window in windows])
+        for tokenized, windows in cut_texts:
+            words_by_anchor = _words_by_anchor(tokenized)
+            seen = []
+            for window, words in zip(windows, outputs, strict=False):  # The remaining outputs are of later texts.
                 check_finite(words, self.spec)
-                keys = ((words_at[at] if isinstance(at, int) else [at], row) for at, row in window.places.items())
-                seen.append(Seen({key: row for its_keys, row in keys for key in its_keys}, words))
+                seen.append(Seen(_rows_by_key(window, words_by_anchor), words))
                 self.computed += 1
                 if progress:
                     progress(len(seen), len(windows))
-            yield ReadText(text, seen, self._compared)
+            yield ReadText(tokenized, seen, self._compared)
 
     def _compared(self, words: Words, first: np.ndarray, second: np.ndarray) -> Probabilities[np.ndarray]:
-        row = jax.device_put(Words(*(np.resize(part, (1, self.encoder.window, part.shape[-1])) for part in words)))
-        size = _FEW_PAIRS if len(first) <= _FEW_PAIRS else _MANY_PAIRS
-        batches = max(1, math.ceil(len(first) / size))
-        columns = (np.resize(side, (batches, 1, size)) for side in (first, second))
-        about_ends = itertools.repeat(np.ones((1, size), bool))
-        found = [self._pairs(self._heads, row, *batch) for batch in zip(*columns, about_ends, strict=False)]
-        return Probabilities(*(np.concatenate(parts)[: len(first)] for parts in zip(*found, strict=True)))
+        """Compares pairs of one window's tokens, whose rows in `words` are `first` and `second`."""
+        # `np.resize` pads by repeating, to the few shapes that are compiled. The surplus results are cut off below.
+        padded_words = Words(*(np.resize(part, (1, self.encoder.window, part.shape[-1])) for part in words))
+        on_device = jax.device_put(padded_words)
+        pair_count = len(first)
+        batch_size = _FEW_PAIRS if pair_count <= _FEW_PAIRS else _MANY_PAIRS
+        batch_count = max(1, math.ceil(pair_count / batch_size))
+        first_batches = np.resize(first, (batch_count, 1, batch_size))
+        second_batches = np.resize(second, (batch_count, 1, batch_size))
+        is_about_end = np.ones((1, batch_size), bool)
+        said_by_batch = [
+            self._pairs(self._heads, on_device, firsts, seconds, is_about_end)
+            for firsts, seconds in zip(first_batches, second_batches, strict=True)
+        ]
+        return Probabilities(*(np.concatenate(field)[:pair_count] for field in zip(*said_by_batch, strict=True)))
 
 
-def _events(pair: Comparison) -> tuple[str, ...]:
-    return tuple(sorted(pair[:2]))
+def _words_by_anchor(text: Tokenized) -> dict[int, list[int]]:
+    """Maps a token's index to the numbers of the words that begin in that token."""
+    words = collections.defaultdict(list)
+    for word, anchor in enumerate(text.anchors):
+        words[anchor].append(word)
+    return words
+
+
+def _rows_by_key(window: Window, words_by_anchor: Mapping[int, Sequence[int]]) -> dict[Key, int]:
+    """Maps each word and named event in a window to the row of the window's outputs at which it is read."""
+    rows: dict[Key, int] = {}
+    for place, row in window.places.items():
+        if isinstance(place, int):
+            for word in words_by_anchor.get(place, ()):
+                rows[word] = row
+        else:
+            rows[place] = row
+    return rows
+
+
+def _sorted_events(pair: Comparison) -> tuple[str, ...]:
+    return tuple(sorted((pair.event_a, pair.event_b)))

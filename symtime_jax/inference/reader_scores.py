@@ -17,13 +17,17 @@ from symtime_jax.inference.reader import ReadText
 
 @dataclasses.dataclass(frozen=True)
 class DocumentScores:
-    """In percent, or None where the documents have no such labels.
+    """A model's scores on labelled documents. A score is None if the documents have no labels for it.
 
     Attributes:
-        start, end: The pairs that are ordered rightly. Two events that share no window keep the order of telling.
-        as_told: `start` for the order of telling.
-        event_f1: Of the words that are marked as events, in documents that mark all of theirs.
-        calibration_error: Of the pairs' probabilities, from 0 to 1.
+        start: The percentage of pairs whose starts are ordered rightly. Two events that share no window are taken to
+            happen in the order in which they are told.
+        end: The same for the pairs that are about an end.
+        as_told: What `start` would be if every pair were taken to happen in the order in which it is told.
+        event_f1: The F1, in percent, of finding the words that are events, in documents that mark all of theirs.
+        calibration_error: The calibration error of the pairs' probabilities, from 0 to 1.
+        pairs: How many pairs were scored.
+        documents: How many documents were read.
     """
 
     start: float | None
@@ -38,31 +42,53 @@ class DocumentScores:
 def score_documents(
     model: SymTime, documents: Iterable[LabelledDocument], on_document: Callable[[], None] = lambda: None
 ) -> DocumentScores:
-    marks, counts, reliability = collections.defaultdict(list), collections.Counter[str](), Reliability()
+    """Reads the documents with a read-once model, and scores it on their labels. `on_document` is called after each."""
+    starts: list[bool] = []
+    ends: list[bool] = []
+    as_told: list[bool] = []
+    counts = collections.Counter[str]()
+    reliability = Reliability()
     for document, read in _read(model, documents):
         words = _words(document, read)
         counts.update(_event_counts(document, read, words), documents=1)
         for pair, before in zip(document.pairs, _befores(document, read, words), strict=False):
             is_told_first = words[pair.first] < words[pair.second]
-            is_right = (is_told_first if before is None else before > 0.5) == pair.before
-            marks["end" if pair.is_about_end else "start"].append(is_right)
-            marks["as_told"] += [] if pair.is_about_end else [is_told_first == pair.before]
+            says_before = is_told_first if before is None else before > 0.5
+            is_right = says_before == pair.before
+            if pair.is_about_end:
+                ends.append(is_right)
+            else:
+                starts.append(is_right)
+                as_told.append(is_told_first == pair.before)
             if before is not None:
-                reliability.add(max(tempered((before, 1 - before), model.temperature)), is_right)
+                confidence = max(tempered((before, 1 - before), model.temperature))
+                reliability.add(confidence, is_right)
         on_document()
-    start, end, as_told = (100 * float(np.mean(marks[n])) if marks[n] else None for n in ("start", "end", "as_told"))
-    f1 = 200 * counts["both"] / (counts["found"] + counts["labelled"]) if counts["labelled"] else None
-    pairs = len(marks["start"]) + len(marks["end"])
-    return DocumentScores(start, end, as_told, f1, reliability.error, pairs, counts["documents"])
+    event_f1 = 200 * counts["both"] / (counts["found"] + counts["labelled"]) if counts["labelled"] else None
+    return DocumentScores(
+        start=_percent_right(starts),
+        end=_percent_right(ends),
+        as_told=_percent_right(as_told),
+        event_f1=event_f1,
+        calibration_error=reliability.error,
+        pairs=len(starts) + len(ends),
+        documents=counts["documents"],
+    )
 
 
 def margins_of(model: SymTime, documents: Iterable[LabelledDocument]) -> np.ndarray:
-    """The log-odds of each true relation, before any temperature."""
-    found = []
+    """Returns the uncalibrated log-odds that the model gives to the true label of each pair that shares a window."""
+    margins = []
     for document, read in _read(model, documents):
-        befores = zip(document.pairs, _befores(document, read, _words(document, read)), strict=False)
-        found += [log_odds(p if pair.before else 1 - p) for pair, p in befores if p is not None]
-    return np.array(found)
+        words = _words(document, read)
+        for pair, before in zip(document.pairs, _befores(document, read, words), strict=False):
+            if before is not None:
+                margins.append(log_odds(before if pair.before else 1 - before))
+    return np.array(margins)
+
+
+def _percent_right(marks: list[bool]) -> float | None:
+    return 100 * float(np.mean(marks)) if marks else None
 
 
 def _read(model: SymTime, documents: Iterable[LabelledDocument]) -> Iterator[tuple[LabelledDocument, ReadText]]:
@@ -71,27 +97,39 @@ def _read(model: SymTime, documents: Iterable[LabelledDocument]) -> Iterator[tup
 
 
 def _words(document: LabelledDocument, read: ReadText) -> list[int]:
+    """Returns the number of the word at which each labelled event begins."""
     return [read.text.word_at(event.start) for event in document.events] if read.text.words else []
 
 
 def _befores(document: LabelledDocument, read: ReadText, words: list[int]) -> Iterator[float | None]:
-    if document.pairs and words:
-        compared, said = read.compare(words)
-        rows = {(first, second): row for row, (first, second) in enumerate(compared.tolist())}
-        for pair in document.pairs:
-            row = rows.get(pair[:2])
-            yield None if row is None else min(float((said.relation if pair.is_about_end else said.order)[row, 0]), 1.0)
+    """Yields the probability of "before" for each labelled pair, or None if its two events share no window."""
+    if not (document.pairs and words):
+        return
+    compared, said = read.compare(words)
+    rows = {(first, second): row for row, (first, second) in enumerate(compared.tolist())}
+    for pair in document.pairs:
+        row = rows.get((pair.first, pair.second))
+        if row is None:
+            yield None
+        else:
+            probabilities = said.relation if pair.is_about_end else said.order
+            yield min(float(probabilities[row, 0]), 1.0)  # Rounding can take a probability just past 1.
 
 
 def _event_counts(document: LabelledDocument, read: ReadText, words: list[int]) -> dict[str, int]:
-    """A word is marked if its status is none of those that unmarked words have. Unclear labels count neither way."""
-    is_marked = [name not in document.unmarked for name in STATUSES]
+    """Counts the words that the model finds to be events, those that are labelled so, and those that are both.
+
+    A status counts as an event's unless the document's unmarked words may have it. A word whose label allows both
+    kinds of status is unclear, and counts neither way.
+    """
+    is_marked = [status not in document.unmarked for status in STATUSES]
     if not (any(is_marked) and words):
         return {}
-    kinds = {
-        w: {name not in document.unmarked for name in e.statuses} for w, e in zip(words, document.events, strict=True)
-    }
+    kinds = {}
+    for word, event in zip(words, document.events, strict=True):
+        kinds[word] = {status not in document.unmarked for status in event.statuses}
     labelled = {word for word, kind in kinds.items() if kind == {True}}
-    likely = np.flatnonzero(read.statuses() @ is_marked > 0.5).tolist()
-    found = {word for word in likely if len(kinds.get(word, ())) < 2}
+    unclear = {word for word, kind in kinds.items() if kind == {True, False}}
+    probability_of_event = read.statuses() @ is_marked
+    found = set(np.flatnonzero(probability_of_event > 0.5).tolist()) - unclear
     return {"both": len(found & labelled), "found": len(found), "labelled": len(labelled)}

@@ -12,27 +12,33 @@ from symtime_jax.core.spec import ModelSpec
 
 
 class Scorer(Protocol):
-    """Nothing above this knows of prompts, logits or rules. `computed` counts the texts that the network has read."""
+    """What `SymTime` needs of a model. Its callers know nothing of prompts, logits or rules.
+
+    Attributes:
+        spec: The model's base, prompt, rule and window.
+        computed: How many texts the network has read so far.
+    """
 
     spec: ModelSpec
     computed: int
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
-        """The distributions of each story's pairs. Several stories come at once, so that they can fill a batch."""
+        """Returns the distributions of each story's pairs, in order. Several stories come at once, to fill a batch."""
 
     def durations(self, events: Sequence[Event]) -> list[Sequence[float]]:
-        """For each event, the probability that it lasts each unit."""
+        """Returns, for each event, the probability that it lasts each unit."""
 
     def forget(self) -> None:
         """Drops whatever is remembered."""
 
 
 def check_finite(scores: Iterable[np.ndarray], spec: ModelSpec) -> None:
+    """Raises `ModelError` if any score is infinite or NaN, which means that the weights are damaged."""
     if not all(np.isfinite(part).all() for part in scores):
         raise ModelError(f"The model's scores are not numbers. Download {spec.base_model} again, or retrain.")
 
 
 def softmax(logits: np.ndarray | Sequence[float]) -> np.ndarray:
-    """Along the last axis. SciPy's would add a tenth of a second to every start."""
+    """Returns the softmax along the last axis. Importing SciPy's would add a tenth of a second to every start."""
     weights = np.exp(np.subtract(logits, np.max(logits, axis=-1, keepdims=True)))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

@@ -72,7 +72,13 @@ class FormClause(NamedTuple):
 
 
 class StatedOrder(NamedTuple):
-    """That one event starts before another or after it, in which form the story says so, and in what sentences."""
+    """The order of two starts, as a story states it.
+
+    Attributes:
+        is_before: Whether the first event starts before the second.
+        form: How the story says so: `JOINED` or `DATED`.
+        sentences: The sentences that say so.
+    """
 
     is_before: bool
     form: str
@@ -91,7 +97,7 @@ class StatedOrder(NamedTuple):
 
 
 def stated_order(story: str, hypothesis: Hypothesis) -> StatedOrder | None:
-    """The order of the starts of a hypothesis's two events, if the story gives it in one of the two forms."""
+    """Returns the order in which a hypothesis's two events start, or None unless the story states it in either form."""
     events, clauses = (hypothesis.event_a, hypothesis.event_b), clauses_of(story)
     # Most hypotheses name no such clause, and should not wait for the dictionaries to load.
     if not all(any(_is_nearly(event, clause) for clause in clauses) for event in events):
@@ -101,12 +107,13 @@ def stated_order(story: str, hypothesis: Hypothesis) -> StatedOrder | None:
 
 
 def order_of(first: FormClause, second: FormClause) -> StatedOrder | None:
-    """Whether the first of two plain clauses starts before the second, if their form tells."""
+    """Returns whether the first of two plain clauses starts before the second, or None if their form does not tell."""
     if first.comes_first is not None and first.sentence == second.sentence and first != second:
         return StatedOrder(first.comes_first, JOINED, (first.sentence,))
     if not (first.date and second.date):
         return None
-    (start, end), (other_start, other_end) = first.date.bounds(second.date.zone), second.date.bounds()
+    start, end = first.date.bounds(second.date.zone)
+    other_start, other_end = second.date.bounds()
     if end < other_start or other_end < start:
         return StatedOrder(end < other_start, DATED, (first.sentence, second.sentence))
     return None
@@ -114,46 +121,61 @@ def order_of(first: FormClause, second: FormClause) -> StatedOrder | None:
 
 @functools.lru_cache(maxsize=4)
 def clauses_of(story: str) -> list[FormClause]:
-    """The clauses of the sentences that are laid out as one of the forms. Not all of them need be plain."""
-    layout, clauses = lay_out(story), []
-    for start, end in (sentence for block in layout.blocks for sentence in block.sentences):
-        sentence = as_typed(layout.story[start:end])
-        for clause in [*_joined_clauses(sentence)] or _dated_clauses(sentence):
-            clauses.append(clause._replace(span=layout.in_input(*(start + edge for edge in clause.span))))
+    """Returns the clauses of the sentences that are laid out as one of the forms. Not all of them need be plain."""
+    layout = lay_out(story)
+    clauses = []
+    for block in layout.blocks:
+        for start, end in block.sentences:
+            sentence = as_typed(layout.story[start:end])
+            for clause in list(_joined_clauses(sentence)) or _dated_clauses(sentence):
+                clause_start, clause_end = clause.span
+                span_in_input = layout.in_input(start + clause_start, start + clause_end)
+                clauses.append(clause._replace(span=span_in_input))
     return clauses
 
 
 def plain_verb(clause: FormClause, story: str) -> str | None:
-    """The clause's verb, if the clause is plain, and in the joined form the other clause of its sentence too."""
+    """Returns the clause's verb, or None unless every clause of its sentence is plain."""
     is_plain = all(_verb_of(each) for each in clauses_of(story) if each.sentence == clause.sentence)
     return _verb_of(clause) if is_plain else None
 
 
 def _joined_clauses(sentence: str) -> Iterator[FormClause]:
-    if match := next(filter(None, (form.fullmatch(sentence) for form in _JOINING)), None):
-        is_main_first = match["cue"].lower() == "before"
-        yield FormClause(match["main"], match.span("main"), sentence, comes_first=is_main_first)
-        yield FormClause(match["inner"], match.span("inner"), sentence, comes_first=not is_main_first)
+    """Yields the two clauses of a sentence in the joined form, and nothing for any other sentence."""
+    for form in _JOINING:
+        if match := form.fullmatch(sentence):
+            is_main_first = match["cue"].lower() == "before"
+            yield FormClause(match["main"], match.span("main"), sentence, comes_first=is_main_first)
+            yield FormClause(match["inner"], match.span("inner"), sentence, comes_first=not is_main_first)
+            return
 
 
 def _dated_clauses(sentence: str) -> Iterator[FormClause]:
-    """A date must have its own year, so that nothing is inherited or guessed."""
+    """Yields the clause of a sentence that opens or closes with its one date, and nothing for any other sentence.
+
+    The date must have its own year, so that nothing is inherited or guessed.
+    """
     phrases = find_time_phrases(sentence)
     if len(phrases) != 1 or not sentence.endswith("."):
         return
     [phrase] = phrases
     is_whole = phrase.year is not None and not (phrase.lacks_century or phrase.may_swap or phrase.hour_is_ambiguous)
-    if not (is_whole and phrase.role == AT and (date := place(phrase, None))):
+    if not (is_whole and phrase.role == AT):
+        return
+    date = place(phrase, None)
+    if not date:
         return
     if phrase.start == 0:
-        span = len(sentence) - len(sentence[phrase.end :].lstrip(", ")), len(sentence) - 1
-        yield FormClause(sentence[slice(*span)], span, sentence, date)
+        after_date = sentence[phrase.end :].lstrip(", ")
+        start, end = len(sentence) - len(after_date), len(sentence) - 1
+        yield FormClause(sentence[start:end], (start, end), sentence, date)
     elif phrase.end >= len(sentence) - 1:
         text = sentence[: phrase.start].rstrip()
         yield FormClause(text, (0, len(text)), sentence, date, is_date_last=True)
 
 
 def _verb_of(clause: FormClause) -> str | None:
+    """Returns the verb of a plain clause. It is None for any other clause, and for a state or a denial."""
     from symtime_jax.matching.wording import read_wording, root_of, split_words  # Its dictionary is slow to import.
 
     words = split_words(clause.text)
@@ -169,14 +191,14 @@ def _verb_of(clause: FormClause) -> str | None:
 
 
 def _is_nearly(event: str, clause: FormClause) -> bool:
-    """Whether their words are the same but for one, which may be the verb in another tense."""
+    """Returns whether their words are the same but for one, which may be the verb in another tense."""
     timeless = without(event, [(phrase.start, phrase.end) for phrase in find_time_phrases(event)])
     ours, theirs = set(content_words(timeless)), set(content_words(clause.text))
     return len(ours - theirs) <= 1 and len(theirs - ours) <= 1
 
 
 def _named_clause(event: str, story: str) -> FormClause | None:
-    """The plain clause that an event's words name whole, unless another sentence may tell that event too."""
+    """Returns the one plain clause that an event's words name whole, unless another sentence may tell it too."""
     from symtime_jax.matching.matcher import Candidate, Closeness, Matcher, several_fit
 
     verbs = {clause: plain_verb(clause, story) for clause in clauses_of(story) if _is_nearly(event, clause)}

@@ -22,18 +22,30 @@ _CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 1536, 32768
 _SMALL_BATCHES_IN_A_FULL_ONE = 8
 # A second batch takes up the cores that the first leaves idle between kernels, and keeps a GPU's queue full.
 _BATCHES_IN_FLIGHT = 2
+# A request that fits in this many tokens altogether gets a narrower row, and so a quicker answer.
 _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
+
+_Batch = tuple[TokenRows, dict[int, int]]  # Packed rows, and the last slot of each question in them, by its index.
 
 
 class QuestionRunner(Protocol):
+    """Anything that puts tokenised questions to one T5: `T5Runner`, or its counterpart in eight bits."""
+
     config: T5Config
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
-        """A row for each question. That of a duration question means nothing in `order`."""
+        """Returns a row of logits for each question. For a duration question, only the row of `unit` has a meaning."""
 
 
 class T5Runner:
-    """Runs one T5 over many questions, in packed batches of a few shapes, on every local device."""
+    """Runs one T5 over many questions, in packed batches of a few shapes, on every local device.
+
+    Args:
+        architecture: The T5's shape.
+        params: Its parameters, with any adapter already merged in.
+        prompt: The name of the prompt whose answer tokens are read.
+        dtype: `float32` or `bfloat16`.
+    """
 
     def __init__(self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str) -> None:
         self.config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
@@ -46,18 +58,23 @@ class T5Runner:
         self._batch_tokens = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        """Returns a row of logits for each question, in order."""
         answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
 
-        def run(batch: tuple[TokenRows, dict[int, int]]) -> None:
+        def run(batch: _Batch) -> None:
             rows, last_slots = batch
-            found, indices = jax.device_get(self._launch(rows)), list(last_slots)
-            answers.order[indices], answers.unit[indices] = found.at(np.array(list(last_slots.values())))
+            at_every_slot = jax.device_get(self._launch(rows))
+            found = at_every_slot.at(np.array(list(last_slots.values())))
+            indices = list(last_slots)
+            answers.order[indices] = found.order
+            answers.unit[indices] = found.unit
 
         with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
-            list(pool.map(run, self.batches(questions)))
+            list(pool.map(run, self.batches(questions)))  # Collecting the results raises any error of a thread.
         return answers
 
     def _launch(self, rows: TokenRows) -> AnswerLogits:
+        """Starts T5 on a batch, compiling it first if the batch has a new shape."""
         rows = jax.device_put(rows, self._devices.by_row)
         with self._compiling:
             shape = rows.encoder_tokens.shape
@@ -65,22 +82,35 @@ class T5Runner:
                 self._programs[shape] = self._forward.lower(self._variables, rows).compile()
         return self._programs[shape](self._variables, rows)
 
-    def batches(self, questions: Sequence[Encoded]) -> Iterator[tuple[TokenRows, dict[int, int]]]:
-        """Packed batches, each with the last slot of every question in it.
+    def batches(self, questions: Sequence[Encoded]) -> Iterator[_Batch]:
+        """Packs the questions into batches, and yields each with the last slot of every question in it.
 
-        A row width has two batch sizes: the full one, and a small one for what is left over.
+        Each row width has only two batch sizes, so that few shapes are compiled: a full one, and a small one for what
+        is left over.
         """
+        for shape, indices in self._indices_by_shape(questions).items():
+            plan = []
+            for places in plan_rows([questions[index] for index in indices], shape):
+                plan.append([indices[place] for place in places])
+            full, small = self._batch_sizes(shape)
+            while plan:
+                is_nearly_full = len(plan) > full - small
+                size = full if is_nearly_full else small
+                yield fill_rows(questions, plan[:size], shape, size)
+                plan = plan[size:]
+
+    def _indices_by_shape(self, questions: Sequence[Encoded]) -> dict[RowShape, list[int]]:
+        """Groups the questions by the narrowest row that holds each."""
         is_lone = sum(len(question.tokens) for question in questions) <= _LONE_QUESTION_WIDTH
         narrowest = _LONE_QUESTION_WIDTH if is_lone else STANDARD_WIDTH
         by_shape = collections.defaultdict(list)
         for index, question in enumerate(questions):
-            by_shape[RowShape.holding(len(question.tokens), self._prompt, narrowest)].append(index)
-        for shape, indices in by_shape.items():
-            plan = [[indices[place] for place in row] for row in plan_rows([questions[i] for i in indices], shape)]
-            per_device = max(1, self._batch_tokens // max(shape.width, STANDARD_WIDTH))
-            full = per_device * self._devices.count
-            small = max(1, per_device // _SMALL_BATCHES_IN_A_FULL_ONE) * self._devices.count
-            while plan:
-                size = full if len(plan) > full - small else small
-                yield fill_rows(questions, plan[:size], shape, size)
-                plan = plan[size:]
+            shape = RowShape.holding(len(question.tokens), self._prompt, narrowest)
+            by_shape[shape].append(index)
+        return by_shape
+
+    def _batch_sizes(self, shape: RowShape) -> tuple[int, int]:
+        """Returns the number of rows in a full batch and in a small one, over all devices."""
+        full_per_device = max(1, self._batch_tokens // max(shape.width, STANDARD_WIDTH))
+        small_per_device = max(1, full_per_device // _SMALL_BATCHES_IN_A_FULL_ONE)
+        return full_per_device * self._devices.count, small_per_device * self._devices.count

@@ -1,4 +1,7 @@
-"""A Flax network on a CPU's eight-bit instructions, which XLA does not reach and ONNX Runtime does."""
+"""Running a Flax network on a CPU's eight-bit instructions, which ONNX Runtime can use and XLA cannot.
+
+`translation.py` exports a network to ONNX, `programs.py` caches and runs the export, and `runners.py` feeds it text.
+"""
 
 import os
 

@@ -18,10 +18,13 @@ _PAGE = 1 << 16  # The runtime maps a constant that starts on a page, and reads 
 
 
 def onnx_type(dtype: Any) -> int:
+    """Returns ONNX's number for a NumPy dtype."""
     return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
 
 class Graph:
+    """Builds an ONNX graph node by node. Large constants are written to the open file `weights` as they are added."""
+
     def __init__(self, weights: BinaryIO) -> None:
         self._weights, self._names = weights, map("v{}".format, itertools.count())
         self._proto = onnx.GraphProto(name="symtime")
@@ -30,7 +33,7 @@ class Graph:
         self._shape = functools.cache(self._joined_sizes)
 
     def input(self, name: str, dtype: Any, shape: Sequence[Any]) -> str:
-        """A size that is not a number is a variable, which `shape` can then use."""
+        """Declares an input and returns its name. A size that is not a number is a variable, which `shape` can use."""
         self._proto.input.append(helper.make_tensor_value_info(name, onnx_type(dtype), list(map(_plain, shape))))
         for axis, size in enumerate(map(_plain, shape)):
             if isinstance(size, str) and size not in self._sizes:
@@ -38,10 +41,11 @@ class Graph:
         return name
 
     def output(self, value: Value, dtype: Any) -> None:
+        """Declares a value to be the graph's next output."""
         self._proto.output.append(helper.make_tensor_value_info(self.add("Identity", value), onnx_type(dtype), None))
 
     def add(self, operator: str, *inputs: Value, **attributes: Any) -> str:
-        """An operator outside the standard is written `domain.Name`."""
+        """Adds a node and returns the name of its output. An operator outside the standard is written `domain.Name`."""
         domain, _, operator = operator.rpartition(".")
         name = next(self._names)
         node = helper.make_node(operator, list(map(self.named, inputs)), [name], domain=domain, **attributes)
@@ -49,6 +53,7 @@ class Graph:
         return name
 
     def named(self, value: Value) -> str:
+        """Returns a value's name in the graph, storing it first if it is a constant. Equal constants share a name."""
         if isinstance(value, str):
             return value
         value = np.asarray(value, order="C")
@@ -58,21 +63,24 @@ class Graph:
         return self._constants[key]
 
     def shape(self, sizes: Sequence[Any]) -> Value:
-        """Each size is a number, or a product of numbers and the inputs' variables."""
+        """Returns a vector of sizes. Each is a number, or a product of numbers and the inputs' variables."""
         return self._shape(tuple(map(_plain, sizes)))
 
     def reshape(self, value: Value, sizes: Sequence[Any]) -> Value:
+        """Returns the value with these sizes. A constant is reshaped at once, and adds no node."""
         if not isinstance(value, str):
             return np.reshape(value, sizes)
         numbers = [size if isinstance(size, int) else -1 for size in sizes]
         return self.add("Reshape", value, self.shape(numbers if numbers.count(-1) < 2 else sizes))
 
     def transpose(self, value: Value, order: Sequence[int]) -> Value:
+        """Returns the value with its axes in this order. A constant is transposed at once, and adds no node."""
         if not isinstance(value, str):
             return np.transpose(value, order)
         return value if list(order) == sorted(order) else self.add("Transpose", value, perm=list(order))
 
     def save(self, path: Path) -> None:
+        """Writes the graph to `path`, which must be in the same folder as the file of weights."""
         sets = list(itertools.starmap(helper.make_opsetid, _OPERATOR_SETS.items()))
         path.write_bytes(helper.make_model(self._proto, opset_imports=sets, ir_version=_IR_VERSION).SerializeToString())
 
@@ -86,6 +94,7 @@ class Graph:
         return functools.reduce(functools.partial(self.add, "Mul"), values)
 
     def _stored(self, value: np.ndarray) -> str:
+        """Stores a constant, in the graph if it is small and else in the weights' file, and returns its name."""
         name = next(self._names)
         if value.nbytes < _PAGE:
             self._proto.initializer.append(numpy_helper.from_array(value, name))

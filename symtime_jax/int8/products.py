@@ -11,14 +11,15 @@ from symtime_jax.int8.graph import Graph, Value
 _LARGEST_WEIGHT, _LARGEST_INPUT = 63, 127
 _INPUT_ZERO = np.array(128, np.uint8)  # The instructions take unsigned inputs.
 _BLOCK = 32
-_TINY = np.finfo(np.float32).tiny  # In the place of the step of a row of zeros.
+_TINY = np.finfo(np.float32).tiny  # The smallest step, so that a row of zeros is not divided by zero.
 
 
 def products(graph: Graph, x: Value, matrices: np.ndarray) -> list[Value]:
-    """x Mᵀ for rows `x` and each matrix M.
+    """Adds the eight-bit product x Mᵀ to the graph for each matrix M, and returns the results.
 
-    A few of T5's channels are far larger than the rest, and would leave the others no steps. So blocks of channels
-    are first rotated, here and in the weights, which spreads those out and leaves the product as it was.
+    Values are rounded to whole multiples of a *step*, which the largest value in their row determines. A few of T5's
+    channels are far larger than the rest, which would then all round to zero. So blocks of channels are first rotated,
+    in `x` and in the weights. That spreads the large values out and leaves the product as it was.
     """
     width = matrices.shape[-1]
     block = math.gcd(width, _BLOCK)
@@ -33,7 +34,7 @@ def products(graph: Graph, x: Value, matrices: np.ndarray) -> list[Value]:
 
 
 def _rounded_inputs(graph: Graph, x: Value) -> tuple[Value, Value]:
-    """Each token has a step of its own, so that no answer depends on what else is in the batch."""
+    """Returns `x` in eight bits, and each token's step. No step is shared, so the batch affects no answer."""
     largest = graph.add("ReduceMax", graph.add("Abs", x), np.array([1], np.int64), keepdims=0)
     steps = graph.add("Max", graph.add("Div", largest, np.array(_LARGEST_INPUT, np.float32)), np.array(_TINY))
     zeros = graph.add("Expand", _INPUT_ZERO, graph.add("Shape", steps))
@@ -41,6 +42,7 @@ def _rounded_inputs(graph: Graph, x: Value) -> tuple[Value, Value]:
 
 
 def _rounded_weights(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the matrix in seven bits, and each row's step."""
     steps = np.maximum(np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT, _TINY)
     with np.errstate(invalid="ignore"):  # A NaN stays in its step, and shows in the scores.
         return np.rint(matrix / steps[:, None]).astype(np.int8), steps

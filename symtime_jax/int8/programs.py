@@ -1,4 +1,4 @@
-"""Exported networks: kept on disk, so that only the first run pays for one, and run on every core."""
+"""Networks that are exported to ONNX. They are cached on disk, so that only the first run pays for the export."""
 
 import contextlib
 import hashlib
@@ -22,24 +22,31 @@ logger = logging.getLogger(__name__)
 
 KEPT = 6  # Past this many, the programs least recently used are removed.
 _GRAPH, _WEIGHTS, _CHECKSUM = "graph.onnx", "weights.bin", "checksum"
-_SOURCES = ("int8/*.py", "nn/*.py")  # A change to any may change a graph.
-_ONLY_FATAL = 4
+_SOURCES = ("int8/*.py", "nn/*.py")  # A change to any of these files may change a graph.
+_ONLY_FATAL = 4  # The runtime's log level.
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def on_every_core(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
-    """A core to a batch: they then never wait for each other, as they would within one."""
+    """Yields `function(batch)` for each batch in order, with one thread for each core.
+
+    Cores that work on separate batches never wait for each other, as they would if they shared one.
+    """
     with ThreadPoolExecutor(cores()) as pool:
         yield from pool.map(function, batches)
 
 
 class Program:
-    """`function(params, *inputs)` in eight bits. A call takes one core, and many may run at once.
+    """A function of Flax parameters, exported to run in eight bits. A call takes one core, and many may run at once.
 
-    `identity` tells this function and these parameters from all others. `params` is opened only to export them.
-    With `may_spread` it is opened a second time, for calls that take every core.
+    Args:
+        identity: Text that tells this function and these parameters from all others. It is the key in the cache.
+        function: What to export. It is called as `function(params, *inputs)`.
+        params: Opens the parameters. It is called only if the program is not in the cache.
+        inputs: The name and the shape of each input, such as `{"tokens": "rows, length"}`.
+        may_spread: Load the program a second time, for calls that take every core.
     """
 
     def __init__(
@@ -66,13 +73,14 @@ class Program:
             self._on_all_cores = _session(folder, cores()) if may_spread and cores() > 1 else self._on_one_core
 
     def __call__(self, *inputs: np.ndarray, spread: bool = False) -> list[np.ndarray]:
+        """Returns the function's outputs as a flat list. With `spread`, the call takes every core if `may_spread`."""
         session = self._on_all_cores if spread else self._on_one_core
         return list(session.run(None, dict(zip(self._inputs, inputs, strict=True))))
 
 
 @contextlib.contextmanager
 def _exported(name: str, export: Callable[[Path], None]) -> Iterator[Path]:
-    """A folder with a whole program: the cache's, or a temporary one where the cache cannot take it."""
+    """Yields a folder that holds the whole program: the cache's, or a temporary one if the cache cannot take it."""
     cache = cache_folder("int8")
     if cache and _is_kept(cache / name, export):
         yield cache / name
@@ -83,7 +91,7 @@ def _exported(name: str, export: Callable[[Path], None]) -> Iterator[Path]:
 
 
 def _is_kept(folder: Path, export: Callable[[Path], None]) -> bool:
-    """Whether the program is whole in this folder of the cache, once a missing or damaged one has been exported."""
+    """Exports the program to this folder of the cache if it is missing or damaged, and says if it is whole there."""
     if _is_whole(folder):
         with contextlib.suppress(OSError):  # A cache may be read-only.
             os.utime(folder)
@@ -109,7 +117,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _checksum(folder: Path) -> str:
-    """The runtime notices no changed weight."""
+    """Returns a checksum of the program's files, because the runtime itself does not notice a changed weight."""
     digests = []
     for name in (_GRAPH, _WEIGHTS):
         with (folder / name).open("rb") as file:

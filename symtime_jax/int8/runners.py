@@ -1,5 +1,6 @@
-"""The runners in eight bits. Their programs take any shape, so texts go side by side unpacked, a row each."""
+"""The runners that compute in eight bits. Their programs take any shape, so each text gets a row and none is packed."""
 
+import collections
 import contextlib
 import dataclasses
 import functools
@@ -24,7 +25,7 @@ from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.pretrained import ReadPart
 from symtime_jax.weights.saved_model import SavedModel
 
-# More would spill from the cache, and with fewer the decoder would read its weights for too few questions.
+# More tokens would spill from the CPU's cache. With fewer, the decoder would read its weights for too few questions.
 _BATCH_TOKENS = 512
 # The runtime's float products change their last digits with a row's width, and rounding to eight bits magnifies that.
 # So a text is padded to a multiple of this, whatever else is in its batch.
@@ -32,6 +33,14 @@ _WIDTH_STEP = 8
 
 
 class Int8T5Runner:
+    """A `QuestionRunner` that runs one T5 of a saved model in eight bits.
+
+    Args:
+        saved: The model.
+        trained: The result of `saved.trained_params()`.
+        name: Which of the model's T5s to run.
+    """
+
     def __init__(self, saved: SavedModel, trained: FlatParams, name: str = ORDER_MODEL) -> None:
         self.config, prompt = T5Config(saved.manifest.architecture), saved.manifest.spec.prompt
         self._prompt = PROMPTS[prompt]
@@ -45,10 +54,12 @@ class Int8T5Runner:
         self._program = _program(saved, trained, name, read, inputs)
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        """Returns a row of logits for each question, in order."""
         answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
 
         def run(batch: list[int]) -> None:
-            tokens, prefixes, _ = zip(*(questions[index] for index in batch), strict=True)
+            tokens = [questions[index].tokens for index in batch]
+            prefixes = [questions[index].decoder_prefix for index in batch]
             [logits] = self._program(_rows(tokens, padded_width(len(tokens[0]))), _rows(prefixes, self._slots))
             last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
             answers.order[batch], answers.unit[batch] = AnswerLogits.of(logits).at(last_slots)
@@ -58,6 +69,8 @@ class Int8T5Runner:
 
 
 class Int8EncoderRunner:
+    """A `WindowRunner` that runs a saved read-once model in eight bits. `trained` is `saved.trained_params()`."""
+
     def __init__(self, saved: SavedModel, trained: FlatParams) -> None:
         self.config = T5Config(saved.manifest.architecture)
         network = ReaderNetwork(self.config, saved.manifest.spec)
@@ -68,17 +81,26 @@ class Int8EncoderRunner:
         self._program = _program(saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"}, may_spread=True)
 
     def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
-        """A core to a window is fastest, but the last few would leave half of the cores idle. Those share them all."""
-        left_over = len(windows) % cores()
-        alone = len(windows) - (left_over if 2 * left_over <= cores() else 0)
-        for spread, some in (False, windows[:alone]), (True, windows[alone:]):
-            program = functools.partial(self._program, spread=spread)
-            outputs = on_every_core(program, (_rows([window], len(window)) for window in some))
-            yield from (Words(*(part[0] for part in parts)) for parts in outputs)
+        """Yields the outputs for each window of tokens, in order.
+
+        It is fastest to give each window one core. But if the last round would leave half of the cores idle or more,
+        its windows are spread over all of them.
+        """
+        in_last_round = len(windows) % cores()
+        to_spread = in_last_round if 2 * in_last_round <= cores() else 0
+        first_spread = len(windows) - to_spread
+        yield from self._words(windows[:first_spread], spread=False)
+        yield from self._words(windows[first_spread:], spread=True)
+
+    def _words(self, windows: Sequence[Sequence[int]], spread: bool) -> Iterator[Words]:
+        program = functools.partial(self._program, spread=spread)
+        batches_of_one = (_rows([window], len(window)) for window in windows)
+        for outputs in on_every_core(program, batches_of_one):
+            yield Words(*(output[0] for output in outputs))
 
 
 class Int8Layers:
-    """The lower layers of an encoder, for a trainer that leaves them as they are. `params` are one T5's."""
+    """Runs the frozen lower layers of an encoder in eight bits, for a trainer. `params` are those of one T5."""
 
     def __init__(self, config: T5Config, params: FlatParams) -> None:
         t5 = T5(dataclasses.replace(config, lora_rank=0, dtype="float32", remat=False, cudnn_attention=False))
@@ -92,7 +114,7 @@ class Int8Layers:
         self._program = Program(identity, read, lambda: contextlib.nullcontext(merged), {"tokens": "rows, length"})
 
     def states(self, texts: Sequence[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-        """Each text with its tokens' states, in any order."""
+        """Yields each text with the states of its tokens. The texts may come back in any order."""
 
         def run(batch: list[int]) -> list[tuple[tuple[int, ...], np.ndarray]]:
             some = [texts[index] for index in batch]
@@ -103,29 +125,34 @@ class Int8Layers:
 
 
 def padded_width(length: int) -> int:
-    """The width of the row that holds a text of so many tokens."""
+    """Returns the width of the row that holds a text of `length` tokens."""
     return math.ceil(length / _WIDTH_STEP) * _WIDTH_STEP
 
 
 def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
-    """Batches of the indices of texts that have one padded width, longest first.
+    """Groups texts of the same padded width into batches, longest first, and yields the indices in each batch.
 
-    They get smaller at the end, so that the workers finish together.
+    The batches get smaller at the end, so that the workers finish together.
     """
     longest_first = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     tokens_left = sum(map(padded_width, lengths))
-    for width, waiting in itertools.groupby(longest_first, lambda index: padded_width(lengths[index])):
-        while batch := list(itertools.islice(waiting, max(1, min(_BATCH_TOKENS, tokens_left // workers) // width))):
+    for width, same_width in itertools.groupby(longest_first, lambda index: padded_width(lengths[index])):
+        waiting = collections.deque(same_width)
+        while waiting:
+            batch_tokens = min(_BATCH_TOKENS, tokens_left // workers)
+            size = min(len(waiting), max(1, batch_tokens // width))
+            batch = [waiting.popleft() for _ in range(size)]
             tokens_left -= width * len(batch)
             yield batch
 
 
 def _rows(texts: Sequence[Sequence[int]], width: int) -> np.ndarray:
+    """Returns the texts as an array with a row for each, padded with 0 to `width`."""
     return np.array([[*text, *[0] * (width - len(text))] for text in texts], np.int32)
 
 
 class _Layers:
-    """A parameter of every layer. The export reads one layer at a time, and so never holds the model in float32."""
+    """A parameter that is stacked over layers, and read a layer at a time so that the export needs little memory."""
 
     def __init__(self, read: ReadPart, depth: int) -> None:
         self._read, self.shape = read, (depth, *read((0,)).shape)
@@ -142,7 +169,7 @@ def _program(
     inputs: Mapping[str, str],
     may_spread: bool = False,
 ) -> Program:
-    """`function` finds the T5 of that name under `ORDER_MODEL`, beside the head."""
+    """Returns `function` as a program. Its parameters hold the head, and the T5 called `name` under `ORDER_MODEL`."""
     architecture = saved.manifest.architecture
 
     def opened(path: str, read: ReadPart) -> _Layers | np.ndarray:

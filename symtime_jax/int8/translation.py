@@ -1,4 +1,4 @@
-"""From what JAX traces of a Flax network to an ONNX graph, so that the modules stay its one definition."""
+"""Translating JAX's trace of a Flax network into an ONNX graph, so that the network is defined only once."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -27,14 +27,24 @@ _ELEMENTWISE = {
     "ge": "GreaterOrEqual",
     "and": "And",
 }
+# Primitives that call another trace, and the parameter that holds it.
 _CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
+# The functions of `nn/layers.py` that are translated whole, rather than primitive by primitive.
 _WHOLE = {"gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
 
 
 def write_graph(
     function: Callable[..., Any], params: FlatParams, inputs: Mapping[str, str], graph_file: Path, weights_file: Path
 ) -> None:
-    """Exports `function(params, *inputs)`. Each input holds tokens, and has a shape such as `rows, 2`."""
+    """Exports `function(params, *inputs)` to ONNX.
+
+    Args:
+        function: What to export.
+        params: The parameters, which become the graph's constants.
+        inputs: The name and the shape of each input, such as `{"tokens": "rows, 2"}`. Every input holds int32 tokens.
+        graph_file: Where to write the graph.
+        weights_file: Where to write its large constants, in the same folder.
+    """
     scope = jax.export.SymbolicScope()
     shapes = {name: jax.export.symbolic_shape(shape, scope=scope) for name, shape in inputs.items()}
     traced = jax.make_jaxpr(function)(
@@ -50,15 +60,17 @@ def write_graph(
 
 
 class _Translation:
-    """Each primitive that the networks use has a method of its name, or a row in one of the tables.
+    """Adds the nodes of a trace to a graph.
 
-    So have the functions that `nn/layers.py` compiles apart, for which the runtime has kernels of its own.
+    Each primitive that the networks use has a row in one of the tables above, or a method that is named after it.
+    The functions in `_WHOLE` have such methods too, because the runtime has kernels of its own for them.
     """
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
     def run(self, traced: ClosedJaxpr | Jaxpr, inputs: Sequence[Any]) -> list[Value]:
+        """Translates a trace that is applied to these inputs, and returns its outputs."""
         jaxpr, constants = (traced.jaxpr, traced.consts) if isinstance(traced, ClosedJaxpr) else (traced, [])
         values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(np.asarray, constants), *inputs], strict=True))
 
@@ -97,12 +109,16 @@ class _Translation:
         return self._graph.transpose(self._graph.add("Gather", table, buckets), [2, 0, 1])
 
     def _scan(self, equation: JaxprEqn, *inputs: Any) -> list[Value]:
-        """Unrolled, since the runtime packs each layer's weights ahead of time. The layers return only their state."""
-        body, shared = equation.params["jaxpr"], _count_of_constants(equation)
-        stacked = shared + len(equation.outvars)
-        state = list(inputs[shared:stacked])
+        """Unrolls the loop over layers, since the runtime packs each layer's weights ahead of time.
+
+        The layers must return nothing but their state.
+        """
+        state_start = _count_of_constants(equation)
+        state_end = state_start + len(equation.outvars)
+        constants, state, stacks = inputs[:state_start], list(inputs[state_start:state_end]), inputs[state_end:]
         for layer in range(equation.params["length"]):
-            state = self.run(body, [*inputs[:shared], *state, *(stack[layer] for stack in inputs[stacked:])])
+            layer_params = [stack[layer] for stack in stacks]
+            state = self.run(equation.params["jaxpr"], [*constants, *state, *layer_params])
         return state
 
     def _dot_general(self, equation: JaxprEqn, left: Value, right: Value) -> Value:
@@ -110,6 +126,7 @@ class _Translation:
         shapes = [_shape(atom) for atom in equation.invars]
 
         def as_matrices(side: int, value: Value, is_second_factor: bool) -> Value:
+            """Arranges the left (0) or right (1) operand as MatMul takes it: batch axes, then rows and columns."""
             shape = shapes[side]
             free = [axis for axis in range(len(shape)) if axis not in (*summed[side], *batched[side])]
             rows, columns = (summed[side], free) if is_second_factor else (free, summed[side])
@@ -119,19 +136,17 @@ class _Translation:
             return value if len(rows) == len(columns) == 1 else graph.reshape(value, sizes)
 
         if isinstance(left, str):
-            return self._reshape(
-                equation, graph.add("MatMul", as_matrices(0, left, False), as_matrices(1, right, True))
-            )
+            product = graph.add("MatMul", as_matrices(0, left, False), as_matrices(1, right, True))
+            return self._reshape(equation, product)
         # The runtime adds up in an order that depends on the second factor's width. So the weights go second, and the
         # size of a batch changes no answer.
-        transposed, batch_axes = (
-            graph.add("MatMul", as_matrices(1, right, False), as_matrices(0, left, True)),
-            len(batched[0]),
-        )
-        return self._reshape(equation, graph.transpose(transposed, [*range(batch_axes), batch_axes + 1, batch_axes]))
+        transposed = graph.add("MatMul", as_matrices(1, right, False), as_matrices(0, left, True))
+        batch_axes = len(batched[0])
+        product = graph.transpose(transposed, [*range(batch_axes), batch_axes + 1, batch_axes])
+        return self._reshape(equation, product)
 
     def _gather(self, equation: JaxprEqn, table: Any, indices: Value) -> Value:
-        """Whole rows of a table, as in `table[indices]`."""
+        """Translates a gather of whole rows, as in `table[indices]`. No other kind is supported."""
         numbers = equation.params["dimension_numbers"]
         assert numbers.start_index_map == numbers.collapsed_slice_dims == (0,)
         rows = self._graph.reshape(indices, _shape(equation.invars[1])[:-1])
@@ -154,7 +169,7 @@ class _Translation:
         return self._spread(equation, steps, [axis], [size])
 
     def _spread(self, equation: JaxprEqn, value: Value, axes: Sequence[int], sizes: Sequence[Any]) -> Value:
-        """`value`, whose axes become those given of the equation's output, repeated along the others."""
+        """Broadcasts `value`, of shape `sizes`, to the equation's output, in which its own axes become `axes`."""
         shape, kept = _shape(equation.outvars[0]), dict(zip(axes, sizes, strict=True))
         narrow = tuple(kept.get(axis, 1) for axis in range(len(shape)))
         value = self._graph.reshape(value, narrow)

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 _NORMAL = nn.initializers.normal(0.02)
 
-_WIDTH = 128  # In each direction.
+_WIDTH = 128  # The size of the BiLSTM's state in each direction.
 
 
 def position_ids(segments: Int[Array, "B T"], pad_id: int) -> Int[Array, "B T"]:
-    """Each text counts from one past the padding token's id, which is padding's own position."""
+    """Returns RoBERTa's position for each token. Padding gets `pad_id`, and each text counts up from `pad_id + 1`."""
     is_same_so_far = (segments[:, :, None] == segments[:, None, :]) & jnp.tri(segments.shape[1], dtype=bool)
     return pad_id + jnp.where(segments > 0, is_same_so_far.sum(axis=-1), 0)
 
@@ -55,7 +55,10 @@ class _RobertaLayer(nn.Module):
 
 
 class Roberta(nn.Module):
-    """Rows are padded with the padding token. To pack several texts in a row, number them from 1 in `segments`."""
+    """The encoder of RoBERTa and XLM-R.
+
+    Rows are padded with the padding token. To pack several texts in a row, number them from 1 in `segments`.
+    """
 
     config: RobertaConfig
 
@@ -63,7 +66,7 @@ class Roberta(nn.Module):
     def __call__(
         self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"] | None = None, enable_dropout: bool = False
     ) -> tuple[Float[Array, "B T D"], Float[Array, "L B T D"]]:
-        """The last layer's output, and every layer's."""
+        """Returns the last layer's output, and the outputs of all layers stacked."""
         config, architecture = self.config, self.config.architecture
         if segments is None:
             segments = (tokens != architecture.pad_id).astype(jnp.int32)
@@ -84,7 +87,7 @@ class Roberta(nn.Module):
 
 
 class ClassifierHead(nn.Module):
-    """RoBERTa's own: a hidden layer with tanh, on each text's first token."""
+    """RoBERTa's classification head: one hidden layer with tanh, from a vector for each text to its logits."""
 
     dropout_rate: float
     classes: int = 2
@@ -98,13 +101,15 @@ class ClassifierHead(nn.Module):
 
 
 class RobertaClassifier(nn.Module):
+    """Classifies each text by the state that RoBERTa gives its first token."""
+
     config: RobertaConfig
 
     @nn.compact
     def __call__(
         self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"], starts: Int[Array, " N"], enable_dropout: bool
     ) -> Float[Array, "N classes"]:
-        """The logits of the texts that begin at `starts`, counted across the rows."""
+        """Returns the logits of each text. `starts` has the position of each first token in the flattened rows."""
         last, _ = Roberta(self.config, name="encoder")(tokens, segments, enable_dropout)
         first_tokens = last.reshape(-1, last.shape[-1])[starts]
         return ClassifierHead(self.config.dropout_rate, name="head")(first_tokens, enable_dropout)
@@ -118,12 +123,13 @@ class _WordVectors(nn.Module):
     @nn.compact
     def __call__(self, tokens: Int[Array, "B T"]) -> Float[Array, "B T D"]:
         shape = self.config.architecture
-        return parameter(self, "embedding", nn.initializers.zeros, vocab=shape.vocabulary_size, embed=shape.width)[
-            tokens
-        ]
+        table = parameter(self, "embedding", nn.initializers.zeros, vocab=shape.vocabulary_size, embed=shape.width)
+        return table[tokens]
 
 
 class _Comparison(nn.Module):
+    """Pools a BiLSTM's states into one vector for each row, and classifies each premise with the row after it."""
+
     dropout_rate: float
 
     @nn.compact
@@ -150,12 +156,19 @@ class BiLstmClassifier(nn.Module):
     def __call__(
         self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"], starts: Int[Array, " N"], enable_dropout: bool
     ) -> Float[Array, "N classes"]:
-        """A row holds one text. Premises begin at `starts`, counted across the rows, each above its hypothesis."""
+        """Returns the logits of each premise and its hypothesis.
+
+        Each row holds one text, and a hypothesis is in the row after its premise. `starts` has the position of each
+        premise's first token in the flattened rows.
+        """
         words = _WordVectors(self.config, name="encoder")(tokens)
         comparison = _Comparison(self.config.dropout_rate, name="head")
         return comparison(words, segments > 0, starts // tokens.shape[1], enable_dropout)
 
 
 def classifier(network: str, config: RobertaConfig) -> nn.Module:
-    """Both take the fields of `PackedTexts`, and give the logits of (not entailed, entailed)."""
+    """Returns the entailment network of that name: `bilstm`, or else RoBERTa.
+
+    Both are called with the fields of `PackedTexts`, and give the logits of (not entailed, entailed).
+    """
     return BiLstmClassifier(config) if network == BILSTM else RobertaClassifier(config)

@@ -36,6 +36,7 @@ class Architecture:
         )
 
     def without_decoder(self) -> "Architecture":
+        """Returns the shape of this T5's encoder alone, which has no decoder layers and no output matrix."""
         return dataclasses.replace(self, decoder_layers=0, tied_embeddings=True, scale_logits=False)
 
 
@@ -73,11 +74,12 @@ class RobertaArchitecture:
 
     @property
     def head_width(self) -> int:
+        """The width of one attention head."""
         return self.width // self.heads
 
     @property
     def window(self) -> int:
-        """The most tokens in a text. Positions up to the padding token's id are not a text's."""
+        """The most tokens that a text may have. The positions from 0 to `pad_id` are reserved, so a text has fewer."""
         return self.positions - self.pad_id - 1
 
 
@@ -113,28 +115,39 @@ class _Config(Generic[Shape]):
 
     @property
     def activation_dtype(self) -> str:
-        """A CPU has bfloat16 instructions for products alone, and would convert to and fro around all else."""
+        """The type of the values that pass between matrix products.
+
+        It is always float32 on a CPU, which has bfloat16 instructions only for products, and would convert back and
+        forth around every other operation.
+        """
         return "float32" if jax.default_backend() == "cpu" else self.dtype
 
     def precision(self) -> contextlib.AbstractContextManager[object]:
-        """The context in which to compute the network."""
+        """Returns the context manager to compute the network in, which keeps float32 products at full precision."""
         return full_precision() if self.dtype == "float32" else contextlib.nullcontext()
 
 
 @dataclasses.dataclass(frozen=True)
 class T5Config(_Config[Architecture]):
-    """`cudnn_attention` uses cuDNN's fused kernel in the encoder wherever it gives the same result."""
+    """A T5's architecture and the options for computing it. `_Config` describes the shared attributes.
+
+    Attributes:
+        cudnn_attention: Use cuDNN's fused kernel in the encoder, wherever it gives the same result.
+    """
 
     has_biases: ClassVar[bool] = False
 
     cudnn_attention: bool = False
 
     def with_encoder_layers(self, count: int) -> "T5Config":
+        """Returns a copy of this config whose encoder has `count` layers."""
         return dataclasses.replace(self, architecture=dataclasses.replace(self.architecture, encoder_layers=count))
 
 
 @dataclasses.dataclass(frozen=True)
 class RobertaConfig(_Config[RobertaArchitecture]):
+    """A RoBERTa's architecture and the options for computing it. `_Config` describes the attributes."""
+
     has_biases: ClassVar[bool] = True
 
 
@@ -142,5 +155,8 @@ NetworkConfig = T5Config | RobertaConfig
 
 
 def full_precision() -> contextlib.AbstractContextManager[object]:
-    """Outside this, a GPU multiplies float32 as TF32 and a TPU as bfloat16. A product's gradient inherits it."""
+    """Returns a context manager in which float32 products, and their gradients, are computed in full float32.
+
+    Outside it, a GPU multiplies float32 as TF32, and a TPU as bfloat16.
+    """
     return jax.default_matmul_precision("highest")

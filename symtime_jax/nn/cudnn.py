@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# Uneven, and one is past the kernel's first tile.
+# The trial's rows differ in length, and one of them ends just past the kernel's first tile.
 _TRIAL_LENGTHS = (256, 130, 37, 1)
 _TRIAL_HEADS = 4
-# bfloat16 rounding comes to about a hundredth, and a missing or unsummed gradient to about one.
+# Rounding to bfloat16 gives a relative error of about 0.01, and a missing or unsummed gradient gives about 1.
 _TOLERANCE = 0.05
 
 
@@ -31,6 +31,11 @@ def fused_attention(
     bias: Float[Array, "#B H T T"],
     lengths: Int[Array, " B"] | None,
 ) -> Float[Array, "B T H K"]:
+    """Computes attention with cuDNN's kernel. As in T5, the scores are not scaled.
+
+    `bias` is added to the scores. `lengths` has the number of real tokens in each row, or is None if `bias`
+    already hides the padding.
+    """
     return jax.nn.dot_product_attention(
         query,
         key,
@@ -44,25 +49,30 @@ def fused_attention(
 
 
 def may_train(head_width: int, learns_bias: bool) -> bool:
-    """The trial is on one card, so it says nothing of a bias gradient that is summed over several."""
+    """Returns whether the fused kernel's gradients can be trusted on this machine.
+
+    `learns_bias` says that the position bias is trained. That is refused on several devices: the trial runs on one
+    card, so it says nothing of a bias gradient that is summed over several.
+    """
     return not (learns_bias and jax.device_count() > 1) and _passes_trial(head_width)
 
 
 @functools.cache
 def _passes_trial(head_width: int) -> bool:
-    """With some versions of JAX and cuDNN, a bias together with lengths gets a wrong gradient, or none."""
+    """Checks the gradients, because some versions of JAX and cuDNN get them wrong for a bias together with lengths."""
     try:
         errors = gradient_errors(head_width)
     except (RuntimeError, ValueError) as error:
         logger.warning("Training without cuDNN's attention, which does not run here (%s).", first_line(error))
         return False
-    if wrong := [name for name, error in errors.items() if not error < _TOLERANCE]:
+    wrong = [name for name, error in errors.items() if not error < _TOLERANCE]  # A NaN counts as wrong.
+    if wrong:
         logger.warning("Training without cuDNN's attention, whose gradient is wrong here for: %s.", ", ".join(wrong))
     return not wrong
 
 
 def gradient_errors(head_width: int) -> dict[str, float]:
-    """How far each of the fused kernel's gradients is from that of plain float32 attention."""
+    """Returns, for each input of the fused kernel, its gradient's relative error against plain float32 attention."""
     random, lengths = np.random.default_rng(0), np.array(_TRIAL_LENGTHS, np.int32)
     is_token = np.arange(lengths.max()) < lengths[:, None]
     rows = (*is_token.shape, _TRIAL_HEADS, head_width)
@@ -89,5 +99,6 @@ def gradient_errors(head_width: int) -> dict[str, float]:
 
 
 def relative_error(found: Array | np.ndarray, expected: Array | np.ndarray) -> float:
+    """Returns the norm of the difference between two arrays, divided by the norm of `expected`."""
     found, expected = np.asarray(found, np.float64), np.asarray(expected, np.float64)
     return float(np.linalg.norm(found - expected) / np.linalg.norm(expected))

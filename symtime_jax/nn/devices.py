@@ -37,29 +37,34 @@ def choose_dtype(requested: str) -> str:
 
 
 def choose_answering_dtype(requested: str, architecture: Architecture) -> str:
-    """As `choose_dtype`, but on a CPU `auto` is int8 where that is installed and faster."""
+    """Resolves a dtype for answering, where int8 is a choice too.
+
+    `auto` follows the variable SYMTIME_DTYPE if that is set. Otherwise it is int8 on a CPU where that is installed
+    and faster, and elsewhere what `choose_dtype` gives.
+    """
     if requested == "auto":
         requested = os.environ.get(DTYPE_VARIABLE, "").strip().lower() or requested
-    suits = jax.default_backend() == "cpu" and bool(_EIGHT_BIT_INSTRUCTIONS.intersection(vector_instructions()))
+    suits_int8 = jax.default_backend() == "cpu" and bool(_EIGHT_BIT_INSTRUCTIONS.intersection(vector_instructions()))
     if requested == "auto":
-        is_faster = suits and architecture.width >= _NARROWEST_FOR_INT8
+        is_faster = suits_int8 and architecture.width >= _NARROWEST_FOR_INT8
         return INT8 if is_faster and has_extra("fast") else choose_dtype(requested)
     check_dtype(requested, (*DTYPES, INT8))
     if requested != INT8:
         return choose_dtype(requested)
     require_extra("fast", "int8")
-    if not suits:
+    if not suits_int8:
         logger.warning("int8 is for a CPU with AVX2 or Arm's dot products, and no accelerator. Here auto is faster.")
     return INT8
 
 
 def vector_instructions() -> list[str]:
+    """Returns NumPy's names for the vector instruction sets of this CPU, such as `AVX2`."""
     extensions = np.show_config(mode="dicts").get("SIMD Extensions", {})
     return [*extensions.get("baseline", ()), *extensions.get("found", ())]
 
 
 def has_bfloat16_instructions() -> bool:
-    """Only Linux tells."""
+    """Returns whether the CPU has bfloat16 instructions. Only Linux reports that, so elsewhere the answer is False."""
     facts = Path("/proc/cpuinfo")
     return facts.exists() and "bf16" in facts.read_text()
 
@@ -71,7 +76,10 @@ def _warn_unless_native() -> None:
 
 
 def can_use_cudnn(architecture: Architecture, dtype: str) -> bool:
-    """Every entry point asks here, so that one variable turns it off for all."""
+    """Returns whether cuDNN's attention suits this model, dtype and card, and SYMTIME_CUDNN has not turned it off.
+
+    Every entry point asks here, so that the one variable applies to all of them.
+    """
     switch = os.environ.get(CUDNN_VARIABLE, "").strip().lower()
     require(switch in _SWITCH, f"{CUDNN_VARIABLE} is {switch!r}. Use 0 or 1.")
     return _SWITCH[switch] and dtype == "bfloat16" and architecture.head_width in (64, 128) and _is_ampere_or_later()
@@ -92,9 +100,11 @@ class LocalDevices:
         self.by_row = NamedSharding(mesh, PartitionSpec("data"))
 
     def replicate(self, tree: Tree) -> Tree:
+        """Copies every array of the tree, whole, to each device."""
         return jax.device_put(tree, self.replicated)
 
     def split(self, tree: Tree) -> Tree:
+        """Divides the rows of every array of the tree among the devices."""
         return jax.device_put(tree, self.by_row)
 
 

@@ -21,16 +21,18 @@ if TYPE_CHECKING:
 # Under differentiation, a scan would store a copy of every reshaped matrix. With this it reshapes them again.
 _without_copies = functools.partial(jax.checkpoint, prevent_cse=False)
 
-# How a CPU holds frozen bfloat16 kernels. To take one layer from a stack of bfloat16, XLA would widen them all.
+# On a CPU, frozen bfloat16 kernels are stored as their raw bits. Otherwise XLA would widen the whole stack of layers
+# to float32 each time that it takes one layer from it.
 BFLOAT16_BITS = np.dtype(np.uint16)
 
-# Finite, so that a row of padding gets even weights and not NaN.
+# The score of a hidden position. It is finite, so that a row of padding gets even weights and not NaN.
 _MASKED = -1e10
 
 
 def logical_axis_rules(fully_sharded: bool = False) -> tuple[tuple[str, str | None], ...]:
-    """Rows are split over `data` and matrices over `model`. Fully sharded weights are split over `data` too.
+    """Returns the table that says which axis of the device mesh each logical axis is split over, if any.
 
+    Rows are split over `data` and matrices over `model`. With `fully_sharded`, weights are split over `data` too.
     An earlier rule wins a mesh axis, so activations give `data` to their rows and keep `embed` whole.
     `heads` names only the small position tables, which stay whole so that any number of heads fits any mesh.
     """
@@ -46,22 +48,30 @@ def logical_axis_rules(fully_sharded: bool = False) -> tuple[tuple[str, str | No
 
 
 def is_partitioned() -> bool:
+    """Returns whether logical axis rules are in force, as they are under t5x."""
     return bool(nn.get_logical_axis_rules())
 
 
 def constrain(x: Array, *axes: str) -> Array:
-    """Lays `x` out by the rules in force. Flax's own function does nothing under the kind of mesh that t5x opens."""
+    """Splits `x`, whose logical axes are `axes`, over the mesh by the rules in force.
+
+    Flax's own function for this does nothing under the kind of mesh that t5x opens.
+    """
     return jax.lax.with_sharding_constraint(x, nn.logical_to_mesh_axes(axes)) if is_partitioned() else x
 
 
 def parameter(module: nn.Module, name: str, initializer: Callable[..., Array], **axes: int) -> Array:
-    """A float32 parameter whose axes are given in order, as `name=size`."""
+    """Declares a float32 parameter of `module` and returns its value. Its axes are given in order, as `name=size`."""
     boxed = nn.with_logical_partitioning(initializer, tuple(axes))
     return jnp.asarray(module.param(name, boxed, tuple(axes.values()), jnp.float32))
 
 
 def stacked(layer: type[nn.Module], depth: int, remat: bool) -> Any:
-    """`depth` layers in a row. One is compiled and looped over, so depth adds nothing to the compile time."""
+    """Returns a module class that applies `depth` such layers in turn, each with its own parameters.
+
+    One layer is compiled and looped over, so depth adds nothing to the compile time. With `remat`, each layer is
+    recomputed in the backward pass to save memory.
+    """
     return nn.scan(
         nn.remat(layer, prevent_cse=False) if remat else layer,
         variable_axes={"params": 0, "intermediates": 0},
@@ -73,36 +83,45 @@ def stacked(layer: type[nn.Module], depth: int, remat: bool) -> Any:
     )
 
 
-# Compiled apart, these five keep their names in a trace, where `int8/translation.py` finds them.
+# The next five functions are each jitted so that they keep their names in a trace, where `int8/translation.py`
+# finds them.
 @jax.jit
 def rms_norm(x: Float[Array, "*B D"], scale: Float[Array, " D"], epsilon: float) -> Float[Array, "*B D"]:
+    """Divides each vector by its root mean square, and multiplies it by `scale`."""
     return x * jax.lax.rsqrt(jnp.mean(jnp.square(x), axis=-1, keepdims=True) + epsilon) * scale
 
 
 @jax.jit
 def gelu(x: Array) -> Array:
+    """Applies GELU in the tanh approximation, as T5 v1.1 does."""
     return nn.gelu(x, approximate=True)
 
 
 @jax.jit
 def softmax_parts(scores: Float[Array, "*B T"]) -> tuple[Float[Array, "*B T"], Float[Array, "*B 1"]]:
-    """Its numerators and their sum. Dividing after the values are mixed is the smaller job."""
+    """Returns the numerators of a softmax and their sum, since it is cheaper to divide after the values are mixed."""
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(axis=-1, keepdims=True)))
     return weights, weights.sum(axis=-1, keepdims=True)
 
 
 @jax.jit
 def times_each(x: Float[Array, "B Q I"], matrices: Float[Array, "stack O I"]) -> list[Float[Array, "B Q O"]]:
+    """Returns x Mᵀ for each matrix M of the stack, computed as one product."""
     return jnp.split(_times_transposed(x, matrices), len(matrices), axis=-1)
 
 
 @jax.jit
 def look_up(table: Float[Array, "N H"], buckets: Int[Array, "Q T"]) -> Float[Array, "H Q T"]:
-    """A product, because a gather's gradient is a scatter: slow, and unordered on a GPU."""
+    """Returns `table[buckets]`, with the heads as the first axis.
+
+    It is computed as a product, because a gather's gradient is a scatter, which is slow, and unordered on a GPU.
+    """
     return jnp.einsum("qkn,nh->hqk", jax.nn.one_hot(buckets, len(table)), table, precision="highest")
 
 
 class RMSNorm(nn.Module):
+    """T5's layer norm, which has a learnt scale, and neither subtracts a mean nor adds a bias."""
+
     config: T5Config
 
     @nn.compact
@@ -130,6 +149,7 @@ class Dense(nn.Module):
     gains: tuple[float, ...] = (1.0,)
 
     def setup(self) -> None:
+        """Declares the kernel, and the biases and the adapter if the config has them."""
         stack, inputs, outputs = {"stack": len(self.gains)}, dict([self.inputs]), dict([self.outputs])
         normal = nn.initializers.normal(self.inputs[1] ** -0.5)
 
@@ -147,7 +167,7 @@ class Dense(nn.Module):
             self.up = (up * self.config.lora_scale).astype(dtype)
 
     def __call__(self, x: Float[Array, "B Q I"]) -> list[Float[Array, "B Q O"]]:
-        """One output for each matrix in the stack."""
+        """Returns one output for each matrix in the stack."""
         stack = len(self.gains)
         if is_partitioned():  # Joining the stack to an axis that is split would gather the weights.
             outputs = [_times_transposed(x, matrix) for matrix in self.weights]
@@ -161,14 +181,14 @@ class Dense(nn.Module):
         return outputs
 
     def pull_back(self, y: Float[Array, "B Q H K"]) -> Float[Array, "B Q H I"]:
-        """Multiplies each head's vector by the transpose of that head's rows. For a stack of one."""
+        """Multiplies each head's vector by the transpose of that head's rows. The stack must hold one matrix."""
         x = self._by_head("bqhk,hki->bqhi", y, self.weights)
         if self.config.lora_rank:
             x += self._by_head("bqhk,hkr->bqhr", y, self.up) @ self.down[0]
         return x
 
     def per_head(self, x: Float[Array, "B Q H I"]) -> Float[Array, "B Q H K"]:
-        """Multiplies each head's own input by that head's rows. For a stack of one."""
+        """Multiplies each head's own input by that head's rows. The stack must hold one matrix."""
         y = self._by_head("bqhi,hki->bqhk", x, self.weights)
         if self.config.lora_rank:
             y += self._by_head("bqhr,hkr->bqhk", _times_transposed(x, self.down), self.up)
@@ -180,6 +200,7 @@ class Dense(nn.Module):
 
 
 def as_numbers(matrix: Array) -> Array:
+    """Returns a matrix that is stored as `BFLOAT16_BITS` as bfloat16 again, and any other as it is."""
     return matrix.view(jnp.bfloat16) if matrix.dtype == BFLOAT16_BITS else matrix
 
 
@@ -198,7 +219,7 @@ def _rounded_inner(x: Float[Array, "N I"], matrix: Float[Array, "O I"]) -> Float
 
 
 def _rounded_gradients(inputs: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
-    """JAX's own rule would widen the matrix to meet the float32 gradient."""
+    """Computes the gradients of `_rounded_inner` in the matrix's type. JAX's own rule would widen it to float32."""
     x, matrix = inputs
     dot = functools.partial(jnp.dot, preferred_element_type=jnp.float32)
     gradient = gradient.astype(matrix.dtype)
@@ -209,6 +230,8 @@ _rounded_inner.defvjp(lambda x, matrix: (_rounded_inner(x, matrix), (x, matrix))
 
 
 class FeedForward(nn.Module):
+    """T5's feed-forward sublayer, with ReLU as in v1.0 or a gated GELU as in v1.1."""
+
     config: T5Config
     deterministic: bool
 
@@ -226,7 +249,14 @@ class FeedForward(nn.Module):
 
 
 def position_buckets(offsets: np.ndarray, bidirectional: bool, buckets: int, max_distance: int) -> np.ndarray:
-    """The bucket of each offset (key minus query): exact when near, logarithmic when far."""
+    """Returns the bucket of each offset between two tokens: one each when they are near, logarithmic when far.
+
+    Args:
+        offsets: The key's position minus the query's.
+        bidirectional: Give half of the buckets to keys that follow the query. Otherwise those all fall in bucket 0.
+        buckets: The number of buckets.
+        max_distance: The distance from which all offsets in one direction share the last bucket.
+    """
     if bidirectional:
         buckets //= 2
         first, distance = (offsets > 0) * buckets, np.abs(offsets)
@@ -239,6 +269,8 @@ def position_buckets(offsets: np.ndarray, bidirectional: bool, buckets: int, max
 
 
 class PositionBias(nn.Module):
+    """T5's learnt bias on attention scores, which depends on the head and on the offset between two tokens."""
+
     config: T5Config
     bidirectional: bool
 
@@ -248,10 +280,10 @@ class PositionBias(nn.Module):
         count = architecture.position_buckets
         initializer = nn.initializers.normal(architecture.width**-0.5)
         table = parameter(self, "table", initializer, relpos_buckets=count, heads=architecture.heads)
-        reach, positions = architecture.max_distance, jnp.arange(length)  # All that is further shares one bucket.
-        by_offset = position_buckets(np.arange(-reach, reach + 1), self.bidirectional, count, reach)
-        buckets = jnp.asarray(by_offset)[jnp.clip(positions - positions[:, None], -reach, reach) + reach]
-        return look_up(table, buckets)[None]
+        reach, positions = architecture.max_distance, jnp.arange(length)
+        by_offset = jnp.asarray(position_buckets(np.arange(-reach, reach + 1), self.bidirectional, count, reach))
+        offsets = jnp.clip(positions - positions[:, None], -reach, reach)  # Larger offsets share the last bucket.
+        return look_up(table, by_offset[offsets + reach])[None]
 
 
 class Visibility(NamedTuple):
@@ -265,6 +297,7 @@ class Visibility(NamedTuple):
 
 
 def masked(bias: Array | float, visible: Bool[Array, "B Q T"]) -> Float[Array, "B #H Q T"]:
+    """Returns the attention bias with a large negative number added wherever a query may not see a key."""
     return bias + jnp.where(visible[:, None], 0.0, _MASKED)
 
 
@@ -305,6 +338,8 @@ class Attention(nn.Module):
 
 
 class SelfAttention(Attention):
+    """T5's attention of a sequence to itself. With `cudnn`, it runs in cuDNN's fused kernel."""
+
     cudnn: bool = False
 
     @nn.compact
@@ -316,6 +351,8 @@ class SelfAttention(Attention):
 
 
 class CrossAttention(Attention):
+    """The attention of T5's decoder to the encoder's output."""
+
     @nn.compact
     def __call__(self, x: Float[Array, "B S D"], encoded: Float[Array, "B T D"], bias: Array) -> Float[Array, "B S D"]:
         query = self._split_heads(self._projection("query", self._query_gain)(x)[0])

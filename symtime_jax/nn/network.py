@@ -1,4 +1,4 @@
-"""SymTime whole: the arrays that it takes, and one or two T5s under the rule."""
+"""The whole SymTime network, which is one or two T5s under a rule, and the arrays that it takes and returns."""
 
 from __future__ import annotations
 
@@ -29,10 +29,16 @@ ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
 
 
 class TokenRows(NamedTuple):
-    """Questions as rows of tokens. Segments number a row's questions from 1; without them a row holds one.
+    """Questions as rows of tokens, ready for T5.
 
     A *slot* is a decoder position, counted across the rows: row × decoder length + column.
-    `encoder_states` are the output of frozen layers, where the network has only those above them.
+
+    Attributes:
+        encoder_tokens: The questions, padded with 0.
+        decoder_tokens: The decoder's input for each question.
+        encoder_segments: For each token, the number of its question in the row, from 1. None if a row holds one.
+        decoder_segments: The same for the decoder's tokens.
+        encoder_states: The output of the frozen lower layers, if the network has only the layers above them.
     """
 
     encoder_tokens: AnyArray
@@ -43,11 +49,16 @@ class TokenRows(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """Examples as the network takes them, each pointing at the last slots of its questions.
+    """A batch of examples as the network takes it. Each example points at the last slots of its questions.
 
-    Without `duration_rows`, a shared T5 finds its duration questions among `order_rows`.
-    `span_rows` hold the batch's corrupted paragraphs, one a row, for the order model.
-    `direct_slot` is for the blended rule, and points among `order_rows`.
+    Attributes:
+        order_rows: The questions for the order model.
+        duration_rows: The duration questions. If this is None, a shared T5 finds them among `order_rows`.
+        order_slot: The last slot of each example's order question.
+        duration_slot: The last slot of each example's duration question.
+        is_about_end: Whether each example is about its first event's end.
+        span_rows: Corrupted paragraphs for the order model to restore, one in each row.
+        direct_slot: For the blended rule, the last slot in `order_rows` of each question about the end itself.
     """
 
     order_rows: TokenRows
@@ -72,42 +83,55 @@ class Labels(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    relation: Float[Array, "B 2"]  # Log-probabilities of (before, after).
+    """What the network says about a batch of examples.
+
+    Attributes:
+        relation: The log-probabilities of (before, after), for the start or the end that each example is about.
+        evidence: The logits of the order, the distance and the duration, from which `relation` follows.
+        span_logits: The logits of the whole vocabulary, if the batch has text to restore.
+    """
+
+    relation: Float[Array, "B 2"]
     evidence: Evidence
     span_logits: Float[Array, "rows S V"] | None = None
 
     def probabilities(self) -> Probabilities[Array]:
+        """Returns the relation, the order, the distance and the duration as probabilities."""
         return Probabilities(*map(jax.nn.softmax, (self.relation, *self.evidence)))
 
 
 class AnswerLogits(NamedTuple):
-    """The logits of the nine answer tokens, by name."""
+    """The logits of the nine answer tokens: two for the order (before, after), and seven for the unit."""
 
     order: Any
     unit: Any
 
     @classmethod
     def of(cls, nine: Any) -> AnswerLogits:
+        """Splits an array whose last axis has the nine answer tokens."""
         return cls(nine[..., :2], nine[..., 2:])
 
     @classmethod
     def among(cls, logits: Float[Array, "rows S V"], prompt: str) -> AnswerLogits:
-        """From the logits of the whole vocabulary, with a row for each slot."""
+        """Picks the named prompt's answer tokens from the logits of the whole vocabulary, with a row for each slot."""
         answer_ids = PROMPTS[prompt].answer_ids
         return cls.of(logits[..., jnp.array(answer_ids)].reshape(-1, len(answer_ids)))
 
     def at(self, last_slots: Any) -> AnswerLogits:
-        """The answers of the questions that end at these decoder positions."""
+        """Returns the answers of the questions that end at these slots. The order is read one slot before the unit."""
         return AnswerLogits(self.order[last_slots - 1], self.unit[last_slots])
 
 
 def t5_names(spec: ModelSpec) -> tuple[str, ...]:
-    """The keys of the parameter tree that hold a T5."""
+    """Returns the keys of the parameter tree that hold a T5."""
     return (ORDER_MODEL,) if spec.shared else (ORDER_MODEL, DURATION_MODEL)
 
 
 def answer_logits(t5: T5, rows: TokenRows, prompt: str | None, enable_dropout: bool) -> Float[Array, "slots V"]:
-    """At every decoder position of a bound T5, the logits of a prompt's answer tokens, or of the whole vocabulary."""
+    """Runs a T5 that is bound to its parameters, and returns a row of logits for each slot.
+
+    The logits are those of the named prompt's answer tokens, or of the whole vocabulary if `prompt` is None.
+    """
     logits = t5(
         rows.encoder_tokens,
         rows.decoder_tokens,
@@ -121,32 +145,49 @@ def answer_logits(t5: T5, rows: TokenRows, prompt: str | None, enable_dropout: b
 
 
 class SymTimeNetwork(nn.Module):
-    """Training calls it whole. Prediction calls `read` and `conclude` apart, and so remembers each question."""
+    """One or two T5s that answer questions about order and duration, and the rule that joins their answers.
+
+    Training calls the whole network. Prediction calls `read` and `conclude` separately, so that it can remember the
+    answer to each question.
+    """
 
     config: T5Config
     spec: ModelSpec
 
     def setup(self) -> None:
+        """Declares the order model, the head, and a duration model unless one T5 is shared."""
         self.order_model, self.head = T5(self.config), SymTimeHead(self.spec.rule)
         if not self.spec.shared:
             self.duration_model = T5(self.config)
 
     def read(self, rows: TokenRows, enable_dropout: bool = False, of_durations: bool = False) -> AnswerLogits:
+        """Returns the answer logits at every slot. `of_durations` asks the duration model, if there is one."""
         t5 = self.duration_model if of_durations and not self.spec.shared else self.order_model
         return AnswerLogits.of(answer_logits(t5, rows, self.spec.prompt, enable_dropout))
 
     def read_spans(self, rows: TokenRows, enable_dropout: bool = False) -> Float[Array, "rows S V"]:
+        """Returns the order model's logits of the whole vocabulary, with which it restores corrupted spans."""
         return answer_logits(self.order_model, rows, None, enable_dropout).reshape(*rows.decoder_tokens.shape, -1)
 
     def conclude(
         self, order: AnswerLogits, duration: AnswerLogits, direct: AnswerLogits | None, is_about_end: Array
     ) -> Outputs:
-        """From the answers to each pair's questions."""
+        """Applies the rule to the answers to each pair's questions.
+
+        Args:
+            order: The answers to the order questions, whose units are the distances.
+            duration: The answers to the duration questions.
+            direct: The answers to the questions about the end itself. Only the blended rule uses them.
+            is_about_end: Whether each pair is about its first event's end.
+        """
         evidence = Evidence(order.order, order.unit, duration.unit)
         return Outputs(self.head(evidence, is_about_end, None if direct is None else direct.order), evidence)
 
     def __call__(self, inputs: Inputs, *, enable_dropout: bool = True, whole_vocabulary: bool = False) -> Outputs:
-        """With `whole_vocabulary`, the `span_logits` are those of `order_rows`, which may then hold any text."""
+        """Reads a batch's questions and applies the rule to their answers.
+
+        With `whole_vocabulary`, the `span_logits` are those of `order_rows`, which may then hold any text.
+        """
         span_logits = None
         if whole_vocabulary:
             span_logits = self.read_spans(inputs.order_rows, enable_dropout)
@@ -166,7 +207,7 @@ class SymTimeNetwork(nn.Module):
 
     @staticmethod
     def smallest_inputs() -> Inputs:
-        """Inputs for `init`, which create every parameter."""
+        """Returns the smallest inputs with which `init` creates every parameter."""
         rows, slot = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int)), jnp.ones(1, int)
         return Inputs(rows, rows, slot, slot, jnp.ones(1, bool), direct_slot=slot)
 
@@ -180,7 +221,11 @@ def build(
     remat: bool = False,
     cudnn_attention: bool = False,
 ) -> SymTimeNetwork:
-    """The options are those of `T5Config`, but `dtype` may be `auto`, and cuDNN is used only where it may train."""
+    """Returns the network that a spec describes, without its parameters.
+
+    The options are those of `T5Config`, with two differences: `dtype` may be `auto`, and `cudnn_attention` takes
+    effect only where cuDNN's gradients can be trusted.
+    """
     dtype = choose_dtype(dtype)
     can_fuse = cudnn_attention and can_use_cudnn(architecture, dtype)
     config = T5Config(

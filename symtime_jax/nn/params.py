@@ -15,45 +15,55 @@ FlatParams = dict[str, Any]
 
 
 class MayHaveAdapter(Protocol):
+    """Any description of a model that says whether it is trained through a LoRA adapter."""
+
     @property
-    def lora_rank(self) -> int: ...
+    def lora_rank(self) -> int:
+        """The adapter's rank, or 0 if every weight is trained."""
 
 
 def flatten(tree: Mapping[str, Any]) -> FlatParams:
+    """Turns Flax's nested dictionaries into one mapping from `a/b/c` paths to arrays."""
     return dict(traverse_util.flatten_dict(tree, sep="/"))
 
 
 def nest(params: FlatParams) -> dict[str, Any]:
+    """Turns a mapping from `a/b/c` paths into the nested dictionaries that Flax takes."""
     return dict(traverse_util.unflatten_dict(params, sep="/"))
 
 
 def under(prefix: str, params: FlatParams) -> FlatParams:
-    """The parameters below `prefix`, named from there."""
+    """Returns the parameters whose paths start with `prefix/`, with that prefix removed."""
     return {path.removeprefix(f"{prefix}/"): value for path, value in params.items() if path.startswith(f"{prefix}/")}
 
 
 def prefixed(prefix: str, params: FlatParams) -> FlatParams:
+    """Returns the parameters with `prefix/` put in front of each path."""
     return {f"{prefix}/{path}": value for path, value in params.items()}
 
 
 def is_trainable(path: str, spec: MayHaveAdapter) -> bool:
+    """Returns whether training changes this parameter. With an adapter, only the adapter and the head are trained."""
     return not spec.lora_rank or path.startswith(f"{HEAD}/") or path.endswith(("/lora_down", "/lora_up"))
 
 
 def is_in_encoder_layer(path: str) -> bool:
-    """Such a parameter of a T5 has the layers as its first axis."""
+    """Returns whether a T5's parameter belongs to the encoder's layers, and so has the layers as its first axis."""
     return "encoder/layers/" in path
 
 
 def encoder_slice(params: FlatParams, layers: slice) -> FlatParams:
-    """The parameters of a network whose T5s have only these layers of the encoder."""
+    """Returns the parameters with each T5's encoder cut down to these layers."""
     return {path: value[layers] if is_in_encoder_layer(path) else value for path, value in params.items()}
 
 
 def with_kernels_in(dtype: str, params: FlatParams) -> FlatParams:
-    """Kernels that will not be trained are only ever read in the compute type, so they can be stored in it."""
+    """Returns the parameters with their kernels stored in `dtype`.
+
+    This is for kernels that will not be trained, which are only ever read in the type of the products.
+    """
     stored_as = BFLOAT16_BITS if dtype == "bfloat16" and jax.default_backend() == "cpu" else jnp.dtype(dtype)
-    copies: dict[int, Any] = {}  # Two T5s may hold the very same array, and go on doing so.
+    copies: dict[int, Any] = {}  # By identity, so that an array that two T5s share stays shared.
     for path, value in params.items():
         if path.endswith("/kernel") and id(value) not in copies:
             copies[id(value)] = value.astype(jnp.dtype(dtype), copy=False).view(stored_as)

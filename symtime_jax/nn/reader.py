@@ -1,4 +1,4 @@
-"""SymTime's read-once form: T5's encoder reads a text, and small heads give p, d and v from its states."""
+"""SymTime's read-once form: T5's encoder reads a text, and small heads estimate order, distance and duration."""
 
 from __future__ import annotations
 
@@ -32,7 +32,14 @@ class Words(NamedTuple):
 
 
 class PairInputs(NamedTuple):
-    """Rows of text and, for each, the columns of the pairs that are asked about."""
+    """Rows of text, and the pairs of events that are asked about in each row.
+
+    Attributes:
+        rows: The texts. They have no decoder tokens.
+        first: For each row and pair, the column of the first event's token.
+        second: The same for the second event.
+        is_about_end: For each row and pair, whether the first event's end is asked about.
+    """
 
     rows: TokenRows
     first: AnyArray
@@ -53,6 +60,8 @@ class _Linear(nn.Module):
 
 
 class _Heads(nn.Module):
+    """The layers above the encoder: `words` describes each token, and `pairs` compares two of them."""
+
     rule: str
 
     def setup(self) -> None:
@@ -69,7 +78,11 @@ class _Heads(nn.Module):
         return Words(self.status(hidden), self.duration(hidden), self.vector(states))
 
     def pairs(self, a: Words, b: Words, telling: Float[Array, " N"], is_about_end: Bool[Array, " N"]) -> Outputs:
-        """One network sees the pair from either side. The difference is the order, and the sum the distance."""
+        """Compares each word of `a` with its partner in `b`. `telling` is 1 if `a` is told first, and -1 if `b` is.
+
+        One hidden layer sees the pair from either side. The order comes from the difference between the two views, so
+        swapping the events reverses it. The distance comes from their sum, so swapping leaves it unchanged.
+        """
 
         def hidden(first: Array, second: Array, telling: Array) -> Array:
             marked = first + telling[:, None] * self.told_first
@@ -82,22 +95,30 @@ class _Heads(nn.Module):
 
 
 class ReaderNetwork(nn.Module):
-    """Training calls it whole. Prediction calls `read`, chooses the events, and then calls `compare`."""
+    """T5's encoder with heads that find events, say how long they last, and compare them.
+
+    Training calls the whole network. Prediction calls `read`, chooses the events, and then calls `compare`.
+    """
 
     config: T5Config
     spec: ModelSpec
 
     def setup(self) -> None:
+        """Declares the T5 and the heads."""
         self.order_model, self.head = T5(self.config), _Heads(self.spec.rule)
 
     def read(self, rows: TokenRows, enable_dropout: bool = False) -> Words:
+        """Encodes the rows, and returns each token's status, duration and vector."""
         states = self.order_model.encode(
             rows.encoder_tokens, rows.encoder_segments, enable_dropout, rows.encoder_states
         )
         return self.head.words(states)
 
     def compare(self, words: Words, first: Array, second: Array, is_about_end: Array) -> Outputs:
-        """Each row's pairs, one row after another."""
+        """Compares pairs of the tokens that `read` described, and returns the pairs of all rows as one flat batch.
+
+        `first`, `second` and `is_about_end` are as in `PairInputs`.
+        """
 
         def at(columns: Array) -> Words:
             taken = (jnp.take_along_axis(part, columns[..., None], axis=1) for part in words)
@@ -111,16 +132,17 @@ class ReaderNetwork(nn.Module):
 
     @staticmethod
     def smallest_inputs() -> PairInputs:
-        """Inputs for `init`, which create every parameter."""
+        """Returns the smallest inputs with which `init` creates every parameter."""
         columns = jnp.zeros((1, 1), int)
         return PairInputs(TokenRows(jnp.ones((1, 2), int), None), columns, columns, columns == 0)
 
 
 def build_either(spec: ModelSpec, architecture: Architecture, *options: Any) -> SymTimeNetwork | ReaderNetwork:
-    """The form that the spec asks for. The options are those of `build`."""
+    """Returns the network that asks questions or the one that reads once, as the spec says. See `build` for options."""
     network = build(spec, architecture, *options)
     return as_reader(network) if spec.reads_once else network
 
 
 def as_reader(network: SymTimeNetwork) -> ReaderNetwork:
+    """Returns the read-once network that has the same config and spec."""
     return ReaderNetwork(network.config, network.spec)

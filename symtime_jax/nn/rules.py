@@ -1,4 +1,14 @@
-"""The rules: from start order, distance and duration to "before or after"."""
+"""The rules that decide whether event A ends before or after event B starts.
+
+A rule works this out from three things that the network estimates:
+
+    order     whether A starts before or after B starts
+    distance  how far apart the two starts are, in one of seven units from minutes to decades
+    duration  how long A lasts, in the same units
+
+If A starts days before B and lasts hours, it ends before B starts. If it lasts weeks, it does not. Every rule is
+differentiable, so a label about an end also trains the estimates that it rests on.
+"""
 
 from __future__ import annotations
 
@@ -16,19 +26,29 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float
 
 
+# These rules learn what to conclude from a tie, in which the distance and the duration fall in the same unit.
 RULES_WITH_TIES = ("probabilistic", "blended")
 
+# The paper's rule takes the sign of x as tanh(SIGN_SHARPNESS * x).
 SIGN_SHARPNESS = 10_000.0
-# Adam moves a parameter by about the learning rate a step: too little for a logit in a short fine-tune.
+# The tie logits are their parameters times this gain. Adam moves a parameter by about the learning rate in each step,
+# which alone would be too little for a logit in a short fine-tune.
 TIE_GAIN = 20.0
 
 
 def has_parameters(rule: str) -> bool:
+    """Returns whether the rule of this name has weights of its own to learn."""
     return rule in RULES_WITH_TIES
 
 
 class Evidence(NamedTuple):
-    """T5's logits for each example. Pairs are always (before, after)."""
+    """The network's logits about each pair of events, from which a rule draws its conclusion.
+
+    Attributes:
+        order: Whether A starts (before, after) B starts.
+        distance: The unit of the time between the two starts.
+        duration: The unit of how long A lasts.
+    """
 
     order: Float[Array, "*B 2"]
     distance: Float[Array, "*B U"]
@@ -36,34 +56,57 @@ class Evidence(NamedTuple):
 
 
 def paper_rule(evidence: Evidence) -> Float[Array, "*B 2"]:
-    """Equations 1 and 2 of Zhou et al.: A ends first when signed distance + duration is negative."""
+    """Returns the log-probabilities that A ends (before, after) B starts, by equations 1 and 2 of Zhou et al.
+
+    The units are numbered from 0 to 6, and the distance and the duration are each reduced to their expected number.
+    The distance counts as negative if A starts first. Adding the duration then gives A's end relative to B's start,
+    and A ends first if that is negative.
+    """
     order, distance, duration = map(jax.nn.softmax, evidence)
-    steps = jnp.arange(len(UNITS))
-    # The tanh is a sign: its gradient is zero, except for a spike at an even order.
+    unit_numbers = jnp.arange(len(UNITS))
+    # This is -1 if A starts first, and +1 otherwise. Its gradient is stopped, because it is zero everywhere except
+    # for a spike where both orders are equally likely.
     direction = jax.lax.stop_gradient(jnp.tanh(SIGN_SHARPNESS * (order[..., 1] - order[..., 0])))
-    end = jnp.sum(distance * steps, axis=-1) * direction + jnp.sum(duration * steps, axis=-1)
-    return jax.nn.log_softmax(jnp.stack([-end, end], axis=-1))
+    start_of_a = jnp.sum(distance * unit_numbers, axis=-1) * direction
+    end_of_a = start_of_a + jnp.sum(duration * unit_numbers, axis=-1)
+    return jax.nn.log_softmax(jnp.stack([-end_of_a, end_of_a], axis=-1))
 
 
 def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Float[Array, "*B 2"]:
-    """A ends first when it starts first and is shorter than the distance.
+    """Returns the log-probabilities that A ends (before, after) B starts, taking the three estimates as independent.
 
-    Where both fall in one unit, A is the shorter with probability sigmoid(`tie_logits`). Each outcome is
-    summed on its own, in log space: log(1 - p) loses its gradient as p nears 1.
+        P(ends before) = P(starts before) * P(duration < distance)
+        P(ends after)  = P(starts before) * P(duration > distance) + P(starts after)
+
+    Each outcome is summed on its own in log space, because log(1 - p) loses its gradient as p nears 1.
+
+    Args:
+        evidence: The logits of the order, the distance and the duration.
+        tie_logits: For each unit, the log-odds that the duration is the shorter when it and the distance both fall
+            in that unit.
     """
     order, distance, duration = map(jax.nn.log_softmax, evidence)
+    # A table of log-probabilities, with a row for each unit of distance and a column for each unit of duration.
     joint = distance[..., :, None] + duration[..., None, :]
-    tie, at_most = jnp.eye(len(UNITS)), jnp.tri(len(UNITS), dtype=bool)
-    shorter = jax.nn.logsumexp(joint + tie * jax.nn.log_sigmoid(tie_logits), axis=(-2, -1), where=at_most)
-    longer = jax.nn.logsumexp(joint + tie * jax.nn.log_sigmoid(-tie_logits), axis=(-2, -1), where=at_most.T)
-    return jnp.stack([order[..., 0] + shorter, jnp.logaddexp(order[..., 1], order[..., 0] + longer)], axis=-1)
+    is_tie = jnp.eye(len(UNITS))
+    may_be_shorter = jnp.tri(len(UNITS), dtype=bool)
+    shorter = jax.nn.logsumexp(joint + is_tie * jax.nn.log_sigmoid(tie_logits), axis=(-2, -1), where=may_be_shorter)
+    longer = jax.nn.logsumexp(joint + is_tie * jax.nn.log_sigmoid(-tie_logits), axis=(-2, -1), where=may_be_shorter.T)
+    ends_before = order[..., 0] + shorter
+    ends_after = jnp.logaddexp(order[..., 1], order[..., 0] + longer)
+    return jnp.stack([ends_before, ends_after], axis=-1)
 
 
 class SymTimeHead(nn.Module):
-    """Log-probabilities of (before, after). Start hypotheses use the order alone, and end hypotheses the rule.
+    """Answers hypotheses about a start from the order alone, and hypotheses about an end by a rule.
 
-    The blended rule also takes `direct`, the logits of the question about the end. It gives the mean of two
-    log-probabilities: its softmax is the blend, and as a loss it makes each of the two learn to answer alone.
+    Attributes:
+        rule: How an end is worked out.
+            `paper` uses `paper_rule`.
+            `probabilistic` uses `probabilistic_rule`, and learns its tie logits.
+            `direct` works nothing out: T5 is asked about the end itself, and its answer arrives as `evidence.order`.
+            `blended` takes the mean of the log-probabilities of `probabilistic` and `direct`. The softmax of that mean
+            is the blend. It is left unnormalised so that, as a loss, it teaches each of the two to answer alone.
     """
 
     rule: str
@@ -72,6 +115,13 @@ class SymTimeHead(nn.Module):
     def __call__(
         self, evidence: Evidence, is_about_end: Bool[Array, " *B"], direct: Float[Array, "*B 2"] | None = None
     ) -> Float[Array, "*B 2"]:
+        """Returns the log-probabilities of (before, after) for each pair.
+
+        Args:
+            evidence: The network's logits about each pair.
+            is_about_end: Whether each hypothesis is about A's end rather than its start.
+            direct: The logits of T5's answer when it is asked about the end itself. Only the blended rule uses them.
+        """
         check_rule(self.rule)
         order = jax.nn.log_softmax(evidence.order)
         if self.rule == "direct":

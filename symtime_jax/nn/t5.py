@@ -54,6 +54,8 @@ class _Layer(nn.Module):
 
 
 class _Stack(nn.Module):
+    """What the encoder and the decoder share: a run of layers and a final norm."""
+
     config: T5Config
 
     def _run(
@@ -81,9 +83,8 @@ class _Encoder(_Stack):
         config, length = self.config, x.shape[1]
         bias = PositionBias(config, bidirectional=True, name="position_bias")(length)
         # cuDNN has no dropout and needs even lengths. Packed rows need a bias each, whose gradient is left to XLA.
-        cudnn = (
-            config.cudnn_attention and length % 2 == 0 and (deterministic or not (packed or config.inner_dropout_rate))
-        )
+        can_train_fused = not (packed or config.inner_dropout_rate)
+        cudnn = config.cudnn_attention and length % 2 == 0 and (deterministic or can_train_fused)
         if cudnn and not packed:
             visibility = Visibility(bias.astype(config.dtype), jnp.maximum(jnp.count_nonzero(segments, axis=1), 1))
         else:
@@ -121,6 +122,7 @@ class T5(nn.Module):
     config: T5Config
 
     def setup(self) -> None:
+        """Declares the embeddings, the encoder and the decoder."""
         architecture = self.config.architecture
         axes = {"vocab": architecture.vocabulary_size, "embed": architecture.width}
         self.embedding = parameter(self, "embedding", nn.initializers.normal(1.0), **axes)
@@ -136,7 +138,11 @@ class T5(nn.Module):
         enable_dropout: bool = True,
         states: Float[Array, "B T D"] | None = None,
     ) -> Float[Array, "B T D"]:
-        """`states` take the place of the tokens' embeddings, where these layers stand on others."""
+        """Returns the encoder's output for each token, with zeros for padding.
+
+        If this encoder holds only the upper layers, pass the lower layers' output as `states`. It takes the place of
+        the tokens' embeddings.
+        """
         x = self._embed(encoder_input_tokens) if states is None else states.astype(jnp.float32)
         segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
         packed = encoder_segment_ids is not None
@@ -157,7 +163,11 @@ class T5(nn.Module):
         max_decode_length: int | None = None,
         output_ids: tuple[int, ...] | None = None,
     ) -> Float[Array, "B S V"]:
-        """Float32 logits of the whole vocabulary, or of `output_ids` alone."""
+        """Returns float32 logits at each decoder position, for the whole vocabulary or for `output_ids` alone.
+
+        `encoded` is the result of `encode`. The target tokens, the positions and `max_decode_length` are accepted for
+        t5x's sake and ignored, and `decode` must be False.
+        """
         require(not decode, "This T5 keeps no decoding cache. Pass the whole decoder input with decode=False.")
         require(
             (encoder_segment_ids is None) == (decoder_segment_ids is None),
@@ -209,7 +219,7 @@ class T5(nn.Module):
 def encoder_layers(
     t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"]
 ) -> Float[Array, "L B T D"]:
-    """Each encoder layer's output. The last has been through the final norm, as in transformers."""
+    """Returns each encoder layer's output. The last has been through the final norm, as in transformers."""
     last, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable="intermediates")
     [outputs] = kept["intermediates"]["encoder"]["layers"]["output"]
     return jnp.asarray(outputs).at[-1].set(last)
@@ -218,7 +228,7 @@ def encoder_layers(
 def raw_encoder_states(
     t5: T5, params: dict[str, Any], tokens: Int[Array, "B T"], segments: Int[Array, "B T"] | None = None
 ) -> Float[Array, "B T D"]:
-    """The last layer's output before the final norm, from which more layers can go on."""
+    """Returns the last encoder layer's output before the final norm, which further layers can take as their input."""
     _, kept = t5.apply({"params": params}, tokens, segments, False, method=T5.encode, mutable=_BEFORE_NORM)
     [states] = kept[_BEFORE_NORM]["encoder"]["output"]
     return jnp.asarray(states)

@@ -16,7 +16,13 @@ _TOKENS_PER_ORDER_QUESTION = 64
 
 
 class Encoded(NamedTuple):
-    """One question's tokens. `truncated` says that its story was shortened."""
+    """One question's tokens.
+
+    Attributes:
+        tokens: The encoder's input.
+        decoder_prefix: The decoder's input, at whose end the answer is read.
+        truncated: The question's story was shortened to fit.
+    """
 
     tokens: Sequence[int]
     decoder_prefix: Sequence[int]
@@ -24,41 +30,68 @@ class Encoded(NamedTuple):
 
 
 class RowShape(NamedTuple):
+    """The size of one packed row: `width` tokens for the encoder, and `slots` positions for the decoder."""
+
     width: int
     slots: int
 
     @classmethod
     def holding(cls, tokens: int, prompt: Prompt, narrowest: int = STANDARD_WIDTH) -> "RowShape":
-        """The narrowest shape that holds `tokens`, among those that double from `narrowest`."""
+        """Returns the narrowest shape that holds this many tokens, among those that double from `narrowest`."""
         width = width_for(tokens, narrowest)
-        return cls(width, max(width // _TOKENS_PER_ORDER_QUESTION, 2) * len(prompt.order_prefix))
+        questions_per_row = max(width // _TOKENS_PER_ORDER_QUESTION, 2)
+        return cls(width, slots=questions_per_row * len(prompt.order_prefix))
 
 
 def plan_rows(questions: Sequence[Encoded], shape: RowShape) -> list[list[int]]:
-    """The questions of each row, by index. A row keeps taking the longest question that still fits."""
+    """Shares the questions out among rows of this shape, and returns the indices of each row's questions.
+
+    Raises `ValueError` if a question does not fit even in an empty row.
+    """
     waiting = sorted((len(question.tokens), index) for index, question in enumerate(questions))
     rows = []
     while waiting:
-        row: list[int] = []
-        room, slots = shape
-        while place := bisect.bisect_left(waiting, (room + 1, 0)):
-            length, index = waiting[place - 1]
-            slots -= len(questions[index].decoder_prefix)
-            if slots < 0:
-                break
-            del waiting[place - 1]
-            row.append(index)
-            room -= length
+        row = _take_row(waiting, questions, shape)
         if not row:
-            raise ValueError(f"A question of {waiting[-1][0]} tokens does not fit in {shape}.")
+            longest, _ = waiting[-1]
+            raise ValueError(f"A question of {longest} tokens does not fit in {shape}.")
         rows.append(row)
     return rows
+
+
+def _take_row(waiting: list[tuple[int, int]], questions: Sequence[Encoded], shape: RowShape) -> list[int]:
+    """Fills one row by taking the longest question that still fits, again and again.
+
+    `waiting` is a sorted list of (length, index), from which the questions that are taken are removed.
+    """
+    row = []
+    free_tokens, free_slots = shape
+    while short_enough := bisect.bisect_left(waiting, (free_tokens + 1, 0)):
+        length, index = waiting[short_enough - 1]
+        slots = len(questions[index].decoder_prefix)
+        if slots > free_slots:
+            break
+        del waiting[short_enough - 1]
+        row.append(index)
+        free_tokens -= length
+        free_slots -= slots
+    return row
 
 
 def fill_rows(
     questions: Sequence[Encoded], plan: Sequence[Sequence[int]], shape: RowShape, row_count: int
 ) -> tuple[TokenRows, dict[int, int]]:
-    """The planned rows, padded to `row_count`, and the last slot of each question in them."""
+    """Copies the questions' tokens into arrays, as a plan lays them out.
+
+    Args:
+        questions: The questions that the plan refers to.
+        plan: The indices of each row's questions, as `plan_rows` returns them.
+        shape: The size of a row.
+        row_count: The number of rows to return. Those beyond the plan are padding.
+
+    Returns:
+        The rows, and a mapping from each planned question's index to its last slot, counted across the rows.
+    """
     tokens, segments = np.zeros((2, row_count, shape.width), np.int32)
     decoder_tokens, decoder_segments = np.zeros((2, row_count, shape.slots), np.int32)
     last_slots = {}
@@ -66,22 +99,32 @@ def fill_rows(
         column = slot = 0
         for segment, index in enumerate(members, 1):
             question = questions[index]
-            end, slot_end = column + len(question.tokens), slot + len(question.decoder_prefix)
-            tokens[row, column:end], segments[row, column:end] = question.tokens, segment
-            decoder_tokens[row, slot:slot_end], decoder_segments[row, slot:slot_end] = question.decoder_prefix, segment
+
+            column_end = column + len(question.tokens)
+            tokens[row, column:column_end] = question.tokens
+            segments[row, column:column_end] = segment
+
+            slot_end = slot + len(question.decoder_prefix)
+            decoder_tokens[row, slot:slot_end] = question.decoder_prefix
+            decoder_segments[row, slot:slot_end] = segment
+
             last_slots[index] = row * shape.slots + slot_end - 1
-            column, slot = end, slot_end
+            column, slot = column_end, slot_end
     return TokenRows(tokens, decoder_tokens, segments, decoder_segments), last_slots
 
 
 def round_up(rows: int, devices: int) -> int:
-    """Every row count is a compilation, so large counts go in steps of up to an eighth."""
+    """Returns a row count of at least `rows` that the devices can share evenly.
+
+    Every distinct count is compiled anew, so large counts are rounded up further, by at most an eighth.
+    """
     per_device = max(1, math.ceil(rows / devices))
     stride = 2 ** max(0, per_device.bit_length() - 4)
     return math.ceil(per_device / stride) * stride * devices
 
 
 def width_for(tokens: int, narrowest: int) -> int:
+    """Returns the first width that holds this many tokens, doubling from `narrowest`."""
     width = narrowest
     while width < tokens:
         width *= 2

@@ -20,7 +20,15 @@ MIN_STORY_TOKENS = 16
 
 
 class Question(NamedTuple):
-    """One pass through T5. The story stands apart because it alone may be shortened."""
+    """One question for T5, before it is tokenised. The story is kept apart because only it may be shortened.
+
+    Attributes:
+        opening: The prompt's words in front of the story.
+        story: The story, which may be empty.
+        closing: The prompt's words after the story.
+        events: The events that are asked about. A shortened story keeps the sentences around them.
+        decoder_prefix: The decoder's input, at whose end the answer is read.
+    """
 
     opening: Pieces
     story: str
@@ -30,7 +38,13 @@ class Question(NamedTuple):
 
 
 class Questions(NamedTuple):
-    """Those of one pair or example, as its rule needs them."""
+    """The questions about one pair or example. One that its rule does not need is None.
+
+    Attributes:
+        order: Whether A starts before B starts. Under the direct rule, this asks about A's end if that is wanted.
+        duration: How long A lasts.
+        direct: Whether A ends before B starts, for the blended rule.
+    """
 
     order: Question | None = None
     duration: Question | None = None
@@ -56,6 +70,7 @@ class QuestionEncoder:
         self._passages = functools.lru_cache(maxsize=4)(lambda story: split_story(story, processor.encode))
 
     def questions(self, story: str, pair: Comparison) -> Questions:
+        """Returns the questions that the model's rule needs to compare this pair of events."""
         needed = needs(self.spec.rule, pair.with_end)
         return Questions(
             self.order_question(story, pair, needed.comparator),
@@ -64,6 +79,7 @@ class QuestionEncoder:
         )
 
     def questions_of(self, example: Example) -> Questions:
+        """Returns the questions that a training example asks. A paragraph for span corruption asks none."""
         if isinstance(example, OrderExample):
             return self.questions(example.story, example.query.hypothesis.comparison)
         if isinstance(example, DurationExample):
@@ -71,35 +87,59 @@ class QuestionEncoder:
         return Questions()
 
     def order_question(self, story: str, pair: Comparison, comparator: str) -> Question:
+        """Returns the question whether A starts, or ends, before B starts. `comparator` is `starts` or `ends`."""
         opening, closing = _filled(self.prompt.order, a=pair.event_a, b=pair.event_b, verb=comparator.removesuffix("s"))
         return Question(opening, story, closing, (pair.event_a, pair.event_b), self.prompt.order_prefix)
 
     def start_questions(self, story: str, pair: Comparison) -> tuple[Question, Question]:
-        """Whether A starts before B, and whether B starts before A."""
+        """Returns two questions: whether A starts before B, and whether B starts before A."""
         mirror = pair._replace(event_a=pair.event_b, event_b=pair.event_a)
         return self.order_question(story, pair, "starts"), self.order_question(story, mirror, "starts")
 
     def duration_question(self, story: str, event: str, verb_index: int | None = None) -> Question:
+        """Returns the question how long an event lasts.
+
+        Args:
+            story: The event's story. It is left out unless the spec has `story_in_duration`.
+            event: The event's words.
+            verb_index: Which of those words is the verb, counted from 0, for a prompt that marks it. By default the
+                first verb is looked for.
+        """
         if verb_index is None:
-            verb_index = first_verb_index(event) if VERB_MARKER_ID in self.prompt.duration[0] else 0
-        story, words = story if self.spec.story_in_duration else "", event.split()
-        parts = {"subject": " ".join(words[:verb_index]), "predicate": " ".join(words[verb_index:])}
-        opening, closing = _filled(self.prompt.duration, event=event, story_label=" story:" * bool(story), **parts)
-        return Question(opening, story, closing, (event,), self.prompt.duration_prefix)
+            marks_verb = VERB_MARKER_ID in self.prompt.duration[0]
+            verb_index = first_verb_index(event) if marks_verb else 0
+        shown_story = story if self.spec.story_in_duration else ""
+        words = event.split()
+        opening, closing = _filled(
+            self.prompt.duration,
+            event=event,
+            subject=" ".join(words[:verb_index]),
+            predicate=" ".join(words[verb_index:]),
+            story_label=" story:" if shown_story else "",
+        )
+        return Question(opening, shown_story, closing, (event,), self.prompt.duration_prefix)
 
     def check(self, query: Query) -> None:
         """Raises `InputError` if the events alone overflow the window."""
         story, pair = query.story, query.hypothesis.comparison
-        for question in filter(None, dict.fromkeys(self.questions(story, pair) + self.start_questions(story, pair))):
-            self._frame(question)
+        may_be_asked = (*self.questions(story, pair), *self.start_questions(story, pair))
+        for question in dict.fromkeys(may_be_asked):
+            if question:
+                self._frame(question)
 
     def check_event(self, event: Event) -> None:
+        """Raises `InputError` if the event is too long for a question about its duration."""
         self.encode(self.duration_question(event.story, event.text, event.verb_index))
 
     def shortens(self, example: Example) -> bool:
+        """Returns whether any of the example's questions has room for only a part of its story."""
         return sum(self.encode(question).truncated for question in self.questions_of(example) if question) > 0
 
     def encode(self, question: Question) -> Encoded:
+        """Tokenises a question, shortening its story if the whole does not fit the window.
+
+        Raises `InputError` if the events alone overflow the window.
+        """
         opening, closing = self._frame(question)
         room = self.window - len(opening) - len(closing)
         story = self.tokenize(question.story)
@@ -109,6 +149,7 @@ class QuestionEncoder:
         return Encoded(opening + story + closing, question.decoder_prefix, truncated)
 
     def _frame(self, question: Question) -> tuple[list[int], list[int]]:
+        """Returns the tokens before and after the story. Raises `InputError` if they leave it too little room."""
         opening, closing = self._tokens(question.opening), [*self._tokens(question.closing), END_ID]
         used, limit = len(opening) + len(closing), self.window - (MIN_STORY_TOKENS if question.story else 0)
         if used > limit:
@@ -116,8 +157,19 @@ class QuestionEncoder:
         return opening, closing
 
     def _tokens(self, pieces: Pieces) -> list[int]:
-        return [token for piece in pieces for token in ([piece] if isinstance(piece, int) else self.tokenize(piece))]
+        tokens = []
+        for piece in pieces:
+            if isinstance(piece, int):  # A special token, given by its id.
+                tokens.append(piece)
+            else:
+                tokens.extend(self.tokenize(piece))
+        return tokens
 
 
 def _filled(template: Sequence[Pieces], **words: str) -> list[Pieces]:
-    return [tuple(piece.format(**words) if isinstance(piece, str) else piece for piece in side) for side in template]
+    """Returns a prompt's opening and closing, with the words put in for their placeholders."""
+
+    def fill(piece: str | int) -> str | int:
+        return piece.format(**words) if isinstance(piece, str) else piece
+
+    return [tuple(map(fill, side)) for side in template]

@@ -10,12 +10,14 @@ _MAX_PASSAGE_WORDS = 40  # Text without full stops must still come apart.
 
 
 class Passage(NamedTuple):
+    """A sentence, or a part of a long one: its tokens, and the word stems by which events are matched to it."""
+
     tokens: Sequence[int]
     stems: frozenset[str]
 
 
 def split_story(story: str, tokenize: Callable[[str], Sequence[int]]) -> list[Passage]:
-    """A story's sentences, with very long ones in parts."""
+    """Splits a story into passages: one for each sentence, and several for a very long sentence."""
     passages = []
     for first, last in sentence_spans(story):
         words = story[first:last].split()
@@ -26,14 +28,25 @@ def split_story(story: str, tokenize: Callable[[str], Sequence[int]]) -> list[Pa
 
 
 def shorten(passages: Sequence[Passage], events: Sequence[str], budget: int) -> list[int]:
-    """At most `budget` tokens, in story order: the sentence most like each event, then those nearest to them."""
-    matches = {best_overlap(event, [passage.stems for passage in passages]) for event in events}
+    """Returns at most `budget` tokens of the passages, in the story's order.
+
+    The passage that is most like each event is kept first, and cut if need be. The rest of the budget goes to whole
+    passages, starting with those nearest to them.
+    """
+    stems = [passage.stems for passage in passages]
+    matches = {best_overlap(event, stems) for event in events}
+    # The shortest goes first, so that what it leaves of its share passes to the longer ones.
     anchors = sorted(matches, key=lambda index: (len(passages[index].tokens), index))
     kept = {}
     for place, index in enumerate(anchors):
-        kept[index] = passages[index].tokens[: budget // (len(anchors) - place)]
+        share = budget // (len(anchors) - place)
+        kept[index] = passages[index].tokens[:share]
         budget -= len(kept[index])
-    for index in sorted(range(len(passages)), key=lambda index: min(abs(index - anchor) for anchor in anchors)):
+
+    def distance_to_anchor(index: int) -> int:
+        return min(abs(index - anchor) for anchor in anchors)
+
+    for index in sorted(range(len(passages)), key=distance_to_anchor):
         if index not in kept and len(passages[index].tokens) <= budget:
             kept[index] = passages[index].tokens
             budget -= len(kept[index])

@@ -1,4 +1,4 @@
-"""Text for an encoder alone: its pieces word by word, and its rows."""
+"""Tokenising text word by word, and laying it out in rows, for networks that have no decoder."""
 
 import abc
 import functools
@@ -26,10 +26,11 @@ class WordPieces(abc.ABC):
     unknown: int
 
     def of_words(self, words: Sequence[str]) -> list[list[int]]:
-        """Each word's pieces. A word that the vocabulary erases, such as a control character, is unknown."""
+        """Returns each word's token ids. A word that the vocabulary erases, such as a control character, is unknown."""
         return [self._pieces(f" {word}" if place else word) or [self.unknown] for place, word in enumerate(words)]
 
     def of_text(self, text: str) -> list[int]:
+        """Returns the token ids of a text, without the special tokens that open and close it."""
         return list(itertools.chain(*self.of_words(text.split())))
 
     @abc.abstractmethod
@@ -37,6 +38,8 @@ class WordPieces(abc.ABC):
 
 
 class T5Pieces(WordPieces):
+    """T5's vocabulary, read from its SentencePiece file."""
+
     def __init__(self, vocabulary: Path) -> None:
         self._processor = load_sentencepiece(vocabulary)
         self.opening, self.closing, self.unknown = [], [self._processor.eos_id()], self._processor.unk_id()
@@ -46,6 +49,8 @@ class T5Pieces(WordPieces):
 
 
 class RobertaPieces(WordPieces):
+    """The vocabulary of RoBERTa or XLM-R, read from its `tokenizer.json`."""
+
     def __init__(self, vocabulary: Path) -> None:
         try:
             self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
@@ -74,7 +79,13 @@ class RobertaPieces(WordPieces):
 
 
 class PackedTexts(NamedTuple):
-    """Rows of texts for an encoder alone, and where each text starts, counted across the rows."""
+    """Rows of texts for a network that has no decoder.
+
+    Attributes:
+        tokens: The token ids, padded with 0.
+        segments: For each token, the number of its text in the row, from 1. Padding has 0.
+        starts: The position of each text's first token in the flattened rows.
+    """
 
     tokens: np.ndarray
     segments: np.ndarray
@@ -82,19 +93,25 @@ class PackedTexts(NamedTuple):
 
 
 def pack_texts(texts: Sequence[Sequence[int]], row_count: Callable[[int], int]) -> PackedTexts:
-    """`row_count` gives the number of rows to return, from the number that the texts fill."""
+    """Packs tokenised texts side by side into rows.
+
+    `row_count` is called with the number of rows that the texts fill, and gives the number to pad them to.
+    """
     encoded = [Encoded(text, ()) for text in texts]
     shape = RowShape(width_for(max(map(len, texts)), STANDARD_WIDTH), slots=0)
     plan = plan_rows(encoded, shape)
     rows, _ = fill_rows(encoded, plan, shape, row_count(len(plan)))
     starts = np.zeros(len(texts), np.int32)
     for row, members in enumerate(plan):
-        starts[members] = row * shape.width + np.cumsum([0, *(len(texts[index]) for index in members[:-1])])
+        start = row * shape.width
+        for index in members:
+            starts[index] = start
+            start += len(texts[index])
     return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
 
 
 def one_text_a_row(texts: Sequence[Sequence[int]], row_count: int) -> PackedTexts:
-    """For a recurrent network, whose state would run on from one packed text into the next."""
+    """Gives each text its own row, for a recurrent network, whose state would run on into the next packed text."""
     shape = RowShape(width_for(max(map(len, texts)), _NARROWEST_UNPACKED), slots=0)
     plan = [[index] for index in range(len(texts))]
     rows, _ = fill_rows([Encoded(text, ()) for text in texts], plan, shape, row_count)
@@ -102,29 +119,44 @@ def one_text_a_row(texts: Sequence[Sequence[int]], row_count: int) -> PackedText
     return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
 
 
+class _Sides(NamedTuple):
+    """An example's two texts with their special tokens, and whether the premise was cut."""
+
+    premise: list[int]
+    hypothesis: list[int]
+    truncated: bool
+
+
 class EntailmentEncoder:
+    """Tokenises premises and hypotheses to fit `window` tokens together. `network` is `transformer` or `bilstm`."""
+
     def __init__(self, pieces: RobertaPieces, window: int, network: str = TRANSFORMER) -> None:
         self._pieces, self.window, self._network = pieces, window, network
 
     def encode(self, example: EntailmentExample) -> Encoded:
-        """`<s> premise </s></s> hypothesis </s>`. A premise that does not fit loses its end."""
+        """Returns the tokens of `<s> premise </s></s> hypothesis </s>`. A premise that does not fit loses its end."""
         premise, hypothesis, truncated = self._sides(example)
         return Encoded(premise + self._pieces.closing + hypothesis, (), truncated)
 
     def shortens(self, example: EntailmentExample) -> bool:
-        return self._sides(example)[2]
+        """Returns whether the example's premise must be cut to fit the window."""
+        return self._sides(example).truncated
 
     def inputs(self, examples: Sequence[EntailmentExample], devices: int = 1) -> PackedTexts:
+        """Returns a batch for the network, with one start for each example and rows that the devices share evenly."""
         if self._network != BILSTM:
             return pack_texts([self.encode(each).tokens for each in examples], lambda rows: round_up(rows, devices))
-        texts = [side for example in examples for side in self._sides(example)[:2]]
+        texts = []
+        for sides in map(self._sides, examples):
+            texts += [sides.premise, sides.hypothesis]
         rows = one_text_a_row(texts, round_up(len(texts), devices))
-        return rows._replace(starts=rows.starts[::2])
+        premise_starts = rows.starts[::2]
+        return rows._replace(starts=premise_starts)
 
-    def _sides(self, example: EntailmentExample) -> tuple[list[int], list[int], bool]:
+    def _sides(self, example: EntailmentExample) -> _Sides:
         opening, closing = self._pieces.opening, self._pieces.closing
         premise, hypothesis = map(self._pieces.of_text, (example.story, example.hypothesis))
         if len(hypothesis) > self.window // 2:
             raise InputError(f"the hypothesis has {len(hypothesis)} tokens, and {self.window // 2} fit. Shorten it.")
         room = self.window - len(opening + hypothesis + 3 * closing)
-        return opening + premise[:room] + closing, hypothesis + closing, len(premise) > room
+        return _Sides(opening + premise[:room] + closing, hypothesis + closing, truncated=len(premise) > room)

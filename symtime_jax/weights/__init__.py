@@ -1,1 +1,1 @@
-"""Base, saved and shipped models."""
+"""Finding, reading and writing weights: base models, training checkpoints, and exported and shipped models."""

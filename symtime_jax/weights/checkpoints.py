@@ -1,4 +1,4 @@
-"""Both trainers' Orbax checkpoints, which count whole or not at all.
+"""Reading and writing the Orbax checkpoints of both trainers. One whose writing was cut off is never used.
 
 On a disk, Orbax gives a checkpoint its name last. A bucket has no renaming, so there a file marks it as finished.
 """
@@ -36,30 +36,36 @@ PREFIX = "checkpoint_"
 
 
 def is_finished(checkpoint: Path) -> bool:
+    """Returns whether this checkpoint was written to its end. A damaged one counts, and fails when it is read."""
     if (checkpoint / COMMIT_MARK).exists():
         return True
     try:
-        # One that was copied from a bucket has its name already, but no time of its commit.
-        return not is_in_bucket(checkpoint) and bool(
-            json.loads((checkpoint / _METADATA).read_bytes())["commit_timestamp_nsecs"]
-        )
+        if is_in_bucket(checkpoint):
+            return False
+        # An unfinished checkpoint that was copied from a bucket has its name already, but no time of its commit.
+        metadata = json.loads((checkpoint / _METADATA).read_bytes())
+        return bool(metadata["commit_timestamp_nsecs"])
     except (OSError, ValueError, KeyError, TypeError):
-        return True  # Damaged, which reading it will say.
+        return True
 
 
 def checkpoints_in(folder: Path, prefix: str = "") -> dict[int, Path]:
-    """Each checkpoint by its step, finished or not, from the earliest on."""
+    """Returns the folder's checkpoints by step, earliest first, finished or not. Each name is `prefix` + step."""
     names = (path.name for path in folder.iterdir()) if folder.is_dir() else ()
     steps = (name.removeprefix(prefix) for name in names if name.startswith(prefix))
     return {int(step): folder / f"{prefix}{step}" for step in sorted(filter(str.isdecimal, steps), key=int)}
 
 
 def latest_finished(folder: Path, prefix: str = "") -> int | None:
-    return next((step for step, path in reversed(checkpoints_in(folder, prefix).items()) if is_finished(path)), None)
+    """Returns the step of the folder's latest finished checkpoint, or None if it has none."""
+    for step, path in reversed(checkpoints_in(folder, prefix).items()):
+        if is_finished(path):
+            return step
+    return None
 
 
 def remove_unfinished(folder: Path, prefix: str = "") -> None:
-    """For a run's one writer, before it writes."""
+    """Deletes the checkpoints whose writing was cut off. Only a run's one writer may call this, before it writes."""
     for path in checkpoints_in(folder, prefix).values():
         if not is_finished(path):
             logger.warning("Removing %s, whose writing was cut off.", path)
@@ -67,7 +73,7 @@ def remove_unfinished(folder: Path, prefix: str = "") -> None:
 
 
 def checksum(arrays: Mapping[str, Any]) -> str:
-    """Neither safetensors nor Orbax notices a changed byte of data."""
+    """Returns a checksum of the arrays and their names. Neither safetensors nor Orbax notices a changed byte."""
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(name.encode(), total)
@@ -76,17 +82,21 @@ def checksum(arrays: Mapping[str, Any]) -> str:
 
 
 def _orbax() -> Any:
-    """It takes a second to import, which a model that is no run should not wait for."""
+    """Imports Orbax on first use. That takes a second, which loading an exported model should not wait for."""
     return importlib.import_module("orbax.checkpoint")
 
 
 class Checkpoints:
-    """A checkpoint counts whole or not at all. One for a bucket is written on this machine, and then uploaded."""
+    """The checkpoints that the built-in trainer keeps in a run's folder.
+
+    A checkpoint for a bucket is written on this machine, and then uploaded.
+    """
 
     def __init__(self, run: Path) -> None:
         self.folder = absolute(run) / CHECKPOINTS
 
     def latest_step(self) -> int | None:
+        """Returns the step of the latest finished checkpoint, or None if there is none."""
         return latest_finished(self.folder)
 
     def save(
@@ -96,7 +106,15 @@ class Checkpoints:
         progress: dict[str, Any],
         may_write: Callable[[], None] = lambda: None,
     ) -> None:
-        """`may_write` raises if the folder is no longer this process's. It is asked before anything counts or goes."""
+        """Writes a checkpoint, and removes all but the latest two.
+
+        Args:
+            step: The training step, which names the checkpoint.
+            groups: Sets of arrays by name, each of which `restore` can read alone.
+            progress: Anything else to keep, which must fit in JSON.
+            may_write: Raises if the folder no longer belongs to this process. It is called before anything is removed
+                or marked as finished.
+        """
         ocp, groups = _orbax(), jax.tree.map(np.asarray, groups)
         record = {"progress": progress, "checksums": {name: checksum(group) for name, group in groups.items()}}
         # Orbax may make file names of keys.
@@ -129,12 +147,13 @@ class Checkpoints:
             remove_folder(old)
 
     def progress(self, step: int) -> dict[str, Any]:
+        """Returns the `progress` that was saved with this step's checkpoint."""
         record = self._record(step)
         with explaining_read_errors(self.folder / str(step)):
             return dict(record["progress"])
 
     def restore(self, step: int, group: str) -> FlatParams:
-        """One group as NumPy arrays, whatever devices it was trained on."""
+        """Returns one group of this step's checkpoint as NumPy arrays, whatever devices it was trained on."""
         item, record = on_disk(self.folder / str(step) / group), self._record(step)
         with explaining_read_errors(self.folder / str(step)):
             stored = _orbax().PyTreeCheckpointer().restore(item)
@@ -151,6 +170,7 @@ class Checkpoints:
 
 @contextlib.contextmanager
 def explaining_read_errors(checkpoint: Path) -> Iterator[None]:
+    """Turns any error inside the block into a `ModelError` that says that this checkpoint is damaged."""
     try:
         yield
     except Exception as error:  # TensorStore and Orbax raise many kinds, plain Exception among them.
@@ -161,22 +181,26 @@ def explaining_read_errors(checkpoint: Path) -> Iterator[None]:
 
 
 def is_t5x_checkpoint(path: Path) -> bool:
+    """Returns whether the path is named as t5x names a checkpoint, such as `checkpoint_1000`."""
     return re.fullmatch(rf"{PREFIX}\d+", path.name) is not None
 
 
 def latest_t5x_checkpoint(run: Path) -> Path | None:
-    """The latest that is finished."""
+    """Returns the folder of a t5x run's latest finished checkpoint, or None if it has none."""
     step = latest_finished(run, PREFIX)
     return None if step is None else run / f"{PREFIX}{step}"
 
 
 def has_checkpoint(run: Path) -> bool:
-    """Whether either trainer has finished a checkpoint in this folder."""
+    """Returns whether either trainer has finished a checkpoint in this folder."""
     return latest_t5x_checkpoint(run) is not None or latest_finished(run / CHECKPOINTS) is not None
 
 
 def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatParams:
-    """The wanted parameters as NumPy arrays, whatever mesh saved them. The optimiser's state is not read."""
+    """Returns the parameters whose paths `wanted` accepts as NumPy arrays, whatever mesh saved them.
+
+    The optimiser's state is not read.
+    """
     from etils import epath
 
     ocp = _orbax()
@@ -185,8 +209,7 @@ def read_t5x_params(checkpoint: Path, wanted: Callable[[str], bool]) -> FlatPara
     state, handler = epath.Path(str(folder)) / "state", ocp.PyTreeCheckpointHandler()
     with explaining_read_errors(checkpoint), ocp.Checkpointer(handler) as checkpointer:
         paths = list(filter(wanted, flatten(handler.metadata(state)["target"])))
-        item, as_numpy = (
-            {"target": nest(dict.fromkeys(paths, leaf))} for leaf in (0, ocp.RestoreArgs(restore_type=np.ndarray))
-        )
+        item = {"target": nest(dict.fromkeys(paths, 0))}
+        as_numpy = {"target": nest(dict.fromkeys(paths, ocp.RestoreArgs(restore_type=np.ndarray)))}
         restored = checkpointer.restore(state, args=ocp.args.PyTreeRestore(item, as_numpy, partial_restore=True))
         return {path: np.asarray(array, np.float32) for path, array in flatten(restored["target"]).items()}

@@ -30,13 +30,18 @@ Tensors = Mapping[str, Callable[[], np.ndarray]]  # Each is read only when it is
 
 
 def is_folder(model: str) -> bool:
+    """Returns whether `model` names a folder, on disk or in a bucket, rather than a model on Hugging Face."""
     return is_in_bucket(model) or Path(model).is_dir()
 
 
 def find_file(
     model: str, *names: str, remedy: str = "Use a whole model, with its config, vocabulary and weights."
 ) -> Path:
-    """The first of `names` that the model has, on this machine. Hugging Face is asked only if none is here yet."""
+    """Returns a local path to the first of the files `names` that the model has.
+
+    Hugging Face is asked only if none of them is on this machine yet. If the model has none, this raises a
+    `ModelError` whose message ends with `remedy`.
+    """
     if is_folder(model):
         for path in (as_path(model) / name for name in names):
             if path.is_file():
@@ -47,12 +52,15 @@ def find_file(
 
 
 def revision_of(model: str) -> str | None:
-    """The commit that a name on Hugging Face stands for. A folder has none."""
+    """Returns the commit that a name on Hugging Face stands for, or None for a folder."""
     return None if is_folder(model) else find_file(model, CONFIG).parent.name
 
 
 def at_revision(model: str, revision: str | None) -> str:
-    """The name of the very weights that an adapter was trained on, whatever their repository holds by now."""
+    """Returns `NAME@REVISION`, which means the same weights whatever the repository holds by now.
+
+    `model` is returned unchanged if it is a folder, or if `revision` is None.
+    """
     return model if revision is None or is_folder(model) else f"{model.partition('@')[0]}@{revision}"
 
 
@@ -111,7 +119,7 @@ def explaining_read_errors(model: str) -> Iterator[None]:
 
 
 def read_any_config(model: str) -> dict[str, Any]:
-    """A model's config.json, always with a `model_type`."""
+    """Returns the config.json of a model of any kind. It always has the key `model_type`, whose value may be None."""
     with explaining_read_errors(model):
         stored = json.loads(find_file(model, CONFIG).read_text(encoding="utf-8"))
     config = stored if isinstance(stored, dict) else {}
@@ -120,6 +128,7 @@ def read_any_config(model: str) -> dict[str, Any]:
 
 
 def weight_files(model: str) -> list[Path]:
+    """Returns local paths to the files that hold a model's weights: one file, or each of its shards."""
     if is_folder(model):
         path = find_file(model, SAFETENSORS, _SHARD_INDEX, _PICKLE)
     else:
@@ -136,6 +145,7 @@ def weight_files(model: str) -> list[Path]:
 
 @contextlib.contextmanager
 def open_tensors(model: str) -> Iterator[Tensors]:
+    """Yields a mapping from the name of each of the model's tensors to a function that reads it."""
     paths = weight_files(model)
     if paths[0].name == _PICKLE:
         yield _unpickle(paths[0])
@@ -150,7 +160,16 @@ def open_tensors(model: str) -> Iterator[Tensors]:
 
 
 def stack_tensors(tensors: Tensors, source_names: Mapping[str, Any]) -> tuple[FlatParams, set[str]]:
-    """Each parameter, stacked from the tensors that its nested list names; and the names that none took."""
+    """Builds float32 parameters by stacking stored tensors.
+
+    Args:
+        tensors: The stored tensors, as `open_tensors` yields them.
+        source_names: For each parameter's path, a tensor's name or nested lists of names. Each level of nesting
+            becomes a leading axis of the parameter.
+
+    Returns:
+        The parameters, and the names of the tensors that none of them used.
+    """
     params, unused = {}, set(tensors)
     for path, nested_names in source_names.items():
         names = np.array(nested_names, dtype=object)
@@ -164,7 +183,7 @@ def stack_tensors(tensors: Tensors, source_names: Mapping[str, Any]) -> tuple[Fl
 
 
 def save_tensors(path: Path, tensors: dict[str, np.ndarray], metadata: dict[str, str], like: Path) -> None:
-    """safetensors makes its file private, so it gets the permissions of the file `like`."""
+    """Writes a safetensors file with the permissions of the file `like`, since the library would make it private."""
     safetensors.numpy.save_file(tensors, path, metadata=metadata)
     shutil.copymode(like, path)
 
@@ -186,7 +205,7 @@ def _unpickle(path: Path) -> Tensors:
 
 
 def _aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
-    """A float32 array on a 64-byte boundary, which JAX takes over on a CPU without a copy."""
+    """Returns an empty float32 array on a 64-byte boundary, which JAX takes over on a CPU without a copy."""
     size = int(np.prod(shape))
     buffer = np.empty(size + 16, np.float32)
     start = -buffer.ctypes.data % 64 // buffer.itemsize

@@ -1,4 +1,4 @@
-"""T5 and RoBERTa between the layout of transformers and this project's."""
+"""Converting the weights and configs of T5 and RoBERTa between the layout of transformers and this project's."""
 
 import contextlib
 import functools
@@ -33,7 +33,7 @@ ReadPart = Callable[[tuple[int, ...]], np.ndarray]  # Given (), a whole paramete
 # safetensors keeps just one name of a tensor that has several.
 _EMBEDDING_NAMES = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight")
 _OUTPUT = "lm_head.weight"
-# Our field for each key of config.json that holds it as it is.
+# For each key of config.json, the field of `Architecture` that has the same value.
 _T5_FIELDS = {
     "d_model": "width",
     "d_ff": "mlp_width",
@@ -70,6 +70,7 @@ _NOT_THE_ENCODERS = ("lm_head.", "pooler.", "classifier.", "qa_outputs.", "embed
 
 
 def read_config(model: str) -> dict[str, Any]:
+    """Returns the config.json of a T5, given its name or its folder. Raises `ModelError` for any other model."""
     config = read_any_config(model)
     if config["model_type"] != "t5":
         raise ModelError(f"{model} is a {config['model_type']!r} model. Use a T5 or Flan-T5.")
@@ -77,20 +78,23 @@ def read_config(model: str) -> dict[str, Any]:
 
 
 def read_architecture(model: str, with_decoder: bool = True) -> Architecture:
+    """Returns the shape of a T5, given its name or its folder. Without `with_decoder`, it is the encoder's alone."""
     config = read_config(model)
     with explaining_read_errors(model), open_tensors(model) as tensors:
-        return _architecture(config, tensors) if with_decoder else _architecture(config, {}).without_decoder()
+        if with_decoder:
+            return _architecture(config, tensors)
+        return _architecture(config, {}).without_decoder()
 
 
 def load_t5(model: str, with_decoder: bool = True) -> tuple[Architecture, FlatParams]:
-    """The architecture and float32 NumPy parameters of a T5, given its name or its folder."""
+    """Returns the architecture and the float32 NumPy parameters of a T5, given its name or its folder."""
     with open_t5(model, with_decoder) as (architecture, readers):
         return architecture, {path: read(()) for path, read in readers.items()}
 
 
 @contextlib.contextmanager
 def open_t5(model: str, with_decoder: bool = True) -> Iterator[tuple[Architecture, dict[str, ReadPart]]]:
-    """As `load_t5`, but a parameter, or a part of it, is read only when it is asked for."""
+    """Yields a T5's architecture, and for each parameter a function that reads it, whole or one layer of it."""
     architecture = read_architecture(model, with_decoder)
     names = {
         path: np.array(nested, dtype=object)
@@ -106,7 +110,8 @@ def open_t5(model: str, with_decoder: bool = True) -> Iterator[tuple[Architectur
 
         def read(path: str, index: tuple[int, ...]) -> np.ndarray:
             with explaining_read_errors(model):
-                return np.asarray(stack_tensors(tensors, {path: names[path][index]})[0][path])
+                stacked, _ = stack_tensors(tensors, {path: names[path][index]})
+                return np.asarray(stacked[path])
 
         yield architecture, {path: functools.partial(read, path) for path in names}
 
@@ -132,8 +137,12 @@ def save_t5(folder: Path, architecture: Architecture, params: FlatParams, **extr
 
 
 def source_names(architecture: Architecture) -> dict[str, Any]:
-    """For each of our parameters, the Hugging Face names that stack up to it, as nested lists."""
+    """Maps each of a T5's parameters to the names in transformers of the tensors that are stacked to make it.
+
+    The names are in nested lists, as `stack_tensors` takes them.
+    """
     inputs = ["wi"] if architecture.activation == "relu" else ["wi_0", "wi_1"]
+    # Each sublayer has our name, their name, and the matrices of theirs that make up each of our kernels.
     self_attention = "self_attention", "SelfAttention", {"qkv": ["q", "k", "v"], "output": ["o"]}
     cross = "cross_attention", "EncDecAttention", {"query": ["q"], "key": ["k"], "value": ["v"], "output": ["o"]}
     mlp = "mlp", "DenseReluDense", {"input": inputs, "output": ["wo"]}
@@ -158,7 +167,9 @@ def source_names(architecture: Architecture) -> dict[str, Any]:
 
 
 def _embedding(tensors: Tensors) -> np.ndarray:
-    return tensors[next((name for name in _EMBEDDING_NAMES if name in tensors), _EMBEDDING_NAMES[0])]()
+    """Reads the embedding table, under whichever of its names it is stored."""
+    stored_name = next((name for name in _EMBEDDING_NAMES if name in tensors), _EMBEDDING_NAMES[0])
+    return tensors[stored_name]()
 
 
 def _architecture(config: dict[str, Any], tensors: Tensors) -> Architecture:
@@ -181,6 +192,7 @@ def _architecture(config: dict[str, Any], tensors: Tensors) -> Architecture:
 
 
 def read_roberta_architecture(model: str) -> RobertaArchitecture:
+    """Returns the shape of a RoBERTa-like encoder, given its name or its folder. Raises `ModelError` for any other."""
     config = read_any_config(model)
     if config["model_type"] not in MODEL_TYPES:
         raise ModelError(f"{model} is a {config['model_type']!r} model. Use one of type: {', '.join(MODEL_TYPES)}.")
@@ -192,18 +204,20 @@ def read_roberta_architecture(model: str) -> RobertaArchitecture:
 
 
 def load_roberta(model: str) -> tuple[RobertaArchitecture, FlatParams]:
-    """The architecture and float32 NumPy parameters of an encoder, given its name or its folder."""
+    """Returns the architecture and the float32 NumPy parameters of an encoder, given its name or its folder."""
     architecture = read_roberta_architecture(model)
     with explaining_read_errors(model), open_tensors(model) as tensors:
         # A model that was saved with a head keeps its encoder under a prefix.
         unprefixed = {name.removeprefix("roberta."): tensor for name, tensor in tensors.items()}
         params, unused = stack_tensors(unprefixed, _roberta_names(architecture.layers))
-    if surplus := sorted(name for name in unused if not name.startswith(_NOT_THE_ENCODERS)):
+    surplus = sorted(name for name in unused if not name.startswith(_NOT_THE_ENCODERS))
+    if surplus:
         logger.warning("%s has weights that RoBERTa does not use, which are left out: %s", model, ", ".join(surplus))
     return architecture, params
 
 
 def _roberta_names(depth: int) -> dict[str, Any]:
+    """Does for a RoBERTa of `depth` layers what `source_names` does for a T5."""
     names: dict[str, Any] = {
         "embedding": "embeddings.word_embeddings.weight",
         "position_embedding": "embeddings.position_embeddings.weight",

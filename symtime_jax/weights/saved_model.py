@@ -1,4 +1,4 @@
-"""Opening a trained model (shipped, exported or a run) by its manifest, and exporting one."""
+"""Opening and exporting trained models: `SavedModel` for SymTime, and `EncoderRun` for an entailment encoder."""
 
 import contextlib
 import dataclasses
@@ -58,6 +58,7 @@ WORD_VECTORS = f"{ENCODER}/embedding"
 
 
 def check_temperature(temperature: float) -> None:
+    """Rejects a stored temperature that is too low or not finite. The message completes one that names the file."""
     require(_LOWEST_TEMPERATURE <= temperature < math.inf, f"its temperature is {temperature}")
 
 
@@ -71,7 +72,7 @@ class Manifest:
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
         temperature: What the log-odds of before against after are divided by, to calibrate them.
         base_revision: The commit of the base on Hugging Face that an adapter belongs to, where that is known.
-        both_ways: It learnt from swapped pairs, and so is asked about two starts from either side.
+        both_ways: Whether it learnt from swapped pairs, and so is asked about two starts from either side.
     """
 
     spec: ModelSpec
@@ -86,13 +87,16 @@ class Manifest:
 
     @property
     def base(self) -> str:
+        """The base model's name or folder, pinned to `base_revision` where that is known."""
         return at_revision(self.spec.base_model, self.base_revision)
 
     def write(self, folder: Path) -> None:
+        """Writes this manifest to `symtime.json` in the folder."""
         write_stored(folder / MANIFEST, dataclasses.asdict(self), FORMAT_VERSION)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
+        """Reads the manifest from `symtime.json` in the folder."""
         return read_stored(folder / MANIFEST, cls, FORMAT_VERSION)
 
 
@@ -106,11 +110,15 @@ class SavedModel:
 
     @staticmethod
     def is_at(model: str | Path) -> bool:
+        """Returns whether `model`, given as for `open`, leads to a folder with a manifest."""
         return (_locate(model)[0] / MANIFEST).exists()
 
     @classmethod
     def open(cls, model: str | Path) -> "SavedModel":
-        """`model` is a shipped model's name, an exported folder, a run's folder or one checkpoint of a t5x run."""
+        """Finds a model and reads its manifest, or raises a `ModelError` that says what was found instead.
+
+        `model` is a shipped model's name, an exported folder, a run's folder or one checkpoint of a t5x run.
+        """
         folder, checkpoint = _locate(model)
         if checkpoint and not is_finished(checkpoint):
             raise ModelError(f"{checkpoint} is not finished. Give {folder} for the latest checkpoint that is.")
@@ -127,15 +135,16 @@ class SavedModel:
         raise ModelError(f"{cause}. Use {', '.join(_shipped())}, a run's folder or a folder from `symtime export`.")
 
     def vocabulary(self) -> Path:
-        """An adapter uses its base's vocabulary; a fully trained model keeps a copy, and needs no base."""
+        """Returns the vocabulary file: the base model's for an adapter, and its own copy for a fully trained model."""
         return find_file(self.manifest.base if self.manifest.spec.lora_rank else str(self.folder), VOCABULARY)
 
     def trained_params(self) -> FlatParams:
-        """What training changed: the adapter or every weight, and the head."""
+        """Reads the parameters that training changed: the adapter or every weight, and the head."""
         params, spec = self._read_params(), self.manifest.spec
-        parts = {*t5_names(spec), HEAD} if has_parameters(spec.rule) else set(t5_names(spec))
+        expected_parts = {*t5_names(spec), HEAD} if has_parameters(spec.rule) else set(t5_names(spec))
+        parts = {path.partition("/")[0] for path in params}
         ranks = {value.shape[-1] for path, value in params.items() if path.endswith("/lora_up")} or {0}
-        if {path.partition("/")[0] for path in params} != parts or ranks != {spec.lora_rank}:
+        if parts != expected_parts or ranks != {spec.lora_rank}:
             raise ModelError(f"The weights in {self.folder} do not fit its {MANIFEST}. Restore the one they came with.")
         return params
 
@@ -151,7 +160,7 @@ class SavedModel:
         return checkpoints.restore(step, BEST)
 
     def merged_t5s(self, trained: FlatParams) -> Iterator[tuple[str, FlatParams]]:
-        """Each T5's name and plain weights, with its adapter merged in."""
+        """Yields each T5's name and weights, with its adapter merged in. `trained` is from `trained_params`."""
         for name in t5_names(self.manifest.spec):
             with self.merging(under(name, trained)) as readers:
                 merged = {path: read(()) for path, read in readers.items()}
@@ -159,7 +168,11 @@ class SavedModel:
 
     @contextlib.contextmanager
     def merging(self, trained: FlatParams) -> Iterator[dict[str, ReadPart]]:
-        """What reads each plain parameter of the T5 that has these trained ones, whole or a layer at a time."""
+        """Yields, for each parameter of one T5, a function that reads it with the adapter merged in.
+
+        `trained` has that T5's trained parameters, without its name in their paths. Each function reads the whole
+        parameter if it is given `()`, and layer n of it if it is given `(n,)`.
+        """
         spec = self.manifest.spec
         if not spec.lora_rank:
             yield {path: value.__getitem__ for path, value in trained.items()}
@@ -180,7 +193,7 @@ class SavedModel:
             yield {path: functools.partial(merged, path) for path in readers}
 
     def fingerprint(self, trained: FlatParams) -> str:
-        """Changes with the merged weights, of which it reads only the trained ones."""
+        """Returns text that changes whenever the merged weights do, without reading the base model's weights."""
         manifest = self.manifest
         files = weight_files(manifest.base) if manifest.spec.lora_rank else []
         base = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
@@ -195,6 +208,7 @@ class SavedModel:
 
 
 def write_model(folder: Path, manifest: Manifest, params: FlatParams) -> None:
+    """Writes a manifest and trained parameters into a folder. Adapters are stored in float16, the rest in float32."""
     params = {
         path: np.ascontiguousarray(value, np.float16 if "/lora_" in path else np.float32)
         for path, value in params.items()
@@ -214,7 +228,10 @@ def write_planned_steps(run: Path, total_steps: int) -> None:
 
 
 def _latest_trained(run: Path) -> Path | None:
-    """A t5x run's latest checkpoint. t5x saves one before its first step, which a crash then leaves as the latest."""
+    """Returns a t5x run's latest checkpoint, or None if it has none.
+
+    t5x saves a checkpoint before its first step, which an early crash leaves as the latest. That one is refused.
+    """
     checkpoint = latest_t5x_checkpoint(run)
     if checkpoint is None:
         return None
@@ -240,19 +257,22 @@ def _shipped() -> list[str]:
 
 
 def _locate(model: str | Path) -> tuple[Path, Path | None]:
-    """The folder that should hold the manifest, and the t5x checkpoint in it if `model` names one."""
+    """Returns the folder that should hold the manifest, and the t5x checkpoint in it if `model` names one."""
     path = as_path(model)
-    if isinstance(model, str) and (name := _LATEST_VERSIONS.get(model, model)) in _shipped():
-        if (path / MANIFEST).exists() and path.resolve() != SHIPPED.resolve() / name:
-            _warn_of_namesake(path.resolve())
-        path = SHIPPED / name
+    if isinstance(model, str):  # A `Path` never means a shipped model.
+        name = _LATEST_VERSIONS.get(model, model)
+        if name in _shipped():
+            if (path / MANIFEST).exists() and path.resolve() != SHIPPED.resolve() / name:
+                _warn_of_namesake(path.resolve())
+            path = SHIPPED / name
     is_checkpoint = is_t5x_checkpoint(path) and path.is_dir() and not (path / MANIFEST).exists()
     return (path.parent, path) if is_checkpoint else (path, None)
 
 
 @functools.cache  # A command opens its model more than once.
 def _warn_of_namesake(folder: Path) -> None:
-    logger.warning("Using the shipped %s, not the folder of that name here. For that, write ./%s.", *[folder.name] * 2)
+    name = folder.name
+    logger.warning("Using the shipped %s, not the folder of that name here. For that, write ./%s.", name, name)
 
 
 def _read_weights(path: Path) -> FlatParams:
@@ -280,33 +300,39 @@ class EncoderRun:
 
     @property
     def base(self) -> str:
+        """The base model's name or folder, pinned to `base_revision` where that is known."""
         return at_revision(self.base_model, self.base_revision)
 
     @staticmethod
     def is_at(folder: Path) -> bool:
+        """Returns whether the folder has an `encoder.json`."""
         return (folder / ENCODER_MANIFEST).is_file()
 
     @classmethod
     def open(cls, folder: Path) -> "EncoderRun":
+        """Reads the run's description from `encoder.json` in the folder. It reads no weights."""
         return read_stored(
             folder / ENCODER_MANIFEST, cls, ENCODER_FORMAT_VERSION, pick=lambda f: f | {"folder": folder}
         )
 
     def write(self) -> None:
+        """Writes the run's description to `encoder.json` in its folder."""
         fields = {name: value for name, value in dataclasses.asdict(self).items() if name != "folder"}
         write_stored(self.folder / ENCODER_MANIFEST, fields, ENCODER_FORMAT_VERSION)
 
     def vocabulary(self) -> Path:
-        """An adapter uses its base's vocabulary; a fully trained encoder keeps a copy, and needs no base."""
+        """Returns the tokeniser's file: the base model's for an adapter, and its own copy for a fully trained run."""
         return find_file(self.base if self.lora_rank else str(self.folder), TOKENIZER)
 
     def merged_encoder(self) -> FlatParams:
+        """Returns the encoder's part of `merged_classifier`, without the classification head."""
         return under(ENCODER, self.merged_classifier())
 
     def merged_classifier(self) -> FlatParams:
-        """The plain weights of the step that dev chose."""
+        """Returns the whole network's weights from the step that did best on dev, with any adapter merged in."""
         checkpoints = Checkpoints(self.folder)
-        if (step := checkpoints.latest_step()) is None:
+        step = checkpoints.latest_step()
+        if step is None:
             raise ModelError(f"{self.folder} has no checkpoint. Let its training save one first.")
         trained = checkpoints.restore(step, BEST)
         if self.network == TRANSFORMER and not self.lora_rank:

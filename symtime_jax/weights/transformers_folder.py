@@ -28,6 +28,8 @@ _VOCABULARY_SOURCE = "google-t5/t5-small"  # Every English T5 has the same one.
 
 @dataclasses.dataclass(frozen=True)
 class _Note:
+    """What an export keeps in config.json under the key `symtime`, so that it can be imported as the same model."""
+
     spec: ModelSpec
     estimates: tuple[str, ...]
     tie_logits: tuple[float, float, float, float, float, float, float] | None
@@ -39,7 +41,7 @@ class _Note:
 
 
 def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
-    """Adapters are merged into the weights."""
+    """Writes a model to `destination` in the layout of transformers, with its adapters merged into the weights."""
     manifest = saved.manifest
     if manifest.spec.reads_once:
         raise ModelError("transformers has no place for a read-once model's heads. Use the format `symtime`.")
@@ -62,7 +64,11 @@ def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
 
 
 def import_from_transformers(source: str | Path, destination: str | Path) -> Manifest:
-    """A folder that we did not write is taken for the authors': SymTime if it has two T5s, and else PatternTime."""
+    """Converts a model in the layout of transformers into a SymTime folder at `destination`, and returns its manifest.
+
+    A `source` that this package did not export is taken to be one of Zhou et al.'s models: SymTime if it has two T5s,
+    and PatternTime if it has one.
+    """
     folders = _t5_folders(as_path(source))
     with new_folder(as_path(destination), (MANIFEST,)) as draft:
         note = _describe(folders)
@@ -95,12 +101,17 @@ def _t5_folders(source: Path) -> dict[str, Path]:
 
 
 def _describe(folders: dict[str, Path]) -> _Note:
-    first, shared = folders[ORDER_MODEL], len(folders) == 1
+    """Returns the note that was exported with these T5s, or one that describes the authors' models if there is none."""
+    first = folders[ORDER_MODEL]
+    has_one_t5 = len(folders) == 1
     if _NOTE not in read_config(str(first)):
-        spec = ModelSpec(_AUTHORS_BASE, "paper", "direct" if shared else "paper", shared, 0, story_in_duration=True)
-        return _Note(spec, ("distance",) if shared else ("distance", "duration"), None)
+        rule = "direct" if has_one_t5 else "paper"
+        estimates = ("distance",) if has_one_t5 else ("distance", "duration")
+        spec = ModelSpec(_AUTHORS_BASE, "paper", rule, shared=has_one_t5, lora_rank=0, story_in_duration=True)
+        return _Note(spec, estimates, tie_logits=None)
     note = read_stored(first / CONFIG, _Note, _NOTE_VERSION, "Export it again.", pick=lambda config: config[_NOTE])
-    if (is_whole := note.spec.shared) != shared:
-        remedy = "Give that folder alone" if is_whole else "Give the folder that holds `start` and `duration`"
-        raise ModelError(f"{first} is {'a whole model' if is_whole else 'one of two T5s'}. {remedy}.")
+    if note.spec.shared and not has_one_t5:
+        raise ModelError(f"{first} is a whole model. Give that folder alone.")
+    if has_one_t5 and not note.spec.shared:
+        raise ModelError(f"{first} is one of two T5s. Give the folder that holds `start` and `duration`.")
     return note
