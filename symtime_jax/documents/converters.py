@@ -18,6 +18,7 @@ def _word(path: Path) -> Iterator[str]:
 
 
 def pdf_pages(path: Path) -> Iterator[str]:
+    """Yields the text of each page of a PDF file, with a line break at its end."""
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)

@@ -13,7 +13,7 @@ _ENDINGS = (
     *(("ure", ""), ("ure", "e"), ("ance", ""), ("ery", "er"), ("up", ""), ("off", ""), ("out", ""), ("down", "")),
 )
 _SHORTEST_VERB = 3
-# In a line, words that commonly tell one event.
+# The words of a line commonly tell one event. The first is the root of them all.
 _KIN = """
 die death
 bear birth born
@@ -60,20 +60,32 @@ _LEADERS = {word: line.split()[0] for line in _KIN.strip().splitlines() for word
 
 
 def can_be(word: str, kind: str) -> bool:
-    """`kind` is `VERB` or `NOUN`."""
+    """Whether the dictionary has a word as this part of speech: "VERB", "NOUN", "ADJ" or "ADV"."""
     return kind in lemminflect.getAllLemmas(word)
 
 
 def roots(text: str) -> set[str]:
+    """Returns the `root` of each word of a text that is no function word."""
     return set(map(root, content_words(text)))
 
 
 @functools.lru_cache(maxsize=20_000)
 def root(word: str) -> str:
-    lemmas = lemminflect.getAllLemmas(word := word.lower())
+    """Returns the form that a word shares with its tenses, nouns and synonyms: "sell" for "sold" and for "sale"."""
+    word = word.lower()
+    lemmas = lemminflect.getAllLemmas(word)
     guessed = lemminflect.getLemma(word, "VERB") if word.endswith(("ed", "ing")) else (word.removesuffix("s"),)
     lemma = next(iter(lemmas.get("VERB") or lemmas.get("NOUN") or guessed), word)
-    verbs = (lemma.removesuffix(old) + new for old, new in _ENDINGS if lemma[_SHORTEST_VERB:].endswith(old))
     if lemma not in _LEADERS and "VERB" not in lemmas:
-        lemma = next((verb for verb in verbs if can_be(verb, "VERB")), lemma)
+        lemma = _verb_of(lemma)
     return _LEADERS.get(lemma, lemma)
+
+
+def _verb_of(noun: str) -> str:
+    """The verb that a noun is made from, as "arrival" is from "arrive", or else the noun itself."""
+    for noun_ending, verb_ending in _ENDINGS:
+        if noun[_SHORTEST_VERB:].endswith(noun_ending):
+            verb = noun.removesuffix(noun_ending) + verb_ending
+            if can_be(verb, "VERB"):
+                return verb
+    return noun

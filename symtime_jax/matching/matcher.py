@@ -5,17 +5,18 @@ Words fit an event only if its people, its numbers, its date and who does what t
 
 import collections
 import enum
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.matching.wording import Role, Term, Wording, read_wording, root_of, split_words
-from symtime_jax.times.calendar import HOUR, Civil, Grain, Moment
+from symtime_jax.times.calendar import MINUTE, Civil, Grain, Moment
 from symtime_jax.times.phrases import AT, FROM, NAMED, TimePhrase
 
 # Either party may be the subject of these.
 _MUTUAL = frozenset({"marry", "divorce", "meet", "merge", "crash"})
 _MOST_NAMED = 5
+_MINUTES_IN_HALF_A_DAY = 720
 
 
 class Closeness(enum.IntEnum):
@@ -69,7 +70,8 @@ class Matcher:
 
     def add(self, candidate: Candidate) -> None:
         """Appends a candidate, which is told after all the others."""
-        wording, number = read_wording(candidate.text, root_of(candidate.word)), len(self.candidates)
+        wording = read_wording(candidate.text, root_of(candidate.word))
+        number = len(self.candidates)
         self.candidates.append(candidate)
         self._known.append(_Known(wording, self._antecedents(wording), candidate.date))
         self._by_sentence[candidate.sentence].append(number)
@@ -77,28 +79,27 @@ class Matcher:
             self._by_root[root_of(word)].add(number)
 
     def match(self, words: str) -> Match:
-        """The events that a description fits best. One that says more than another is no worse a fit for that."""
-        sharing = sorted(set().union(*(self._by_root.get(root_of(word), ()) for word in split_words(words))))
+        """Returns the events that a description fits best.
+
+        An event that says more than the description is no worse a fit for that, so the closeness is at most `PART`.
+        """
+        sharing = self._with_any_of(split_words(words))
         fits = {number: min(self.closeness(words, number), Closeness.PART) for number in sharing}
-        best = max(fits.values(), default=Closeness.UNRELATED)
-        return Match([number for number, fit in fits.items() if fit == best > Closeness.UNRELATED], best)
+        return _best_of(fits, better_than=Closeness.UNRELATED)
 
     def quoted(self, words: str, sentence: str = "") -> list[int]:
-        """The events that `words` were copied from, whole or in part, or else those that they describe exactly.
+        """Returns the events that `words` were copied from, whole or in part, or else those that they describe exactly.
 
         With a `sentence`, only events whose own sentence holds those words count.
         """
-        wanted, within = _lower_words(words), " ".join(_lower_words(sentence))
-        holding = [self._by_root.get(root_of(word), set()) for word in wanted]
-        eligible = [n for n in sorted(set().union(*holding)) if not within or within in self._sentence_of(n)]
-        having_all = {n: _lower_words(self.candidates[n].text) for n in eligible if all(n in each for each in holding)}
-        if whole := [number for number, own in having_all.items() if own == wanted]:
-            return whole
-        if parts := [number for number, own in having_all.items() if f" {' '.join(wanted)} " in f" {' '.join(own)} "]:
-            return [number for number in parts if self.candidates[number].word.lower() in wanted] or parts
+        wanted = _lower_words(words)
+        within = " ".join(_lower_words(sentence))
+        eligible = [number for number in self._with_any_of(wanted) if not within or within in self._sentence_of(number)]
+        copied_from = self._copied_from(wanted, eligible)
+        if copied_from:
+            return copied_from
         fits = {number: self.closeness(words, number) for number in eligible}
-        best = max(fits.values(), default=Closeness.UNRELATED)
-        return [number for number, fit in fits.items() if fit == best > Closeness.LOOSE]
+        return _best_of(fits, better_than=Closeness.LOOSE).numbers
 
     def closeness(self, words: str, number: int) -> Closeness:
         """How well a description fits the candidate of this number."""
@@ -114,17 +115,45 @@ class Matcher:
             _compare(one.wording, other._replace(date=None), self._context(second)),
             _compare(other.wording, one._replace(date=None), self._context(first)),
         )
-        return (
-            one.wording.main == other.wording.main and min(fits) > Closeness.CONTRARY and max(fits) >= Closeness.LOOSE
-        )
+        share_main_word = one.wording.main == other.wording.main
+        return share_main_word and min(fits) > Closeness.CONTRARY and max(fits) >= Closeness.LOOSE
+
+    def _with_root_of(self, word: str) -> set[int]:
+        return self._by_root.get(root_of(word), set())
+
+    def _with_any_of(self, words: Iterable[str]) -> list[int]:
+        """The candidates that share a root with any of the words, in order."""
+        return sorted(set().union(*map(self._with_root_of, words)))
+
+    def _copied_from(self, wanted: list[str], eligible: Sequence[int]) -> list[int]:
+        """The candidates whose words are exactly `wanted`, or else those that hold them in a row.
+
+        If some of the latter have their main word among `wanted`, only those are returned.
+        """
+        holders = [self._with_root_of(word) for word in wanted]
+        having_all = [number for number in eligible if all(number in each for each in holders)]
+        own_words = {number: _lower_words(self.candidates[number].text) for number in having_all}
+        whole = [number for number in having_all if own_words[number] == wanted]
+        if whole:
+            return whole
+        in_part = [number for number in having_all if _holds_in_a_row(own_words[number], wanted)]
+        with_main_word = [number for number in in_part if self.candidates[number].word.lower() in wanted]
+        return with_main_word or in_part
 
     def _antecedents(self, wording: Wording) -> Sequence[Term]:
-        """A pronoun is taken for the last subject and, if it is "he" or "she", for the last one with a name too."""
+        """The terms that the next candidate's pronoun may stand for. If it has a subject instead, that is remembered.
+
+        A pronoun is taken for the last subject and, if it is "he" or "she", for the last one with a name too.
+        """
+        if wording.pronoun in ("he", "she"):
+            return [*self._last_subject, *self._last_person]
         if wording.pronoun:
-            return [*self._last_subject, *(self._last_person if wording.pronoun in ("he", "she") else ())]
-        if wording.subject_role != Role.UNKNOWN and (subject := wording.in_role(wording.subject_role)):
+            return list(self._last_subject)
+        subject = [] if wording.subject_role == Role.UNKNOWN else wording.in_role(wording.subject_role)
+        if subject:
             self._last_subject = subject
-            self._last_person = [term for term in subject if term.is_name and not term.is_owner] or self._last_person
+            names = [term for term in subject if term.is_name and not term.is_owner]
+            self._last_person = names or self._last_person
         return ()
 
     def _context(self, number: int) -> set[str]:
@@ -132,8 +161,12 @@ class Matcher:
         candidate = self.candidates[number]
         if not candidate.sentence:
             return set()
-        others = (self.candidates[n].text for n in self._by_sentence[candidate.sentence] if n != number)
-        return _roots(candidate.sentence).difference(*(_roots(text) for text in others if text not in candidate.text))
+        context = _roots(candidate.sentence)
+        for neighbour in self._by_sentence[candidate.sentence]:
+            text = self.candidates[neighbour].text
+            if neighbour != number and text not in candidate.text:
+                context -= _roots(text)
+        return context
 
     def _sentence_of(self, number: int) -> str:
         return " ".join(_lower_words(self.candidates[number].sentence))
@@ -153,7 +186,19 @@ def several_fit(words: str, names: Sequence[str]) -> str:
     return f'{len(names)} events fit "{words}": {"; ".join(names[:_MOST_NAMED])}{more}.'
 
 
+def _best_of(fits: Mapping[int, Closeness], better_than: Closeness) -> Match:
+    """The candidates that fit best, or none of them if even that fit is no better than `better_than`."""
+    best = max(fits.values(), default=Closeness.UNRELATED)
+    numbers = [number for number, fit in fits.items() if fit == best] if best > better_than else []
+    return Match(numbers, best)
+
+
+def _holds_in_a_row(words: Sequence[str], wanted: Sequence[str]) -> bool:
+    return f" {' '.join(wanted)} " in f" {' '.join(words)} "
+
+
 def _compare(asked: Wording, known: _Known, context: set[str]) -> Closeness:
+    """How well a description fits a candidate. It fits only as well as its worst word or time does."""
     told = known.wording
     if asked.is_denied and not told.is_denied:
         return Closeness.CONTRARY
@@ -165,12 +210,15 @@ def _compare(asked: Wording, known: _Known, context: set[str]) -> Closeness:
         if is_among and not told.main:  # An event that a user added has no main word, so its order stands for roles.
             return min(by_time, Closeness.PART) if _is_in_order(asked, told) else Closeness.CONTRARY
         return min(by_time, Closeness.WITHOUT_MAIN_WORD) if is_among else Closeness.UNRELATED
-    return min([by_time, Closeness.PART, *(_term_closeness(term, asked, known, context) for term in asked.terms)])
+    by_term = [_term_closeness(term, asked, known, context) for term in asked.terms]
+    return min(by_time, Closeness.PART, *by_term)
 
 
 def _term_closeness(term: Term, asked: Wording, known: _Known, context: set[str]) -> Closeness:
+    """How well one word of a description fits a candidate, its pronoun, or the rest of its sentence."""
     told = known.wording
-    if namesakes := [each for each in told.terms if each.root == term.root]:
+    namesakes = [each for each in told.terms if each.root == term.root]
+    if namesakes:
         return max(_role_closeness(term, namesake, asked, told) for namesake in namesakes)
     if told.pronoun and term.role in (told.subject_role, Role.UNKNOWN):
         if any(each.root == term.root for each in known.antecedents):
@@ -219,20 +267,29 @@ def _is_in_order(asked: Wording, told: Wording) -> bool:
 
 
 def _time_closeness(phrase: TimePhrase, known: _Known) -> Closeness:
+    """How well a time in a description agrees with the candidate's date, or else with the times in its words."""
     if phrase.role not in (AT, FROM, NAMED) or known.date is None:
         is_told = any(_fields(phrase) == _fields(each) for each in known.wording.times)
         return Closeness.WHOLE if is_told else Closeness.LOOSE
     date, civil = known.date, Civil.at(known.date.start)
-    pairs = [
-        (phrase.year, civil.year, date.frame is None),
-        (phrase.month, civil.month, date.frame is None and date.grain >= Grain.MONTH),
-        (phrase.day, civil.day, date.frame is None and date.grain >= Grain.DAY),
-        (phrase.hour and round(phrase.hour * 60) % 720, civil.clock * 60 // HOUR % 720, date.grain >= Grain.MINUTE),
-    ]
-    stated = [(ours, theirs, is_known) for ours, theirs, is_known in pairs if ours is not None]
-    if any(is_known and ours != theirs for ours, theirs, is_known in stated):
-        return Closeness.CONTRARY
-    return Closeness.WHOLE if all(is_known for _, _, is_known in stated) else Closeness.LOOSE
+    has_year = date.frame is None
+    # Clock times are compared in minutes within half a day, since either may lack its am or pm.
+    asked_minute = None if phrase.hour is None else round(phrase.hour * 60) % _MINUTES_IN_HALF_A_DAY
+    told_minute = civil.clock // MINUTE % _MINUTES_IN_HALF_A_DAY
+    closeness = Closeness.WHOLE
+    for asked, told, is_known in (
+        (phrase.year, civil.year, has_year),
+        (phrase.month, civil.month, has_year and date.grain >= Grain.MONTH),
+        (phrase.day, civil.day, has_year and date.grain >= Grain.DAY),
+        (asked_minute, told_minute, date.grain >= Grain.MINUTE),
+    ):
+        if asked is None:
+            continue
+        if not is_known:
+            closeness = Closeness.LOOSE
+        elif asked != told:
+            return Closeness.CONTRARY
+    return closeness
 
 
 def _fields(phrase: TimePhrase) -> tuple[float | None, ...]:
@@ -240,13 +297,17 @@ def _fields(phrase: TimePhrase) -> tuple[float | None, ...]:
 
 
 def _are_other_people(one: _Known, other: _Known) -> bool:
-    names = [
-        {term.root for term in each.antecedents or each.wording.in_role(each.wording.subject_role) if term.is_name}
-        for each in (one, other)
-    ]
-    has_pronoun = bool(one.wording.pronoun or other.wording.pronoun)
-    is_same_role = one.wording.subject_role == other.wording.subject_role
-    return has_pronoun and is_same_role and all(names) and names[0].isdisjoint(names[1])
+    """Whether a pronoun in one candidate stands for somebody other than the other's subject, going by their names."""
+    has_pronoun = one.wording.pronoun or other.wording.pronoun
+    if not has_pronoun or one.wording.subject_role != other.wording.subject_role:
+        return False
+    names, other_names = _subject_names(one), _subject_names(other)
+    return bool(names and other_names) and names.isdisjoint(other_names)
+
+
+def _subject_names(known: _Known) -> set[str]:
+    subject = known.antecedents or known.wording.in_role(known.wording.subject_role)
+    return {term.root for term in subject if term.is_name}
 
 
 def _roots(text: str) -> set[str]:

@@ -13,6 +13,10 @@ def most_like(event: str, sentences: Sequence[str]) -> int:
 
 
 def best_overlap(event: str, passages: Sequence[frozenset[str]]) -> int:
+    """Returns the number of the passage that shares the most telling words with an event. The first wins a tie.
+
+    Each passage is given as its `stems_of`, so that these need be found only once for many events.
+    """
     stems = stems_of(event)
     shared = [sorted(stems & passage) for passage in passages]
     # A word that is everywhere says little about where an event is.
@@ -22,4 +26,5 @@ def best_overlap(event: str, passages: Sequence[frozenset[str]]) -> int:
 
 
 def stems_of(text: str) -> frozenset[str]:
+    """Returns the first four letters of each word in lower case, so that "opened" and "opens" are alike."""
     return frozenset(word[:_STEM_LETTERS] for word in re.findall(r"\w+", text.lower()))

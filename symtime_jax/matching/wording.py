@@ -26,6 +26,7 @@ _PREPOSITIONS = frozenset(
     "about across against along among around as at behind between by during for from in inside into near on onto "  # noqa: SIM905
     "over through to toward towards under until upon via with within without".split()
 )
+_NEVER_TERMS = FUNCTION_WORDS | _PREPOSITIONS | _DENIALS | {"'s"}
 
 
 class Role(enum.Enum):
@@ -58,7 +59,7 @@ class Wording:
         times: The phrases in it that give a date or a clock time.
         subject_role: The role of the words before the main one.
         pronoun: Its subject, if that is a pronoun.
-        is_denied: It has a word such as "not".
+        is_denied: Whether it has a word such as "not".
     """
 
     main: str
@@ -80,7 +81,7 @@ def split_words(text: str) -> list[str]:
 
 
 def root_of(word: str) -> str:
-    """As `lemmas.root`, but a number is its figures, however it is written."""
+    """Returns a word's `lemmas.root`, or for a number its figures, so that "three" and "3" are alike."""
     if word.lower() in NUMBER_WORDS:
         return str(NUMBER_WORDS[word.lower()])
     return word.lower().replace(",", "") if any(map(str.isdigit, word)) else root(word)
@@ -89,7 +90,7 @@ def root_of(word: str) -> str:
 @functools.lru_cache(maxsize=50_000)
 def read_wording(text: str, main: str) -> Wording:
     """Reads an event's words around the first whose root is `main`. If none has it, no role is known."""
-    times = tuple(each for each in find_time_phrases(text) if each.year or each.month or each.day or _has_clock(each))
+    times = tuple(filter(_gives_date_or_clock, find_time_phrases(text)))
     words = split_words(without(text, [(each.start, each.end) for each in times]))
     lower = [word.lower() for word in words]
     place = next((n for n, word in enumerate(words) if main and root_of(word) == main), None)
@@ -105,8 +106,9 @@ def read_wording(text: str, main: str) -> Wording:
     )
 
 
-def _has_clock(phrase: TimePhrase) -> bool:
-    return phrase.hour is not None and not phrase.hour_is_rough
+def _gives_date_or_clock(phrase: TimePhrase) -> bool:
+    has_clock = phrase.hour is not None and not phrase.hour_is_rough
+    return bool(phrase.year or phrase.month or phrase.day or has_clock)
 
 
 def _is_noun(words: Sequence[str], place: int) -> bool:
@@ -117,6 +119,7 @@ def _is_noun(words: Sequence[str], place: int) -> bool:
 
 
 def _roles(words: Sequence[str], verb: int) -> list[Role]:
+    """The role of each word of a clause, by its place beside the verb and behind any preposition."""
     has_helper = not _OF_BE.isdisjoint(words[:verb])
     is_passive = (has_helper or words[verb + 1 : verb + 2] == ["by"]) and not words[verb].endswith("ing")
     roles = [Role.OBJECT if is_passive else Role.DOER] * (verb + 1)
@@ -129,12 +132,13 @@ def _roles(words: Sequence[str], verb: int) -> list[Role]:
 
 
 def _terms(words: Sequence[str], roles: Sequence[Role], main: int | None) -> Iterator[Term]:
+    """Yields a term for each telling word but the main one, whose place is `main`."""
     follows_of = False
     for place, (word, role) in enumerate(zip(words, roles, strict=True)):
         lower = word.lower()
         follows_of = lower == "of" or (follows_of and place != main and lower not in _PREPOSITIONS)
         is_letter = len(word) == 1 and word.isupper() and place > 0 and word != "I"  # As in "pump A".
-        if place == main or (lower in FUNCTION_WORDS | _PREPOSITIONS | _DENIALS | {"'s"} and not is_letter):
+        if place == main or (lower in _NEVER_TERMS and not is_letter):
             continue
         is_number = is_letter or any(map(str.isdigit, root_of(word)))
         is_name = word[0].isupper() and (place > 0 or not _is_common(lower))

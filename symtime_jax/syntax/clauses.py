@@ -17,12 +17,14 @@ _COMFORTABLE_WORDS = 18
 _COMPLEMENTS = ("dobj", "dative", "attr", "acomp", "oprd", "xcomp", "ccomp", "prt", "neg")
 _ADJUNCTS = ("prep", "agent", "advmod", "npadvmod", "advcl")
 _MODIFIERS = ("nmod", "compound", "poss", "amod")
-_ASIDES = ("appos", "parataxis", "intj", "meta", "advcl")
+_ASIDES = ("parataxis", "intj", "meta", "advcl")
+_LONGEST_INNER_CLAUSE = 10  # Tokens.
 # These tie a clause to its neighbours, and would give the order away.
 _CONNECTIVES = frozenset(
     "then later also again first finally eventually subsequently soon afterwards afterward thereafter previously "  # noqa: SIM905
     "earlier already however thus therefore instead still now just only even so shortly immediately".split()
 )
+_NO_PART_OF_EVENT = _CONNECTIVES | {"before", "after", "following", "until", "despite", "prior"}
 _EMPTY_ALONE = ("be", "do", "have", "happen", "occur")  # "She did", "this occurred".
 _NEVER_OBJECTS = ("time", "day", "night", "year", "moment", "place", "way", "reason")  # "The day she left".
 _LOOSE_END = re.compile(r" (?:in order|of|to|and|as)$")
@@ -30,43 +32,73 @@ _AS_SUBJECT = {"me": "I", "him": "he", "her": "she", "us": "we", "them": "they"}
 
 
 class Clause(NamedTuple):
-    """`verb_index` counts the text's space-separated words from 0."""
+    """An event as a phrase. `verb_index` is the verb's place among its space-separated words, from 0."""
 
     text: str
     verb_index: int
 
 
 def describe(verb: Token, leave_out: Collection[Token] = (), doer: Token | None = None) -> Clause | None:
-    """The verb with its subject (or `doer`) and its arguments, or None if they make no readable phrase."""
-    hidden = {token.i for token in leave_out} | set(_in_brackets(verb.doc))
+    """Returns a verb with its subject and its arguments, or None if they make no readable phrase.
+
+    Args:
+        verb: A verb of a parsed sentence.
+        leave_out: Tokens to drop, with the words that hang on them. Words in brackets are always dropped.
+        doer: The subject to use in place of the verb's own.
+    """
+    hidden = _hidden_words(verb.doc, leave_out)
+    is_word = verb.text.strip("'").replace("-", "").isalpha()
+    if verb.i in hidden or not is_word:
+        return None
     subject = doer or grammar.subject_of(verb)
-    if verb.i in hidden or not verb.text.strip("'").replace("-", "").isalpha():
+    subject_text = _subject_text(verb, subject, hidden)
+    if subject_text is None:
         return None
-    if subject is not None:
-        words = _phrase(subject, hidden | {verb.i}, is_subject=True)
-        if not words or any(word.tag_ in ("WP$", "WDT", "WP") for word in words[:2]):
-            return None
-        subject_text = _text(words)
-    elif _is_command(verb):
-        subject_text = "you"
-    else:
+
+    opening = " ".join([subject_text, *_verb_group(verb, subject, hidden)])
+    opening_words = len(opening.split())
+    predicate = _predicate(verb, hidden, room=_COMFORTABLE_WORDS - opening_words)
+    text = _LOOSE_END.sub("", f"{opening} {predicate}".strip())
+    if (text == opening and _says_nothing_alone(verb, subject)) or len(text.split()) > MAX_WORDS:
         return None
-    opening = [_AS_SUBJECT.get(subject_text, subject_text), *_verb_group(verb, subject, hidden)]
-    head = " ".join(opening)
-    text = f"{head} {_predicate(verb, hidden, _COMFORTABLE_WORDS - len(head.split()))}".strip()
-    text = _LOOSE_END.sub("", text)
-    is_pronoun = subject is None or subject.tag_ in ("PRP", "DT")
-    says_nothing = text == head and grammar.lemma(verb) in (_EMPTY_ALONE if is_pronoun else ("be",))
-    return None if says_nothing or len(text.split()) > MAX_WORDS else Clause(text, len(head.split()) - 1)
+    return Clause(text, verb_index=opening_words - 1)
 
 
 def noun_phrase(noun: Token, leave_out: Collection[Token] = ()) -> str:
-    """An event that is told as a noun: "the company's bankruptcy in 2009"."""
-    hidden = {token.i for token in leave_out} | set(_in_brackets(noun.doc))
-    return _LOOSE_END.sub("", _text(_phrase(noun.head if noun.dep_ == "compound" else noun, hidden, is_subject=True)))
+    """Returns the phrase of an event that is told as a noun: "the company's bankruptcy in 2009".
+
+    The tokens in `leave_out` are dropped, with the words that hang on them.
+    """
+    head = noun.head if noun.dep_ == "compound" else noun
+    words = _phrase(head, _hidden_words(noun.doc, leave_out), is_subject=True)
+    return _LOOSE_END.sub("", _text(words))
+
+
+def _hidden_words(sentence: Doc, leave_out: Collection[Token]) -> set[int]:
+    """The numbers of the tokens that no phrase may use."""
+    return {token.i for token in leave_out} | set(_in_brackets(sentence))
+
+
+def _subject_text(verb: Token, subject: Token | None, hidden: set[int]) -> str | None:
+    """The words that open the clause, or None if it has no subject that can be read alone."""
+    if subject is None:
+        return "you" if _is_command(verb) else None
+    words = _phrase(subject, hidden | {verb.i}, is_subject=True)
+    opens_with_wh_word = any(word.tag_ in ("WP$", "WDT", "WP") for word in words[:2])
+    if not words or opens_with_wh_word:
+        return None
+    text = _text(words)
+    return _AS_SUBJECT.get(text, text)
+
+
+def _says_nothing_alone(verb: Token, subject: Token | None) -> bool:
+    """Whether the subject and verb tell of no event if nothing follows them: "she did", "the house was"."""
+    is_pronoun = subject is None or subject.tag_ in ("PRP", "DT")
+    return grammar.lemma(verb) in (_EMPTY_ALONE if is_pronoun else ("be",))
 
 
 def _is_command(verb: Token) -> bool:
+    """Whether the verb is an imperative, or hangs on one with no subject between them: "Stop and listen"."""
     clauses = [verb, *filter(grammar.is_verb, verb.ancestors)]
     for clause in itertools.takewhile(lambda clause: not children(clause, *grammar.SUBJECTS), clauses):
         if clause.tag_ in ("VB", "VBP") and not grammar.is_infinitive(clause):
@@ -76,27 +108,36 @@ def _is_command(verb: Token) -> bool:
 
 def _verb_group(verb: Token, subject: Token | None, hidden: set[int]) -> list[str]:
     """The auxiliaries, adverbs and verb, put into a tense if they have none: "being seen" becomes "was seen"."""
-    verbs = [*grammar.auxiliaries(verb), verb]
-    adverbs = [
-        child
-        for child in children(verb, "neg", "advmod")
-        if (subject or verb).i < child.i < verb.i and child.i not in hidden and child.tag_ == "RB"
-        if child.lower_ not in _CONNECTIVES and not list(child.children)
-    ]
-    words = {token.i: token.norm_ if _is_contracted(token) else token.lower_ for token in (*verbs, *adverbs)}
-    group = [words[index] for index in sorted(words) if index <= verb.i]
-    if grammar.is_finite(verb) or verbs[0].i > verb.i:
+    auxiliaries = grammar.auxiliaries(verb)
+    first_verb = auxiliaries[0] if auxiliaries else verb
+    tokens = [*auxiliaries, verb, *_adverbs_before(verb, subject, hidden)]
+    spellings = {token.i: _spelt_out(token) for token in tokens}
+    group = [spellings[index] for index in sorted(spellings) if index <= verb.i]
+    if grammar.is_finite(verb) or first_verb.i > verb.i:
         return group
+
     tag = _tense_tag(verb, subject)
-    if verbs == [verb] and verb.tag_ == "VBN":
+    if not auxiliaries and verb.tag_ == "VBN":  # "Seen" becomes "was seen".
         return [_inflect("be", tag, subject), *group]
-    group.remove(words[verbs[0].i])
-    inflected = _inflect(grammar.lemma(verbs[0]), tag, subject)
-    return [*group, inflected] if verbs == [verb] else [inflected, *group]
+    group.remove(spellings[first_verb.i])
+    inflected = _inflect(grammar.lemma(first_verb), tag, subject)
+    return [inflected, *group] if auxiliaries else [*group, inflected]
 
 
-def _is_contracted(token: Token) -> bool:
-    return "'" in token.text or token.lower_ in ("ca", "wo")
+def _adverbs_before(verb: Token, subject: Token | None, hidden: set[int]) -> Iterator[Token]:
+    """The single adverbs between the subject and the verb, such as "never", but for those that give the order away."""
+    if subject is None:
+        return
+    for child in children(verb, "neg", "advmod"):
+        is_between = subject.i < child.i < verb.i and child.i not in hidden
+        if is_between and child.tag_ == "RB" and child.lower_ not in _CONNECTIVES and not list(child.children):
+            yield child
+
+
+def _spelt_out(token: Token) -> str:
+    """A word in lower case and in full: "n't" is "not", and the "wo" of "won't" is "will"."""
+    is_contracted = "'" in token.text or token.lower_ in ("ca", "wo")
+    return token.norm_ if is_contracted else token.lower_
 
 
 def _is_plural(subject: Token | None) -> bool:
@@ -106,19 +147,22 @@ def _is_plural(subject: Token | None) -> bool:
 
 
 def _tense_tag(verb: Token, subject: Token | None) -> str:
+    """The Penn Treebank tag of the form that the verb takes with this subject."""
     if grammar.is_past(verb):
         return "VBD"
     return "VBP" if subject is None or _is_plural(subject) or subject.lower_ in ("i", "me") else "VBZ"
 
 
 def _inflect(lemma: str, tag: str, subject: Token | None) -> str:
-    if lemma == "be" and tag != "VBZ":
-        return {"VBD": ("was", "were"), "VBP": ("am", "are")}[tag][_is_plural(subject)]
+    if lemma == "be" and tag == "VBD":
+        return "were" if _is_plural(subject) else "was"
+    if lemma == "be" and tag == "VBP":
+        return "are" if _is_plural(subject) else "am"
     return next(iter(lemminflect.getInflection(lemma, tag)), lemma)
 
 
 def _predicate(verb: Token, hidden: set[int], room: int) -> str:
-    """What follows the verb. Adjuncts stop at a comma, or when the phrase has grown long."""
+    """The words that follow the verb. Adjuncts stop at a comma, or once there would be more than `room` words."""
     words: list[Token] = []
     takes_adjuncts = True
     for child in verb.rights:
@@ -128,32 +172,36 @@ def _predicate(verb: Token, hidden: set[int], room: int) -> str:
         if child.dep_ in _COMPLEMENTS and not (words and _follows_comma(child)):
             words += phrase
         elif child.dep_ in _ADJUNCTS and phrase and _belongs_to_event(child):
-            takes_adjuncts &= not _follows_comma(child) and (not words or len(words) + len(phrase) <= room)
-            words += phrase if takes_adjuncts else []
+            is_too_long = bool(words) and len(words) + len(phrase) > room
+            if is_too_long or _follows_comma(child):
+                takes_adjuncts = False
+            if takes_adjuncts:
+                words += phrase
     if _acts_on_antecedent(verb):
-        return f"{_text(_phrase(verb.head, hidden | {verb.i}, is_subject=True))} {_text(words)}"
+        antecedent = _phrase(verb.head, hidden | {verb.i}, is_subject=True)
+        return f"{_text(antecedent)} {_text(words)}"
     return _text(words)
 
 
 def _acts_on_antecedent(verb: Token) -> bool:
-    """As in "the book (that) she wrote"."""
+    """Whether the verb's object is the noun that its clause describes, as in "the book (that) she wrote"."""
     if verb.dep_ != "relcl" or verb.head.lower_ in _NEVER_OBJECTS or not children(verb, "nsubj"):
         return False
     if objects := children(verb, "dobj"):
         return grammar.is_relative_pronoun(objects[0])
-    opens_with_subject = not any(
-        word.tag_ in ("WDT", "WP", "WP$", "WRB", "IN") for word in verb.doc[verb.left_edge.i : verb.i]
-    )
+    before_verb = verb.doc[verb.left_edge.i : verb.i]
+    opens_with_subject = not any(word.tag_ in ("WDT", "WP", "WP$", "WRB", "IN") for word in before_verb)
     return opens_with_subject and not children(verb, "ccomp", "xcomp", "attr", "acomp")
 
 
 def _belongs_to_event(adjunct: Token) -> bool:
     if adjunct.dep_ == "advcl":
         return grammar.is_infinitive(adjunct)
-    return adjunct.lower_ not in _CONNECTIVES | {"before", "after", "following", "until", "despite", "prior"}
+    return adjunct.lower_ not in _NO_PART_OF_EVENT
 
 
 def _follows_comma(token: Token) -> bool:
+    """Whether a comma or a like pause opens the token's phrase, or stands right before it."""
     first = token.left_edge
     return any(token.doc[index].text in (",", ";", ":", "--", "—", "–") for index in (max(first.i - 1, 0), first.i))
 
@@ -164,11 +212,7 @@ def _phrase(head: Token, hidden: set[int], is_subject: bool = False) -> list[Tok
         return []
     words = [head]
     for child in head.children:
-        is_clause = child.dep_ in ("relcl", "acl") or (child.dep_ == "conj" and grammar.is_verb(child))
-        is_aside = child.dep_ in _ASIDES and (_follows_comma(child) or child.dep_ != "appos")
-        if is_aside or (child.dep_ == "prep" and child.i > head.i and _follows_comma(child)):
-            continue
-        if not (is_clause and (is_subject or _follows_comma(child) or len(list(child.subtree)) > 10)):
+        if not _is_left_out(child, head, is_subject):
             words += _phrase(child, hidden, is_subject)
     words.sort(key=lambda word: word.i)
     while len(words) > 1 and words[-1].dep_ == "cc" and head.dep_ not in _MODIFIERS:  # Kept in "men's and women's".
@@ -177,25 +221,42 @@ def _phrase(head: Token, hidden: set[int], is_subject: bool = False) -> list[Tok
     return [] if lost_its_object else words
 
 
+def _is_left_out(child: Token, head: Token, is_subject: bool) -> bool:
+    """Whether a child of `head` opens an aside, or a clause that would make the phrase hard to read."""
+    if child.dep_ == "appos" or (child.dep_ == "prep" and child.i > head.i):
+        return _follows_comma(child)
+    if child.dep_ in _ASIDES:
+        return True
+    is_clause = child.dep_ in ("relcl", "acl") or (child.dep_ == "conj" and grammar.is_verb(child))
+    return is_clause and (is_subject or _follows_comma(child) or len(list(child.subtree)) > _LONGEST_INNER_CLAUSE)
+
+
 def _text(words: list[Token]) -> str:
     """The words as the sentence spaces them, with the hyphens and commas that stood between neighbours."""
-    text = ""
-    for previous, word in zip([None, *words], words, strict=False):
-        if previous is not None:
-            between = word.doc[previous.i + 1 : word.i]
-            is_inches = between.text == '"' and previous.like_num and not previous.whitespace_
-            if is_inches or all(token.is_punct and not (token.is_quote or token.is_bracket) for token in between):
-                text += previous.whitespace_ + between.text_with_ws
-            elif word.tag_ != "POS":
-                text += " "
-        text += word.text
+    if not words:
+        return ""
+    text = words[0].text
+    for previous, word in itertools.pairwise(words):
+        text += _separator(previous, word) + word.text
     return text
 
 
+def _separator(previous: Token, word: Token) -> str:
+    """What to write between two words of a phrase, which need not be neighbours in the sentence."""
+    between = word.doc[previous.i + 1 : word.i]
+    is_inches = between.text == '"' and previous.like_num and not previous.whitespace_
+    if is_inches or all(token.is_punct and not (token.is_quote or token.is_bracket) for token in between):
+        return previous.whitespace_ + between.text_with_ws
+    return "" if word.tag_ == "POS" else " "
+
+
 def _in_brackets(sentence: Doc) -> Iterator[int]:
+    """Yields the numbers of the tokens in brackets, and of the brackets themselves."""
     depth = 0
     for token in sentence:
-        depth += token.text in ("(", "[")
+        if token.text in ("(", "["):
+            depth += 1
         if depth:
             yield token.i
-        depth = max(0, depth - (token.text in (")", "]")))
+            if token.text in (")", "]"):
+                depth -= 1

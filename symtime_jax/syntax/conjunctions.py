@@ -18,7 +18,15 @@ _PURSUING = frozenset({"take", "go", "run", "come", "call", "be", "hurry", "rush
 
 
 class Conjunction(NamedTuple):
-    """`first`, whose verb is `verb`, starts before or after `second`, as `cue` says."""
+    """Two events that a sentence orders, as in "She left before he arrived".
+
+    Attributes:
+        verb: The verb of the main clause: "left".
+        cue: The word "before" or "after". It says when `first` starts, compared with `second`.
+        first: The event of the main clause.
+        second: The event of the clause that the cue opens.
+        second_verb: The verb of that clause: "arrived".
+    """
 
     verb: Token
     cue: Token
@@ -28,25 +36,38 @@ class Conjunction(NamedTuple):
 
 
 def find_pairs(sentence: Doc) -> Iterator[Conjunction]:
+    """Yields each pair of events that a "before" or an "after" orders in a parsed sentence."""
     for cue in sentence:
-        if cue.lower_ not in ("before", "after") or not (clause := _temporal_clause(cue)):
+        clause = _temporal_clause(cue) if cue.lower_ in ("before", "after") else None
+        if clause is None:
             continue
         argument, inner = clause
-        # Of several verbs, the one with the most words in its arguments.
-        verbs = [verb for verb in (inner, *inner.conjuncts) if _shares_cue(verb, inner)]
-        options = [(event, verb) for verb in verbs if (event := describe(verb, [cue]))]
-        second, second_verb = max(options, key=lambda option: len(option[0].text.split()), default=(None, inner))
+        second, second_verb = _fullest_event(inner, cue)
+        if second is None:
+            continue
         for verb in _main_verbs(cue, argument):
-            first = describe(verb, list(argument.subtree) if not argument.is_ancestor(verb) else [])
-            if first and second and first.text != second.text and _is_ordered(verb, cue):
+            leave_out = [] if argument.is_ancestor(verb) else list(argument.subtree)
+            first = describe(verb, leave_out)
+            if first and first.text != second.text and _is_ordered(verb, cue):
                 yield Conjunction(verb, cue, first, second, second_verb)
+
+
+def _fullest_event(inner: Token, cue: Token) -> tuple[Clause | None, Token]:
+    """Of the verbs that the cue governs, the one whose event has the most words, with that event."""
+    options = []
+    for verb in (inner, *inner.conjuncts):
+        event = describe(verb, [cue]) if _shares_cue(verb, inner) else None
+        if event:
+            options.append((event, verb))
+    return max(options, key=lambda option: len(option[0].text.split()), default=(None, inner))
 
 
 def _temporal_clause(cue: Token) -> tuple[Token, Token] | None:
     """The head of the argument that the cue opens, and the verb inside it."""
     inner: Token | None = None
     if grammar.word_after(cue).endswith("ing") and grammar.is_verb(cue.nbor()):
-        argument, inner = cue.head if cue.dep_ == "mark" else cue, cue.nbor()
+        argument = cue.head if cue.dep_ == "mark" else cue
+        inner = cue.nbor()
     elif _opens_finite_clause(cue):
         argument = inner = cue.head
     elif cue.dep_ == "prep":
@@ -65,7 +86,10 @@ def _opens_finite_clause(cue: Token) -> bool:
 
 
 def _verb_in_noun_phrase(cue: Token) -> Token | None:
-    """As in "after a storm that sank two ships". With a person, or with "before", the sense is mostly place."""
+    """The verb in a phrase such as "after a storm that sank two ships".
+
+    With a person, or with "before", such a phrase mostly tells of place, and gives None.
+    """
     nouns = [noun for noun in children(cue, "pobj") if noun.tag_ in ("NN", "NNS") and children(noun, "det", "amod")]
     if cue.lower_ != "after" or not nouns or (cue.i and grammar.lemma(cue.nbor(-1)) in _PURSUING):
         return None
@@ -77,7 +101,10 @@ def _verb_in_noun_phrase(cue: Token) -> Token | None:
 
 
 def _shares_cue(verb: Token, inner: Token) -> bool:
-    """In "after he ate and paid" both verbs do; in "after eating, and left" the parser's join is a slip."""
+    """Whether the cue governs `verb` as well as `inner`, the verb that it is joined to.
+
+    In "after he ate and paid" it does. In "after eating, and left" the parser's join is a slip.
+    """
     return verb == inner or (
         verb.i > inner.i
         and grammar.is_verb(verb)
@@ -111,12 +138,12 @@ def _main_verbs(cue: Token, argument: Token) -> list[Token]:
     # With other verbs in between, the parser only guesses. A complement wins: "hopes to leave".
     rivals = [token for token in cue.doc[verb.i + 1 : cue.i] if _is_rival(token, cue)]
     if all(rival.dep_ in ("xcomp", "ccomp", "pcomp") or grammar.is_infinitive(rival) for rival in rivals):
-        return [verb, *rivals][-1:]
+        return [rivals[-1] if rivals else verb]
     return []
 
 
 def _opens_clause(cue: Token) -> bool:
-    """Nothing but a measure ("ten minutes") or an adverb stands between the cue and the start of its clause."""
+    """Whether nothing but a measure ("ten minutes") or an adverb stands before the cue in its clause."""
     for token in reversed(cue.doc[: cue.i]):
         if token.tag_ == "CC" or token.text in (";", ":", '"'):
             return True
@@ -142,6 +169,7 @@ def _is_purpose(verb: Token) -> bool:
 
 
 def _is_rival(token: Token, cue: Token) -> bool:
+    """Whether a token before the cue is a verb that the cue could belong to."""
     if not grammar.is_verb(token) or _is_purpose(token):
         return False
     # A clause that a comma has closed cannot take the cue.
@@ -149,7 +177,10 @@ def _is_rival(token: Token, cue: Token) -> bool:
 
 
 def _is_ordered(verb: Token, cue: Token) -> bool:
-    """A denial has no start, "it was after" tells of no event, and "named after" of no time."""
+    """Whether the cue puts the verb's event in an order of time.
+
+    A denial has no start, "it was after" tells of no event, and "named after" tells of no time.
+    """
     lemma = grammar.lemma(verb)
     if lemma in ("be", "have") and not children(verb, "acomp", "dobj"):
         return False

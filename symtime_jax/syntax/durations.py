@@ -50,34 +50,38 @@ _BETWEEN_DATES = re.compile(r"\b(?:from|between) [^,;]*\d{4}|\d{4}[-–]\d")
 
 @dataclasses.dataclass(frozen=True)
 class DurationCandidate:
+    """A phrase that looks like a duration, found without a parse. `confirm` checks it against one.
+
+    Attributes:
+        sentences: All the sentences of the text.
+        index: The number of the sentence that holds the phrase.
+        match: The phrase in that sentence.
+    """
+
     sentences: Sequence[Sentence]
     index: int
     match: re.Match[str]
 
     @property
     def needs(self) -> tuple[int, ...]:
+        """The numbers of the sentences whose parses `confirm` needs."""
         return (self.index,)
 
     def confirm(self, parsed: Mapping[int, Doc]) -> Iterator[Fields]:
-        form, text = self.match.lastgroup or "", self.match.string
-        start, end = self.match.span(form)
-        phrase = grammar.tokens_in(parsed[self.index], start, end)
-        head = grammar.phrase_head(phrase)
-        if form == "bare":
-            # It belongs to the verb right before it. The parser hangs "(lasted) two days before they left" on "left".
-            verb = grammar.tokens_in(parsed[self.index], self.match.start(), start)[0]
-            event = _event_of(verb, phrase) if head and not _runs_on(phrase) else None
-        else:
-            event = (_costly_event if form == "cost" else _lasting_event)(head, phrase) if head else None
-        amount = text[start:end].lower().removeprefix("for ")
-        # "Took" and "spent" need an object, so theirs is replaced.
-        sentence = text[:start] + _STAND_IN + text[end:] if form == "cost" else without(text, [(start, end)])
-        earlier, later = surroundings(self.sentences, self.index)
-        story = " ".join([*earlier, sentence, *later])
-        if amount in story.lower():
-            story = sentence
-        is_hidden = amount not in story.lower() and not (event and _BETWEEN_DATES.search(event.text))
-        if event and is_hidden and (hours := _hours(amount)):
+        """Yields one example of a duration if the phrase tells how long an event lasts, and else nothing.
+
+        The example's story has the phrase taken out. `parsed` holds the parses of the sentences in `needs`, by number.
+        """
+        form = self.match.lastgroup or ""
+        event = self._event(parsed[self.index], form)
+        if event is None or _BETWEEN_DATES.search(event.text):
+            return
+        amount = self.match[form].lower().removeprefix("for ")
+        story = self._story_without(amount, form)
+        if amount in story.lower():  # The story would give the answer away.
+            return
+        hours = _hours(amount)
+        if hours:
             yield {
                 "kind": DURATION,
                 "story": story,
@@ -86,16 +90,42 @@ class DurationCandidate:
                 "hours": hours,
             }
 
+    def _event(self, sentence: Doc, form: str) -> Clause | None:
+        """The event that the phrase measures. `form` names the group of `_PHRASE` that matched."""
+        start, end = self.match.span(form)
+        phrase = grammar.tokens_in(sentence, start, end)
+        head = grammar.phrase_head(phrase)
+        if not head:
+            return None
+        if form == "bare":
+            # It belongs to the verb right before it. The parser hangs "(lasted) two days before they left" on "left".
+            verb = grammar.tokens_in(sentence, self.match.start(), start)[0]
+            return None if _runs_on(phrase) else _event_of(verb, phrase)
+        return _costly_event(head, phrase) if form == "cost" else _lasting_event(head, phrase)
+
+    def _story_without(self, amount: str, form: str) -> str:
+        """The sentence without the phrase, among its neighbours unless they repeat the amount."""
+        text = self.match.string
+        start, end = self.match.span(form)
+        # "Took" and "spent" need an object, so theirs is replaced.
+        sentence = text[:start] + _STAND_IN + text[end:] if form == "cost" else without(text, [(start, end)])
+        earlier, later = surroundings(self.sentences, self.index)
+        story = " ".join([*earlier, sentence, *later])
+        return sentence if amount in story.lower() else story
+
 
 def find_durations(sentences: Sequence[Sentence]) -> Iterator[DurationCandidate]:
+    """Yields the phrases that may tell how long an event lasts. It goes by the words alone, and parses nothing."""
     for index, sentence in enumerate(sentences):
         lower = sentence.text.lower()
-        if sentence.is_parsable and (UNIT_WORD.search(lower) or any(word in lower for word in _WHOLE)):
-            position = 0
-            for cue in _CUE.finditer(lower):
-                if cue.start() >= position and (match := _PHRASE.match(sentence.text, cue.start())):
-                    position = match.end()
-                    yield DurationCandidate(sentences, index, match)
+        if not sentence.is_parsable or not (UNIT_WORD.search(lower) or any(word in lower for word in _WHOLE)):
+            continue
+        last_end = 0
+        for cue in _CUE.finditer(lower):
+            match = _PHRASE.match(sentence.text, cue.start()) if cue.start() >= last_end else None
+            if match:
+                last_end = match.end()
+                yield DurationCandidate(sentences, index, match)
 
 
 def _hours(amount: str) -> float:
@@ -112,9 +142,8 @@ def _lasting_event(head: Token, phrase: list[Token]) -> Clause | None:
         return None
     verb = head.head
     while verb.dep_ in _PREDICATE_PARTS and not grammar.is_verb(verb):
-        if verb.lower_ in _PROMISING or any(
-            word.tag_ in ("JJS", "RBS") or word.lower_ == "first" for word in verb.subtree
-        ):
+        is_superlative = any(word.tag_ in ("JJS", "RBS") or word.lower_ == "first" for word in verb.subtree)
+        if verb.lower_ in _PROMISING or is_superlative:
             return None  # "A lease for ten years", "the worst storm for ten years".
         verb = verb.head
     if head.lower_ == "for" and grammar.lemma(verb) in _RESULTATIVE and not grammar.is_past_perfect(verb):
@@ -130,7 +159,7 @@ def _event_of(verb: Token, phrase: list[Token]) -> Clause | None:
 
 
 def _runs_on(phrase: list[Token]) -> bool:
-    """The amount is part of a longer noun phrase: "for a second term", "for years of service"."""
+    """Whether the amount is part of a longer noun phrase: "for a second term", "for years of service"."""
     last = phrase[-1]
     return (last.dep_ in ("amod", "compound", "nummod") and last.head.i > last.i) or grammar.word_after(last) == "of"
 
@@ -143,14 +172,11 @@ def _costly_event(head: Token, phrase: list[Token]) -> Clause | None:
     if grammar.is_passive(verb):  # "Vows are taken years after that."
         return None
     is_spent = grammar.lemma(verb) == "spend"
-    activities = [
-        child
-        for parent in (verb, head)
-        for child in children(parent, "xcomp", "advcl", "acl", "relcl", "ccomp")
-        if child.left_edge.i == phrase[-1].i + 1 and (child.tag_ == "VBG" if is_spent else grammar.is_infinitive(child))
-    ]
-    if activities and (event := _activity(verb, activities[0], phrase)):
+    activity = _verb_behind(phrase, (verb, head), is_spent)
+    event = _activity(verb, activity, phrase) if activity is not None else None
+    if event:
         return event
+
     subject = grammar.subject_of(verb)
     if subject is None or (not is_spent and subject.tag_ not in ("NN", "NNS")):
         return None
@@ -162,6 +188,16 @@ def _costly_event(head: Token, phrase: list[Token]) -> Clause | None:
         return None
     words.insert(event.verb_index + 1, _STAND_IN)
     return event._replace(text=" ".join(words))
+
+
+def _verb_behind(phrase: list[Token], parents: Sequence[Token], is_spent: bool) -> Token | None:
+    """The verb of the clause right behind the amount: "spent a week *painting*", "took an hour to *cook*"."""
+    for parent in parents:
+        for child in children(parent, "xcomp", "advcl", "acl", "relcl", "ccomp"):
+            has_the_form = child.tag_ == "VBG" if is_spent else grammar.is_infinitive(child)
+            if has_the_form and child.left_edge.i == phrase[-1].i + 1:
+                return child
+    return None
 
 
 def _activity(verb: Token, activity: Token, phrase: list[Token]) -> Clause | None:

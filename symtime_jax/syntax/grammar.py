@@ -11,19 +11,22 @@ _NEGATIVE_WORDS = frozenset({"no", "none", "nobody", "nothing", "neither", "nor"
 
 
 def children(token: Token, *relations: str) -> list[Token]:
+    """Returns the token's children that have one of these dependency labels, such as "nsubj", in order."""
     return [child for child in token.children if child.dep_ in relations]
 
 
 def word_before(token: Token) -> str:
+    """Returns the token before this one in lower case, or "" at the start of the sentence."""
     return token.nbor(-1).lower_ if token.i else ""
 
 
 def word_after(token: Token) -> str:
+    """Returns the token after this one in lower case, or "" at the end of the sentence."""
     return token.nbor().lower_ if token.i + 1 < len(token.doc) else ""
 
 
 def is_verb(token: Token) -> bool:
-    """A main verb: neither an auxiliary, nor a participle that serves as an adjective or a preposition."""
+    """Whether a token is a main verb: no auxiliary, and no participle that serves as an adjective or preposition."""
     is_tagged = token.tag_.startswith("VB") and token.dep_ not in ("aux", "auxpass", "amod", "compound", "prep")
     is_in_title = token.is_title and token.i > 0 and word_before(token) not in ('"', "'", ":", ".", "(")
     return is_tagged and not is_in_title and _can_be_verb(token.lower_)
@@ -37,16 +40,21 @@ def _can_be_verb(word: str) -> bool:
 
 @functools.lru_cache(maxsize=20_000)
 def is_likely_verb(word: str) -> bool:
-    """A guess with no parse. A word that is also a noun counts only when inflected, as "left" and "starts" are."""
+    """Guesses with no parse whether a word is a verb.
+
+    A word that is also a noun counts only when it is inflected, as "left" and "starts" are.
+    """
     lemmas = lemminflect.getAllLemmas(word)
     return "VERB" in lemmas and ("NOUN" not in lemmas or lemmas["VERB"][0] != word)
 
 
 def is_relative_pronoun(token: Token) -> bool:
+    """Whether a token is a word such as "who" or "which", or the "that" of "the book that she wrote"."""
     return token.tag_ in ("WDT", "WP") or (token.lower_ == "that" and token.head.dep_ == "relcl")
 
 
 def lemma(verb: Token) -> str:
+    """Returns the dictionary form of a token that is read as a verb: "go" for "went"."""
     return _lemma(verb.lower_)
 
 
@@ -57,6 +65,7 @@ def _lemma(word: str) -> str:
 
 
 def governing_verb(token: Token) -> Token | None:
+    """Returns the nearest main verb above a token in the parse, if any."""
     return next(filter(is_verb, token.ancestors), None)
 
 
@@ -96,21 +105,23 @@ def subject_of(verb: Token) -> Token | None:
     if subject is None or subject.dep_ == "expl":
         return None
     # "The goal was scored after coming on": what is acted on is seldom the one who acts.
-    dangles = lemma(governor) == "be" and verb.dep_ in ("pcomp", "advcl")
-    dangles |= verb.dep_ == "pcomp" and is_passive(governor) and not is_passive(verb)
-    return None if dangles and subject.tag_ not in ("PRP", "NNP", "NNPS") else subject
+    hangs_on_be = lemma(governor) == "be" and verb.dep_ in ("pcomp", "advcl")
+    hangs_on_passive = verb.dep_ == "pcomp" and is_passive(governor) and not is_passive(verb)
+    is_pronoun_or_name = subject.tag_ in ("PRP", "NNP", "NNPS")
+    return None if (hangs_on_be or hangs_on_passive) and not is_pronoun_or_name else subject
 
 
 def _antecedent(verb: Token) -> Token | None:
     """The noun that the verb's clause describes. In "a treaty with Spain, which…" the parser cannot tell."""
     noun = verb.head
     opener = verb.left_edge
-    is_in_doubt = noun.dep_ == "pobj" and opener.lower_ not in ("who", "that")
-    is_in_doubt &= word_before(opener) == "," or noun.head.head.tag_.startswith("NN")
+    may_reach_further_back = word_before(opener) == "," or noun.head.head.tag_.startswith("NN")
+    is_in_doubt = noun.dep_ == "pobj" and opener.lower_ not in ("who", "that") and may_reach_further_back
     return noun if verb.dep_ in ("relcl", "acl") and not is_verb(noun) and not is_in_doubt else None
 
 
 def is_passive(verb: Token) -> bool:
+    """Whether a verb is in the passive, as in "was seen" or "seen by Ann"."""
     return any(auxiliary.dep_ == "auxpass" for auxiliary in auxiliaries(verb)) or bool(children(verb, "agent"))
 
 
@@ -124,6 +135,7 @@ def auxiliaries(verb: Token) -> list[Token]:
 
 
 def is_finite(verb: Token) -> bool:
+    """Whether a verb or its first auxiliary has a tense, as "left" and "has left" do and "leaving" does not."""
     first = next(iter(auxiliaries(verb)), verb)
     if first.tag_ == "VBN" and first == verb:  # The tagger often takes a past tense for a participle.
         return bool(children(verb, "nsubj", "dobj")) or verb.dep_ == "conj"
@@ -131,13 +143,14 @@ def is_finite(verb: Token) -> bool:
 
 
 def is_infinitive(verb: Token) -> bool:
+    """Whether a verb has a "to", of its own or shared, as both verbs in "to eat and drink" do."""
     if verb.dep_ == "conj" and verb.tag_ == verb.head.tag_ == "VB" and not children(verb, "aux"):
         return is_infinitive(verb.head)
     return any(child.tag_ == "TO" for child in children(verb, "aux"))
 
 
 def is_past(verb: Token) -> bool:
-    """The tense of the verb or, if it has none, of the nearest verb above it that has one."""
+    """Whether a verb is in the past. One with no tense takes that of the nearest verb above it that has one."""
     for candidate in (verb, *filter(is_verb, verb.ancestors)):
         if is_finite(candidate):
             first = next(iter(auxiliaries(candidate)), candidate)
@@ -146,10 +159,12 @@ def is_past(verb: Token) -> bool:
 
 
 def is_past_perfect(verb: Token) -> bool:
+    """Whether a verb has the auxiliary "had", as in "had left"."""
     return any(auxiliary.lower_ in ("had", "'d") for auxiliary in auxiliaries(verb)) and verb.tag_ != "VB"
 
 
 def is_negated(verb: Token) -> bool:
+    """Whether a verb is denied, by "not" or "never" or by an argument such as "nobody". "Not only" is no denial."""
     if any(word_after(child) != "only" for child in children(verb, "neg")):
         return True
     if verb.dep_ == "conj" and any(word.lower_ in ("or", "nor") for word in children(verb.head, "cc")):
@@ -159,15 +174,17 @@ def is_negated(verb: Token) -> bool:
 
 
 def is_modal(verb: Token) -> bool:
+    """Whether a verb has a modal auxiliary, such as "could", "must" or "will"."""
     return any(word.tag_ == "MD" for word in auxiliaries(verb))
 
 
 def is_future(verb: Token) -> bool:
+    """Whether a verb has the auxiliary "will" or "shall"."""
     return any(word.norm_ in ("will", "shall") for word in auxiliaries(verb))
 
 
 def is_asserted(verb: Token) -> bool:
-    """The text says that this happened: it is no denial, plan, condition or question."""
+    """Whether the text says that this happened, so that it is no denial, plan, condition or question."""
     is_possibility = is_modal(verb) and auxiliaries(verb)[0].lower_ != "would"  # "He would die in 1950" is history.
     is_condition = any(mark.lower_ in ("if", "unless", "whether") for mark in children(verb, "mark"))
     is_question = verb.sent.text.rstrip("\"'").endswith("?")

@@ -4,7 +4,7 @@ import bisect
 import dataclasses
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import lemminflect
@@ -28,13 +28,21 @@ _TIME_WORDS = ("before", "after", "while")
 _LOOSE_EDGES = ("cc", "mark", "punct")
 _LONGEST_QUOTED_NAME, _LONGEST_ENTRY = 6, 12  # Tokens.
 
+# These verbs tell of a state, or of the start of one.
 _STATES = ("be", "have", "live", "know", "feel", "want", "love", "like", "own", "become", "start", "begin")
 
 Place = tuple[int, int]  # The numbers of a sentence, and of a token in it.
 
 
 class ToldEvent(NamedTuple):
-    """An event in the text. `verb` is its main word, which may be a noun, and `offset` is that word's in the story."""
+    """An event that the text tells.
+
+    Attributes:
+        text: A phrase for the event that can be read alone.
+        sentence: The number of its sentence.
+        verb: Its main word, which may be a noun.
+        offset: Where that word starts in the story.
+    """
 
     text: str
     sentence: int
@@ -43,20 +51,22 @@ class ToldEvent(NamedTuple):
 
     @property
     def is_saying(self) -> bool:
+        """Whether the event is that someone says something, so that its text ends with a quotation."""
         return self.text.endswith('"')
 
 
 @dataclasses.dataclass(frozen=True)
 class ParsedDocument:
-    """A parsed document.
+    """A document with a parse of each sentence. It has no events until `with_events` is called.
 
     Attributes:
-        layout: Its text and its blocks.
-        sentences: Those that may tell events, without the stamps that open them. A `paragraph` is a block's number.
-        places: Where each stands in the story.
-        parses: Each one's parse.
+        layout: The document's text and blocks.
+        sentences: The sentences that may tell events, without the stamps that open them. The `paragraph` of each is
+            the number of its block.
+        places: Where each sentence starts and ends in the story.
+        parses: The parse of each sentence.
         events: The events, in the order of telling.
-        owners: For each sentence's tokens, the number of the event that the token belongs to, or None.
+        owners: For each token of each sentence, the number of the event that it belongs to, or None.
     """
 
     layout: Layout
@@ -68,6 +78,7 @@ class ParsedDocument:
 
     @property
     def story(self) -> str:
+        """The document's text as it is laid out. All places count its characters."""
         return self.layout.story
 
     def place_of(self, character: int) -> Place | None:
@@ -79,31 +90,47 @@ class ParsedDocument:
         return sentence, bisect.bisect_right(self.parses[sentence], inside, key=lambda token: token.idx) - 1
 
     def event_of(self, sentence: int, token: Token) -> int | None:
-        """The event whose main word the token is."""
+        """Returns the number of the event whose main word this token of a sentence is, if any."""
         event = self.owners[sentence][token.i]
         return event if event is not None and self.events[event].verb.i == token.i else None
 
     def event_at(self, sentence: int, character: int) -> int | None:
-        """The event whose own clause holds a character of a sentence. "She decided to stay a week" took no week."""
+        """Returns the number of the event whose own clause holds a character of a sentence, if any.
+
+        A clause inside the event's does not count: in "She decided to stay a week", the deciding took no week.
+        """
         token = next(token for token in self.parses[sentence] if token.idx + len(token.text_with_ws) > character)
-        if (event := self.owners[sentence][token.i]) is None:
+        event = self.owners[sentence][token.i]
+        if event is None:
             return None
-        between = itertools.takewhile(lambda head: head.i != self.events[event].verb.i, token.ancestors)
-        verbs = filter(grammar.is_verb, between if token.i != self.events[event].verb.i else ())
-        return None if any(grammar.is_finite(verb) or grammar.is_infinitive(verb) for verb in verbs) else event
+        main_word = self.events[event].verb
+        if token.i == main_word.i:
+            return event
+        for ancestor in token.ancestors:
+            if ancestor.i == main_word.i:
+                break
+            if grammar.is_verb(ancestor) and (grammar.is_finite(ancestor) or grammar.is_infinitive(ancestor)):
+                return None
+        return event
 
     def spans_of(self, event: int) -> tuple[Span, ...]:
-        """The runs of its words in `story`. No two events share a word."""
+        """Returns the span in `story` of each run of an event's words. No two events share a word."""
         _, sentence, head, _ = self.events[event]
         owners, offset = self.owners[sentence], self.places[sentence][0]
         spans = []
         for owner, run in itertools.groupby(self.parses[sentence], key=lambda token: owners[token.i]):
-            if owner == event and (words := [word for word in run if word.dep_ not in _LOOSE_EDGES or word == head]):
+            if owner != event:
+                continue
+            words = [word for word in run if word.dep_ not in _LOOSE_EDGES or word == head]
+            if words:
                 spans.append((offset + words[0].idx, offset + words[-1].idx + len(words[-1])))
         return tuple(spans)
 
     def clause_heads(self) -> Iterator[Place]:
-        """The verbs that the narrator tells as facts, by the parse alone. Of dialogue, only the saying is one."""
+        """Yields the place of each verb that the narrator tells as a fact, judged by the parse alone.
+
+        In dialogue the verb of saying counts, and the verbs inside the quotation do not.
+        """
         speech = Speech(self.story)
         for number, (doc, (offset, _)) in enumerate(zip(self.parses, self.places, strict=True)):
             for verb in (token for token in doc if not speech.holds(offset + token.idx)):
@@ -112,50 +139,93 @@ class ParsedDocument:
                     yield number, verb.i
 
     def with_events(self, heads: Collection[Place]) -> "ParsedDocument":
-        speech, events, owners = Speech(self.story), list[ToldEvent](), []
+        """Returns a copy with an event for each main word in `heads`, except those that retell the event before."""
+        speech = Speech(self.story)
+        events: list[ToldEvent] = []
+        owners = []
         for number, (doc, (offset, _)) in enumerate(zip(self.parses, self.places, strict=True)):
-            chosen, numbers = [token for token in doc if (number, token.i) in heads], {}
-            spoken = [token for token in doc if speech.holds(offset + token.idx)]
-            for head in chosen:
-                hidden = [other for other in chosen if other.dep_ == "conj" and head.is_ancestor(other)]
-                hidden += spoken if len(spoken) > _LONGEST_QUOTED_NAME and head not in spoken else []
-                is_entry = len(chosen) == 1 and not grammar.is_verb(head) and len(doc) <= _LONGEST_ENTRY
-                text = doc.text.rstrip(".") if is_entry else speech.saying(head, offset) or _phrase(head, hidden)
+            main_words = [token for token in doc if (number, token.i) in heads]
+            quoted = [token for token in doc if speech.holds(offset + token.idx)]
+            event_by_token: dict[int, int] = {}
+            for head in main_words:
+                if len(main_words) == 1 and _is_entry(head):
+                    text = doc.text.rstrip(".")
+                else:
+                    text = speech.saying(head, offset) or _phrase(head, _words_of_others(head, main_words, quoted))
                 event = ToldEvent(text, number, head, offset + head.idx)
-                if not (events and _retells(event, events[-1])):
-                    numbers[head.i] = len(events)
-                    events.append(event)
-            above = ((head.i for head in (token, *token.ancestors) if head.i in numbers) for token in doc)
-            owners.append([numbers.get(next(each, -1)) for each in above])
+                if events and _retells(event, events[-1]):
+                    continue
+                event_by_token[head.i] = len(events)
+                events.append(event)
+            owners.append([_owner(token, event_by_token) for token in doc])
         return dataclasses.replace(self, events=events, owners=owners)
 
 
 def parse_document(layout: Layout, silent_blocks: Collection[int] = ()) -> ParsedDocument:
+    """Parses the sentences of a document that may tell events. `silent_blocks` has the numbers of blocks to skip."""
     sentences, places = [], []
     for number, block in enumerate(layout.blocks):
-        for start, end in () if number in silent_blocks else _telling(layout.story, block):
+        if number in silent_blocks:
+            continue
+        for start, end in _telling_spans(layout.story, block):
             sentences.append(Sentence(layout.story[start:end], number))
             places.append((start, end))
-    return ParsedDocument(layout, sentences, places, list(map(mend, parse(sentence.text for sentence in sentences))))
+    parses = [mend(doc) for doc in parse(sentence.text for sentence in sentences)]
+    return ParsedDocument(layout, sentences, places, parses)
 
 
-def _telling(story: str, block: Block) -> Iterator[Span]:
-    """A heading tells an event only behind a stamp, as in "1990: the merger"."""
+def _telling_spans(story: str, block: Block) -> Iterator[Span]:
+    """Yields the sentences of a block that may tell events, each without the stamp that opens it."""
     for start, end in block.sentences:
-        sentence, done, skipped = story[start:end], 0, 0
-        for phrase in find_time_phrases(sentence):
-            if re.search(r"\w", re.sub(r"\bto\b", "", sentence[done : phrase.words[0]])):
-                break
-            gap = _AFTER_STAMP.match(sentence, done := phrase.words[1])
-            opens_item = block.kind == Kind.ITEM and start == block.start and phrase.shift is phrase.direction is None
-            if gap and (gap["mark"] or opens_item):
-                skipped = gap.end()
-        if block.kind in (Kind.PROSE, Kind.ITEM) or (block.kind == Kind.HEADING and skipped > done):
-            yield start + skipped, end
+        opens_item = block.kind == Kind.ITEM and start == block.start
+        times_end, stamp_end = _opening_stamp(story[start:end], opens_item)
+        # A heading tells an event only right behind a stamp, as in "1990: the merger".
+        is_stamped_heading = block.kind == Kind.HEADING and stamp_end > times_end
+        if block.kind in (Kind.PROSE, Kind.ITEM) or is_stamped_heading:
+            yield start + stamp_end, end
+
+
+def _opening_stamp(sentence: str, opens_item: bool) -> tuple[int, int]:
+    """Where the times that open a sentence end, and where the text behind its stamp starts. Each is 0 if it has none.
+
+    A time is a stamp if a colon or a dash follows it, or if it opens an item and is not relative.
+    """
+    times_end = stamp_end = 0
+    for phrase in find_time_phrases(sentence):
+        skipped = sentence[times_end : phrase.words[0]]
+        if re.search(r"\w", re.sub(r"\bto\b", "", skipped)):  # Only the "to" of a range may stand between the times.
+            break
+        times_end = phrase.words[1]
+        gap = _AFTER_STAMP.match(sentence, times_end)
+        is_relative = phrase.shift is not None or phrase.direction is not None
+        if gap and (gap["mark"] or (opens_item and not is_relative)):
+            stamp_end = gap.end()
+    return times_end, stamp_end
+
+
+def _is_entry(head: Token) -> bool:
+    """Whether the main word is no verb and its sentence is short, as in a log's "Disk failure on db-2"."""
+    return not grammar.is_verb(head) and len(head.doc) <= _LONGEST_ENTRY
+
+
+def _words_of_others(head: Token, main_words: Sequence[Token], quoted: Sequence[Token]) -> list[Token]:
+    """The words to leave out of an event's phrase: the events that "and" joins to it, and any long quotation."""
+    words = [other for other in main_words if other.dep_ == "conj" and head.is_ancestor(other)]
+    if len(quoted) > _LONGEST_QUOTED_NAME and head not in quoted:
+        words += quoted
+    return words
+
+
+def _owner(token: Token, event_by_token: Mapping[int, int]) -> int | None:
+    """The event of the nearest main word at or above a token in the parse."""
+    for word in (token, *token.ancestors):
+        if word.i in event_by_token:
+            return event_by_token[word.i]
+    return None
 
 
 def _retells(event: ToldEvent, last: ToldEvent) -> bool:
-    """As in "he waited and waited", and "They ate the vines. After eating, …"."""
+    """Whether an event only repeats the last, as in "he waited and waited" or "They ate. After eating, …"."""
     if event.sentence == last.sentence:
         return event.text == last.text and event.verb.lower_ == last.verb.lower_
     is_participle = event.verb.tag_ == "VBG" and not grammar.is_finite(event.verb)
@@ -163,7 +233,7 @@ def _retells(event: ToldEvent, last: ToldEvent) -> bool:
 
 
 def _is_told(verb: Token) -> bool:
-    """The narrator tells it as a fact. A denial counts, since "she could not sleep" is a step of a story."""
+    """Whether the narrator tells a verb as a fact. A denial counts: "she could not sleep" is a step of a story."""
     if not grammar.is_verb(verb) or grammar.is_infinitive(verb):
         return False
     if not grammar.is_finite(verb):
@@ -176,7 +246,7 @@ def _is_told(verb: Token) -> bool:
 
 
 def _stands_alone(verb: Token) -> bool:
-    """Its clause is no condition, and no part of another event's words unless it looks back."""
+    """Whether a verb's clause is no condition, and no part of another event's words unless it looks back."""
     if any(mark.lower_ in ("if", "unless", "whether") for mark in children(verb, "mark")):
         return False
     if verb.left_edge.lower_ == "what":
@@ -190,29 +260,47 @@ def _stands_alone(verb: Token) -> bool:
 
 def _phrase(head: Token, leave_out: Sequence[Token]) -> str:
     """A clause that reads alone or, where the parse gives none, the sentence's own words around the event."""
-    is_verb, is_noun = grammar.is_verb(head), head.tag_.startswith("NN") or head.dep_ in ("dobj", "pobj", "nsubj")
-    text = (event := describe(head, leave_out)) and event.text if is_verb else noun_phrase(head, leave_out)
-    if text and not grammar.is_infinitive(head) and text.count("(") == text.count(")") and (is_verb or is_noun):
-        return _LOOSE.sub("", text)
+    text = _phrase_by_parse(head, leave_out)
+    if not text or grammar.is_infinitive(head) or text.count("(") != text.count(")"):
+        text = _words_around(head)
+    return _LOOSE.sub("", text)
+
+
+def _phrase_by_parse(head: Token, leave_out: Sequence[Token]) -> str:
+    """The clause of a verb or the phrase of a noun, or "" if the parse gives neither."""
+    if grammar.is_verb(head):
+        clause = describe(head, leave_out)
+        return clause.text if clause else ""
+    is_noun = head.tag_.startswith("NN") or head.dep_ in ("dobj", "pobj", "nsubj")
+    return noun_phrase(head, leave_out) if is_noun else ""
+
+
+def _words_around(head: Token) -> str:
+    """The few words on each side of a main word, up to the nearest punctuation."""
     sentence = head.doc.text
-    words = [match.span() for match in re.finditer(r"\S+", sentence)]
-    place = next(place for place, (_, end) in enumerate(words) if end > head.idx)
-    first, last = clause_around([sentence[start:end] for start, end in words], place)
-    pauses = [n for n in range(first, last) if sentence[words[n][1] - 1] in ",;:."]
-    first = max((n + 1 for n in pauses if n < place), default=first)
-    last = min((n for n in pauses if n >= place), default=last)
-    return _LOOSE.sub("", sentence[words[first][0] : words[last][1]].strip(".!,;:– "))
+    spans = [match.span() for match in re.finditer(r"\S+", sentence)]
+    words = [sentence[start:end] for start, end in spans]
+    main = next(index for index, (_, end) in enumerate(spans) if end > head.idx)
+    first, last = clause_around(words, main)
+    pauses = [index for index in range(first, last) if words[index][-1] in ",;:."]
+    first = max((pause + 1 for pause in pauses if pause < main), default=first)
+    last = min((pause for pause in pauses if pause >= main), default=last)
+    return sentence[spans[first][0] : spans[last][1]].strip(".!,;:– ")
 
 
 def mend(sentence: Doc) -> Doc:
-    """Two slips that the parser makes in short sentences. Extraction can skip those, but a timeline needs each step."""
+    """Corrects two slips that the parser makes in short sentences, in place, and returns the parse.
+
+    Extraction can skip such sentences, but a timeline needs each step.
+    """
     root = sentence[:].root
     # In "It was raining", the subject is hung on "was".
     for auxiliary in children(root, "aux"):
         for subject in children(auxiliary, *grammar.SUBJECTS):
             subject.head = root
     # "The phone rang" is read as one noun.
-    if root.tag_ == "NN" and (nouns := children(root, "compound")) and _is_past_form(root):
+    nouns = children(root, "compound")
+    if root.tag_ == "NN" and nouns and _is_past_form(root):
         for word in children(root, "det", "poss", "amod", "compound"):
             if word.i < nouns[-1].i:
                 word.head = nouns[-1]
@@ -225,5 +313,5 @@ def _is_past_form(word: Token) -> bool:
 
 
 def goes_on(verb: Token) -> bool:
-    """It tells of a state, the start of one, or something in progress, so the next event need not end it."""
+    """Whether a verb tells of a state, its start, or something in progress, so the next event need not end it."""
     return grammar.lemma(verb) in _STATES or (verb.tag_ == "VBG" and grammar.is_finite(verb))

@@ -19,6 +19,7 @@ _MAX_VOCABULARY = 50_000
 
 
 def require_model() -> None:
+    """Raises `ModelError`, with the command that installs it, if spaCy's English model is missing."""
     if importlib.util.find_spec(MODEL) is None:
         raise ModelError(
             f"spaCy's English model is not installed. Run `python -m spacy download {MODEL}`, "
@@ -28,7 +29,7 @@ def require_model() -> None:
 
 @functools.cache
 def load_parser() -> "Language":
-    """The patterns read only tags and dependencies, so nothing else is run."""
+    """Returns spaCy's pipeline, loaded once. It gives only tags and dependencies, since nothing else is read."""
     import spacy  # It takes seconds, which a process that only hands out work should not wait.
 
     require_model()
@@ -37,6 +38,7 @@ def load_parser() -> "Language":
 
 def parse(sentences: Iterable[str]) -> Iterator["Doc"]:
     # spaCy keeps every word that it has seen. Starting afresh now and then costs less than its memory zones do.
+    """Yields the parse of each sentence, in order."""
     if len(load_parser().vocab) > _MAX_VOCABULARY:
         load_parser.cache_clear()
         gc.collect()

@@ -3,14 +3,10 @@
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from symtime_jax.core.blocks import Span
 from symtime_jax.core.hypotheses import as_typed
-
-if TYPE_CHECKING:
-    pass
-
 
 # The splitter would keep a quotation or a bracket whole, and a speech may run for pages. No line ends a sentence.
 _ENCLOSING = re.compile(r"""["“”`()\[\]\r\n]|(?<!\w)['‘’]|['’](?!\w)""")
@@ -32,19 +28,30 @@ def sentence_spans(text: str) -> list[Span]:
     import sentencex  # The benchmarks run on hosts that have little but JAX.
 
     found = sentencex.get_sentence_boundaries("en", _ENCLOSING.sub(" ", text))
-    # A sentence takes its opening marks with it, and none starts in lower case: `"Run!" cried Ann.` is one.
-    firsts = (each["start_index"] for each in found[1:] if not each["text"].lstrip()[:1].islower())
-    starts = sorted({0, *(len(text[:first].rstrip(_OPENING)) for first in firsts)})
-    spans = ((start, start + len(text[start:end].rstrip())) for start, end in itertools.pairwise([*starts, len(text)]))
-    return [(start, end) for start, end in spans if start < end]
+    starts = {0}
+    for sentence in found[1:]:
+        # No sentence starts in lower case: `"Run!" cried Ann.` is one.
+        if not sentence["text"].lstrip()[:1].islower():
+            before = text[: sentence["start_index"]]
+            starts.add(len(before.rstrip(_OPENING)))  # A sentence takes its opening marks with it.
+
+    spans = []
+    for start, next_start in itertools.pairwise([*sorted(starts), len(text)]):
+        length = len(text[start:next_start].rstrip())
+        if length:
+            spans.append((start, start + length))
+    return spans
 
 
 class Sentence(NamedTuple):
+    """The text of a sentence, and the number of the paragraph that holds it."""
+
     text: str
     paragraph: int
 
     @property
     def is_parsable(self) -> bool:
+        """Whether the sentence is short enough to be parsed quickly and well."""
         return len(self.text) <= MAX_SENTENCE_CHARACTERS
 
 
@@ -55,7 +62,8 @@ def split_paragraphs(text: str) -> list[str]:
         paragraphs[-1].append(line)
         if not line.strip() or (len(line) > _MAX_WRAPPED_LINE and line.rstrip()[-1] in _STOPS):
             paragraphs.append([])
-    return list(filter(None, (as_typed(_without_marks(" ".join(lines))) for lines in paragraphs)))
+    cleaned = (as_typed(_without_marks(" ".join(lines))) for lines in paragraphs)
+    return [paragraph for paragraph in cleaned if paragraph]
 
 
 def _without_marks(text: str) -> str:
@@ -63,6 +71,7 @@ def _without_marks(text: str) -> str:
 
 
 def split_sentences(paragraphs: Iterable[str]) -> list[Sentence]:
+    """Returns the sentences of all the paragraphs, in order. Paragraphs are numbered from 0."""
     return [
         Sentence(paragraph[start:end], number)
         for number, paragraph in enumerate(paragraphs)
@@ -71,21 +80,26 @@ def split_sentences(paragraphs: Iterable[str]) -> list[Sentence]:
 
 
 def surroundings(sentences: Sequence[Sentence], index: int) -> tuple[list[str], list[str]]:
-    """The sentences before and after one, in its paragraph, that make up a short story with it."""
-    sides: tuple[list[str], list[str]] = [], []
+    """Returns the sentences before and after the one at `index` that make up a short story with it.
+
+    Each side has at most two, from the same paragraph and in the order of the text.
+    """
+    before: list[str] = []
+    after: list[str] = []
     room = _STORY_CHARACTERS - len(sentences[index].text)
     for offset in (-1, 1, -2, 2):
-        side, neighbour = sides[offset > 0], index + offset
-        if len(side) == abs(offset) - 1 and 0 <= neighbour < len(sentences):
-            text, paragraph = sentences[neighbour]
+        side = after if offset > 0 else before
+        leaves_no_gap = len(side) == abs(offset) - 1
+        if leaves_no_gap and 0 <= index + offset < len(sentences):
+            text, paragraph = sentences[index + offset]
             if paragraph == sentences[index].paragraph and len(text) <= room:
                 side.append(text)
                 room -= len(text)
-    return sides[0][::-1], sides[1]
+    return before[::-1], after
 
 
 def without(text: str, spans: Iterable[Span]) -> str:
-    """A sentence without some of its phrases, or the commas that set them off."""
+    """Returns a sentence without the phrases at these spans, and without the commas that set them off."""
     for start, end in sorted(spans, reverse=True):
         left, right = text[:start].rstrip(), text[end:]
         if not left.strip("\"'("):

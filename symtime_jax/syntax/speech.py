@@ -27,32 +27,49 @@ _SHOWN = 60
 
 
 class Speech:
+    """The quotations of a story. It tells which characters are quoted, and which verbs report them."""
+
     def __init__(self, story: str) -> None:
-        self._story, self._quotations = story, list(_QUOTATION.finditer(story))
+        self._story = story
+        self._quotations = list(_QUOTATION.finditer(story))
 
     def holds(self, character: int) -> bool:
+        """Whether the character at this place in the story is inside a quotation."""
         place = self._next_after(character)
-        return bool(place) and character < self._quotations[place - 1].end()
+        return place > 0 and character < self._quotations[place - 1].end()
 
     def saying(self, verb: Token, offset: int) -> str | None:
-        """For `"Run!" cried Ann`, the phrase `Ann cried "Run!"`. `offset` is that of the verb's sentence."""
+        """Returns the event that a verb of saying tells, or None if the verb reports no quotation.
+
+        `"Run!" cried Ann` gives `Ann cried "Run!"`. `offset` is where the verb's sentence starts in the story.
+        """
         if not verb.is_lower or grammar.lemma(verb) not in _SAYING or not verb.lower_.endswith(("d", "s", "t", "ng")):
             return None
         if verb.lower_.endswith("ing") or grammar.word_before(verb) in ("to", "a", "the", "not"):
             return None
-        if (words := self._reported(offset + verb.idx)) is None or not (speaker := self._speaker(verb, offset)):
+        words = self._reported(offset + verb.idx)
+        if words is None:
+            return None
+        speaker = self._speaker(verb, offset)
+        if not speaker:
             return None
         said = f"never {verb.text}" if grammar.word_before(verb) == "never" else verb.text
         return f'{speaker} {said} "{textwrap.shorten(words, _SHOWN, placeholder="…")}"'
 
     def _next_after(self, character: int) -> int:
+        """The number of the first quotation that starts after a character."""
         return bisect.bisect_right(self._quotations, character, key=lambda quotation: quotation.start())
 
     def _reported(self, verb: int) -> str | None:
-        """The quotation next to the verb, with no stop between them. Of two, the later unless a comma leads on."""
-        place, found = self._next_after(verb), None
+        """The quotation next to the verb that starts at this character, with no stop between them.
+
+        With one on each side it is the later, unless the earlier ends with a comma.
+        """
+        place = self._next_after(verb)
+        found = None
         for quotation in self._quotations[max(0, place - 1) : place + 1]:
-            is_earlier, words = quotation.start() < verb, quotation[0].strip("\"' ")
+            is_earlier = quotation.start() < verb
+            words = quotation[0].strip("\"' ")
             gap = self._story[quotation.end() : verb] if is_earlier else self._story[verb : quotation.start()]
             is_beside = len(gap) <= _MAX_GAP and not re.search(r"(?<![A-Z]\w)(?<!Mrs)[.!?]|\n", gap)
             if is_beside and not (is_earlier and words.endswith(".")):
@@ -62,8 +79,12 @@ class Speech:
         return found
 
     def _speaker(self, verb: Token, offset: int) -> str:
-        """The parser seldom finds a subject that follows its verb, so there the next noun phrase is taken."""
-        if not self.holds(offset + verb.idx - 2):
+        """The words that name who speaks, or "" if there are none.
+
+        The parser seldom finds a subject that follows its verb, so behind a quotation the next noun phrase is taken.
+        """
+        follows_quotation = self.holds(offset + verb.idx - 2)
+        if not follows_quotation:
             subject = grammar.subject_of(verb)
             if subject is None:
                 return ""

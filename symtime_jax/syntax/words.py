@@ -17,6 +17,7 @@ FUNCTION_WORDS = frozenset(
 
 
 def content_words(text: str) -> list[str]:
+    """Returns the words of a text in lower case and in order, without function words such as "the"."""
     return [word for word in re.findall(r"\w+", text.lower()) if word not in FUNCTION_WORDS]
 
 

@@ -19,6 +19,7 @@ HOURS_IN = {
     "century": 876_000.0,
 }
 _ONE_NIGHT = 8.0
+_WRITTEN_UNITS = ("year", "month", "day", "hour", "minute", "second")
 
 _ONES = "one two three four five six seven eight nine"
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -74,24 +75,40 @@ def hours_of(amount: str) -> float:
 
 
 def amount_of(hours: float) -> str:
-    """In the largest unit that it fills, and the next if that is not the whole of it: "1 hour 20 minutes"."""
-    names = ["year", "month", "day", "hour", "minute", "second"]
-    whole = (name for name in ("year", "month") if hours % HOURS_IN[name] == 0)
-    in_days = ["day"] if hours % HOURS_IN["day"] == 0 and hours < HOURS_IN["year"] else []
-    unit = next(whole, None) or next(iter(in_days or [name for name in names if hours >= HOURS_IN[name]]), "second")
+    """Writes a number of hours in words, with at most two units: "1 hour 20 minutes"."""
+    unit = _leading_unit(hours)
     count, rest = divmod(hours + 1e-9, HOURS_IN[unit])
-    parts = {unit: int(count)} | {name: round(rest / HOURS_IN[name]) for name in names[names.index(unit) + 1 :][:1]}
-    return " ".join(f"{number} {name}{'s' * (number != 1)}" for name, number in parts.items() if number)
+    counts = {unit: int(count)}
+    if unit != _WRITTEN_UNITS[-1]:
+        next_unit = _WRITTEN_UNITS[_WRITTEN_UNITS.index(unit) + 1]
+        counts[next_unit] = round(rest / HOURS_IN[next_unit])
+    return " ".join(f"{number} {name}{'' if number == 1 else 's'}" for name, number in counts.items() if number)
+
+
+def _leading_unit(hours: float) -> str:
+    """Years, months or days if they measure the amount exactly, and else the largest unit that it fills."""
+    for unit in ("year", "month"):
+        if hours % HOURS_IN[unit] == 0:
+            return unit
+    if hours % HOURS_IN["day"] == 0 and hours < HOURS_IN["year"]:
+        return "day"
+    return next((unit for unit in _WRITTEN_UNITS if hours >= HOURS_IN[unit]), "second")
 
 
 def _count(text: str, plural: bool) -> float:
+    """How many units the words before a unit stand for. `plural` says whether that unit is in the plural."""
     text, halves = re.subn(_HALF, "", text)
     if "quarter" in text:
         return 0.75 if "three" in text else 0.25
     if "half" in text:
         return 0.5
     ends = [_number(end) for end in re.split(r" or | to |(?<=\d)[-–]", text.rstrip("- "))]
-    return (statistics.mean(ends) or (_SEVERAL if plural and "0" not in text else 0.0 if plural else 1.0)) + halves / 2
+    count = statistics.mean(ends)
+    if not count and not plural:  # "An hour".
+        count = 1.0
+    elif not count and "0" not in text:  # "Hours", but not "0 hours".
+        count = _SEVERAL
+    return count + halves / 2
 
 
 def _number(text: str) -> float:

@@ -25,6 +25,8 @@ UNDATED = "undated"  # The frame of the clock times in a text that gives no day.
 
 
 class Grain(enum.IntEnum):
+    """How precisely a time is known. A greater grain is a finer one."""
+
     CENTURY = -2
     DECADE = -1
     YEAR = 0
@@ -36,10 +38,13 @@ class Grain(enum.IntEnum):
 
     @property
     def hours(self) -> float:
+        """The usual length of one such unit, in hours."""
         return (876_000.0, 87_600.0, 8760.0, 730.0, 24.0, 3.0, 1 / 60, 1 / 3600)[self - Grain.CENTURY]
 
 
 class Civil(NamedTuple):
+    """An instant as a calendar and a clock show it. Elsewhere an instant is one count of seconds."""
+
     year: int
     month: int = 1
     day: int = 1
@@ -47,6 +52,7 @@ class Civil(NamedTuple):
 
     @classmethod
     def at(cls, seconds: int) -> "Civil":
+        """Returns the date and clock time of an instant. This is the inverse of `seconds`."""
         days, clock = divmod(seconds, DAY)
         cycles, rest = divmod(days - 1, _CYCLE_DAYS)
         date = datetime.date.fromordinal(rest + 1)
@@ -54,13 +60,13 @@ class Civil(NamedTuple):
 
     @property
     def seconds(self) -> int:
-        """Raises `ValueError` for a day that does not exist."""
+        """The instant as a count of seconds. Raises `ValueError` for a day that does not exist."""
         cycles, rest = divmod(self.year - 1, _CYCLE_YEARS)
         return (datetime.date(rest + 1, self.month, self.day).toordinal() + _CYCLE_DAYS * cycles) * DAY + self.clock
 
 
 def weekday_at(seconds: int) -> int:
-    """Monday is 0."""
+    """Returns the weekday of an instant, from 0 for Monday to 6 for Sunday."""
     return (seconds // DAY - 1) % 7
 
 
@@ -72,15 +78,20 @@ def floor(seconds: int, grain: Grain) -> int:
     if grain == Grain.MONTH:
         return Civil(year, month).seconds
     years = 10**-grain
-    return Civil(year // years * years if year >= 0 else -(-year // years * years + years - 1)).seconds
+    if year >= 0:
+        return Civil(year // years * years).seconds
+    # Negative years are grouped by their figures too, so the decade of -15 runs from -19 to -10.
+    last_year = -(-year // years * years)
+    return Civil(last_year - years + 1).seconds
 
 
 def step(seconds: int, grain: Grain, count: int) -> int:
-    """Raises `ValueError` where the month that it reaches lacks the day."""
+    """Returns the instant `count` grains later. Raises `ValueError` if the month that it reaches lacks the day."""
     if grain > Grain.MONTH:
         return seconds + round(count * grain.hours * HOUR)
     civil = Civil.at(seconds)
-    years, month = divmod(civil.month - 1 + count * (1 if grain == Grain.MONTH else 12 * 10**-grain), 12)
+    months_in_grain = 1 if grain == Grain.MONTH else 12 * 10**-grain
+    years, month = divmod(civil.month - 1 + count * months_in_grain, 12)
     return civil._replace(year=civil.year + years, month=month + 1).seconds
 
 
@@ -93,7 +104,7 @@ class Moment:
         grain: Its finest stated field.
         known: Which of year, month, day, weekday and meridiem the text has given.
         frame: Moments of one frame share their stand-ins, and so can be compared. Those with a year have frame None.
-        within: Other bounds than the grain's, as for "early 1990" and "Friday night".
+        within: Its start and end where these are not the grain's, as for "early 1990" and "Friday night".
         named_zone: The zone that the text gave it, if any.
     """
 
@@ -106,12 +117,15 @@ class Moment:
 
     @classmethod
     def stand_in(cls, frame: object) -> "Moment":
-        """A day of which nothing is known."""
+        """Returns a day of which nothing is known. It can be compared only with moments of the same `frame`."""
         return cls(_STAND_IN.toordinal() * DAY, Grain.DAY, frozenset(), frame)
 
     @classmethod
     def parse(cls, value: object, what: str = "the date") -> "Moment":
-        """From a form that `value` gives, or from a `datetime.date`."""
+        """Reads a `datetime.date`, or an ISO 8601 form such as 2019, 2019-06-05 or T12:00.
+
+        Raises `InputError` for anything else. `what` names the value in that error's message.
+        """
         match = _ISO.fullmatch(str(value).strip().upper())
         try:
             if match and match[0]:
@@ -125,22 +139,29 @@ class Moment:
         year, month, day, hour, minute, second, zone = match.groups()
         base = cls.stand_in(UNDATED)
         if year:
-            grain = Grain.DAY if day else Grain.MONTH if month else Grain(-year.count("X"))
+            if day:
+                grain = Grain.DAY
+            elif month:
+                grain = Grain.MONTH
+            else:
+                grain = Grain(-year.count("X"))  # 199X is a decade, and 19XX a century.
             start = floor(Civil(int(year.replace("X", "1")), int(month or 1), int(day or 1)).seconds, grain)
             base = cls(start, grain, frozenset(("year", "month", "day")[: max(0, grain) + 1]))
         if not hour:
             return base
         start = base.start + int(hour) * HOUR + int(minute) * MINUTE + int(second or 0)
-        grain, east = Grain.SECOND if second else Grain.MINUTE, seconds_in_figures(zone) if zone else None
+        grain = Grain.SECOND if second else Grain.MINUTE
+        east = seconds_in_figures(zone) if zone else None
         return cls(start, grain, base.known | {"meridiem"}, base.frame, named_zone=east)
 
     @property
     def time(self) -> datetime.datetime:
+        """Its start as a `datetime` with no zone. That exists only for the years 1 to 9999."""
         return datetime.datetime.min + datetime.timedelta(seconds=self.start - DAY)
 
     @property
     def zone(self) -> int | None:
-        """Its seconds east of Greenwich, if known. A region is taken to keep winter time where the month is not."""
+        """The seconds by which its zone is east of Greenwich, if known. With no month, winter time is assumed."""
         if not isinstance(self.named_zone, str):
             return self.named_zone
         year, month, day, clock = Civil.at(self.start)
@@ -150,16 +171,17 @@ class Moment:
 
     @property
     def is_season_unknown(self) -> bool:
-        """Its zone, such as ET, has a summer time, and nothing tells whether that is in force."""
+        """Whether its zone, such as ET, has a summer time, and nothing tells if that is in force."""
         return isinstance(self.named_zone, str) and "month" not in self.known
 
     def bounds(self, zone: int | None = None) -> tuple[int, int]:
-        """Its first and last second, by the clock of `zone` if both zones are known."""
+        """Returns its first and last second, by the clock of `zone` (seconds east) if both zones are known."""
         first, after = self.within or (self.start, step(self.start, self.grain, 1))
         difference = 0 if zone is None or self.zone is None else zone - self.zone
         return first + difference, after - 1 + difference
 
     def coarsened(self, grain: Grain) -> "Moment":
+        """Returns the day, month or other `grain` that holds this moment, or the moment itself if it is no finer."""
         if grain >= self.grain:
             return self
         known = self.known - {"meridiem"} if grain == Grain.DAY else self.known & {"year", "month"}
@@ -167,23 +189,43 @@ class Moment:
 
     @property
     def value(self) -> str | None:
-        """Its ISO form. Without a year only a clock time has one."""
+        """Its ISO 8601 form. If the year is unknown, that is the clock time alone, or None if there is none."""
         year, month, day, clock = Civil.at(self.start)
-        time = ""
-        if self.grain >= Grain.MINUTE:
-            time = f"T{clock // HOUR:02}:{clock // MINUTE % 60:02}" + f":{clock % 60:02}" * (self.grain == Grain.SECOND)
-            if (zone := self.zone) is not None and not self.is_season_unknown:
-                time += f"{'+-'[zone < 0]}{abs(zone) // HOUR:02}:{abs(zone) // MINUTE % 60:02}"
+        time = self._iso_time(clock)
         if self.frame is not None or abs(year) > 9999:
             return time or None
-        hidden = max(0, -self.grain)
-        digits = "-" * (year < 0) + f"{abs(year):04}"[: 4 - hidden] + "X" * hidden
-        return "-".join([digits, f"{month:02}", f"{day:02}"][: max(0, self.grain) + 1]) + time
+        unknown_figures = max(0, -self.grain)  # A decade is 199X, and a century 19XX.
+        sign = "-" if year < 0 else ""
+        date = sign + f"{abs(year):04}"[: 4 - unknown_figures] + "X" * unknown_figures
+        if self.grain >= Grain.MONTH:
+            date += f"-{month:02}"
+        if self.grain >= Grain.DAY:
+            date += f"-{day:02}"
+        return date + time
+
+    def _iso_time(self, clock: int) -> str:
+        if self.grain < Grain.MINUTE:
+            return ""
+        time = f"T{clock // HOUR:02}:{clock // MINUTE % 60:02}"
+        if self.grain == Grain.SECOND:
+            time += f":{clock % 60:02}"
+        zone = self.zone
+        if zone is not None and not self.is_season_unknown:
+            sign = "-" if zone < 0 else "+"
+            time += f"{sign}{abs(zone) // HOUR:02}:{abs(zone) // MINUTE % 60:02}"
+        return time
 
 
 def bound_value(second: int, is_latest: bool, frame: object = None, zone: int | None = None) -> str | None:
-    """The shortest form whose first second, or else whose last, this is, by the clock of `zone`."""
-    edge = second + is_latest
+    """Returns the shortest ISO 8601 form of a bound, such as 1990 for one at the first second of that year.
+
+    Args:
+        second: The bound.
+        is_latest: Whether the bound is the last second of the form, and not the first.
+        frame: The frame of the moment that it bounds. See `Moment`.
+        zone: The seconds east of Greenwich of the clock by which it is counted, if known.
+    """
+    edge = second + 1 if is_latest else second
     grains = (Grain.YEAR, Grain.MONTH, Grain.DAY, Grain.MINUTE, Grain.SECOND)
     grain = next(grain for grain in grains if floor(edge, grain) == edge)
     return Moment(floor(second, grain), grain, frame=frame, named_zone=zone).value

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from symtime_jax.times.calendar import Grain
-from symtime_jax.times.forms.parts import EVENT, PARTS_OF_DAY, Part, find_parts, in_part_of_day
+from symtime_jax.times.forms.parts import EVENT, PARTS_OF_DAY, Part, Stated, find_parts, in_part_of_day
 from symtime_jax.times.zones import ZONE_NAME, Zone, read_zone
 
 # How a time bears on its event. `NAMED` is a time with no preposition of its own, or with one such as "of".
@@ -23,6 +23,11 @@ _PREPOSITION = re.compile(
 )
 _GLUE = re.compile(r",? ?(?:(?:at|on|of|in|around|about|[-–@]) )?(?:about |around |approximately )?", re.IGNORECASE)
 _RANGE = re.compile(r" ?[-–—] ?|,? (?:to|until|till|through|and) (?:well |just |about |past )*", re.IGNORECASE)
+# The fields of a time that its parts can fill, from the coarsest. "part" is the part of the day.
+_SLOTS = ("year", "month", "day", "weekday", "clock", "part")
+_SLOTS_FILLED_BY_SHIFT = {Grain.YEAR: _SLOTS[:1], Grain.MONTH: _SLOTS[:2], Grain.DAY: _SLOTS[:3]}
+_TIME_OF_DAY = frozenset({"clock", "part"})
+# The fields of a `TimePhrase` that say which day it is.
 _OF_A_DAY = ("year", "month", "day", "weekday", "shift", "grain", "origin", "direction", "may_swap", "lacks_century")
 # "On Easter Sunday of 1916" is in 1916.
 _PIECE_OF = re.compile(
@@ -38,11 +43,11 @@ _CUE = re.compile(
     r"|minute|hour|week|month|year|decade|centur|spring|summer|autumn|fall|winter|christmas|\bage|morrow"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 )
-# After these a phrase gives no one time: "in 1990 and 1991", "the next day's paper".
+# A phrase that one of these follows gives no single time: "in 1990 and 1991", "the next day's paper".
 _UNSETTLED = re.compile(
     r"[-–/]| ?[-–] ?\d|'s| than\b|, \d{4}|,? (?:and|or|to|through|until) (?:again )?(?:in |on )?(?:\d|two\b|so\b)"
 )
-# Behind these it is part of a longer phrase: "for the next day", "on Thursdays at 9:30".
+# A phrase that follows one of these is part of a longer one: "for the next day", "on Thursdays at 9:30".
 _GOVERNED = re.compile(
     r"(?:\b(?:for|over|of|within|than|to|into|spent)|(?P<habit>\b(?:every|each)(?: \w+)?|[a-z]{3,6}days|daily)) $", re.I
 )
@@ -53,24 +58,29 @@ class TimePhrase:
     """A phrase that says when, with only the fields that it states.
 
     Attributes:
-        start, end: Its characters in the sentence, with its preposition.
-        dates_event: It plainly gives one time at which something happened, from the text alone. Extraction asks this.
+        start, end: Where the phrase starts and ends in its sentence, with its preposition.
+        dates_event: Whether the words alone plainly give one time at which something happened. Extraction asks this.
+        year, month, day, weekday: The date, as far as it is stated. The year 0 is 1 BC, and the weekday 0 is Monday.
         hour: The time of day, with minutes as a fraction.
-        hour_is_rough: The hour stands for a part of the day.
-        hour_is_ambiguous: The hour may be 12 later, as with "at five o'clock".
+        hour_is_rough: Whether the hour only stands for a part of the day, as 8 does for "morning".
+        hour_is_ambiguous: Whether the hour may be 12 later, as with "at five o'clock".
         years_on: 0 for "in May that year", and 1 for "in May the next year".
         shift: The hours since its `origin`, if the phrase is relative. Negative for "earlier".
-        words: Its characters without the preposition.
-        role: How it bears on its event.
-        origin: What it counts from: one of those in `time_forms`, or "" for the time last spoken of.
+        words: Where the phrase starts and ends without its preposition.
+        role: How the time bears on its event: `AT`, `FROM`, `UNTIL` and so on.
+        origin: What the phrase counts from: `CREATED` or another origin in `forms.parts`, or "" for the time last
+            spoken of.
         direction: -1 for "last May", 1 for "next May", and 0 for "that evening".
         grain: The precision of a shift, a decade or a century.
-        share: The part of its year or month that "early" or "the summer of" leaves.
+        share: The part of the year or month that "early" or "the summer of" leaves, as two fractions of it.
         last_day: The end of a range such as "4–6 March".
-        may_swap: Its day and month are figures that could stand either way round. The month is taken to be first.
-        day_first: Which way round they stand, if only one is possible.
-        is_in_figures: It is written as 9:30, which may be by a clock of 24 hours.
-        is_habit: It comes round again, as in "every Monday".
+        may_swap: Whether day and month are figures that could stand either way round. The month is taken to be first.
+        day_first: Whether the day stands before the month, if the figures allow only one order.
+        lacks_century: Whether the year has only two figures.
+        lacks_era: Whether the year is below 1000 and has neither BC nor AD.
+        is_in_figures: Whether the hour is written as 9:30, which may be by a clock of 24 hours.
+        is_vague: Whether the shift is only rough, as in "a few days later".
+        is_habit: Whether the time comes round again, as in "every Monday".
     """
 
     start: int
@@ -107,32 +117,49 @@ class TimePhrase:
 
 @functools.lru_cache(maxsize=4096)
 def find_time_phrases(sentence: str) -> tuple[TimePhrase, ...]:
+    """Returns the phrases of a sentence that say when, in order. A range gives one phrase for each of its ends."""
     if not _CUE.search(sentence.lower()):
         return ()
+    # Web addresses are blanked out, since the dates in them tell of no event.
     text = _ADDRESS.sub(lambda address: "_" * len(address[0]), sentence.replace("’", "'"))
     parts = (_with_trailing_zone(part, text) for part in _joined(text))
-    phrases = [_in_context(part, text) for part in parts if not part.fields.get("is_fragment")]
-    for index, (first, second) in enumerate(itertools.pairwise(list(phrases))):
-        if (link := _RANGE.fullmatch(text, first.words[1], second.words[0])) and first.role != UNTIL:
-            phrases[index : index + 2] = _range(phrases[index], second, link[0])
+    separate = [_in_context(part, text) for part in parts if not part.fields.get("is_fragment")]
+
+    phrases = list(separate)
+    for index, (first, second) in enumerate(itertools.pairwise(separate)):
+        link = _RANGE.fullmatch(text, first.words[1], second.words[0])
+        if link and first.role != UNTIL:
+            phrases[index], phrases[index + 1] = _range(phrases[index], second, link[0])
     return tuple(phrases)
 
 
 def _joined(text: str) -> Iterator[Part]:
-    last: Part | None = None
+    """The parts of times in a text, with neighbours joined where they make one time: "5 May" and "10:00"."""
+    pending: Part | None = None
     for part in find_parts(text):
+        # A form may match more than the words of the time itself.
         part = part._replace(end=part.fields.pop("words_end", part.end))
-        glue = _GLUE.fullmatch(text, last.end, part.start) if last else None
-        # "06:40 The morning shift came."
-        is_noun = glue and glue[0] == " " and "is_fragment" in part.fields and text[part.start] in "Tt"
-        if last and glue and not is_noun and (fields := _together(last.fields, part.fields)):
-            last = Part(last.start, part.end, fields)
+        if pending is None:
+            pending = part
             continue
-        if last:
-            yield last
-        last = part
-    if last:
-        yield last
+        fields = _together(pending.fields, part.fields) if _are_adjacent(pending, part, text) else None
+        if fields:
+            pending = Part(pending.start, part.end, fields)
+        else:
+            yield pending
+            pending = part
+    if pending is not None:
+        yield pending
+
+
+def _are_adjacent(first: Part, second: Part, text: str) -> bool:
+    """Whether nothing stands between two parts but a comma or a word such as "at"."""
+    glue = _GLUE.fullmatch(text, first.end, second.start)
+    if glue is None:
+        return False
+    # In "06:40 The morning shift came", "The morning" opens a noun phrase.
+    opens_noun_phrase = glue[0] == " " and "is_fragment" in second.fields and text[second.start] in "Tt"
+    return not opens_noun_phrase
 
 
 def _with_trailing_zone(part: Part, text: str) -> Part:
@@ -143,99 +170,149 @@ def _with_trailing_zone(part: Part, text: str) -> Part:
     return Part(part.start, zone.end(), part.fields | {"zone": read_zone(zone[1])})
 
 
-def _slots(fields: dict[str, Any]) -> set[str]:
-    """What a part settles, which no other part of the same time may."""
+def _slots(fields: Stated) -> set[str]:
+    """The slots that a part fills. No other part of the same time may fill them."""
     slots: set[str] = {name for name in ("year", "month", "day", "weekday") if name in fields}
     if "hour" in fields:
         slots.add("part" if fields.get("hour_is_rough") else "clock")
     if fields.get("is_season"):
         slots.add("month")
     if "shift" in fields:
-        settled = ["year", "month", "day", "weekday", "clock", "part"]
-        slots |= set(settled[: {Grain.YEAR: 1, Grain.MONTH: 2, Grain.DAY: 3}.get(fields["grain"], 6)])
-    return slots | {"day"} if fields.get("direction") == 0 and "part" in slots else slots
+        slots.update(_SLOTS_FILLED_BY_SHIFT.get(fields["grain"], _SLOTS))
+    if fields.get("direction") == 0 and "part" in slots:  # "That evening" tells the day too.
+        slots.add("day")
+    return slots
 
 
-def _together(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any] | None:
-    ours, theirs = _slots(first), _slots(second)
-    both, fields = ours | theirs, first | second
-    if ours & theirs or ("shift" in first and "shift" in second):
+def _together(first: Stated, second: Stated) -> Stated | None:
+    """The fields of the one time that two neighbouring parts make, or None if they are two times."""
+    first_slots, second_slots = _slots(first), _slots(second)
+    if ("shift" in first and "shift" in second) or not _slots_fit(first_slots, second_slots):
         return None
-    for one, other in ((ours, theirs), (theirs, ours)):
-        if one <= {"clock", "part"} and not other & {"day", "weekday", "clock", "part"}:
-            return None
-    if "weekday" in both and both & {"month", "year"} and "day" not in both:
-        return None
-    if "weekday" in both and "shift" in fields and not fields.get("is_week") and abs(fields["shift"]) > 24:
-        return None
-    if fields.get("origin") == EVENT and "shift" in second and not ours <= {"clock", "part"}:
-        return None  # "On Friday, a day after the storm" is two times.
+    slots, fields = first_slots | second_slots, first | second
+    if "weekday" in slots and "shift" in fields and not fields.get("is_week") and abs(fields["shift"]) > 24:
+        return None  # "On Friday, three days later" is two times.
+    if fields.get("origin") == EVENT and "shift" in second and not first_slots <= _TIME_OF_DAY:
+        return None  # So is "On Friday, a day after the storm".
+
     if "shift" in fields and fields["grain"] == Grain.YEAR:  # "In May of that year".
-        if "month" not in ours or fields.get("is_vague"):
+        if "month" not in first_slots or fields.get("is_vague"):
             return None
         fields["years_on"] = round(fields.pop("shift") / fields.pop("grain").hours)
-    elif "year" in ours and "month" not in ours and "shift" not in first:
-        return None
-    if {"clock", "part"} <= both:
-        clock, part = (first, second) if "clock" in ours else (second, first)
-        hour = in_part_of_day(clock["hour"], part["hour"]) if clock.get("hour_is_ambiguous") else clock["hour"]
-        is_past_midnight = part["hour"] == PARTS_OF_DAY["night"] and hour < 6 and both & {"day", "weekday"}
-        fields |= {"hour": hour + 24 * bool(is_past_midnight), "hour_is_rough": False, "hour_is_ambiguous": False}
+    elif "year" in first_slots and "month" not in first_slots and "shift" not in first:
+        return None  # Nothing joins on behind a bare year.
+
+    if "clock" in slots and "part" in slots:
+        clock, part_of_day = (first, second) if "clock" in first_slots else (second, first)
+        hour = _hour_in(clock, part_of_day, has_day="day" in slots or "weekday" in slots)
+        fields.update(hour=hour, hour_is_rough=False, hour_is_ambiguous=False)
     if not (first.get("is_fragment") and second.get("is_fragment")):
         fields.pop("is_fragment", None)
     return fields
 
 
+def _slots_fit(first: set[str], second: set[str]) -> bool:
+    """Whether two parts fill different slots, and leave no gap as an hour and a month with no day would."""
+    if first & second:
+        return False
+    for one, other in ((first, second), (second, first)):
+        if one <= _TIME_OF_DAY and not other & {"day", "weekday", "clock", "part"}:
+            return False
+    both = first | second
+    is_weekday_of_no_day = "weekday" in both and "day" not in both and ("month" in both or "year" in both)
+    return not is_weekday_of_no_day
+
+
+def _hour_in(clock: Stated, part_of_day: Stated, has_day: bool) -> float:
+    """The hour of a clock time in a part of the day. Two o'clock on Friday night is hour 26 of Friday."""
+    hour = clock["hour"]
+    if clock.get("hour_is_ambiguous"):
+        hour = in_part_of_day(hour, part_of_day["hour"])
+    is_past_midnight = has_day and part_of_day["hour"] == PARTS_OF_DAY["night"] and hour < 6
+    return hour + 24 if is_past_midnight else hour
+
+
 def _in_context(part: Part, text: str) -> TimePhrase:
-    piece = _PIECE_OF.search(text, max(0, part.start - 40), part.start)
-    edge = piece.start() if piece else part.start
-    lead = _PREPOSITION.search(text, max(0, edge - 40), edge)
-    start, word = (lead.start(), (lead["word"] or "").lower()) if lead else (part.start, "")
+    """The part as a phrase, with its preposition and with what the words around it tell of its role."""
+    piece_of = _ending_at(_PIECE_OF, text, part.start, reach=40)
+    lead = _ending_at(_PREPOSITION, text, piece_of.start() if piece_of else part.start, reach=40)
+    start = lead.start() if lead else part.start
+    preposition = (lead["word"] or "").lower() if lead else ""
+    governor = _ending_at(_GOVERNED, text, start, reach=24)
     phrase = TimePhrase(start, part.end, words=(part.start, part.end), **part.fields)
-    governor = _GOVERNED.search(text, max(0, start - 24), start)
-    needs_no_word = phrase.shift is not None or phrase.direction is not None
-    is_owner = text.startswith("'s", part.end)
-    role = _ROLES.get(word, AT if needs_no_word and not governor else NAMED)
-    is_plain = (
-        role == AT
-        and not piece
-        and not (governor or phrase.origin or phrase.last_day or _UNSETTLED.match(text, part.end))
-    )
-    is_calendar = (phrase.year is None or phrase.year > 0) and (phrase.grain or Grain.YEAR) >= Grain.YEAR
+
+    needs_no_preposition = phrase.shift is not None or phrase.direction is not None
+    role = _ROLES.get(preposition, AT if needs_no_preposition and not governor else NAMED)
+    is_possessive = text.startswith("'s", part.end)
+    stands_alone = role == AT and not (piece_of or governor or _UNSETTLED.match(text, part.end))
     return dataclasses.replace(
         phrase,
-        role=NAMED if is_owner else role,
-        dates_event=is_plain and is_calendar and phrase.shift != 0 and not phrase.may_swap,
+        role=NAMED if is_possessive else role,
+        dates_event=stands_alone and _gives_one_plain_time(phrase),
         is_habit=bool(governor and governor["habit"]),
     )
 
 
-def _range(first: TimePhrase, second: TimePhrase, link: str) -> list[TimePhrase]:
-    """The first of a range or a list takes what it lacks from the second: "from May to July 1990"."""
-    is_list = "and" in link and first.role != BETWEEN
-    if (first.hour is None) != (second.hour is None) and not link.strip().isalpha():
-        return [first, second]  # A dash between a day and an hour, or a stamp and a sentence.
+def _ending_at(pattern: re.Pattern[str], text: str, end: int, reach: int) -> re.Match[str] | None:
+    """Searches the `reach` characters before `end` for a pattern that ends with `$`."""
+    return pattern.search(text, max(0, end - reach), end)
+
+
+def _gives_one_plain_time(phrase: TimePhrase) -> bool:
+    """Whether a phrase gives a single time AD, no longer than a year, that needs no other event or date to place it."""
+    if phrase.origin or phrase.last_day or phrase.may_swap or phrase.shift == 0:
+        return False
+    is_bc = phrase.year is not None and phrase.year <= 0
+    is_longer_than_a_year = phrase.grain is not None and phrase.grain < Grain.YEAR
+    return not (is_bc or is_longer_than_a_year)
+
+
+def _range(first: TimePhrase, second: TimePhrase, link: str) -> tuple[TimePhrase, TimePhrase]:
+    """Two phrases as the ends of a range, or as a list. `link` is the text between them.
+
+    The first takes what it lacks from the second, as in "from May to July 1990".
+    """
+    only_one_has_an_hour = (first.hour is None) != (second.hour is None)
+    if only_one_has_an_hour and not link.strip().isalpha():
+        return first, second  # A dash between a day and an hour, or a stamp and a sentence.
+
     changes: dict[str, Any] = {"dates_event": False}
-    if first.year is None and first.years_on is None and first.month and second.month:
-        earlier = int((first.month, first.day or 0) > (second.month, second.day or 0))
-        if second.year is not None:
-            changes |= {"year": second.year - earlier, "lacks_century": second.lacks_century}
-        elif second.years_on is not None and (second.origin or not second.years_on):
-            changes |= {"years_on": second.years_on - earlier, "origin": second.origin}
-    if first.hour is not None and first.day is first.weekday is first.shift is None and second.hour is not None:
-        changes |= {name: getattr(second, name) for name in _OF_A_DAY if changes.get("hour", first.hour) < second.hour}
-    if first.hour is not None and second.hour is not None:  # A zone at either end is that of both.
-        changes["zone"] = second.zone if first.zone is None else first.zone
-        second = dataclasses.replace(second, zone=first.zone if second.zone is None else second.zone)
-    if first.lacks_era and first.year and second.year is not None and second.year <= 0:
-        changes |= {"year": 1 - first.year, "lacks_era": False}
-    if first.hour is not None and second.hour is not None and first.hour_is_ambiguous and not second.hour_is_ambiguous:
-        later = first.hour % 12 + 12
-        changes |= {"hour": later if later <= second.hour else first.hour, "hour_is_ambiguous": False}
+    changes.update(_year_from_second(first, second))
+    changes.update(_clock_from_second(first, second))
+    if first.lacks_era and first.year and second.year is not None and second.year <= 0:  # "From 58 to 50 BC".
+        changes.update(year=1 - first.year, lacks_era=False)
+    if first.hour is not None and second.hour is not None and second.zone is None:
+        second = dataclasses.replace(second, zone=first.zone)
+
+    is_list = "and" in link and first.role != BETWEEN
     if is_list:
-        return [dataclasses.replace(first, **changes), second]
+        return dataclasses.replace(first, **changes), second
     role = BETWEEN if first.role == BETWEEN else FROM
-    return [
-        dataclasses.replace(first, role=role, **changes),
-        dataclasses.replace(second, role=UNTIL, dates_event=False),
-    ]
+    return dataclasses.replace(first, role=role, **changes), dataclasses.replace(second, role=UNTIL, dates_event=False)
+
+
+def _year_from_second(first: TimePhrase, second: TimePhrase) -> Stated:
+    """The year that the first of two months takes from the second. "November to March 1990" starts in 1989."""
+    if first.year is not None or first.years_on is not None or not first.month or not second.month:
+        return {}
+    crosses_new_year = (first.month, first.day or 0) > (second.month, second.day or 0)
+    years_back = 1 if crosses_new_year else 0
+    if second.year is not None:
+        return {"year": second.year - years_back, "lacks_century": second.lacks_century}
+    if second.years_on is not None and (second.origin or second.years_on == 0):
+        return {"years_on": second.years_on - years_back, "origin": second.origin}
+    return {}
+
+
+def _clock_from_second(first: TimePhrase, second: TimePhrase) -> Stated:
+    """The day, zone and side of noon that the first of two hours takes from the second: "2 to 4 pm ET on 5 May"."""
+    if first.hour is None or second.hour is None:
+        return {}
+    changes: Stated = {"zone": second.zone if first.zone is None else first.zone}
+    has_no_day = first.day is None and first.weekday is None and first.shift is None
+    if has_no_day and first.hour < second.hour:
+        changes.update({name: getattr(second, name) for name in _OF_A_DAY})
+    if first.hour_is_ambiguous and not second.hour_is_ambiguous:
+        after_noon = first.hour % 12 + 12
+        changes.update(hour=after_noon if after_noon <= second.hour else first.hour, hour_is_ambiguous=False)
+    return changes

@@ -23,7 +23,7 @@ _VERB = re.compile(f"(?P<future>{_FUTURE})|(?P<either>{_EITHER})|(?P<perfect>{PA
 
 
 class Tense(NamedTuple):
-    """`direction` is `PAST`, `UNKNOWN` or `FUTURE`."""
+    """A verb's tense. `direction` is `PAST`, `UNKNOWN` or `FUTURE`."""
 
     direction: int
     is_past_perfect: bool = False

@@ -45,7 +45,7 @@ def read_zone(text: str) -> Zone:
 
 
 def seconds_in_figures(text: str) -> int:
-    """`Z`, `+2`, `-0530` or `+05:30`, as seconds east."""
+    """Returns the seconds east of Greenwich that an offset such as `Z`, `+2`, `-0530` or `+05:30` stands for."""
     figures = re.sub(r"\D", "", text) or "0"
     hours, minutes = (figures, "0") if len(figures) < 3 else (figures[:-2], figures[-2:])
     return (int(hours) * 3600 + int(minutes) * 60) * (-1 if re.search("[-−]", text) else 1)

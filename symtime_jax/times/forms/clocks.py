@@ -38,38 +38,60 @@ _ZONE = rf"(?: local time| ?\(?(?P<zone>{ZONE_NAME}|{_ZONE_IN_FIGURES})\)?)?"
     rf"(?: in the (?P<part>{PART_OF_DAY})| at (?P<night>night))?{_ZONE}",
 )
 def _clock_time(match: re.Match[str]) -> Stated | None:
-    part = PARTS_OF_DAY.get((match["part"] or match["night"] or "").lower())
-    is_led = follows(match, r"\b(?:at|about|around|approximately|by|until|from|to|before|after)")
-    is_marked = match["colon"] or match["meridiem"] or match["named"] or match["turn"]
-    is_marked = is_marked or precedes(match, rf"(?: ?[-–] ?| to | and )\d\d?(?::\d\d)? ?(?i:{MERIDIEM})")
-    if not (is_marked or (is_led and (part or match["military"]))) or follows(match, r"ratio(?: of)?|score(?: of)?"):
+    part_of_day = PARTS_OF_DAY.get((match["part"] or match["night"] or "").lower())
+    if not _is_clock_time(match, part_of_day):
         return None
     figures = match["military"] or match["hour"]
     hour, minute = divmod(int(figures), 100) if match["military"] else (number_of(figures), int(match["minute"] or 0))
     if hour > 24 or minute > 59 or int(match["second"] or 0) > 59:
         return None
-    if turn := (match["turn"] or "").lower():
-        minutes = 30 if turn == "half" else 15 if "quarter" in turn else number_of(turn.split()[0])
-        minute += -minutes if match["side"].lower() == "to" else minutes
-    fields = clock_of(hour, minute, match["second"], match["zone"])
-    if hour > 12 or (
-        not match["meridiem"] and (match["military"] or figures[0] == "0" or match["second"] or match["zone"])
-    ):
+    fields = clock_of(hour, minute + _minutes_past(match), match["second"], match["zone"])
+
+    looks_like_24_hours = match["military"] or figures[0] == "0" or match["second"] or match["zone"]
+    if hour > 12 or (looks_like_24_hours and not match["meridiem"]):
         return fields
     if match["meridiem"]:
-        return fields | {"hour": fields["hour"] % 12 + 12 * match["meridiem"].lower().startswith("p")}
-    if part:  # The part of the day is that of the time itself, not of the hour that it is "a quarter to".
-        return fields | {"hour": in_part_of_day(fields["hour"], part)}
+        is_pm = match["meridiem"].lower().startswith("p")
+        return fields | {"hour": fields["hour"] % 12 + (12 if is_pm else 0)}
+    if part_of_day:  # The part of the day is that of the time itself, not of the hour that it is "a quarter to".
+        return fields | {"hour": in_part_of_day(fields["hour"], part_of_day)}
     return fields | {"hour_is_ambiguous": True, "is_in_figures": bool(match["colon"])}
+
+
+def _is_clock_time(match: re.Match[str], part_of_day: int | None) -> bool:
+    """Whether a number is marked as a time of day, by its own form or by the words around it."""
+    if follows(match, r"ratio(?: of)?|score(?: of)?"):
+        return False
+    if match["colon"] or match["meridiem"] or match["named"] or match["turn"]:
+        return True
+    if precedes(match, rf"(?: ?[-–] ?| to | and )\d\d?(?::\d\d)? ?(?i:{MERIDIEM})"):  # The 2 of "2 to 4 pm".
+        return True
+    if part_of_day or match["military"]:
+        return follows(match, r"\b(?:at|about|around|approximately|by|until|from|to|before|after)")
+    return False
+
+
+def _minutes_past(match: re.Match[str]) -> int:
+    """The minutes that "half past" or "a quarter to" adds to the hour."""
+    turn = (match["turn"] or "").lower()
+    if not turn:
+        return 0
+    if turn == "half":
+        minutes = 30
+    elif "quarter" in turn:
+        minutes = 15
+    else:
+        minutes = number_of(turn.split()[0])
+    return -minutes if match["side"].lower() == "to" else minutes
 
 
 @form("|".join(NAMED_HOURS), rf"(?:12 )?({'|'.join(NAMED_HOURS)})\b{_ZONE}")
 def _named_hour(match: re.Match[str]) -> Stated | None:
-    if precedes(match, " of (?:the|a) ") and match[1].lower() in ROUGH_HOURS:
+    name = match[1].lower()
+    is_rough = name in ROUGH_HOURS
+    if is_rough and precedes(match, " of (?:the|a) "):  # "The dawn of a new age".
         return None
-    return clock_of(NAMED_HOURS[match[1].lower()], zone=match["zone"]) | {
-        "hour_is_rough": match[1].lower() in ROUGH_HOURS
-    }
+    return clock_of(NAMED_HOURS[name], zone=match["zone"]) | {"hour_is_rough": is_rough}
 
 
 @form("|".join(PARTS_OF_DAY), rf"(?:the (?:early )?)?({PART_OF_DAY})(?P<of> of(?= the [a-z]))?")

@@ -23,7 +23,7 @@ from symtime_jax.times.forms.parts import (
 )
 from symtime_jax.times.zones import ZONE_NAME
 
-# As shares of a year, a month and so on. They are wide, since they bind. The seasons are the north's.
+# The northern seasons, as shares of a year. They are wide, since an event must lie within them.
 _SEASONS = {"spring": (0.12, 0.5), "summer": (0.37, 0.75), "autumn": (0.62, 0.96), "fall": (0.62, 0.96), "winter": None}
 _HOLIDAYS = {"christmas eve": (12, 24), "christmas day": (12, 25), "new year's eve": (12, 31), "new year's day": (1, 1)}
 
@@ -46,6 +46,7 @@ _WHICH = r"(?:(?P<which>last|next|this(?: past| coming)?|that|the (?:same|next|f
 
 
 def _named(word: str, names: list[str]) -> int:
+    """The index of the month or weekday that a word names, by its first three letters."""
     return [name[:3].lower() for name in names].index(word[:3].lower())
 
 
@@ -68,7 +69,7 @@ def _figures_year(text: str) -> Stated:
     r"\b(?!\.\d)",
 )
 def _year_first(match: re.Match[str]) -> Stated:
-    """With its time of day where that is in ISO 8601's own form. After a space it is mostly read as any other is."""
+    """Reads 2019-06-05, and a time of day joined to it as in ISO 8601. One behind a space is mostly another form's."""
     year, _, month, day, hour, minute, second, zone = match.groups()
     date = {"year": int(year), "month": int(month), "day": int(day)}
     return date | (clock_of(int(hour), int(minute or 0), second, zone) if hour else {})
@@ -83,13 +84,13 @@ def _figures(match: re.Match[str]) -> Stated | None:
         return None
     day_first = first > 12 or (second <= 12 and match[2] == ".")  # Nobody puts the month first between dots.
     month, day = (second, first) if day_first else (first, second)
-    order = {"may_swap": True} if max(first, second) <= 12 and not day_first else {"day_first": day_first}
-    return {
-        "month": month,
-        "day": day,
-        **(order if day != month else {}),
-        **(_figures_year(match[4]) if match[4] else {}),
-    }
+    fields: Stated = {"month": month, "day": day}
+    if day != month:
+        may_swap = max(first, second) <= 12 and not day_first
+        fields.update({"may_swap": True} if may_swap else {"day_first": day_first})
+    if match[4]:
+        fields.update(_figures_year(match[4]))
+    return fields
 
 
 @form(r"\d[-/]\d", rf"(?<![/-])(?:(0?[1-9]|1[0-2])/({_FULL_YEAR})|({_FULL_YEAR})-(0[1-9]|1[0-2])\b)(?![-/]\d)")
@@ -138,52 +139,61 @@ _LEADS_TO_DATE = r"\b(?:in|of|from|to|until|till|since|by|for|through|during|bet
 
 @form(_MONTH_CUE, rf"{STAGE}{_WHICH}(?P<month>{_NAMED_MONTH}|{_MONTH}(?=,? {_FULL_YEAR})){_OF_YEAR}")
 def _month(match: re.Match[str]) -> Stated | None:
-    """Alone it may be a name, as April is, or a part of one, as in the October Revolution."""
+    """A month alone may be a name, as April is, or a part of one, as in the October Revolution."""
     fields = stage_of(match) | which_of(match) | _year(match["year"])
-    is_name = match["month"] in ("April", "May", "June", "August", "March", "Jan")
-    is_led = follows(match, r"\bin") or (follows(match, _LEADS_TO_DATE) and not precedes(match, "'s"))
-    is_led |= precedes(match, rf"[-–/]{_NAMED_MONTH}") or (not match.start() and precedes(match, ":| [-–—] |$"))
-    if not fields and (is_name or not match["month"].istitle()) and not is_led:
-        return None
-    if not fields and precedes(match, r" [A-Z]") and not is_led:
-        return None
+    if not fields:
+        may_be_a_name = match["month"] in ("April", "May", "June", "August", "March", "Jan")
+        is_in_doubt = may_be_a_name or not match["month"].istitle() or precedes(match, r" [A-Z]")
+        if is_in_doubt and not _stands_as_month(match):
+            return None
     return fields | {"month": _named(match["month"], MONTHS) + 1}
+
+
+def _stands_as_month(match: re.Match[str]) -> bool:
+    """Whether a month's name follows a preposition, opens a range of months, or is the label of its line."""
+    if follows(match, r"\bin") or (follows(match, _LEADS_TO_DATE) and not precedes(match, "'s")):
+        return True
+    opens_range = precedes(match, rf"[-–/]{_NAMED_MONTH}")
+    return opens_range or (match.start() == 0 and precedes(match, ":| [-–—] |$"))
 
 
 @form("|".join(_SEASONS), rf"(?:the )?(?:early |late )?{_WHICH}(?P<season>{'|'.join(_SEASONS)})\b{_OF_YEAR}")
 def _season(match: re.Match[str]) -> Stated | None:
-    if not (fields := which_of(match) | _year(match["year"])) and not precedes(
-        match, r" of (?:that|the \w+|last) year"
-    ):
+    fields = which_of(match) | _year(match["year"])
+    if not fields and not precedes(match, r" of (?:that|the \w+|last) year"):
         return None
     return fields | {"share": _SEASONS[match["season"].lower()], "is_season": True}
 
 
 @form(r"\d{3}|bc|\bad\b|\bce\b|b\.c|a\.d", rf"{STAGE}(?:the year )?(?<!/)(?P<year>{_YEAR})(?![/%°])")
 def _lone_year(match: re.Match[str]) -> Stated | None:
-    """A bare number is a year only where one is expected, and not if it counts something."""
-    if match["year"].isdigit() and match[0] == match["year"]:
-        is_short = len(match[0]) < 4
-        is_led = follows(
-            match, r"\b(?:in|since|until|by)" if is_short else rf"{_LEADS_TO_DATE}|\b(?:the|c\.|circa|about)"
-        )
-        opens_range = precedes(match, rf"(?: to | and |[-–])\d+ ?{_BC}")
-        counts = precedes(
-            match,
-            r"[ -](?:(?![hw]as\b|this|his|its|thus)[a-z]+[^s\W]s|people|men|women|children|feet|kg|km|m|mg|ml|rpm)\b",
-        )
-        is_label = follows(match, r"\b(?:no\.|number|room|flight|port|suite|box|ticket|order|error|version|at)|[a-z]-")
-        is_set_off = precedes(match, r"[,.;:)–-]|$| [-–—|A-Z]") or follows(match, r"[(–]|\d-|^|\b(?:a|his|her|its)")
-        if is_label or (counts and not follows(match, r"\b(?:in|the|since)")):
-            return None
-        if not (is_led or opens_range or (is_set_off and not is_short)):
-            return None
+    is_bare_number = match["year"].isdigit() and match[0] == match["year"]
+    if is_bare_number and not _stands_as_year(match):
+        return None
     return stage_of(match) | _year(match["year"])
+
+
+def _stands_as_year(match: re.Match[str]) -> bool:
+    """A bare number is a year only where one is expected, and not if it labels or counts something."""
+    is_label = follows(match, r"\b(?:no\.|number|room|flight|port|suite|box|ticket|order|error|version|at)|[a-z]-")
+    counts = precedes(
+        match, r"[ -](?:(?![hw]as\b|this|his|its|thus)[a-z]+[^s\W]s|people|men|women|children|feet|kg|km|m|mg|ml|rpm)\b"
+    )
+    if is_label or (counts and not follows(match, r"\b(?:in|the|since)")):
+        return False
+    if precedes(match, rf"(?: to | and |[-–])\d+ ?{_BC}"):  # The 264 of "264 to 241 BC".
+        return True
+    if len(match[0]) < 4:
+        return follows(match, r"\b(?:in|since|until|by)")
+    if follows(match, rf"{_LEADS_TO_DATE}|\b(?:the|c\.|circa|about)"):
+        return True
+    # Punctuation or a determiner sets it off: "(1990)", "her 1990 novel".
+    return precedes(match, r"[,.;:)–-]|$| [-–—|A-Z]") or follows(match, r"[(–]|\d-|^|\b(?:a|his|her|its)")
 
 
 @form(r"\d{4}[-–]\d", r"(?<=(?:1\d|20)\d\d[-–])\d\d\b(?![-/:.]\d)")
 def _short_year(match: re.Match[str]) -> Stated | None:
-    """The end of 1957–60."""
+    """Reads the 60 of 1957–60 as 1960."""
     first = int(match.string[match.start() - 5 : match.start() - 1])
     return {"year": first // 100 * 100 + int(match[0])} if int(match[0]) > first % 100 else None
 
@@ -225,7 +235,7 @@ def _century(match: re.Match[str]) -> Stated:
 
 @form(r"the \d", rf"the (\d\d?(?:st|nd|rd|th))\b(?:{_CLAUSE_FOLLOWS}(?! (?-i:[A-Z]\w+(?! [a-z])))|(?= of \w+ month))")
 def _lone_day(match: re.Match[str]) -> Stated | None:
-    """ "The 25th" is a day unless a noun follows, as in "the 25th anniversary"."""
+    """Reads "the 25th" as a day, unless a noun follows as in "the 25th anniversary"."""
     return {"day": number_of(match[1])} if follows(match, r"\b(?:on|of|by|until|from|to|since|\w+day,?)") else None
 
 

@@ -29,14 +29,14 @@ from symtime_jax.times.forms.parts import (
 _UNITS = {"century": Grain.CENTURY, "decade": Grain.DECADE, "year": Grain.YEAR, "month": Grain.MONTH}
 _UNITS |= dict.fromkeys(("fortnight", "week", "night", "day"), Grain.DAY)
 _UNITS |= {"hour": Grain.MINUTE, "minute": Grain.MINUTE} | dict.fromkeys(("moment", "second", "instant"), Grain.SECOND)
+_SIDES = {"before": -1, "prior to": -1, "of": 0, "after": 1, "following": 1}
 
 
 @form("today|tonight|yesterday|tomorrow", r"(the day (?:before|after) )?(today|tonight|yesterday|tomorrow)\b")
 def _near_day(match: re.Match[str]) -> Stated:
     days = {"yesterday": -1, "tomorrow": 1}.get(match[2].lower(), 0) * (2 if match[1] else 1)
-    return {"origin": CREATED, "shift": 24.0 * days, "grain": Grain.DAY} | (
-        rough_hour("night") if match[2].lower() == "tonight" else {}
-    )
+    fields: Stated = {"origin": CREATED, "shift": 24.0 * days, "grain": Grain.DAY}
+    return fields | rough_hour("night") if match[2].lower() == "tonight" else fields
 
 
 @form(
@@ -48,39 +48,51 @@ def _near_day(match: re.Match[str]) -> Stated:
     rf"(?: (?P<side>before|after|following|prior to|of)\b(?P<leads>{LEADS_TO})?)?",
 )
 def _next_unit(match: re.Match[str]) -> Stated | None:
+    """Reads phrases such as "last week", "the next morning" and "the day before"."""
     which, unit, side = match["which"].lower(), match["unit"].lower(), (match["side"] or "").lower()
-    fields, count = which_of(match), DIRECTIONS.get(which.split()[-1], int(which == "in another"))
-    fields = {"origin": "" if which == "in another" else fields["origin"], "words_end": match.end("unit")}
-    if (
-        which == "the"
-        and side
-        and not (side == "of" and (unit != "day" or not precedes(match, " (?:the|his|her|adm)")))
-    ):
-        count = 0 if side == "of" else -1 if side in ("before", "prior to") else 1
-        fields = {"origin": EVENT if match["leads"] is not None and not precedes(match, " and ") else ""}
+    fields: Stated
+    if which == "the" and _has_side(match, unit, side):
+        count = _SIDES.get(side, 1)
+        names_an_event = match["leads"] is not None and not precedes(match, " and ")
+        fields = {"origin": EVENT if names_an_event else ""}
     elif which == "the" and not (stage_of(match) and unit in ("month", "year")):
+        return None  # "The month" is no time, though "the end of the month" is.
+    elif which == "in another":
+        count = 1
+        fields = {"origin": "", "words_end": match.end("unit")}
+    else:
+        count = DIRECTIONS.get(which.split()[-1], 0)
+        fields = {"origin": which_of(match)["origin"], "words_end": match.end("unit")}
+
+    if follows(match, r"\b(?:his|her|its|their|our|my|your|\w's)"):  # "Her last day".
         return None
-    if follows(match, r"\b(?:his|her|its|their|our|my|your|\w's)") or (
-        unit in ("moment", "instant", "minute") and count < 1
-    ):
+    if unit in ("moment", "instant", "minute") and count < 1:  # "That moment", "last minute".
         return None
+    return fields | _units_away(match, unit, count, fields["origin"])
+
+
+def _has_side(match: re.Match[str], unit: str, side: str) -> bool:
+    """Whether a word such as "before" follows the unit. "Of" counts only as in "the day of the storm"."""
+    if side == "of":
+        return unit == "day" and precedes(match, " (?:the|his|her|adm)")
+    return bool(side)
+
+
+def _units_away(match: re.Match[str], unit: str, count: int, origin: str) -> Stated:
+    """The fields of the morning, week or other unit that is `count` of them away from its origin."""
     if unit in PARTS_OF_DAY:
-        relative = {"shift": 24.0 * count, "grain": Grain.DAY} if count or fields["origin"] else {"direction": 0}
-        return fields | rough_hour(unit) | relative
+        relative: Stated = {"shift": 24.0 * count, "grain": Grain.DAY} if count or origin else {"direction": 0}
+        return rough_hour(unit) | relative
     if unit.startswith("week"):
-        return fields | {
-            "shift": 168.0 * count,
-            "grain": Grain.DAY,
-            "is_week": True,
-            "share": (5 / 7 * (unit == "weekend"), 1),
-        }
+        share = (5 / 7 if unit == "weekend" else 0.0, 1)
+        return {"shift": 168.0 * count, "grain": Grain.DAY, "is_week": True, "share": share}
     grain = _UNITS[unit]
-    return (
-        fields | stage_of(match) | {"shift": count * HOURS_IN["moment" if grain > Grain.DAY else unit], "grain": grain}
-    )
+    hours = HOURS_IN["moment" if grain > Grain.DAY else unit]
+    return stage_of(match) | {"shift": count * hours, "grain": grain}
 
 
 def _offset(amount: str, sign: int) -> Stated:
+    """The fields of a step by an amount such as "three days". `sign` is 1 for later, and -1 for earlier."""
     amount = amount.lower()
     grain = max(grain for unit, grain in _UNITS.items() if unit[:-1] in amount.replace("today", ""))
     is_exact = re.match(r"(?:(?:only|just|exactly|a mere|a full|a further|another) )?(?:\d|an? |half|[a-z-]+ )", amount)
@@ -105,8 +117,14 @@ def _amount_away(match: re.Match[str]) -> Stated | None:
     leads = side in ("before", "after", "prior to", "following") and match["leads"] is not None
     if precedes(match, " than") or (leads and follows(match, r"\b(?:for|took|spent|waited|lasted)")):
         return None
-    origin = CREATED if side in ("ago", "from now") else EVENT if leads and not precedes(match, " (?:and|but) ") else ""
-    return _offset(match["amount"], -1 if re.match("earl|prev|ago|bef|prior", side) else 1) | {"origin": origin}
+    if side in ("ago", "from now"):
+        origin = CREATED
+    elif leads and not precedes(match, " (?:and|but) "):
+        origin = EVENT
+    else:
+        origin = ""
+    sign = -1 if re.match("earl|prev|ago|bef|prior", side) else 1
+    return _offset(match["amount"], sign) | {"origin": origin}
 
 
 @form(r"^(?:after|in|within) ", rf"^(?:after|(?:in|within)(?= [\w ]{{0,20}}(?:second|moment|minute))) ({AMOUNT})")
@@ -127,7 +145,7 @@ def _numbered_day(match: re.Match[str]) -> Stated | None:
     """The day of admission is day 1, and that of an operation day 0."""
     if not follows(match, r"\b(?:on|by)|^"):
         return None
-    days = number_of(match["number"]) - (not match["after"])
+    days = number_of(match["number"]) - (0 if match["after"] else 1)
     return {"origin": OPERATION if match["after"] else FIRST_DAY, "shift": 24.0 * days, "grain": Grain.DAY}
 
 

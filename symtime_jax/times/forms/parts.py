@@ -26,10 +26,12 @@ HOUR_FIGURE = rf"(?:\d\d?|{'|'.join(word for word, value in NUMBER_WORDS.items()
 MERIDIEM = r"(?:[ap]\.m\b(?:\.(?!$))?|[ap]m\b)"
 LEADS_TO = r"(?= (?!that\b|which\b)[\w\"'])"
 
-Stated = dict[str, Any]
+Stated = dict[str, Any]  # The fields of a `TimePhrase` that some words state, by name.
 
 
 class Part(NamedTuple):
+    """Some characters of a sentence that give a part of a time, such as "5 May" or "10:00", and what they state."""
+
     start: int
     end: int
     fields: Stated
@@ -40,7 +42,14 @@ _FORMS: list[tuple[re.Pattern[str], re.Pattern[str], _Read]] = []
 
 
 def form(cue: str, pattern: str) -> Callable[[_Read], _Read]:
-    """The pattern is slow, and so is tried only on a sentence whose lower-case form holds the cue."""
+    """Returns a decorator that registers a function as the reader of one way to write a time.
+
+    The function takes a match of `pattern`, and returns the fields that it states, or None if it is no time after all.
+
+    Args:
+        cue: A quick regular expression. The slow `pattern` is tried only if the sentence in lower case holds the cue.
+        pattern: The regular expression of the form. It ignores case.
+    """
 
     def register(read: _Read) -> _Read:
         # Not inside a word, an address, a sum of money or a longer number.
@@ -51,52 +60,73 @@ def form(cue: str, pattern: str) -> Callable[[_Read], _Read]:
 
 
 def find_parts(sentence: str) -> Iterator[Part]:
-    """Where two overlap, the earlier and then the longer."""
-    lower, found, done = sentence.lower(), [], 0
+    """Yields the parts of times in a sentence, in order. Of two that overlap, the earlier wins, and then the longer."""
+    lower = sentence.lower()
+    found = []
     for cue, pattern, read in _FORMS:
-        if cue.search(lower):
-            found += [Part(*match.span(), fields) for match in pattern.finditer(sentence) if (fields := read(match))]
+        if not cue.search(lower):
+            continue
+        for match in pattern.finditer(sentence):
+            fields = read(match)
+            if fields:
+                found.append(Part(match.start(), match.end(), fields))
+
+    last_end = 0
     for part in sorted(found, key=lambda part: (part.start, -part.end)):
-        if part.start >= done:
-            done = part.end
+        if part.start >= last_end:
+            last_end = part.end
             yield part
 
 
 def follows(match: re.Match[str], words: str) -> bool:
+    """Whether the match comes right after `words`, a regular expression that ignores case."""
     return bool(re.search(rf"(?:{words}) ?$", match.string[max(0, match.start() - 24) : match.start()], re.IGNORECASE))
 
 
 def precedes(match: re.Match[str], words: str) -> bool:
+    """Whether the match comes right before `words`, a regular expression that heeds case and spaces."""
     return bool(re.match(words, match.string[match.end() : match.end() + 40]))
 
 
 def number_of(word: str) -> int:
+    """Returns the number that a word such as "third", "three" or "3rd" stands for."""
     return ORDINALS.get(word.lower()) or NUMBER_WORDS.get(word.lower()) or int(re.sub(r"\D", "", word))
 
 
 def stage_of(match: re.Match[str]) -> Stated:
+    """Returns the `share` that "early", "mid" or "the end of" states, in a match whose pattern holds `STAGE`."""
     word = (match["stage"] or match["edge"] or "").lower()
-    return (
-        {"share": (0.25, 0.75) if "mid" in word else (0.5, 1) if word in ("late", "end") else (0, 0.5)} if word else {}
-    )
+    if not word:
+        return {}
+    if "mid" in word:
+        return {"share": (0.25, 0.75)}
+    return {"share": (0.5, 1) if word in ("late", "end") else (0, 0.5)}
 
 
 def which_of(match: re.Match[str]) -> Stated:
-    """ "Last May" counts from the document's date, and "the previous May" from the time last spoken of."""
-    if not (words := (match["which"] or "").lower().split()):
+    """Returns the `origin` and `direction` that the match's group `which` states, if it has matched.
+
+    "Last May" counts from the document's date, and "the previous May" from the time last spoken of.
+    """
+    words = (match["which"] or "").lower().split()
+    if not words:
         return {}
     return {"origin": "" if words[0] in ("the", "that") else CREATED, "direction": DIRECTIONS.get(words[-1], 0)}
 
 
 def clock_of(hour: int, minute: int = 0, second: str | None = None, zone: str | None = None) -> Stated:
+    """Returns the fields of a clock time. `second` and `zone` are as the text writes them, or None if it does not."""
     fields: Stated = {"hour": hour + minute / 60 + int(second or 0) / 3600, "has_seconds": second is not None}
     return fields | ({"zone": read_zone(zone)} if zone else {})
 
 
 def in_part_of_day(hour: float, part: float) -> float:
+    """Turns an hour by a clock of 12 into one by a clock of 24. `part` is a value of `PARTS_OF_DAY`."""
     is_small_hours = part == PARTS_OF_DAY["night"] and hour % 12 < 5.5
-    return hour % 12 + 12 * (part > 12 and not is_small_hours)
+    is_after_noon = part > 12 and not is_small_hours
+    return hour % 12 + (12 if is_after_noon else 0)
 
 
 def rough_hour(part: str) -> Stated:
+    """Returns the fields of a part of the day, such as "morning"."""
     return {"hour": PARTS_OF_DAY[part.lower()], "hour_is_rough": True}
