@@ -24,7 +24,10 @@ Rows = Iterator[tuple[int, Row]]
 
 
 def open_records(records_dir: str | None = None) -> RecordFolder:
-    """The folder of records: at the path itself or, failing that, in the data folder."""
+    """Opens the folder of extracted records, which by default is `TaskSettings.records_dir`.
+
+    It is looked for at the path itself, and then in the data folder.
+    """
     settings = TaskSettings()
     name = records_dir or settings.records_dir
     return RecordFolder(locate(name, settings.data_dir) or as_path(name))

@@ -27,6 +27,7 @@ Tensors = dict[str, tf.Tensor]
 _KEEP = "keep"
 
 _TOKENS = seqio.FeatureConverter.FeatureSpec(dtype=tf.int32)
+# For each model feature, the task feature that it is made from.
 _MADE_FROM = {
     "encoder_input_tokens": "inputs",
     "duration_input_tokens": "duration_inputs",
@@ -36,7 +37,10 @@ _MADE_FROM = {
 
 
 def balance_units(dataset: tf.data.Dataset, kind: str) -> tf.data.Dataset:
-    """Passes over training records of the commoner units at random, and other ones in each epoch."""
+    """Evens out the units among training records of this `kind`, as far as `TaskSettings.unit_balance` says.
+
+    It drops records of the commoner units at random, and drops different ones in each epoch.
+    """
     counts = np.array(open_records().unit_counts[kind])
     if not counts.any():
         return dataset
@@ -53,13 +57,15 @@ def balance_units(dataset: tf.data.Dataset, kind: str) -> tf.data.Dataset:
 
 def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None = None) -> tf.data.Dataset:
     """Adds the token features. A long story is shortened around its events, so the question is never cut."""
-    settings, lengths = TaskSettings(), sequence_length or {}
+    settings = TaskSettings()
+    lengths = sequence_length or {}
     tokenizer = ExampleTokenizer(settings.spec, find_file(settings.spec.base_model, VOCABULARY), lengths)
-    features, names = token_features(settings.spec), [n for n in dataset.element_spec if n not in (IS_TRAINING, ROW)]
+    features = token_features(settings.spec)
+    field_names = [name for name in dataset.element_spec if name not in (IS_TRAINING, ROW)]
     warn_once = functools.cache(logger.warning)
 
     def encode(values: np.ndarray, is_training: bool, draw: float) -> tuple[np.ndarray, ...]:
-        example = parse_example({name: value.decode() for name, value in zip(names, values, strict=True)})
+        example = parse_example({name: value.decode() for name, value in zip(field_names, values, strict=True)})
         example = for_training(example, draw, settings.swap_rate) if is_training else for_scoring(example)
         try:
             tokens, truncated = tokenizer(example)
@@ -77,8 +83,10 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
 
     @seqio.map_over_dataset(num_seeds=1)
     def add_tokens(row: Tensors, seed: tf.Tensor) -> Tensors:
-        arguments = [tf.stack([row[name] for name in names]), row[IS_TRAINING], tf.random.stateless_uniform([], seed)]
-        values, *arrays = tf.numpy_function(encode, arguments, [tf.string, *[tf.int32] * len(features)], stateful=False)
+        given = tf.stack([row[name] for name in field_names])
+        draw = tf.random.stateless_uniform([], seed)
+        output_types = [tf.string] + [tf.int32] * len(features)
+        values, *arrays = tf.numpy_function(encode, [given, row[IS_TRAINING], draw], output_types, stateful=False)
         tokens = {name: tf.ensure_shape(array, [None]) for name, array in zip(features, arrays, strict=True)}
         fields = dict(zip(RECORD_FIELDS, tf.unstack(tf.ensure_shape(values, [len(RECORD_FIELDS)])), strict=True))
         original = {ROW: row[ROW]} if ROW in row else {}
@@ -95,7 +103,10 @@ def _kept(dataset: tf.data.Dataset) -> tf.data.Dataset:
 
 
 class SymTimeFeatureConverter(seqio.FeatureConverter):
-    """One example a row, with its order question and its duration question. One that it lacks is all padding."""
+    """Puts each example in a row of its own, with its order question and its duration question.
+
+    A question that an example lacks is all padding.
+    """
 
     _made_from: ClassVar[dict[str, str]] = _MADE_FROM
     TASK_FEATURES = dict.fromkeys(_MADE_FROM.values(), _TOKENS)
@@ -106,7 +117,7 @@ class SymTimeFeatureConverter(seqio.FeatureConverter):
         super().__init__(pack=False, **options)
 
     def __call__(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
-        """A plain text-to-text task, which has only `inputs` and `targets`, asks no further question."""
+        """Converts a task's rows. A plain task with only `inputs` and `targets` gets empty further questions."""
         unasked = dict.fromkeys(self.TASK_FEATURES.keys() - {"inputs", "targets"}, tf.zeros([0], tf.int32))
         return super().__call__(ds.map(lambda row: {**unasked, **row}), task_feature_lengths)
 
@@ -118,12 +129,13 @@ class SymTimeFeatureConverter(seqio.FeatureConverter):
         return self._pack_or_pad(ds, _at_least_one(task_feature_lengths)).map(convert)
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> Mapping[str, int]:
+        """Gives each model feature the length of the task feature that it is made from, and at least 1."""
         lengths = _at_least_one(task_feature_lengths)
         return {name: lengths[source] for name, source in self._made_from.items()}
 
 
 class BlendedFeatureConverter(SymTimeFeatureConverter):
-    """An end hypothesis has its direct question too."""
+    """The converter for the blended rule, under which an end hypothesis has a direct question too."""
 
     _made_from = _MADE_FROM | {"direct_input_tokens": "direct_inputs"}
     TASK_FEATURES = dict.fromkeys(_made_from.values(), _TOKENS)
@@ -131,5 +143,5 @@ class BlendedFeatureConverter(SymTimeFeatureConverter):
 
 
 def _at_least_one(lengths: Mapping[str, int]) -> dict[str, int]:
-    """An evaluation measures its lengths, and finds 0 for a kind of question that it never asks."""
+    """Raises each length to at least 1. An evaluation measures 0 for a kind of question that it never asks."""
     return {name: max(length, 1) for name, length in lengths.items()}

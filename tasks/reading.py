@@ -24,8 +24,8 @@ from symtime_tasks.sources import FileSource
 
 _NUMBERS = seqio.Feature(seqio.PassThroughVocabulary(0), add_eos=False)
 _FEATURES = dict.fromkeys(ROW_FEATURES, _NUMBERS) | {"inputs": seqio.Feature(TaskVocabulary(), add_eos=False)}
-# The mixture has this recipe's weights. Each task's scope in the recipe, and its training data, follow.
-_RECIPE = "runs/symtime_reader_start.gin"
+_RECIPE = "runs/symtime_reader_start.gin"  # The mixture takes its weights from this file.
+# For each task, the gin scope of its source in the recipe, and its training data.
 _TASKS = {
     "passages": ("written", "passages:written"),
     "wikipedia": ("wikipedia", "passages:wikipedia"),
@@ -42,17 +42,18 @@ _TASKS = {
 
 
 class WindowSource(FileSource):
-    """Files of labelled documents, or of questions, by split."""
+    """Reads each split's file of labelled documents or of questions, and gives it as rows of packed windows."""
 
     def __init__(self, files: Mapping[str, str], skip_invalid: bool) -> None:
         super().__init__(files, skip_invalid)
         self._arrays = functools.cache(self._arrays_now)
 
     def num_input_examples(self, split: str) -> int:
+        """Returns the number of packed rows in the split."""
         return len(self._arrays(split, TaskSettings().spec)["inputs"])
 
     def rows_a_window(self, split: str) -> float:
-        """How much of a row a window takes on average. Short ones share a row."""
+        """Returns how much of a row one window of the split takes on average. Short windows share a row."""
         segments = self._arrays(split, TaskSettings().spec)["segments"]
         return len(segments) / int(segments.max(axis=1).sum())
 
@@ -69,6 +70,7 @@ class WindowSource(FileSource):
 
 
 def _whole(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None = None) -> tf.data.Dataset:
+    """Returns the dataset unchanged, after refusing feature lengths at which seqio would cut its rows."""
     window, lengths = TaskSettings().spec.window, sequence_length or {}
     is_cut = any(length < window for length in lengths.values())
     require(not is_cut, f"A row has the model's window of {window} tokens, and cannot be cut. Give that length.")
@@ -76,7 +78,7 @@ def _whole(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None =
 
 
 class ReaderFeatureConverter(seqio.FeatureConverter):
-    """The rows are packed and padded already."""
+    """Hands the read-once model its rows unchanged, since they are packed and padded already."""
 
     TASK_FEATURES = MODEL_FEATURES = dict.fromkeys(ROW_FEATURES, seqio.FeatureConverter.FeatureSpec(dtype=tf.int32))
 
@@ -87,25 +89,34 @@ class ReaderFeatureConverter(seqio.FeatureConverter):
         return ds.map(lambda row: {name: row[name] for name in ROW_FEATURES})
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> Mapping[str, int]:
+        """Returns the task's lengths, since the model's features are the same ones."""
         return task_feature_lengths
 
 
 def register_documents(name: str, files: Mapping[str, str], *, skip_invalid: bool = False) -> seqio.Task:
-    """Registers a task for a read-once model, on a mapping of splits to files."""
+    """Registers a task for a read-once model, and returns it.
+
+    Args:
+        name: The task's name in seqio's registry.
+        files: The file of labelled documents, or of questions, for each split.
+        skip_invalid: Leave out rows that cannot be read, with a warning. By default such a row is an error.
+    """
     task = seqio.Task(name, WindowSource(files, skip_invalid), _FEATURES, preprocessors=[_whole])
     seqio.TaskRegistry.add_provider(name, task)
     return task
 
 
 def _splits(path: str) -> dict[str, str]:
+    """Returns the files of a task that trains on `path`, with its data set's validation split if there is one."""
     data_set = path.partition(":")[0]
-    return {TRAIN: path} | (
-        {VALIDATION: f"{data_set}:{VALIDATION}"} if VALIDATION in DATA_SETS[data_set].splits else {}
-    )
+    splits = {TRAIN: path}
+    if VALIDATION in DATA_SETS[data_set].splits:
+        splits[VALIDATION] = f"{data_set}:{VALIDATION}"
+    return splits
 
 
 def _rate(scope: str, task: seqio.Task) -> float:
-    """The recipe's weight is a share of the windows, and seqio's rate a share of the rows."""
+    """Converts a source's weight in the recipe, a share of the windows, to seqio's rate, a share of the rows."""
     recipe = (resources.files("symtime_gin_configs") / _RECIPE).read_text(encoding="utf-8")
     [weight] = re.findall(rf"^{scope}/Source.weight = ([\d.]+)", recipe, re.MULTILINE)
     return float(weight) * task.source.rows_a_window(TRAIN)

@@ -28,14 +28,17 @@ FilePath = str | os.PathLike[str]
 
 
 def postprocess(text: str, example: Mapping[str, Any] | None = None, is_target: bool = False) -> Any:
-    """A prediction as an `Answer`, and a target as the record behind it. Both can be written as JSON."""
+    """Returns a predicted text as an `Answer`, or a target as its example's record. Both can be written as JSON."""
     if is_target and example is not None:
         return {name: bytes(example[name]).decode() for name in RECORD_FIELDS}
     return PROMPTS[TaskSettings().spec.prompt].read_answer(text)
 
 
 def tracie_scores(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:
-    """`start`, `end`, `all` and `story`, as `symtime evaluate` gives them. A text with no answer is wrong."""
+    """Returns the scores `start`, `end`, `all` and `story`, as `symtime evaluate` gives them.
+
+    A prediction with no answer in it counts as wrong.
+    """
     outcomes = [
         (example.query, answer.before == example.before)
         for example, answer in _paired(targets, predictions)
@@ -46,16 +49,24 @@ def tracie_scores(targets: Sequence[Mapping[str, str]], predictions: Sequence[An
 
 
 def order_accuracy(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:
+    """Returns the `accuracy` on all the hypotheses, or nothing if the targets have none."""
     overall = tracie_scores(targets, predictions).get("all")
     return {} if overall is None else {"accuracy": overall}
 
 
 def unit_accuracy(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> dict[str, float]:
-    """How often a distance or a duration is exactly right, and how often at most one unit off."""
-    units = [(unit_of(example), answer.unit) for example, answer in _paired(targets, predictions)]
-    errors = [float("inf") if said is None else abs(said - unit) for unit, said in units if unit is not None]
-    margins = {"unit_accuracy": 0, "unit_within_one": 1} if errors else {}
-    return {name: 100 * statistics.fmean(error <= margin for error in errors) for name, margin in margins.items()}
+    """Returns how often a distance or a duration is exactly right, and how often it is at most one unit off."""
+    errors = []
+    for example, answer in _paired(targets, predictions):
+        unit = unit_of(example)
+        if unit is not None:
+            errors.append(float("inf") if answer.unit is None else abs(answer.unit - unit))
+    if not errors:
+        return {}
+    return {
+        "unit_accuracy": 100 * statistics.fmean(error == 0 for error in errors),
+        "unit_within_one": 100 * statistics.fmean(error <= 1 for error in errors),
+    }
 
 
 def _paired(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer]) -> list[tuple[Example, Answer]]:
@@ -68,19 +79,25 @@ _FILE_METRICS = (tracie_scores, unit_accuracy)
 class _Task(seqio.Task):
     @property
     def output_features(self) -> Mapping[str, seqio.Feature]:
-        """They follow the settings, which gin reads after the task is registered."""
+        """The features that the current settings call for. gin reads those settings after the task is registered."""
         return dict.fromkeys(token_features(TaskSettings().spec), _FEATURE)
 
 
 def register_file(name: str, files: FilePath | Mapping[str, FilePath], *, skip_invalid: bool = False) -> seqio.Task:
-    """Registers a task on a file that `symtime train` reads: the `train` split, or a mapping of splits to files."""
+    """Registers a task on files of the kind that `symtime train` reads, and returns it.
+
+    Args:
+        name: The task's name in seqio's registry.
+        files: One file, which becomes the `train` split, or a file for each split.
+        skip_invalid: Leave out rows that cannot be read, with a warning. By default such a row is an error.
+    """
     splits = files if isinstance(files, Mapping) else {"train": files}
     source = FileSource({split: os.fspath(path) for split, path in splits.items()}, skip_invalid)
     return _add(name, source, _FILE_METRICS)
 
 
 def register_examples(name: str, examples: Mapping[str, Sequence[Example]]) -> seqio.Task:
-    """Registers a task on examples by split, with the metrics of a file's."""
+    """Registers a task on each split's examples, with the same metrics as `register_file`, and returns it."""
     return _add(name, ExampleSource(examples), _FILE_METRICS)
 
 

@@ -24,26 +24,28 @@ add_packaged_files()
 @gin.configurable(module="symtime")
 @dataclasses.dataclass(frozen=True)
 class TaskSettings:
-    """Set with gin, as in `TaskSettings.prompt = 'paper'`.
+    """The settings of all the seqio tasks. Set them with gin, as in `TaskSettings.prompt = 'paper'`.
 
     Attributes:
-        records_dir: The output of `symtime extract`, in the current folder, the data folder or a bucket.
-        data_dir: The data folder. Default: $SYMTIME_DATA_DIR. Benchmarks that are not there are fetched.
-        tfds_dir: Where prepared datasets are kept. Default: TFDS's own folder.
-        base_model: The T5 whose vocabulary file is used.
-        prompt: `question` or `paper`.
-        story_in_duration: Duration questions show the story too.
+        records_dir: The output folder of `symtime extract`, in the current folder, the data folder or a bucket.
+        data_dir: The data folder, by default `$SYMTIME_DATA_DIR`. Benchmarks that are not there are fetched.
+        tfds_dir: Where prepared datasets are kept. By default they go in TFDS's own folder.
+        base_model: The T5 whose vocabulary tokenises the text.
+        prompt: How questions are put: `question` asks in plain words, and `paper` uses Zhou et al.'s format.
+        story_in_duration: Whether a duration question shows the story as well as the event.
         swap_rate: How often the two events of a start hypothesis trade places in training.
-        unit_balance: From 0, which draws units as often as they occur, to 1, which draws all equally often.
-        before_after_rate: The weight of `symtime_before_after` in the mixture.
-        distance_rate: That of `symtime_distance`.
-        mlm_rate: That of `symtime_mlm`, which suits a plain T5 and not Flan-T5.
-        matres_context: `sentences` or `document`.
-        mix_scored_splits: Read each validation or test split in one fixed random order, so that its first rows
-            are a fair sample. TRACIE's files have all their starts before their ends.
+        unit_balance: How far to even out the units among distance and duration records. At 0 each unit is drawn as
+            often as it occurs, and at 1 all are drawn equally often.
+        before_after_rate: The weight of the task `symtime_before_after` in `symtime_patterntime_mix`.
+        distance_rate: The weight of the task `symtime_distance` in that mixture.
+        mlm_rate: The weight of the span corruption task, `symtime_mlm`, in that mixture. It suits a plain T5, and
+            not Flan-T5.
+        matres_context: The story of a MATRES pair: its own `sentences`, or its `document`.
         model: The model that the questions are for. It overrides `base_model`, `prompt` and `story_in_duration`.
             Under a symbolic rule, the tasks have the feature `duration_inputs` too, and under the blended one
             `direct_inputs`.
+        mix_scored_splits: Whether to read each validation or test split in one fixed random order, so that its first
+            rows are a fair sample. TRACIE's files have all their starts before their ends.
     """
 
     records_dir: str = "records"
@@ -73,16 +75,17 @@ class TaskSettings:
 
     @property
     def rates(self) -> dict[str, float]:
+        """The weights of the tasks in `symtime_patterntime_mix`, by their kind of record."""
         return {ORDER: self.before_after_rate, DISTANCE: self.distance_rate, PARAGRAPH: self.mlm_rate}
 
     @property
     def spec(self) -> ModelSpec:
-        """Without a model, an example is one question, and ends are asked about directly."""
+        """The model that the questions are for. If `model` is not set, it is one that asks about ends directly."""
         return self.model or ModelSpec(self.base_model, self.prompt, "direct", story_in_duration=self.story_in_duration)
 
 
 def t5_vocabulary(base_model: str = "google/flan-t5-base") -> seqio.SentencePieceVocabulary:
-    """The vocabulary with its sentinels, which seqio leaves out by default and the paper prompt needs."""
+    """Returns a T5's vocabulary with its sentinels, which seqio leaves out by default and the paper prompt needs."""
     return seqio.SentencePieceVocabulary(str(find_file(base_model, VOCABULARY)), extra_ids=_SENTINELS)
 
 
@@ -96,14 +99,15 @@ class TaskVocabulary(seqio.SentencePieceVocabulary):
 
     @property
     def sentencepiece_model_file(self) -> str:
+        """The path of the vocabulary file, which is found on first use and may then be downloaded."""
         if not self._sentencepiece_model_file:
             self._sentencepiece_model_file = str(find_file(TaskSettings().spec.base_model, VOCABULARY))
         return self._sentencepiece_model_file
 
     def _model_context(self) -> Any:
-        _ = self.sentencepiece_model_file
+        _ = self.sentencepiece_model_file  # Finds the file before seqio loads it.
         return super()._model_context()
 
     def __eq__(self, other: object) -> bool:
-        """By content: t5x compares a task's vocabulary with the model's, and every T5 has a copy of this one."""
+        """Compares by content, since t5x checks a task's vocabulary against the model's copy of the same file."""
         return other is self or (isinstance(other, seqio.SentencePieceVocabulary) and self.sp_model == other.sp_model)

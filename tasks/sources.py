@@ -61,7 +61,13 @@ class _Source(seqio.DataSource):
 
 
 class BuilderSource(_Source):
-    """A TFDS dataset, prepared on first use. seqio's own source would look for it in a public bucket."""
+    """A TFDS dataset that is prepared on first use. seqio's own source would look for it in a public bucket.
+
+    Args:
+        builder: The TFDS builder's class.
+        config: Returns the name of the builder's config. It is called on use, after gin has read the settings.
+        splits: The names of the dataset's splits.
+    """
 
     def __init__(
         self, builder: Callable[..., tfds.core.DatasetBuilder], config: Callable[[], str], splits: Iterable[str]
@@ -70,6 +76,7 @@ class BuilderSource(_Source):
         self._builder, self._config = builder, config
 
     def prepared(self) -> tfds.core.DatasetBuilder:
+        """Returns the builder, after preparing its dataset in `TaskSettings.tfds_dir` if it is not there yet."""
         folder = for_tensorflow(TaskSettings().tfds_dir or tfds.core.constants.get_default_data_dir())
         # Processes that share a disk take turns, and all but the first find the dataset ready.
         with contextlib.nullcontext() if is_in_bucket(folder) else filelock.FileLock(folder / ".symtime.lock"):
@@ -78,6 +85,7 @@ class BuilderSource(_Source):
         return builder
 
     def num_input_examples(self, split: str) -> int:
+        """Returns the size of the split, or 0 if the dataset lacks it. This prepares the dataset."""
         return _size(self.prepared(), split)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
@@ -93,20 +101,21 @@ class BuilderSource(_Source):
 
 
 class RecordSource(BuilderSource):
-    """One kind of extracted record."""
+    """The extracted records of one `kind`: `order`, `distance`, `duration` or `paragraph`."""
 
     def __init__(self, kind: str) -> None:
         super().__init__(SymtimeRecords, lambda: kind, ("train", "validation"))
         self._kind = kind
 
     def num_input_examples(self, split: str) -> int:
+        """Returns the size of the split. A kind that has a rate of 0 and no records gives 0, and is not prepared."""
         return 0 if self._is_unwanted() else super().num_input_examples(split)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         return _in_memory([], RECORD_FIELDS) if self._is_unwanted() else super()._rows(split, shuffle, seed, shard)
 
     def _is_unwanted(self) -> bool:
-        """A mixture opens even a task whose rate is 0, which may have no records."""
+        """Returns whether this kind has a rate of 0 and no records. A mixture opens even such a task."""
         return TaskSettings().rates.get(self._kind) == 0 and not open_records().counts[self._kind]
 
 
@@ -119,6 +128,7 @@ class FileSource(_Source):
         self._read = functools.cache(self._read_now)
 
     def num_input_examples(self, split: str) -> int:
+        """Returns the number of valid rows in the split's file."""
         return len(self._read(split))
 
     def _read_now(self, split: str) -> list[dict[str, str]]:
@@ -145,7 +155,10 @@ class ExampleSource(FileSource):
 
 
 class QuerySource(FileSource):
-    """Hypotheses that need no label. Each one's target says that it holds, and it keeps its own fields."""
+    """Hypotheses to answer, which need no label.
+
+    Each gets a stand-in target that says that it holds, and keeps the fields of its row as JSON under `ROW`.
+    """
 
     def _read_now(self, split: str) -> list[dict[str, str]]:
         spec, queries = TaskSettings().spec, self._checked(split, parse_query)

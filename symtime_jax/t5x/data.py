@@ -24,17 +24,22 @@ from symtime_tasks import TaskSettings, register_documents, register_file
 
 logger = logging.getLogger(__name__)
 
-_SAMPLE = 1000
+_SAMPLE = 1000  # How many examples are read to check a dataset before training.
 
 
 def packaged_file(name: str) -> str:
+    """Returns the path of a file that is installed with `gin_configs`, given its name within that folder."""
     return str(importlib.resources.files("symtime_gin_configs") / name)
 
 
 def task(
     name: str | None = None, train: str | None = None, validation: str | None = None, test: str | None = None
 ) -> str | None:
-    """The task of the given files, which is named after the last, the one that is scored, or else `name`."""
+    """Registers a task on the files that are given for its splits, and returns the task's name.
+
+    The task is named after the last of those files, which is the one that is scored. If no file is given, nothing is
+    registered and `name` is returned.
+    """
     files = {split: file for split, file in {"train": train, "validation": validation, "test": test}.items() if file}
     require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
     return _file_task(tuple(files.items())) if files else name
@@ -42,19 +47,26 @@ def task(
 
 @functools.cache
 def reading_task(name: str, train: str | None = None, validation: str | None = None) -> str:
-    """As `task`, for the read-once model."""
+    """Registers a read-once model's task on the given files, and returns its name. Without `train`, returns `name`."""
     require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
     files = {split: file for split, file in {"train": train, "validation": validation}.items() if file}
     return str(register_documents(unused_name(train), files).name) if train else name
 
 
 def mixture(rates: Sequence[tuple[str | None, float]]) -> str:
-    """The tasks at their rates, without those that are None or have a rate of 0."""
+    """Returns the name of a mixture of the named tasks at their rates, leaving out any that is None or has rate 0."""
     return _mixture(tuple((name, rate) for name, rate in rates if name and rate))
 
 
 def feature_lengths(spec: ModelSpec, inputs: int, targets: int, duration_inputs: int) -> dict[str, int]:
-    """A duration question that shows its story gets as much room as an order question."""
+    """Returns the length in tokens of each task feature that the model reads.
+
+    Args:
+        spec: The model. For a read-once model every feature is as long as its window, and the rest is ignored.
+        inputs: The length of an order question or a direct question, and of a duration question that shows its story.
+        targets: The length of a target.
+        duration_inputs: The length of a duration question that does not show its story.
+    """
     if spec.reads_once:
         return dict.fromkeys(ROW_FEATURES, spec.window)
     shortest = len(PROMPTS[spec.prompt].order_target(True, 0))
@@ -65,7 +77,7 @@ def feature_lengths(spec: ModelSpec, inputs: int, targets: int, duration_inputs:
 
 
 def lengths_that_hold(rows: Iterable[Mapping[str, Sized]], spec: ModelSpec) -> dict[str, int]:
-    """As short as they can be without shortening a story more than the model's window does."""
+    """Returns short feature lengths for these token rows, which cut no story more than the model's window does."""
     longest = dict.fromkeys(token_features(spec), 0)
     for row in rows:
         longest = {name: max(length, len(row.get(name, ()))) for name, length in longest.items()}
@@ -73,14 +85,18 @@ def lengths_that_hold(rows: Iterable[Mapping[str, Sized]], spec: ModelSpec) -> d
 
 
 def steps_for(epochs: float, task: str, dataset: utils.DatasetConfig) -> int:
-    """The steps in which a dataset of unpacked rows shows each example of `task` so many times."""
-    drawn, counted = (seqio.get_mixture_or_task(name) for name in (dataset.mixture_or_task_name, task))
+    """Returns how many steps of `dataset` show each example of `task` `epochs` times. Rows must not be packed."""
+    drawn = seqio.get_mixture_or_task(dataset.mixture_or_task_name)
+    counted = seqio.get_mixture_or_task(task)
     share = 1.0 if drawn is counted else drawn.rate_per_task_name[task] / drawn.total_rate
     return math.ceil(epochs * counted.num_input_examples(dataset.split) / share / dataset.batch_size)
 
 
 def where_not_empty(dataset: utils.DatasetConfig) -> utils.DatasetConfig | None:
-    """The dataset without its tasks that have no example in the split, on which t5x would fail after hours."""
+    """Returns the dataset without the tasks that have no example in its split, or None if no task is left.
+
+    t5x would fail on such a task only when it first scores it, which may be after hours of training.
+    """
     tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
     kept = [task for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split)]
     if not kept:
@@ -100,16 +116,19 @@ def _check_lengths(tasks: Iterable[seqio.Task], dataset: utils.DatasetConfig) ->
 
 
 def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
-    """Which of `distance` and `duration` have labels in a sample of the training data."""
+    """Returns which of `distance` and `duration` have labels in a sample of the training data."""
     rows = seqio.get_mixture_or_task(dataset.mixture_or_task_name).get_dataset(
         dataset.task_feature_lengths, dataset.split, shuffle=True, seed=0, num_epochs=_SAMPLE
     )
     if TaskSettings().spec.reads_once:
         sample = rows.take(_SAMPLE).as_numpy_iterator()
         return {name for row in sample for name in ("distance", "duration") if row[name].max() >= 0}
-    prompt, units = PROMPTS[TaskSettings().spec.prompt], range(len(UNITS))
-    kinds = {tuple(prompt.duration_target(unit)): "duration" for unit in units}
-    kinds |= {tuple(prompt.order_target(before, unit)): "distance" for unit in units for before in (True, False)}
+    prompt = PROMPTS[TaskSettings().spec.prompt]
+    kinds = {}
+    for unit in range(len(UNITS)):
+        kinds[tuple(prompt.duration_target(unit))] = "duration"
+        for before in (True, False):
+            kinds[tuple(prompt.order_target(before, unit))] = "distance"
     targets = {tuple(row["targets"].tolist()) for row in rows.take(_SAMPLE).as_numpy_iterator()}
     return {kinds[target] for target in targets if target in kinds}
 
@@ -117,7 +136,8 @@ def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
 # gin calls a function again for each use of its macro, and seqio refuses a name twice.
 @functools.cache
 def _file_task(files: tuple[tuple[str, str], ...]) -> str:
-    return str(register_file(unused_name(files[-1][1]), dict(files)).name)
+    _, last_file = files[-1]
+    return str(register_file(unused_name(last_file), dict(files)).name)
 
 
 @functools.cache
@@ -129,7 +149,7 @@ def _mixture(rates: tuple[tuple[str, float], ...]) -> str:
 
 
 def unused_name(path: str) -> str:
-    """A task name from a file's, in the characters that seqio allows."""
+    """Makes a name from a file's name that seqio allows, and that no task or mixture has yet."""
     name = re.sub(r"\W", "_", Path(path).name.partition(".")[0], flags=re.ASCII) or "file"
     while name in seqio.TaskRegistry.names() or name in seqio.MixtureRegistry.names():
         name += "_"

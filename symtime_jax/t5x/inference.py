@@ -24,20 +24,32 @@ from symtime_tasks.sources import ROW
 
 
 def task(file: str, skip_invalid: bool = False) -> str:
+    """Registers a file of hypotheses as the `test` split of a task, once, and returns the task's name.
+
+    With `skip_invalid`, rows that cannot be read are left out. Otherwise such a row is an error.
+    """
     return _task(file, skip_invalid)
 
 
 def feature_lengths(task: str, spec: ModelSpec) -> dict[str, int]:
+    """Reads the task's `test` split, and returns feature lengths that are just long enough for it."""
     rows = seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False)
     return lengths_that_hold(rows.as_numpy_iterator(), spec)
 
 
 def answers_folder(folder: str, task: str, run: str, batch_size: int) -> str:
-    """`folder`, once it is known to hold no answers for this task that other rows or another model gave.
+    """Returns `folder`, after checking that it holds no answers under this task's name from other rows or models.
 
     t5x goes by the task's name alone, and would keep such answers in the place of new ones.
+
+    Args:
+        folder: Where t5x is to write the answers.
+        task: The name of the task to answer.
+        run: The folder or the checkpoint of the model that answers.
+        batch_size: The batch size, which must also be the same as for any answers that are there.
     """
-    saved, digest = open_run(run), hashlib.sha256()
+    saved = open_run(run)
+    digest = hashlib.sha256()
     digest.update(repr((saved.manifest, checksum(saved.trained_params()), batch_size)).encode())
     for row in seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False).as_numpy_iterator():
         digest.update(row[ROW])
@@ -62,17 +74,34 @@ def write_predictions(
     vocabulary: seqio.Vocabulary,
     run: str,
 ) -> None:
-    """A `write_fn` for the mode `predict_with_aux`."""
+    """Writes t5x's answers as the JSON lines of `symtime predict`. It is a `write_fn` for the mode `predict_with_aux`.
+
+    Args:
+        path: The file to write.
+        inferences: The answers' tokens, and each field of `Probabilities` for every row.
+        task_ds: The rows that were answered.
+        mode: Unused, but t5x passes it.
+        vocabulary: Unused, but t5x passes it.
+        run: The folder or the checkpoint of the model that answered.
+    """
     manifest = open_run(run).manifest
     encoder = QuestionEncoder(manifest.spec, open_run(run).vocabulary())
-    columns = (inferences[1][name] for name in Probabilities._fields)
+    probabilities = inferences[1]
+    columns = (probabilities[name] for name in Probabilities._fields)
     with tf.io.gfile.GFile(path, "w") as sink:
         for row, *said in zip(task_ds.as_numpy_iterator(), *columns, strict=True):
-            query = parse_query(fields := json.loads(row[ROW]))
+            fields = json.loads(row[ROW])
+            query = parse_query(fields)
             questions = filter(None, encoder.questions(query.story, query.hypothesis.comparison))
             truncated = any(encoder.encode(question).truncated for question in questions)
-            model = manifest.spec.is_symbolic, manifest.estimates
-            prediction = Prediction.of(query.hypothesis, Probabilities(*said), *model, truncated, manifest.temperature)
+            prediction = Prediction.of(
+                query.hypothesis,
+                Probabilities(*said),
+                manifest.spec.is_symbolic,
+                manifest.estimates,
+                truncated,
+                manifest.temperature,
+            )
             sink.write(json.dumps(answered_row(fields, prediction)) + "\n")
 
 

@@ -10,7 +10,7 @@ from t5x import partitioning
 from symtime_jax.core.errors import require
 from symtime_jax.nn.layers import logical_axis_rules
 
-_NEAREST_FIRST = (3, 0, 1, 2)  # Of a TPU's (x, y, z, core).
+_NEAREST_FIRST = (3, 0, 1, 2)  # The axes of a TPU's (x, y, z, core), starting with the one whose devices are nearest.
 
 
 class _GpuPartitioner(partitioning.PjitPartitioner):
@@ -52,7 +52,10 @@ def partitioner(model_parallel: int | Sequence[int] = 1, fully_sharded: bool = F
 
 
 def _tpu_shape(count: int) -> tuple[int, ...]:
-    """A block of so many devices, which fills a host before it takes in another. t5x has none for TPUs after v4."""
+    """Returns the shape of a block of `count` TPU devices, which fills one host before it takes in another.
+
+    t5x has no such shapes for TPUs after v4.
+    """
     shape = [1, 1, 1, 1]
     for devices in (jax.local_devices(0), jax.devices()):
         bounds = partitioning.bounds_from_last_device(max(devices, key=partitioning.get_coords))

@@ -39,7 +39,17 @@ if TYPE_CHECKING:
 
 
 class _Model(models.BaseModel):
-    """The loss is a mean over examples, as in `symtime train`. An answer is one forward pass, with no decoding loop."""
+    """What our t5x models share.
+
+    The loss is a mean over examples, as in `symtime train`. An answer is one forward pass, with no decoding loop.
+
+    Args:
+        module: The network.
+        optimizer_def: The optimiser, which only training needs.
+        unit_loss_weight: The weight of the distance and duration losses. The before-or-after loss has a weight of 1.
+        microbatches: The trainer's number of microbatches. The trainer adds up their gradients, so the loss is
+            divided by this number.
+    """
 
     def __init__(
         self,
@@ -48,7 +58,6 @@ class _Model(models.BaseModel):
         unit_loss_weight: float = 1.0,
         microbatches: int = 1,
     ) -> None:
-        """`microbatches` must be the trainer's, which adds up their gradients and does not average them."""
         super().__init__(optimizer_def)
         self.module = module
         self.input_vocabulary = self.output_vocabulary = t5_vocabulary(module.spec.base_model)
@@ -70,21 +79,26 @@ class _Model(models.BaseModel):
     def get_initial_variables(
         self, rng: Array, input_shapes: Mapping[str, Any], input_types: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        """No parameter's shape depends on the batch's. t5x wants the axes as a collection beside the values."""
+        """Returns random parameters, with their axes in a collection of their own, as t5x wants them.
+
+        The batch's shapes are ignored, since no parameter's shape depends on them.
+        """
         boxes = flatten(self.module.init(rng, self.module.smallest_inputs(), enable_dropout=False)["params"])
         axes = {f"{path}_axes": AxisMetadata(box.names) for path, box in boxes.items()}
         return {"params": nest(nn.unbox(boxes)), "params_axes": nest(axes)}
 
     def loss_fn(self, params: Params, batch: Batch, dropout_rng: Array | None) -> tuple[Array, dict[str, Any]]:
+        """Returns the batch's loss, and the metrics that t5x logs."""
         losses, examples = self._losses(self._held(params), batch, dropout_rng)
         return self._reported(losses, examples)
 
     def _held(self, params: Params) -> Params:
-        """t5x differentiates every parameter. This keeps a frozen matrix's gradient from being computed."""
+        """Stops the gradient at the frozen parameters, since t5x would otherwise compute it for every parameter."""
         spec, flat = self.module.spec, flatten(params)
         return nest({path: p if is_trainable(path, spec) else jax.lax.stop_gradient(p) for path, p in flat.items()})
 
     def _reported(self, losses: Losses | ReaderLosses, examples: Array) -> tuple[Array, dict[str, Any]]:
+        """Returns the loss to minimise and the metrics to log, for a batch of so many `examples`."""
         total = losses.total(self._unit_loss_weight)
         sums = {"loss": total, **losses.sums()}
         logged: dict[str, Any] = {name: clu.metrics.Average(value, examples) for name, value in sums.items()}
@@ -96,12 +110,12 @@ class _Model(models.BaseModel):
     def predict_batch_with_aux(
         self, params: Params, batch: Batch, rng: Array | None = None
     ) -> tuple[Array, dict[str, Array]]:
-        """The answers' tokens, and the fields of `Probabilities`."""
+        """Returns the tokens of each row's answer, and the fields of `Probabilities` by name."""
         outputs = answer_rows(self.module, params, batch)
         return answer_tokens(outputs, batch, PROMPTS[self.module.spec.prompt]), outputs.probabilities()._asdict()
 
     def score_batch(self, params: Params, batch: Batch, return_intermediates: bool = False) -> Float[Array, " B"]:
-        """The log-probability of each row's labels. A paragraph has its mean over tokens."""
+        """Returns the log-probability of each row's labels. For a paragraph it is the mean over its target tokens."""
         require(not return_intermediates, "These models record no intermediates.")
         rows = len(batch["encoder_input_tokens"])
         parts = jax.tree.leaves(self._losses(params, batch, None).losses)
@@ -134,7 +148,10 @@ class SymTimeModel(_Model):
 
 
 class ReaderModel(_Model):
-    """The read-once form. An example is a row of windows. `symtime evaluate` and `symtime timeline` run it."""
+    """The read-once form, whose example is a row of windows.
+
+    t5x only trains it. Use `symtime evaluate` or `symtime timeline` to run it.
+    """
 
     FEATURE_CONVERTER_CLS = ReaderFeatureConverter
 
@@ -142,12 +159,19 @@ class ReaderModel(_Model):
         require(self.module.spec.reads_once, "ReaderModel is the read-once form. Set prompt='document'.")
 
     def loss_fn(self, params: Params, batch: Batch, dropout_rng: Array | None) -> tuple[Array, dict[str, Any]]:
+        """Returns the mean loss of a row, and the metrics to log, which include the accuracy on the pairs."""
         inputs, labels = from_features(batch)
         rngs = None if dropout_rng is None else {"dropout": dropout_rng}
         outputs: Any = self.module.apply({"params": self._held(params)}, inputs, enable_dropout=bool(rngs), rngs=rngs)
-        loss, logged = self._reported(reader_losses(outputs, labels), jnp.sum(batch["inputs"][:, 0] > 0))
-        is_right, is_pair = outputs[1].relation.argmax(axis=-1) == labels.relation.ravel(), labels.weight.ravel() > 0
-        return loss, logged | {"accuracy": clu.metrics.Average(100.0 * jnp.sum(is_right & is_pair), is_pair.sum())}
+        losses = reader_losses(outputs, labels)
+        filled_rows = jnp.sum(batch["inputs"][:, 0] > 0)
+        loss, logged = self._reported(losses, filled_rows)
+
+        _, pairs = outputs
+        is_right = pairs.relation.argmax(axis=-1) == labels.relation.ravel()
+        is_pair = labels.weight.ravel() > 0
+        accuracy = clu.metrics.Average(100.0 * jnp.sum(is_right & is_pair), is_pair.sum())
+        return loss, logged | {"accuracy": accuracy}
 
     def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
         raise ConfigError("A read-once model scores no targets. Use `symtime evaluate`.")
@@ -159,6 +183,9 @@ def model_for(
     unit_loss_weight: float = 1.0,
     microbatches: int = 1,
 ) -> SymTimeModel | PatternTimeModel:
-    """The model that answers hypotheses under the module's rule."""
+    """Returns a `SymTimeModel` if the module's rule is symbolic, and otherwise a `PatternTimeModel`.
+
+    The arguments are passed on to that class.
+    """
     kind = SymTimeModel if module.spec.is_symbolic else PatternTimeModel
     return kind(module, optimizer_def, unit_loss_weight, microbatches)

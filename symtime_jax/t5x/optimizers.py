@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import optax
@@ -12,12 +12,9 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.params import is_trainable
 from symtime_jax.training.optimizer import AdamW
 
-if TYPE_CHECKING:
-    pass
-
 
 def adamw(settings: AdamW, spec: ModelSpec) -> optimizers.OptimizerDef:
-    """The optimiser of `symtime train`. Frozen weights have no moments and do not decay."""
+    """Returns the optimiser of `symtime train` in t5x's form. Frozen weights have no moments and do not decay."""
 
     def mask(params: Any) -> Any:
         return jax.tree.map_with_path(
@@ -28,10 +25,10 @@ def adamw(settings: AdamW, spec: ModelSpec) -> optimizers.OptimizerDef:
 
 
 def learning_rate(settings: AdamW) -> optax.Schedule:
-    """For t5x's trainer, which only logs it under AdamW: optax holds the schedule itself."""
+    """Returns the learning-rate schedule for t5x's trainer to log. Under AdamW, optax applies the schedule itself."""
     return settings.schedule()
 
 
 def factor_rules() -> dict[str, adafactor.FactorDim]:
-    """t5x's Adafactor needs a rule for every axis."""
+    """Returns t5x's standard factoring rules with one for the adapter's axis, since Adafactor needs every axis."""
     return {**adafactor.standard_logical_factor_rules(), "lora_rank": adafactor.FactorDim.BATCH}

@@ -28,22 +28,26 @@ from symtime_tasks import register_examples
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class RecipeData:
+    """A recipe's settings, its base model's vocabulary file, and its examples split into training and dev."""
+
     recipe: TrainConfig
     vocabulary: Path
     mixture: Mixture[Example]
 
     def batches(self, first_step: int = 0) -> Iterator[list[Example]]:
+        """Returns the batches that `symtime train` would see, from `first_step` to the recipe's last step."""
         recipe = self.recipe
         stream = self.mixture.batches(recipe.batch_size, recipe.swap_rate, recipe.seed, first_step)
         return itertools.islice(stream, max(recipe.steps - first_step, 0))
 
 
 def setting(recipe: TrainConfig) -> Any:
-    """The field that the gin scope names, as in `@learning_rate/recipes.setting()`."""
+    """Returns the recipe's field that the gin scope names, as in `@learning_rate/recipes.setting()`."""
     return getattr(recipe, gin.current_scope()[-1])
 
 
 def load(recipe: TrainConfig, batch_size: int, data_dir: str | None = None) -> RecipeData:
+    """Reads and splits a recipe's data, once. `batch_size` replaces the recipe's own."""
     return _load(dataclasses.replace(recipe, sources=tuple(recipe.sources), batch_size=batch_size), data_dir)
 
 
@@ -56,7 +60,7 @@ def _load(recipe: TrainConfig, data_dir: str | None) -> RecipeData:
 
 
 def task(data: RecipeData) -> str:
-    """A task whose `validation` split is the recipe's dev set."""
+    """Registers the recipe's examples as a task, once, and returns its name. Its `validation` split is the dev set."""
     return _task(data)
 
 
@@ -67,6 +71,7 @@ def _task(data: RecipeData) -> str:
 
 
 def feature_lengths(data: RecipeData) -> dict[str, int]:
+    """Returns feature lengths that are just long enough for every example that the run trains on or scores."""
     return dict(_feature_lengths(data))
 
 
@@ -78,7 +83,7 @@ def _feature_lengths(data: RecipeData) -> dict[str, int]:
 
 
 def rows(batch_size: int, partitioner: partitioning.BasePartitioner, microbatches: int = 1) -> int:
-    """The fewest rows that hold a batch and divide over the mesh."""
+    """Returns `batch_size` rounded up to a number of rows that divides evenly over the mesh and the microbatches."""
     return round_up(batch_size, partitioner.data_mesh_size * microbatches)
 
 
@@ -90,9 +95,20 @@ def batches(
     data: RecipeData,
     model_dir: str,
 ) -> tf.data.Dataset:
-    """A `get_dataset_fn`: this host's share of each batch, from the step that the run has reached."""
-    lengths, first_step = dataset.task_feature_lengths, steps_done(model_dir)
-    tokenize, names = ExampleTokenizer(data.recipe.model, data.vocabulary, lengths), token_features(data.recipe.model)
+    """Returns this host's share of each batch, from the step that the run has reached. It is a `get_dataset_fn`.
+
+    Args:
+        dataset: Gives the feature lengths and the number of rows. Rows beyond the recipe's batch size are padding.
+        shard_id: The number of this host's share, from 0.
+        num_shards: The number of shares.
+        converter: The model's feature converter class.
+        data: The recipe's data, from `load`.
+        model_dir: The run's folder, whose checkpoints tell the step.
+    """
+    lengths = dataset.task_feature_lengths
+    first_step = steps_done(model_dir)
+    tokenize = ExampleTokenizer(data.recipe.model, data.vocabulary, lengths)
+    names = token_features(data.recipe.model)
 
     def token_rows() -> Iterator[Mapping[str, list[int]]]:
         for examples in data.batches(first_step):

@@ -36,17 +36,24 @@ logger = logging.getLogger(__name__)
 
 
 def start_setting(init_from: str | None, model_dir: str, default: Any = None) -> Any:
-    """The start's value of the `ModelSpec` field that the gin scope names, as in `@rule/run.start_setting()`."""
+    """Returns a setting of the model `init_from` or, if the run starts from no model, `default`.
+
+    The gin scope names the field of `ModelSpec`, as in `@rule/run.start_setting()`. If `default` is None, the field's
+    own default is used. A run that resumes in `model_dir` reads the setting from there.
+    """
     return inherited_setting(gin.current_scope()[-1], init_from, model_dir, default)
 
 
 def default_setting() -> Any:
-    """The default of the `TrainConfig` field that the gin scope names, as in `@batch_size/run.default_setting()`."""
+    """Returns the default of the `TrainConfig` field that the gin scope names.
+
+    For example, `@batch_size/run.default_setting()` is the default batch size.
+    """
     return getattr(TrainConfig, gin.current_scope()[-1])
 
 
 def architecture(model_dir: str, origin: Origin) -> Architecture:
-    """A run that resumes no longer needs the models that it started from."""
+    """Returns the shape of the run's T5. A run that resumes has it stored, and needs its origin no longer."""
     resumed = _resumed(model_dir)
     return resumed.architecture if resumed else origin.architecture()
 
@@ -60,25 +67,42 @@ def prepare_folder(
     swap_rate: float | None = None,
     total_steps: int | None = None,
 ) -> str:
-    """Refuses the folder of another model, and writes what `symtime predict` needs beside the checkpoints.
+    """Writes what `symtime predict` needs beside the checkpoints, and returns the folder's absolute path.
 
-    `swap_rate` is that of the tasks, unless it is given. `total_steps` is stored, so that a run that stopped short
-    of them can say so.
+    It refuses a folder that holds another model. Every host must call it, and only the first writes.
+
+    Args:
+        model_dir: The run's folder.
+        origin: The model to train, and where its first weights come from.
+        architecture: The shape of its T5.
+        dataset: The training data, which is sampled to see whether it labels distances and durations.
+        unit_loss_weight: The weight of the losses for those labels. At 0 the run learns neither.
+        swap_rate: How often events are swapped in training. By default it is `TaskSettings.swap_rate`.
+        total_steps: The planned number of steps, which is stored so that a run that stopped short can say so.
     """
-    folder, spec, resumed = as_path(model_dir), with_absolute_base(origin.spec), _resumed(model_dir)
+    folder = as_path(model_dir)
+    spec = with_absolute_base(origin.spec)
+    resumed = _resumed(model_dir)
     if resumed:
-        ours, theirs = vars(spec) | vars(architecture), vars(resumed.spec) | vars(resumed.architecture)
+        ours = vars(spec) | vars(architecture)
+        theirs = vars(resumed.spec) | vars(resumed.architecture)
         changed = [f"{name}={value!r}" for name, value in theirs.items() if ours[name] != value]
         require(
             not changed, f"{folder} holds a run with {', '.join(changed)}. Set the same, or choose a new MODEL_DIR."
         )
     if jax.process_index() == 0:
         learnt = labelled_estimates(dataset) if unit_loss_weight else set()
-        estimates = learnt.union(resumed.estimates if resumed else origin.estimates())
-        revision = resumed.base_revision if resumed else origin.revision()
-        both_ways = (TaskSettings().swap_rate if swap_rate is None else swap_rate) > 0
-        temperature = resumed.temperature if resumed else 1.0
-        manifest = Manifest(spec, architecture, tuple(sorted(estimates)), temperature, revision, both_ways)
+        if resumed:
+            estimates = learnt.union(resumed.estimates)
+            revision = resumed.base_revision
+            temperature = resumed.temperature
+        else:
+            estimates = learnt.union(origin.estimates())
+            revision = origin.revision()
+            temperature = 1.0
+        if swap_rate is None:
+            swap_rate = TaskSettings().swap_rate
+        manifest = Manifest(spec, architecture, tuple(sorted(estimates)), temperature, revision, swap_rate > 0)
         if manifest != resumed:
             manifest.write(folder)
             if not spec.lora_rank:
@@ -91,6 +115,7 @@ def prepare_folder(
 
 
 def steps_done(model_dir: str) -> int:
+    """Returns the step of the run's latest finished checkpoint, or 0 if it has none."""
     return latest_finished(as_path(model_dir), PREFIX) or 0
 
 
@@ -101,12 +126,16 @@ def remaining_batches(
     converter: Callable[..., seqio.FeatureConverter],
     model_dir: str,
 ) -> tf.data.Dataset:
-    """A `get_dataset_fn` that passes over the batches that the run has had.
+    """Returns t5x's own batches, less those that the run in `model_dir` has had. It is a `get_dataset_fn`.
 
     TensorFlow cannot store its place in a stream that runs Python, but the seed and the step give it.
+    A stream that is shuffled without a seed never repeats, so nothing is skipped there.
     """
     batches = utils.get_dataset(dataset, shard_id, num_shards, converter)
-    if (dataset.shuffle and dataset.seed is None) or not (done := steps_done(model_dir)):
+    if dataset.shuffle and dataset.seed is None:
+        return batches
+    done = steps_done(model_dir)
+    if not done:
         return batches
     logger.info("Passing over the %d batches that the run has had.", done)
     return batches.skip(done)
@@ -128,6 +157,7 @@ class Initializer(utils.TrainStateInitializer):
         self._origin, self._network = origin, init_fn.__self__.module  # type: ignore[attr-defined]
 
     def from_scratch(self, init_rng: jax.Array) -> train_state.TrainState:
+        """Returns the state at step 0, with the origin's weights sharded over the mesh."""
         mesh, axes = self._partitioner.mesh, self.train_state_axes
         layouts = flatten(axes.params)
         params = {
@@ -145,11 +175,12 @@ class Initializer(utils.TrainStateInitializer):
 
 
 def _shard(value: np.ndarray, sharding: NamedSharding) -> jax.Array:
-    """Copies, since a CPU would share the memory of one array between two T5s that then train apart."""
+    """Puts a copy of `value` on the devices. Uncopied, a CPU would share one array between T5s that train apart."""
     return jax.make_array_from_callback(value.shape, sharding, lambda index: np.array(value[index], np.float32))
 
 
 def _resumed(model_dir: str) -> Manifest | None:
+    """Returns the manifest of the t5x run in the folder, or None for a new run. It refuses any other model's folder."""
     require(bool(model_dir), "MODEL_DIR is empty. Name a folder for the run.")
     folder = for_tensorflow(model_dir)
     has_checkpoint = latest_t5x_checkpoint(folder) is not None

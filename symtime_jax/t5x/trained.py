@@ -10,11 +10,12 @@ from symtime_jax.weights.saved_model import SavedModel
 
 
 def checkpoint(path: str) -> str:
-    """The checkpoint itself, or a run's latest."""
+    """Returns the checkpoint to restore: `path` itself if it is one, or else the latest of the run at `path`."""
     return str(open_run(path).t5x_checkpoint)
 
 
 def spec(path: str) -> ModelSpec:
+    """Returns the settings of the model at `path`. It refuses a read-once model, which t5x can only train."""
     found = open_run(path).manifest.spec
     if found.reads_once:
         raise ModelError(f"{path} is a read-once model. Give it to `symtime evaluate` or `symtime timeline`.")
@@ -22,12 +23,14 @@ def spec(path: str) -> ModelSpec:
 
 
 def architecture(path: str) -> Architecture:
+    """Returns the shape of the T5 in the run or the checkpoint at `path`."""
     return open_run(path).manifest.architecture
 
 
 @functools.cache  # The tasks' settings ask for the spec once an example.
 def open_run(path: str) -> SavedModel:
-    for_tensorflow(path)
+    """Opens a t5x run or one of its checkpoints, once, or raises `ModelError` if `path` holds neither."""
+    for_tensorflow(path)  # This refuses a bucket that TensorFlow cannot read.
     saved = SavedModel.open(path)
     if saved.t5x_checkpoint is None:
         raise ModelError(f"{path} holds no t5x checkpoint. Use `symtime evaluate` or `symtime predict` on it.")

@@ -1,1 +1,1 @@
-"""Losses, and the trainer for one machine."""
+"""The trainer for one machine (`symtime train`), and the batches, losses and optimiser that it shares with t5x."""

@@ -16,21 +16,25 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.optimizer import AdamW
 from symtime_jax.training.origin import Origin, inherited_spec
 
-_AS_ITS_START = ModelSpec()  # It is told from a user's equal one by its identity.
+# The default of `TrainConfig.model`. It is compared with `is`, so that a user's own `ModelSpec()` counts as a choice.
+_NOT_CHOSEN = ModelSpec()
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """One file, or one kind of extracted record, in the training mixture.
+    """One data set, file or kind of extracted record in the training mixture.
 
     Attributes:
-        path: A file or a folder of records, in the current folder or the data folder; or a data set's name.
-        weight: Its share of the examples, relative to the other sources. At 0 it is not read.
-        dev_fraction: The share of its stories, or of its records' documents, held out to choose the best step.
-            At any share above 0, a data set that is given by its name holds out its own `validation` split.
+        path: The name of a data set, or the path of a file or a folder of records. A path is looked for in the
+            current folder and in the data folder.
+        weight: How often this source's examples are drawn, relative to the other sources. At 0 it is not read.
+        dev_fraction: The share of the stories (for records, of the documents) that is held out as the dev set, which
+            chooses the best step. For a data set that is given by name, any share above 0 holds out that data set's
+            own `validation` split.
         kind: Which records to take from a folder: `order`, `distance`, `duration` or `paragraph`.
-        unit_balance: From 0, which draws units as often as they occur, to 1, which draws all equally often.
-        max_story_characters: Leaves out the examples with a longer story. Short ones train faster.
+        unit_balance: How far to even out the units of distance and duration. At 0 each unit is drawn as often as it
+            occurs, and at 1 all are drawn equally often.
+        max_story_characters: Examples with a longer story are left out. Short stories train faster.
     """
 
     path: str
@@ -50,26 +54,27 @@ class Source:
 
 @dataclasses.dataclass(frozen=True)
 class RunConfig:
-    """What a run trains on, and how, whatever its network.
+    """The settings that every training run has, whatever its network.
 
     Attributes:
-        model_dir: The run's folder.
-        sources: The mixture.
-        steps: The most optimiser steps. At 0 the run only stores the weights that it starts from.
-        batch_size: Examples a step, over all devices.
-        learning_rate: See `AdamW`.
-        warmup_fraction: See `AdamW`.
-        weight_decay: See `AdamW`.
-        clip_norm: See `AdamW`.
-        dropout_rate: See `T5Config`.
-        inner_dropout_rate: See `T5Config`.
-        dtype: `float32`, `bfloat16` or `auto`, for the matrix products. Trained weights are float32.
-        remat: See `T5Config`.
-        seed: Fixes the dev split, the order of examples, the initial adapter and dropout.
-        eval_period: Steps between scorings on dev.
-        min_steps: No earlier step is chosen as the best; a small dev set can flatter a half-trained model.
-        patience: Stop after this many scorings in a row below the best, or never if None.
-        checkpoint_period: Steps between checkpoints.
+        model_dir: The folder that the run writes to. If it holds a checkpoint of the same run, training resumes.
+        sources: The data to train on, mixed by their weights.
+        steps: The most optimiser steps to take. At 0 the run only stores the weights that it starts from.
+        batch_size: The number of examples in a step, over all devices. A read-once model counts rows of windows.
+        learning_rate: The peak learning rate. The rate rises linearly to it, and then falls linearly to 0 at `steps`.
+        warmup_fraction: The share of `steps` during which the learning rate rises.
+        weight_decay: How strongly AdamW pulls the trained weights towards 0. At 0 there is no decay.
+        clip_norm: A gradient whose global norm is larger than this is scaled down to it.
+        dropout_rate: The dropout on what each sublayer adds to the residual stream.
+        inner_dropout_rate: The dropout on embeddings and attention weights, and on a T5's hidden units and final norm.
+        dtype: The type of the matrix products: `float32`, `bfloat16`, or `auto` for bfloat16 on a TPU or a recent GPU
+            and float32 elsewhere. Trained weights are always float32.
+        remat: Whether to recompute each layer in the backward pass, which saves memory and costs time.
+        seed: The seed of the dev split, the order of examples, the initial adapter and dropout.
+        eval_period: The number of steps between scorings on the dev set. The last step is scored too.
+        min_steps: No earlier step is chosen as the best, since a small dev set can flatter a half-trained model.
+        patience: The run stops early after this many dev scores in a row below the best. With None it never does.
+        checkpoint_period: The number of steps between checkpoints. The last step is saved too.
     """
 
     model_dir: str
@@ -98,7 +103,7 @@ class RunConfig:
         require(is_list and bool(self.sources), "There is nothing to train on. Set sources to a list like [@Source()].")
         require(any(source.weight for source in self.sources), "Every source has a weight of 0. Raise one.")
         self._require_not_negative("steps", "seed", "min_steps")
-        self.optimizer()
+        self.optimizer()  # Building it checks its settings.
         for name in ("batch_size", "eval_period", "checkpoint_period"):
             require(getattr(self, name) > 0, f"{name} is {getattr(self, name)}. Use a positive number.")
         for name in ("dropout_rate", "inner_dropout_rate"):
@@ -108,6 +113,7 @@ class RunConfig:
             check_dtype(self.dtype)
 
     def optimizer(self) -> AdamW:
+        """Returns the run's optimiser, or raises `ConfigError` if one of its settings is out of range."""
         return AdamW(max(self.steps, 1), self.learning_rate, self.warmup_fraction, self.weight_decay, self.clip_norm)
 
     def _require_not_negative(self, *names: str) -> None:
@@ -117,19 +123,21 @@ class RunConfig:
 
 @dataclasses.dataclass(frozen=True)
 class TrainConfig(RunConfig):
-    """A run that trains a SymTime model. `RunConfig` has the other settings.
+    """The settings of a run that trains a SymTime model, in addition to those of `RunConfig`.
 
     Attributes:
         model: The model to train. By default it has the settings of `init_from`, or else those of `ModelSpec()`.
-        init_from: See `Origin`.
-        duration_init_from: See `Origin`.
-        unit_loss_weight: The weight of distance and duration losses beside the relation's.
-        swap_rate: How often the two events of a start hypothesis trade places.
-        frozen_share: See `AdamW`. Those layers read each question only once, and so a step is much faster.
-        frozen_int8: Run those layers in eight bits, on the CPU. It needs the `fast` extra.
+        init_from: A trained model to start from, in place of the base T5 alone. A model with separate order and
+            duration T5s can start from a shared one. The reverse is not possible.
+        duration_init_from: A trained model that only the duration T5 starts from. It needs `ModelSpec.shared=False`.
+        unit_loss_weight: The weight of the distance and duration losses. The before-or-after loss has a weight of 1.
+        swap_rate: How often the two events of a start hypothesis trade places, with the label reversed to match.
+        frozen_share: The share of the encoder's layers, from the lowest up, that is not trained. Those layers read
+            each question only once, so a step is much faster. It needs an adapter (`ModelSpec.lora_rank` above 0).
+        frozen_int8: Whether to run the frozen layers in eight bits, on the CPU. It needs the `fast` extra.
     """
 
-    model: ModelSpec = _AS_ITS_START
+    model: ModelSpec = _NOT_CHOSEN
     init_from: str | None = None
     _: dataclasses.KW_ONLY
     duration_init_from: str | None = None
@@ -140,10 +148,10 @@ class TrainConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.model is _AS_ITS_START:
+        if self.model is _NOT_CHOSEN:
             object.__setattr__(self, "model", inherited_spec(self.init_from, self.model_dir) or ModelSpec())
         require(isinstance(self.model, ModelSpec), f"model is {self.model!r}. Set it to @ModelSpec().")
-        self.origin()
+        self.origin()  # Building it checks its settings.
         self._require_not_negative("unit_loss_weight")
         check_swap_rate(self.swap_rate)
         require(
@@ -152,21 +160,23 @@ class TrainConfig(RunConfig):
         )
 
     def optimizer(self) -> AdamW:
+        """Returns the run's optimiser, which leaves the frozen layers unchanged."""
         return dataclasses.replace(super().optimizer(), frozen_share=self.frozen_share)
 
     def origin(self) -> Origin:
+        """Returns the description of where the run's first weights come from."""
         return Origin(self.model, self.init_from, self.duration_init_from, self.seed)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class EncoderTrainConfig(RunConfig):
-    """A run that teaches entailment to an encoder. `RunConfig` has the other settings.
+    """The settings of a run that teaches entailment to an encoder, in addition to those of `RunConfig`.
 
     Attributes:
-        base_model: A RoBERTa's or an XLM-R's name on Hugging Face, or its folder.
-        lora_rank: The adapter's rank, or 0 to train every weight.
-        lora_scale: The factor on the adapter's product.
-        network: `transformer`, or `bilstm`, which takes only its word vectors from the base and leaves them frozen.
+        base_model: The RoBERTa or XLM-R to start from, as a name on Hugging Face or a folder.
+        lora_rank: The rank of the LoRA adapter, or 0 to train every weight.
+        lora_scale: The factor by which the adapter's output is multiplied.
+        network: `transformer` trains the base model. `bilstm` trains a BiLSTM on the base's frozen word vectors.
     """
 
     base_model: str = DEFAULT_ENCODER

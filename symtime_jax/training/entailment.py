@@ -14,11 +14,7 @@ from symtime_jax.core.examples import BILSTM, EntailmentExample
 from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.devices import LocalDevices, choose_dtype
-from symtime_jax.nn.params import (
-    FlatParams,
-    nest,
-    prefixed,
-)
+from symtime_jax.nn.params import FlatParams, nest, prefixed
 from symtime_jax.tokens.word_pieces import EntailmentEncoder, PackedTexts, RobertaPieces
 from symtime_jax.training.config import EncoderTrainConfig
 from symtime_jax.training.frozen_layers import Batch
@@ -30,22 +26,17 @@ from symtime_jax.training.run_folder import RunFolder, stored_revision
 from symtime_jax.training.steps import BaseStepper, frozen_and_trainable
 from symtime_jax.weights.hub import at_revision, find_file, revision_of
 from symtime_jax.weights.pretrained import TOKENIZER, load_roberta, read_roberta_architecture
-from symtime_jax.weights.saved_model import (
-    ENCODER,
-    ENCODER_MANIFEST,
-    WORD_VECTORS,
-    EncoderRun,
-)
+from symtime_jax.weights.saved_model import ENCODER, ENCODER_MANIFEST, WORD_VECTORS, EncoderRun
 
 if TYPE_CHECKING:
     from jaxtyping import Array
 
 
 class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
-    """A label is 1 where the hypothesis holds, and 0 elsewhere."""
+    """The compiled steps of an entailment classifier. A label is 1 where the hypothesis holds, and 0 elsewhere."""
 
     def score(self, params: FlatParams, batches: Sequence[tuple[PackedTexts, np.ndarray]]) -> dict[str, float]:
-        """The mean loss, and accuracy in percent."""
+        """Returns the `accuracy` in percent and the mean `loss` of `params` on these batches."""
         scored = [jax.device_get(self.evaluate(params, *batch)) for batch in batches]
         logits, losses = map(np.concatenate, zip(*scored, strict=True))
         is_right = logits.argmax(axis=-1) == np.concatenate([labels for _, labels in batches])
@@ -69,11 +60,12 @@ class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
 def make_entailment_batch(
     examples: Sequence[EntailmentExample], encoder: EntailmentEncoder, devices: int = 1
 ) -> tuple[PackedTexts, np.ndarray]:
+    """Returns the examples packed into rows that divide evenly among `devices`, and each example's label."""
     return encoder.inputs(examples, devices), np.array([example.holds for example in examples], np.int32)
 
 
 class EntailmentObjective(Objective):
-    """A RoBERTa, an XLM-R or a BiLSTM that learns from premises and hypotheses."""
+    """Trains a RoBERTa, an XLM-R or a BiLSTM on premises and hypotheses."""
 
     manifest_name = ENCODER_MANIFEST
 
@@ -89,16 +81,36 @@ class EntailmentObjective(Objective):
         self.fingerprint = self._mixture.fingerprint()
 
     def start(self, folder: RunFolder, gin_text: str | None) -> Started:
+        """Writes the encoder's manifest, and loads the base under a new classifier or resumes from a checkpoint."""
         config = self._config
-        adapter = config.lora_rank, config.lora_scale
-        EncoderRun(folder.path, config.base_model, *adapter, self._architecture, config.network, self._revision).write()
+        run = EncoderRun(
+            folder.path,
+            config.base_model,
+            config.lora_rank,
+            config.lora_scale,
+            self._architecture,
+            config.network,
+            self._revision,
+        )
+        run.write()
         folder.keep(None if config.lora_rank else self._vocabulary, TOKENIZER, gin_text)
 
         architecture, base = load_roberta(self._base)
-        dtype, dropout = choose_dtype(config.dtype), (config.dropout_rate, config.inner_dropout_rate)
-        network = classifier(config.network, RobertaConfig(architecture, *adapter, dtype, *dropout, config.remat))
-        loaded, tokens = prefixed(ENCODER, base), np.ones((2, 1), np.int32)
-        new = new_params(network, (tokens, tokens, np.zeros(1, np.int32)), set(loaded), config.seed)
+        dtype = choose_dtype(config.dtype)
+        network_config = RobertaConfig(
+            architecture,
+            lora_rank=config.lora_rank,
+            lora_scale=config.lora_scale,
+            dtype=dtype,
+            dropout_rate=config.dropout_rate,
+            inner_dropout_rate=config.inner_dropout_rate,
+            remat=config.remat,
+        )
+        network = classifier(config.network, network_config)
+        loaded = prefixed(ENCODER, base)
+        tokens = segments = np.ones((2, 1), np.int32)
+        starts = np.zeros(1, np.int32)
+        new = new_params(network, (tokens, segments, starts), set(loaded), config.seed)
         if config.network == BILSTM:
             frozen, trainable = {WORD_VECTORS: loaded[WORD_VECTORS]}, new
         else:
@@ -107,10 +119,13 @@ class EntailmentObjective(Objective):
         return Started(stepper, resume(folder, stepper, trainable))
 
     def batches(self, first_step: int) -> Iterator[Batch]:
+        """Returns packed training batches from `first_step` on. Nothing in them is swapped."""
         return map(self._as_batch, self._mixture.batches(self._config.batch_size, 0.0, self._config.seed, first_step))
 
     def dev_batches(self) -> Iterator[Batch]:
+        """Returns the dev examples as packed batches."""
         return map(self._as_batch, self._mixture.dev_batches(self._config.batch_size))
 
     def score(self, stepper: EncoderStepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
+        """Returns the accuracy and the mean loss over all the dev hypotheses."""
         return stepper.score(params, batches)

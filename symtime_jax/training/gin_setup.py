@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 _train_config = gin.external_configurable(TrainConfig, module="symtime")
 _encoder_config = gin.external_configurable(EncoderTrainConfig, module="symtime")
 
-_FOR_T5S, _FOR_ENCODERS = {TrainConfig.__name__, ModelSpec.__name__}, {EncoderTrainConfig.__name__}
+# The classes that only one kind of run can be configured with.
+_FOR_T5S = {TrainConfig.__name__, ModelSpec.__name__}
+_FOR_ENCODERS = {EncoderTrainConfig.__name__}
 
 
 gin.external_configurable(ModelSpec, module="symtime")
@@ -33,9 +35,13 @@ gin.external_configurable(Source, module="symtime")
 
 @gin.configurable(module="symtime")
 def inherited(default: Any = None, from_start: bool = True) -> Any:
-    """The field of `ModelSpec` that the gin scope names, as in `@rule/inherited()`, as the run's start has it.
+    """Returns a setting of the model that the run starts from (`TrainConfig.init_from`).
 
-    It is `default`, or else the field's own default, if the run starts from no model or `from_start` is false.
+    The gin scope names the field of `ModelSpec`, as in `@rule/inherited()`.
+
+    Args:
+        default: The value to use if the run starts from no model. With None, the field's own default is used.
+        from_start: If false, the model that the run starts from is ignored, and the default is used.
     """
     start = _bound("init_from") if from_start else None
     return inherited_setting(gin.current_scope()[-1], start, _bound("model_dir"), default)
@@ -43,11 +49,12 @@ def inherited(default: Any = None, from_start: bool = True) -> Any:
 
 @gin.configurable(module="symtime")
 def default() -> Any:
-    """The default of the `TrainConfig` field that the gin scope names, as in `@batch_size/default()`."""
+    """Returns the default of the `TrainConfig` field that the gin scope names, as in `@batch_size/default()`."""
     return getattr(TrainConfig, gin.current_scope()[-1])
 
 
 def _bound(setting: str) -> Any:
+    """Returns the value that gin has for a field of `TrainConfig`, or None if it has none."""
     try:
         reference = gin.query_parameter(f"TrainConfig.{setting}")
     except ValueError:
@@ -58,9 +65,13 @@ def _bound(setting: str) -> Any:
 def load_config(
     files: Sequence[str], bindings: Sequence[str] = (), search_paths: Sequence[str] = ()
 ) -> tuple[TrainConfig | EncoderTrainConfig, str]:
-    """The configuration, and a gin file that gives it again with every default written out.
+    """Returns a run's settings, and the text of a gin file that gives them again with every default written out.
 
-    Files are looked for in the current folder, in `search_paths`, and among the packaged `gin_configs`.
+    Args:
+        files: The gin files to read. They are looked for in the current folder, in `search_paths`, and among the
+            packaged `gin_configs`.
+        bindings: Lines of gin that override the files, such as `BATCH_SIZE = 8`.
+        search_paths: Further folders to look for files in.
     """
     with _as_config_error():
         _parse(files, bindings, search_paths)
@@ -70,18 +81,26 @@ def load_config(
 
 
 def usable_bindings(files: Sequence[str], bindings: Sequence[str]) -> list[str]:
-    """Leaves out macros that the files never read, and the settings of another kind of network."""
+    """Returns the bindings that apply to a run of these gin files.
+
+    It leaves out the macros that the files never read, and the settings of another kind of network.
+    """
     with _as_config_error():
         _parse(files, ())
-        foreign = _FOR_T5S if _FOR_ENCODERS & _Bindings().configured else _FOR_ENCODERS
-        bindings = [binding for binding in bindings if not foreign & set(re.split("[/.]", name_of(binding)))]
+        trains_encoder = bool(_FOR_ENCODERS & _Bindings().configured)
+        other_kind = _FOR_T5S if trains_encoder else _FOR_ENCODERS
+        bindings = [binding for binding in bindings if other_kind.isdisjoint(re.split("[/.]", name_of(binding)))]
         _parse(files, bindings)
-        used = _Bindings().used
-    return [binding for binding in bindings if "." in name_of(binding) or name_of(binding) in used]
+        used_macros = _Bindings().used
+    # A name with a dot is a class's setting, and one without is a macro.
+    return [binding for binding in bindings if "." in name_of(binding) or name_of(binding) in used_macros]
 
 
 def warn_of_unused_scopes(bindings: Sequence[str], gin_texts: Sequence[str]) -> None:
-    """gin passes over a scope that nothing enters. `gin_texts` are from `load_config`, and name those entered."""
+    """Warns of each binding whose scope no run enters, which gin itself would ignore in silence.
+
+    `gin_texts` are the runs' texts from `load_config`, which name every scope that was entered.
+    """
     lines = [line for text in gin_texts for line in text.splitlines()]
     for name in map(name_of, bindings):
         scope = name.rpartition("/")[0]
@@ -90,6 +109,7 @@ def warn_of_unused_scopes(bindings: Sequence[str], gin_texts: Sequence[str]) -> 
 
 
 def name_of(binding: str) -> str:
+    """Returns what a binding sets: `BATCH_SIZE` for `BATCH_SIZE = 8`."""
     return binding.partition("=")[0].strip()
 
 
@@ -114,7 +134,13 @@ def _as_config_error() -> Iterator[None]:
 
 
 class _Bindings(config_parser.ParserDelegate):
-    """Reads gin's printed config back with gin's own parser, which tells what is bound and which macros are used."""
+    """What gin's current config binds, found by reading its printed form back with gin's own parser.
+
+    Attributes:
+        used: The names of the macros that are read.
+        values: The value of each macro that is set.
+        configured: The names of the classes and functions that have an argument set.
+    """
 
     def __init__(self) -> None:
         self.used: list[str] = []
@@ -128,17 +154,21 @@ class _Bindings(config_parser.ParserDelegate):
                     self.values[statement.selector] = statement.value
 
     def configurable_reference(self, scoped_configurable_name: str, evaluate: bool) -> None:
+        """Ignores a reference such as `@Source()`, so that nothing is built."""
         return None
 
     def macro(self, macro_name: str) -> object:
+        """Notes that a macro is read, and returns a stand-in for its value."""
         if "." not in macro_name:
             self.used.append(macro_name)
         return gin.REQUIRED if macro_name == "gin.REQUIRED" else macro_name
 
 
 def _chosen_config() -> Callable[..., TrainConfig | EncoderTrainConfig]:
+    """Returns the settings class that the bindings are for, and refuses bindings for both kinds of run."""
     configured = _Bindings().configured
-    is_encoder, others = bool(configured & _FOR_ENCODERS), sorted(configured & _FOR_T5S)
+    is_encoder = bool(configured & _FOR_ENCODERS)
+    others = sorted(configured & _FOR_T5S)
     require(
         not (is_encoder and others),
         f"This run trains an encoder, which has no use for {' or '.join(others)}. Set values on EncoderTrainConfig.",
@@ -148,7 +178,7 @@ def _chosen_config() -> Callable[..., TrainConfig | EncoderTrainConfig]:
 
 
 def _check_macros(bindings: Sequence[str]) -> None:
-    """gin itself passes over a macro that nothing uses, and names an unset one obscurely."""
+    """Refuses a macro that is unset, which gin would report obscurely, or unused, which gin would ignore."""
     found = _Bindings()
     for name in found.used:
         is_set = found.values.get(name, gin.REQUIRED) is not gin.REQUIRED

@@ -1,4 +1,4 @@
-"""The one training loop: steps, logs, scores on dev and checkpoints."""
+"""The training loop that every kind of model shares: steps, logs, scores on dev and checkpoints."""
 
 import dataclasses
 import logging
@@ -21,7 +21,14 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class TrainResult:
-    """Where a run ended. Without a dev set, the best step is the last and has no accuracy."""
+    """How a run ended.
+
+    Attributes:
+        model_dir: The run's folder.
+        steps: The number of steps taken, including those before the run was resumed.
+        best_step: The step with the best dev accuracy or, without a dev set, the last step.
+        dev_accuracy: The dev accuracy at that step, in percent, or None without a dev set.
+    """
 
     model_dir: str
     steps: int
@@ -30,7 +37,7 @@ class TrainResult:
 
 
 def resume(folder: RunFolder, stepper: BaseStepper[Any, Any], trainable: FlatParams) -> Snapshot:
-    """The folder's latest checkpoint or else `trainable`, on the devices."""
+    """Returns the folder's latest checkpoint, on the devices. A new run starts from the weights in `trainable`."""
     snapshot = folder.resume(stepper.initial_state(trainable))
     snapshot.state = stepper.devices.replicate(snapshot.state)
     if snapshot.step:
@@ -47,7 +54,17 @@ def run_steps(
     score_dev: Callable[[FlatParams], dict[str, float]] | None,
     on_step: Callable[[int, float], None],
 ) -> TrainResult:
-    """`batches` start at the snapshot's step. `score_dev` gives `accuracy` and `loss`."""
+    """Trains until `config.steps` is reached or the patience runs out, and returns how the run ended.
+
+    Args:
+        config: The run's settings.
+        stepper: The compiled training step.
+        folder: Where checkpoints and logs are written. It must be claimed already.
+        snapshot: The state to go on from, which is updated in place.
+        batches: An endless stream of inputs and labels that starts at the snapshot's step.
+        score_dev: Gives the dev `accuracy` and `loss` of some parameters. It is None if there is no dev set.
+        on_step: Called after each step with the step's number, from 1, and its loss.
+    """
     schedule = config.optimizer().schedule()
 
     def is_over() -> bool:
@@ -58,30 +75,41 @@ def run_steps(
         batch = next(batches)
         while not is_over():
             snapshot.state, metrics = stepper.train(snapshot.state, *batch, snapshot.step)
-            batch = next(batches)  # While the devices work.
+            batch = next(batches)  # The host builds the next batch while the devices work.
             logged = {name: float(value) for name, value in metrics.items()}
             logged["learning_rate"] = float(np.asarray(schedule(snapshot.step)))
-            step = snapshot.step = snapshot.step + 1
+            snapshot.step += 1
+            step = snapshot.step
             require(
                 math.isfinite(logged["gradient_norm"]),
                 f"Training diverged at step {step}. Lower the learning rate, in a new MODEL_DIR.",
             )
-            for name, value in logged.items():
-                writer.add_scalar(f"train/{name}", value, step)
+            _write_scalars(writer, "train", logged, step)
+
             if score_dev and (step % config.eval_period == 0 or step == config.steps):
                 scores = score_dev(snapshot.state.params)
                 logger.info("Step %d: dev accuracy %.1f, dev loss %.3f.", step, scores["accuracy"], scores["loss"])
-                for name, value in scores.items():
-                    writer.add_scalar(f"dev/{name}", value, step)
-                if step >= min(config.min_steps, config.steps):
-                    snapshot.selection = snapshot.selection.after(step, scores["accuracy"])
-                if snapshot.selection.best_step == step:
-                    snapshot.best = jax.tree.map(np.array, snapshot.state.params)
+                _write_scalars(writer, "dev", scores, step)
+                _keep_if_best(snapshot, scores["accuracy"], config)
+
             if step % config.checkpoint_period == 0 or is_over():
                 writer.flush()
                 folder.save(snapshot)
             on_step(step, logged["loss"])
-    if not folder.has_checkpoint():
+    if not folder.has_checkpoint():  # A run of 0 steps still stores its weights.
         folder.save(snapshot)
-    selection = snapshot.selection
-    return TrainResult(config.model_dir, snapshot.step, selection.best_step or snapshot.step, selection.best_accuracy)
+    best_step = snapshot.selection.best_step or snapshot.step
+    return TrainResult(config.model_dir, snapshot.step, best_step, snapshot.selection.best_accuracy)
+
+
+def _write_scalars(writer: SummaryWriter, group: str, values: dict[str, float], step: int) -> None:
+    for name, value in values.items():
+        writer.add_scalar(f"{group}/{name}", value, step)
+
+
+def _keep_if_best(snapshot: Snapshot, accuracy: float, config: RunConfig) -> None:
+    """Records the dev accuracy of the snapshot's step, and keeps its weights if they are the best so far."""
+    if snapshot.step >= min(config.min_steps, config.steps):
+        snapshot.selection = snapshot.selection.after(snapshot.step, accuracy)
+    if snapshot.selection.best_step == snapshot.step:
+        snapshot.best = jax.tree.map(np.array, snapshot.state.params)  # A copy, since the next step overwrites them.

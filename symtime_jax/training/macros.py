@@ -1,4 +1,4 @@
-"""Refusing a gin macro that has no effect, which gin itself would pass over. Both trainers ask here."""
+"""Refusing a gin macro that has no effect, which gin itself would ignore. Both `symtime train` and t5x use this."""
 
 import difflib
 import re
@@ -17,7 +17,8 @@ _MACRO = "gin.macro"  # gin keeps a macro as this function's argument, under a s
 def refuse_unused_macros(config: Mapping[tuple[str, str], Any], flags: Collection[str]) -> None:
     """Raises `ConfigError` for a macro that nothing reads.
 
-    A file may set one that only other packaged jobs read, since a preset serves several jobs. A flag may not.
+    A gin file may set a macro that only other packaged jobs read, since one preset serves several jobs.
+    A macro from the command line must be read by this job.
 
     Args:
         config: gin's bindings by scope and selector, as a finalize hook is given them.
@@ -27,12 +28,14 @@ def refuse_unused_macros(config: Mapping[tuple[str, str], Any], flags: Collectio
     read = {"/".join(reference.scopes) for reference in references if reference.selector == _MACRO}
     unread = {scope for scope, selector in config if selector == _MACRO} - read
     flagged = {binding.partition("=")[0].strip() for binding in flags}
-    for name in sorted(unread & flagged | unread - _packaged_macros()):
+    excused = _packaged_macros() - flagged
+    for name in sorted(unread - excused):
         similar = difflib.get_close_matches(name.upper(), read, n=1, cutoff=0.8)
         remedy = f"Did you mean {similar[0]}?" if similar else "Check its spelling, or leave it out."
         raise ConfigError(f"The configuration has no use for {name}. {remedy}")
 
 
 def _packaged_macros() -> set[str]:
+    """Returns the names of the macros that any packaged gin file sets."""
     files = Path(symtime_gin_configs.__file__).parent.rglob("*.gin")
     return {name for file in files for name in re.findall(r"^(\w+) =", file.read_text(encoding="utf-8"), re.MULTILINE)}

@@ -39,7 +39,14 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Mixture(Generic[AnyExample]):
-    """Each source's training examples, weight and unit balance, and the dev examples of all of them."""
+    """The examples of a run, split into training and dev.
+
+    Attributes:
+        train: Each source's training examples.
+        weights: How often each source is drawn from, relative to the others.
+        dev: The dev examples of all the sources together.
+        unit_balances: Each source's `Source.unit_balance`. If it is empty, no source is balanced.
+    """
 
     train: Sequence[Sequence[AnyExample]]
     weights: Sequence[float]
@@ -56,23 +63,38 @@ class Mixture(Generic[AnyExample]):
         unit_balances: Sequence[float] = (),
         own_devs: Sequence[Sequence[AnyExample]] = (),
     ) -> "Mixture[AnyExample]":
-        """A story or a document that one source holds out is trained on by none. Equal examples count once.
+        """Returns the mixture of these sources, with a dev set held out.
 
-        A source that comes with a dev set of its own holds out that, and no share.
+        If one source holds out a story or a document, no source trains on it. Equal examples of a source count once.
+
+        Args:
+            sources: Each source's examples.
+            weights: How often each source is drawn from, relative to the others.
+            dev_fractions: The share of its stories or documents that each source holds out.
+            seed: Chooses the stories that are held out.
+            unit_balances: Each source's `Source.unit_balance`.
+            own_devs: Each source's own dev set. A source that has one holds out that set, in place of a share.
         """
         own_devs = own_devs or [()] * len(sources)
-        distinct = [list(dict.fromkeys(itertools.chain(*parts))) for parts in zip(sources, own_devs, strict=True)]
+        distinct = [_distinct(itertools.chain(source, own)) for source, own in zip(sources, own_devs, strict=True)]
         held_out: set[str] = set()
         dev: list[AnyExample] = []
         for examples, fraction, own in zip(distinct, dev_fractions, own_devs, strict=True):
-            if fraction or own:
-                chosen = set(map(_group, own)) or _dev_groups(examples, fraction, seed)
-                scored = (
-                    example for example in dict.fromkeys(own) or examples if not isinstance(example, ParagraphExample)
-                )
-                dev += [for_scoring(example) for example in scored if _group(example) in chosen]
-                held_out |= chosen
-        train = [[example for example in examples if _group(example) not in held_out] for examples in distinct]
+            if own:
+                groups = {_group(example) for example in own}
+                set_aside = _distinct(own)
+            elif fraction:
+                groups = _dev_groups(examples, fraction, seed)
+                set_aside = [example for example in examples if _group(example) in groups]
+            else:
+                continue
+            held_out |= groups
+            # A paragraph has no answer to score.
+            dev += [for_scoring(example) for example in set_aside if not isinstance(example, ParagraphExample)]
+
+        train = []
+        for examples in distinct:
+            train.append([example for example in examples if _group(example) not in held_out])
         require(
             all(train), "The dev split leaves a source with no story to train on. Add stories, or set dev_fraction=0."
         )
@@ -80,7 +102,7 @@ class Mixture(Generic[AnyExample]):
 
     @property
     def estimates(self) -> set[str]:
-        """Which of `distance` and `duration` have labels here."""
+        """Which of `distance` and `duration` the training examples have labels for."""
         return {
             "duration" if isinstance(example, DurationExample) else "distance"
             for example in itertools.chain(*self.train)
@@ -88,19 +110,29 @@ class Mixture(Generic[AnyExample]):
         }
 
     def fingerprint(self) -> str:
+        """Returns a digest of the examples in their order, apart from the names of their documents."""
         digest = hashlib.sha256()
         for example in itertools.chain(*self.train, self.dev):
-            digest.update(repr(tuple(value for name, value in vars(example).items() if name != "document")).encode())
+            fields = tuple(value for name, value in vars(example).items() if name != "document")
+            digest.update(repr(fields).encode())
         return digest.hexdigest()
 
     def batches(self, batch_size: int, swap_rate: float, seed: int, first_step: int = 0) -> Iterator[list[AnyExample]]:
-        """The batches from `first_step` on. A resumed run sees just what an unbroken one would."""
+        """Yields training batches without end. A resumed run sees just what an unbroken one would.
+
+        Args:
+            batch_size: The number of examples in a batch.
+            swap_rate: How often the two events of a start hypothesis trade places.
+            seed: Fixes the order of the examples, and which of them are swapped.
+            first_step: The number of batches to skip at the start.
+        """
         stream = itertools.islice(self._interleave(seed), first_step * batch_size, None)
         for step in itertools.count(first_step):
             draws = np.random.default_rng([seed, 0, step]).random(batch_size)
             yield [for_training(example, draw, swap_rate) for draw, example in zip(draws, stream, strict=False)]
 
     def dev_batches(self, batch_size: int) -> list[Sequence[AnyExample]]:
+        """Returns the dev examples in batches, of which the last may be smaller."""
         return [self.dev[start : start + batch_size] for start in range(0, len(self.dev), batch_size)]
 
     def _interleave(self, seed: int) -> Iterator[AnyExample]:
@@ -113,15 +145,19 @@ class Mixture(Generic[AnyExample]):
 
 
 def _by_weight(streams: Sequence[Iterator[AnyExample]], weights: Sequence[float]) -> Iterator[AnyExample]:
-    """Draws from whichever stream is furthest behind its share, which keeps batches alike."""
+    """Merges streams by always drawing from the one that is furthest behind its share, which keeps batches alike."""
 
-    def due(stream: Iterator[AnyExample], weight: float) -> Iterator[tuple[float, AnyExample]]:
-        return (((drawn + 0.5) / weight, example) for drawn, example in enumerate(stream))
+    def with_due_times(stream: Iterator[AnyExample], weight: float) -> Iterator[tuple[float, AnyExample]]:
+        for drawn, example in enumerate(stream):
+            yield (drawn + 0.5) / weight, example
 
-    return (example for _, example in heapq.merge(*map(due, streams, weights), key=lambda pair: pair[0]))
+    timed_streams = map(with_due_times, streams, weights)
+    earliest_first = heapq.merge(*timed_streams, key=lambda timed: timed[0])
+    return (example for _, example in earliest_first)
 
 
 def _balanced(examples: Sequence[AnyExample], balance: float, seed: list[int]) -> Iterator[AnyExample]:
+    """Returns an endless stream of the examples, in which `balance` evens out how often each unit comes."""
     if not balance:
         return _epochs(examples, seed)
     by_unit = collections.defaultdict(list)
@@ -133,26 +169,41 @@ def _balanced(examples: Sequence[AnyExample], balance: float, seed: list[int]) -
 
 
 def _epochs(examples: Sequence[AnyExample], seed: list[int]) -> Iterator[AnyExample]:
+    """Yields the examples over and over, shuffled anew for each pass."""
     for epoch in itertools.count():
         for index in np.random.default_rng([*seed, epoch]).permutation(len(examples)):
             yield examples[index]
 
 
+def _distinct(examples: Iterable[AnyExample]) -> list[AnyExample]:
+    return list(dict.fromkeys(examples))
+
+
 def _dev_groups(examples: Sequence[AnyExample], fraction: float, seed: int) -> set[str]:
-    """Documents are chosen as in the seqio tasks, whatever the seed."""
+    """Returns the documents and stories to hold out. Documents are chosen as in the seqio tasks, whatever the seed."""
     documents = {example.document for example in examples if example.document}
     stories = {_group(example) for example in examples} - documents
     return {name for name in documents if is_held_out(name, fraction)} | held_out_stories(stories, fraction, seed)
 
 
 def _group(example: AnyExample) -> str:
-    """What is never split between training and dev."""
-    names = (getattr(example, field, "") for field in ("document", "passage", "story", "event", "event_a"))
-    return next(filter(None, names), "")
+    """Returns the name of the example's group. A group is never split between training and dev."""
+    for field in ("document", "passage", "story", "event", "event_a"):
+        if name := getattr(example, field, ""):
+            return name
+    return ""
 
 
 class OpenSource(NamedTuple):
-    """`dev` is a data set's own dev split. `dev_fraction` is the share to hold out if it has none."""
+    """A `Source` whose files have been found and checked.
+
+    Attributes:
+        source: The settings that it was opened from.
+        name: What messages call it.
+        files: The files that hold its examples.
+        dev: The files of a data set's own dev split, if that is used.
+        dev_fraction: The share of `files` to hold out. It is 0 for a data set, which has its own dev split.
+    """
 
     source: Source
     name: str
@@ -164,18 +215,27 @@ class OpenSource(NamedTuple):
 def open_sources(
     sources: Sequence[Source], data_dir: DataDir, skip_invalid: bool, parse: Callable[..., Any] = parse_example
 ) -> list[OpenSource]:
-    """Every row is checked here, before any weight is loaded."""
+    """Finds the files of each source and checks every row, so that bad data fails before any weight is loaded.
+
+    Args:
+        sources: The sources to open. Any with a weight of 0 are left out.
+        data_dir: The data folder, or None for the default.
+        skip_invalid: Leave out rows that cannot be read, with a warning. Otherwise such a row is an error.
+        parse: Turns the fields of a row into an example.
+    """
 
     def checked(*files: TextFile) -> list[CheckedFile[Any]]:
         return [CheckedFile(file, parse, skip_invalid) for file in files]
 
-    def opened(source: Source) -> OpenSource:
-        if source.path in DATA_SETS and not (source.kind or Path(source.path).is_file()):
-            data_set = DATA_SETS[source.path]
-            train = FULL_TRAIN if FULL_TRAIN in data_set.splits and not source.dev_fraction else TRAIN
-            dev = [data_set.open(VALIDATION, data_dir)] if source.dev_fraction else []
-            not_empty = (file for file in dev if file.path.stat().st_size)
-            return OpenSource(source, source.path, checked(data_set.open(train, data_dir)), checked(*not_empty), 0.0)
+    def open_data_set(source: Source) -> OpenSource:
+        data_set = DATA_SETS[source.path]
+        train_split = FULL_TRAIN if FULL_TRAIN in data_set.splits and not source.dev_fraction else TRAIN
+        dev_files = [data_set.open(VALIDATION, data_dir)] if source.dev_fraction else []
+        train = checked(data_set.open(train_split, data_dir))
+        dev = checked(*(file for file in dev_files if file.path.stat().st_size))
+        return OpenSource(source, source.path, train, dev, dev_fraction=0.0)
+
+    def open_path(source: Source) -> OpenSource:
         file = find_data(source.path, data_dir)
         if source.kind is None:
             require(not file.path.is_dir(), f"{file.name} is a folder. Set Source.kind to one of: {', '.join(KINDS)}.")
@@ -183,10 +243,16 @@ def open_sources(
         shards = (TextFile(shard, str(shard)) for shard in RecordFolder(file.path).shards(source.kind))
         return OpenSource(source, f"{file.name} ({source.kind})", checked(*shards), [], source.dev_fraction)
 
-    return [opened(source) for source in sources if source.weight]
+    opened = []
+    for source in sources:
+        if source.weight:
+            names_data_set = source.path in DATA_SETS and not source.kind and not Path(source.path).is_file()
+            opened.append(open_data_set(source) if names_data_set else open_path(source))
+    return opened
 
 
 def load_mixture(opened: Sequence[OpenSource], encoder: QuestionEncoder | EntailmentEncoder, seed: int) -> Mixture[Any]:
+    """Returns the mixture of the opened sources, and warns if `encoder` has to shorten any of their texts."""
     shortened = set()
 
     def check_fit(example: Any) -> None:
@@ -206,7 +272,14 @@ def mix(
     check: Callable[[Any], object],
     convert: Callable[[list[Any]], list[Any]] = list,
 ) -> Mixture[Any]:
-    """`check` refuses a row that the model cannot take. `convert` makes a source's rows into what it learns from."""
+    """Reads the opened sources, splits off the dev set, and logs how many examples there are.
+
+    Args:
+        opened: The result of `open_sources`.
+        seed: Chooses the stories that are held out.
+        check: Called on each row's example. It raises an error for one that the model cannot take.
+        convert: Turns all the examples of one source into the items that the model learns from, such as windows.
+    """
 
     def examples_of(files: Sequence[CheckedFile[Any]]) -> list[Any]:
         for file in files:
@@ -214,12 +287,12 @@ def mix(
         return convert([example for file in files for _, example in file])
 
     mixture = Mixture.split(
-        [_short_enough(each.source, each.name, examples_of(each.files)) for each in opened],
-        [each.source.weight for each in opened],
-        [each.dev_fraction for each in opened],
-        seed,
-        [each.source.unit_balance for each in opened],
-        [examples_of(each.dev) for each in opened],
+        sources=[_short_enough(each.source, each.name, examples_of(each.files)) for each in opened],
+        weights=[each.source.weight for each in opened],
+        dev_fractions=[each.dev_fraction for each in opened],
+        seed=seed,
+        unit_balances=[each.source.unit_balance for each in opened],
+        own_devs=[examples_of(each.dev) for each in opened],
     )
     for each, kept in zip(opened, mixture.train, strict=True):
         logger.info("%s: %d distinct training examples.", each.name, len(kept))
@@ -228,7 +301,8 @@ def mix(
 
 
 def _short_enough(source: Source, name: str, examples: Sequence[AnyExample]) -> Sequence[AnyExample]:
-    if (limit := source.max_story_characters) is None:
+    limit = source.max_story_characters
+    if limit is None:
         return examples
     kept = [example for example in examples if len(example.story) <= limit]
     require(bool(kept), f"{name} has no story of up to {limit} characters. Raise max_story_characters.")

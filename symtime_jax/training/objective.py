@@ -21,8 +21,8 @@ class Started(NamedTuple):
     """A run whose weights are on the devices.
 
     Attributes:
-        stepper: Its compiled steps.
-        snapshot: Its latest checkpoint, or else its first weights at step 0.
+        stepper: The compiled training and evaluation steps.
+        snapshot: The run's latest checkpoint or, for a new run, its first weights at step 0.
         prepare: Makes batches ready for the stepper, by passing them through any frozen layers.
     """
 
@@ -32,7 +32,7 @@ class Started(NamedTuple):
 
 
 class Objective(abc.ABC):
-    """One kind of model with its training data.
+    """One kind of model with its training data. The trainer runs any subclass through the same loop.
 
     Attributes:
         manifest_name: The file that marks a folder as a run of this kind.
@@ -48,18 +48,21 @@ class Objective(abc.ABC):
 
     @abc.abstractmethod
     def batches(self, first_step: int) -> Iterator[Batch]:
-        """The endless stream of training batches, from this step on."""
+        """Returns the endless stream of training batches, from `first_step` on."""
 
     @abc.abstractmethod
     def dev_batches(self) -> Iterator[Batch]:
-        """The dev set, once. There may be none."""
+        """Returns the batches of one pass over the dev set. There are none if the run has no dev set."""
 
     @abc.abstractmethod
     def score(self, stepper: Any, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
-        """The `accuracy` in percent and the mean `loss` of these parameters on the dev batches."""
+        """Returns the `accuracy` in percent and the mean `loss` of these parameters on the dev batches."""
 
     def calibration(self, stepper: Any, params: FlatParams, batches: Sequence[Batch]) -> Callable[[Path], None]:
-        """A function that stores the temperature in the run's folder. It is called once the stepper is freed."""
+        """Returns a function that stores the model's temperature in the run's folder. By default it stores nothing.
+
+        The trainer frees the stepper before it calls that function, which may therefore load the model again.
+        """
         return lambda folder: None
 
 
@@ -80,6 +83,7 @@ class SymTimeObjective(Objective):
         self.vocabulary = find_file(at_revision(config.model.base_model, self._revision), VOCABULARY)
 
     def start(self, folder: RunFolder, gin_text: str | None) -> Started:
+        """Loads the first weights or a checkpoint, writes the manifest, and sets up any frozen layers."""
         config = self._config
         start = load_start(config, self._revision)
         learnt = self.estimates if config.unit_loss_weight and config.steps else set()

@@ -26,19 +26,21 @@ logger = logging.getLogger(__name__)
 
 
 def absolute_if_folder(model: str) -> str:
-    """A base in a folder must be found again from any working directory."""
+    """Returns a folder's absolute path, so that it is found from any working directory. A name is left as it is."""
     folder = as_path(model)
     return str(absolute(folder)) if folder.is_dir() else model
 
 
 def with_absolute_base(spec: ModelSpec) -> ModelSpec:
+    """Returns `spec` with an absolute path for its base model, if that is a folder."""
     return dataclasses.replace(spec, base_model=absolute_if_folder(spec.base_model))
 
 
 def inherited_spec(init_from: str | None, model_dir: str | None) -> ModelSpec | None:
-    """The settings that a run in `model_dir` has from the model `init_from`, unless it chooses others.
+    """Returns the settings that a run in `model_dir` takes by default from the model `init_from`.
 
-    A run that resumes has its own, and no longer needs that model. It is None if there is no such model.
+    A run that resumes reads them from its own folder, and no longer needs that model.
+    The result is None if `init_from` is empty, or if neither place holds a model.
     """
     if not init_from:
         return None
@@ -48,7 +50,10 @@ def inherited_spec(init_from: str | None, model_dir: str | None) -> ModelSpec | 
 
 
 def inherited_setting(name: str, init_from: str | None, model_dir: str | None, default: Any = None) -> Any:
-    """One field of the `inherited_spec`. If there is none, it is `default`, or else the default of `ModelSpec`."""
+    """Returns the field `name` of the `inherited_spec`.
+
+    If there is no such spec, it returns `default` or, if that is None, the default of `ModelSpec`.
+    """
     if spec := inherited_spec(init_from, model_dir):
         return getattr(spec, name)
     return getattr(ModelSpec, name) if default is None else default
@@ -56,14 +61,18 @@ def inherited_setting(name: str, init_from: str | None, model_dir: str | None, d
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
-    """An adapter goes on from an adapter on the same base. A full training goes on from any model, merged.
+    """Finds, checks and loads the weights that a run starts from.
+
+    A run that trains an adapter can only go on from an adapter on the same base. A run that trains every weight can
+    go on from any model, whose adapter is then merged into its weights.
 
     Attributes:
         spec: The model to train.
-        init_from: A trained model to start from. One T5 starts both of two.
-        duration_init_from: A trained model for the duration T5 alone to start from, where there are two.
-        seed: Fixes the weights that come from nowhere: a new adapter, and the head.
-        base_revision: The base's commit on Hugging Face. Default: that of `init_from`, or the latest.
+        init_from: A trained model to start from. A model with separate order and duration T5s can start from a
+            shared one. The reverse is not possible.
+        duration_init_from: A trained model that only the duration T5 starts from, where the T5s are separate.
+        seed: The seed of the weights that are drawn at random: a new adapter, and the head.
+        base_revision: The base's commit on Hugging Face. By default it is the one `init_from` used, or the latest.
     """
 
     spec: ModelSpec
@@ -80,7 +89,7 @@ class Origin:
         )
 
     def revision(self) -> str | None:
-        """The commit of the base that it starts from, if that is on Hugging Face."""
+        """Returns the base model's commit on Hugging Face, or None if the base is a folder or is not needed."""
         if self.base_revision or not self._needs_base():
             return self.base_revision
         pinned = {saved.manifest.base_revision for saved in self._earlier().values()} - {None}
@@ -88,9 +97,11 @@ class Origin:
         return pinned.pop() if pinned else revision_of(self.spec.base_model)
 
     def base(self) -> str:
+        """Returns the name to load the base model by, pinned to its revision where it has one."""
         return at_revision(self.spec.base_model, self.revision())
 
     def architecture(self) -> Architecture:
+        """Returns the shape of the T5s to start from, or raises `ConfigError` if their shapes differ."""
         shapes = {str(saved.folder): saved.manifest.architecture for saved in self._earlier().values()}
         if self._needs_base():
             shapes[self.spec.base_model] = read_architecture(self.base(), not self.spec.reads_once)
@@ -99,7 +110,7 @@ class Origin:
         return first
 
     def estimates(self) -> set[str]:
-        """What the models that it starts from had labels for."""
+        """Returns which of `distance` and `duration` the models to start from had labels for."""
         earlier = self._earlier()
         answering = {"distance": ORDER_MODEL, "duration": t5_names(self.spec)[-1]}
         return {
@@ -109,7 +120,10 @@ class Origin:
         }
 
     def params(self, network: SymTimeNetwork | ReaderNetwork) -> FlatParams:
-        """Every parameter. Two T5s may hold the very same array."""
+        """Returns the first value of every parameter of `network`. Two T5s may hold the very same array.
+
+        Trained models override the base, and whatever neither has is drawn at random.
+        """
         params: FlatParams = {}
         if self._needs_base():
             _, base = load_t5(self.base(), not self.spec.reads_once)
@@ -117,11 +131,16 @@ class Origin:
                 params |= prefixed(name, base)
         earlier = self._earlier()
         for saved in dict.fromkeys(earlier.values()):
-            trained, theirs = saved.trained_params(), t5_names(saved.manifest.spec)
-            t5s = {n: under(n, trained) for n in theirs} if self.spec.lora_rank else dict(saved.merged_t5s(trained))
-            for name, source in {ORDER_MODEL: theirs[0], DURATION_MODEL: theirs[-1]}.items():
-                if earlier.get(name) == saved:
-                    params |= prefixed(name, t5s[source])
+            trained = saved.trained_params()
+            their_names = t5_names(saved.manifest.spec)
+            if self.spec.lora_rank:
+                their_t5s = {name: under(name, trained) for name in their_names}
+            else:
+                their_t5s = dict(saved.merged_t5s(trained))
+            # If the trained model has one shared T5, its first and its last are the same.
+            for our_name, their_name in ((ORDER_MODEL, their_names[0]), (DURATION_MODEL, their_names[-1])):
+                if earlier.get(our_name) == saved:
+                    params |= prefixed(our_name, their_t5s[their_name])
             if earlier.get(ORDER_MODEL) == saved and has_parameters(self.spec.rule):
                 params |= prefixed(HEAD, under(HEAD, trained))
         return params | new_params(network, (network.smallest_inputs(),), set(params), self.seed)
@@ -130,11 +149,17 @@ class Origin:
         return bool(self.spec.lora_rank) or self.init_from is None
 
     def _earlier(self) -> dict[str, SavedModel]:
-        """The trained model that starts each T5."""
+        """Returns the trained model that each T5 starts from, by the T5's name, for those that have one."""
         models = {ORDER_MODEL: self.init_from, DURATION_MODEL: self.duration_init_from or self.init_from}
-        return {name: self._open(model) for name in t5_names(self.spec) if (model := models[name]) is not None}
+        earlier = {}
+        for name in t5_names(self.spec):
+            model = models[name]
+            if model is not None:
+                earlier[name] = self._open(model)
+        return earlier
 
     def _open(self, model: str) -> SavedModel:
+        """Opens a trained model, and refuses it if this run cannot go on from its settings."""
         saved = SavedModel.open(model)
         ours, theirs = with_absolute_base(self.spec), saved.manifest.spec
         names = ["prompt", "shared"] if ours.shared else ["prompt"]
@@ -153,7 +178,16 @@ def _warn_of_lost_story(model: str) -> None:
 
 
 def new_params(network: nn.Module, inputs: Sequence[object], loaded: set[str], seed: int) -> FlatParams:
-    """The adapter and the head. Under jit, the random weights that are not returned are never made."""
+    """Returns random first values for the parameters that were not loaded, such as a new adapter and the head.
+
+    It runs under jit, so the random weights that are not returned are never made.
+
+    Args:
+        network: The network to initialise.
+        inputs: Any arguments that the network can be called with.
+        loaded: The paths of the parameters that have values already.
+        seed: The seed of the random values.
+    """
 
     def initialize(key: jax.Array) -> FlatParams:
         variables = network.init(key, *inputs, enable_dropout=False)

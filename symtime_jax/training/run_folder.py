@@ -37,18 +37,19 @@ class Selection:
     worse_in_a_row: int = 0
 
     def after(self, step: int, accuracy: float) -> "Selection":
-        """A tie goes to the later step, which has seen more."""
+        """Returns the selection after `step` scored `accuracy`. A tie goes to the later step, which has seen more."""
         if self.best_accuracy is None or accuracy >= self.best_accuracy:
             return Selection(step, accuracy)
         return dataclasses.replace(self, worse_in_a_row=self.worse_in_a_row + 1)
 
     def should_stop(self, patience: int | None) -> bool:
+        """Returns whether `patience` scorings in a row fell below the best. With None it is always false."""
         return patience is not None and self.worse_in_a_row >= patience
 
 
 @dataclasses.dataclass
 class Snapshot:
-    """All that the rest of a run depends on. `best` is None until dev has chosen a step."""
+    """The state that a run goes on from. `best` holds the best step's weights, or None until dev has chosen a step."""
 
     step: int
     state: TrainState
@@ -57,15 +58,24 @@ class Snapshot:
 
 
 class RunFolder:
-    """`manifest` names the file that marks a folder as a run of this kind. It is to be written before any other."""
+    """The folder `config.model_dir`, with the run's checkpoints and logs.
+
+    Args:
+        config: The run's settings. A run can only resume with the same ones, apart from a few such as `steps`.
+        data_fingerprint: A digest of the run's data, which must also be the same to resume.
+        manifest: The name of the file that marks a folder as a run of this kind. Write it before any other file.
+    """
 
     def __init__(self, config: RunConfig, data_fingerprint: str, manifest: str = MANIFEST) -> None:
-        self.path, self._manifest = as_path(config.model_dir), manifest
+        self.path = as_path(config.model_dir)
+        self._manifest = manifest
         self.logs = self.path / _LOGS  # Always on this machine, once the folder is claimed.
-        self._checkpoints, self._token = Checkpoints(self.path), uuid.uuid4().hex
+        self._checkpoints = Checkpoints(self.path)
+        self._token = uuid.uuid4().hex  # Tells this process from another that claims the same folder in a bucket.
         settings = {name: value for name, value in dataclasses.asdict(config).items() if name not in _FREE_TO_CHANGE}
         settings["sources"] = [[source.weight, source.dev_fraction] for source in config.sources]
         settings["unit_balance"] = [source.unit_balance for source in config.sources]
+        # The round trip through JSON makes it comparable with the identity that a checkpoint stores.
         self._identity: dict[str, Any] = json.loads(json.dumps(settings | {"the data": data_fingerprint}))
 
     @contextlib.contextmanager
@@ -98,7 +108,10 @@ class RunFolder:
             ) from error
 
     def keep(self, vocabulary: Path | None, vocabulary_name: str, gin_text: str | None) -> None:
-        """A run that trains every weight keeps its `vocabulary`, and so needs no base."""
+        """Stores a copy of the vocabulary file as `vocabulary_name`, and the gin text as `config.gin`.
+
+        Either is skipped if it is None. A run that trains every weight keeps its vocabulary, so that it needs no base.
+        """
         if vocabulary is not None:
             with atomic(self.path / vocabulary_name) as draft:
                 shutil.copyfile(vocabulary, draft)
@@ -106,6 +119,7 @@ class RunFolder:
             write_text(self.path / "config.gin", gin_text)
 
     def save(self, snapshot: Snapshot) -> None:
+        """Writes a checkpoint of the snapshot and, if the folder is in a bucket, uploads the logs."""
         params, optimizer = snapshot.state
         groups = {_PARAMS: params, _OPTIMIZER: _numbered(optimizer), BEST: snapshot.best or params}
         progress = {"selection": dataclasses.asdict(snapshot.selection), "identity": self._identity}
@@ -114,24 +128,24 @@ class RunFolder:
             upload(self.logs, self.path / _LOGS)
 
     def has_checkpoint(self) -> bool:
+        """Returns whether the run has saved any step."""
         return self._checkpoints.latest_step() is not None
 
     def stored_temperature(self) -> float:
-        """That of the run so far, which its user may have set with `symtime calibrate`."""
+        """Returns the temperature in the run's manifest, which `symtime calibrate` may have set, or 1 for a new run."""
         with contextlib.suppress(ModelError):  # A damaged manifest is written anew.
             return Manifest.read(self.path).temperature if self.has_checkpoint() else 1.0
         return 1.0
 
     def resume(self, initial: TrainState) -> Snapshot:
-        """The latest checkpoint, or `initial` at step 0."""
+        """Returns the latest checkpoint or, if there is none, `initial` at step 0."""
         step = self._checkpoints.latest_step()
         if step is None:
             return Snapshot(0, initial)
         selection = Selection(**self._checkpoints.progress(step)["selection"])
-        leaves = self._checkpoints.restore(step, _OPTIMIZER)
-        optimizer = jax.tree.unflatten(
-            jax.tree.structure(initial.optimizer), [leaves[str(n)] for n in range(len(leaves))]
-        )
+        numbered = self._checkpoints.restore(step, _OPTIMIZER)
+        leaves = [numbered[str(number)] for number in range(len(numbered))]
+        optimizer = jax.tree.unflatten(jax.tree.structure(initial.optimizer), leaves)
         state = TrainState(self._checkpoints.restore(step, _PARAMS), optimizer)
         best = None if selection.best_step is None else self._checkpoints.restore(step, BEST)
         return Snapshot(step, state, selection, best)
@@ -148,7 +162,8 @@ class RunFolder:
         return not self.path.is_file() and (not names or is_run)
 
     def _check_same_run(self) -> None:
-        if (step := self._checkpoints.latest_step()) is None:
+        step = self._checkpoints.latest_step()
+        if step is None:
             return
         stored = self._checkpoints.progress(step)["identity"]
         changed = [name for name, value in stored.items() if self._identity.get(name) != value]
@@ -160,12 +175,17 @@ class RunFolder:
 
 
 def stored_revision(config: RunConfig, manifest: str, base_model: str) -> str | None:
-    """A run goes on from the commit of its base that it began with."""
+    """Returns the commit of `base_model` that the run began with, so that it resumes on the same weights.
+
+    `manifest` is the name of the run's manifest file. The result is None for a new run, or one on another base.
+    """
     folder = as_path(config.model_dir)
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError):  # The run writes its manifest anew.
         if Checkpoints(folder).latest_step() is not None:
             stored = json.loads((folder / manifest).read_bytes())
-            return stored.get("base_revision") if stored.get("spec", stored)["base_model"] == base_model else None
+            spec = stored.get("spec", stored)  # An encoder's manifest names its base at the top level.
+            if spec["base_model"] == base_model:
+                return stored.get("base_revision")
     return None
 
 

@@ -30,11 +30,14 @@ BatchLabels = TypeVar("BatchLabels")
 
 
 class TrainState(NamedTuple):
+    """What a training step updates: the trainable weights, and the optimiser's state for them."""
+
     params: FlatParams
     optimizer: optax.OptState
 
 
 def build_network(architecture: Architecture, config: TrainConfig) -> SymTimeNetwork | ReaderNetwork:
+    """Returns the network of `config.model` with the run's precision and dropout, and cuDNN where it can train."""
     dropout = config.dropout_rate, config.inner_dropout_rate
     return build_either(config.model, architecture, config.dtype, *dropout, config.remat, True)
 
@@ -52,30 +55,35 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
         self._evaluate = jax.jit(self._forward)
 
     def initial_state(self, params: FlatParams) -> TrainState:
+        """Returns `params` with a fresh optimiser state, copied to every device."""
         return self.devices.replicate(TrainState(params, self._optimizer.init(params)))
 
     def train(
         self, state: TrainState, inputs: BatchInputs, labels: BatchLabels, step: int
     ) -> tuple[TrainState, dict[str, Array]]:
-        """One update, which consumes `state`. Dropout depends on the seed and the step alone."""
+        """Takes one step, and returns the new state and the metrics to log.
+
+        The old `state` cannot be used afterwards. Dropout depends only on the seed and on `step`.
+        """
         return self._train(state, self._frozen, self._split_rows(inputs), labels, self._key, step)
 
     def evaluate(self, params: FlatParams, inputs: BatchInputs, labels: BatchLabels) -> tuple[Any, Any]:
-        """The network's outputs, and each example's losses."""
+        """Returns the network's outputs and each example's losses, without dropout."""
         return self._evaluate(params, self._frozen, self._split_rows(inputs), labels)
 
     @abc.abstractmethod
-    def _split_rows(self, inputs: BatchInputs) -> BatchInputs: ...
+    def _split_rows(self, inputs: BatchInputs) -> BatchInputs:
+        """Returns the inputs with their rows shared out among the devices."""
 
     @abc.abstractmethod
     def _forward(
         self, params: FlatParams, frozen: FlatParams, inputs: BatchInputs, labels: BatchLabels, key: Array | None = None
     ) -> tuple[Any, Any]:
-        """As `evaluate`, with dropout if there is a `key` for it."""
+        """Returns the network's outputs and each example's losses, with dropout if there is a `key` for it."""
 
     @abc.abstractmethod
     def _objective(self, losses: Any, labels: BatchLabels) -> tuple[Array, dict[str, Array]]:
-        """The number to lower, and others to log."""
+        """Returns the loss to minimise, and further numbers to log."""
 
     def _update(
         self, state: TrainState, frozen: FlatParams, inputs: BatchInputs, labels: BatchLabels, key: Array, step: Array
@@ -83,7 +91,8 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
         key = jax.random.fold_in(key, step)
 
         def loss_of(params: FlatParams) -> tuple[Array, dict[str, Array]]:
-            return self._objective(self._forward(params, frozen, inputs, labels, key)[1], labels)
+            _, losses = self._forward(params, frozen, inputs, labels, key)
+            return self._objective(losses, labels)
 
         (loss, parts), gradients = jax.value_and_grad(loss_of, has_aux=True)(state.params)
         updates, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
@@ -92,7 +101,12 @@ class BaseStepper(abc.ABC, Generic[BatchInputs, BatchLabels]):
 
 
 class Stepper(BaseStepper[Any, Any]):
-    """The steps of a SymTime model of either form. Where it has `frozen_layers`, batches come with their states."""
+    """The compiled steps of a SymTime model of either form.
+
+    Attributes:
+        frozen_layers: How many of the lowest encoder layers are frozen. The stepper runs only the layers above them,
+            so if there are any, batches must first pass through `FrozenLayers.complete`.
+    """
 
     def __init__(self, network: SymTimeNetwork | ReaderNetwork, frozen: FlatParams, config: TrainConfig) -> None:
         depth = network.config.architecture.encoder_layers
@@ -121,13 +135,19 @@ class Stepper(BaseStepper[Any, Any]):
 
 
 class Start(NamedTuple):
+    """A network with its first weights, split into those that stay frozen and those that train.
+
+    `estimates` says which of `distance` and `duration` the models that it starts from had labels for.
+    """
+
     network: SymTimeNetwork | ReaderNetwork
     frozen: FlatParams
     trainable: FlatParams
-    estimates: tuple[str, ...]  # What the models that it starts from had labels for.
+    estimates: tuple[str, ...]
 
 
 def load_start(config: TrainConfig, base_revision: str | None = None) -> Start:
+    """Builds a run's network and loads its first weights. `base_revision` pins the base's commit on Hugging Face."""
     origin = dataclasses.replace(config.origin(), base_revision=base_revision)
     network = build_network(origin.architecture(), config)
     frozen, trainable = frozen_and_trainable(origin.params(network), config.model, network.config.dtype)
@@ -135,6 +155,7 @@ def load_start(config: TrainConfig, base_revision: str | None = None) -> Start:
 
 
 def frozen_and_trainable(params: FlatParams, model: MayHaveAdapter, dtype: str) -> tuple[FlatParams, FlatParams]:
+    """Splits `params` into the frozen ones, with their kernels cast to `dtype`, and the trainable ones in float32."""
     frozen = {path: value for path, value in params.items() if not is_trainable(path, model)}
     # Copies, since the step overwrites what it trains, and two T5s start from one array.
     trainable = {path: np.array(value, np.float32) for path, value in params.items() if path not in frozen}

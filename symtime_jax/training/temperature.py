@@ -1,4 +1,4 @@
-"""Calibration: the temperature under which a model is as sure of its answers as it is often right."""
+"""Calibration: fitting the temperature at which a model's confidence matches how often it is right."""
 
 import dataclasses
 import logging
@@ -20,9 +20,10 @@ _BOUNDS = (0.25, 25.0)
 
 
 def fit_temperature(margins: np.ndarray) -> float:
-    """The likeliest temperature, given the log-odds that the model gave to each true answer.
+    """Returns the likeliest temperature, given the log-odds (`margins`) that the model gave to each true answer.
 
-    The target is Platt's, just short of certainty, so that a small dev set with no mistake cannot make a model sure.
+    With fewer than `FEWEST_HYPOTHESES` answers it returns 1, which changes nothing. The target is Platt's, just short
+    of certainty, so that a small dev set with no mistake cannot make a model sure.
     """
     if len(margins) < FEWEST_HYPOTHESES:
         return 1.0
@@ -36,20 +37,25 @@ def fit_temperature(margins: np.ndarray) -> float:
 
 
 def temperature_for(model: SymTime, examples: Sequence[OrderExample]) -> float:
-    """What suits these examples, whatever temperature the model has now."""
+    """Returns the temperature that fits these examples best, whatever temperature the model has now."""
     answers = SymTime.of(model.scorer).predict_stream((example.query for example in examples), model_only=True)
     before = np.array([log_odds(answer.probability) for answer in answers])
     return fit_temperature(before * [1 if example.before else -1 for example in examples])
 
 
 def store_temperature(folder: Path, temperature: float) -> None:
+    """Writes the temperature into the manifest of the model in `folder`."""
     dataclasses.replace(Manifest.read(folder), temperature=temperature).write(folder)
 
 
 def calibrate_run(folder: Path, dev: Iterable[Example], dtype: str) -> None:
-    """Fits the answers that users will get: those of the stored step, asked as they will ask."""
+    """Fits and stores the temperature of the run in `folder`, if `dev` has enough hypotheses.
+
+    It loads the stored model and asks it as a user would, so that the temperature fits the answers that users get.
+    """
     examples = [example for example in dev if isinstance(example, OrderExample)]
     if len(examples) >= FEWEST_HYPOTHESES:
-        model = SymTime.load(folder, dtype=dtype, shortcuts="none")  # They go by the temperature.
-        store_temperature(folder, temperature := temperature_for(model, examples))
+        model = SymTime.load(folder, dtype=dtype, shortcuts="none")  # Shortcuts depend on the temperature.
+        temperature = temperature_for(model, examples)
+        store_temperature(folder, temperature)
         logger.info("Calibrated on dev, with a temperature of %.2f.", temperature)

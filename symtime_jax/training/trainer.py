@@ -66,15 +66,18 @@ def train_encoder(
 def _run(
     config: RunConfig, objective: Objective, gin_text: str | None, on_step: Callable[[int, float], None]
 ) -> TrainResult:
+    """Claims the run's folder, trains the objective's model in it, and calibrates the result on dev."""
     folder = RunFolder(config, objective.fingerprint, objective.manifest_name)
     with folder.claimed():
         cache_compilation()
         stepper, snapshot, prepare = objective.start(folder, gin_text)
         first_step = snapshot.step
-        batches, dev = prepare(objective.batches(first_step)), list(prepare(objective.dev_batches()))
+        batches = prepare(objective.batches(first_step))
+        dev = list(prepare(objective.dev_batches()))
         score_dev = functools.partial(objective.score, stepper, batches=dev) if dev else None
         result = run_steps(config, stepper, folder, snapshot, batches, score_dev, on_step)
 
+        # A finished run that is started again keeps its temperature, which its user may have set.
         is_calibrated = result.steps == first_step and folder.stored_temperature() != 1.0
         if dev and not is_calibrated:
             calibrate = objective.calibration(stepper, snapshot.best or snapshot.state.params, dev)

@@ -8,7 +8,7 @@ from symtime_jax.core.errors import require
 
 SIZES = ("small", "base", "large")
 PRETRAIN_PATTERNTIME, PRETRAIN_DURATION, LEARN_MATRES = "pretrain_patterntime", "pretrain_duration", "learn_matres"
-# Each pre-training's share of the distant examples. With the default number, they run as their gin files say.
+# Each pre-training's share of the distant examples. At the default number, each takes the steps in its gin file.
 DISTANT_SHARES = {PRETRAIN_PATTERNTIME: 5 / 7, PRETRAIN_DURATION: 2 / 7}
 DISTANT_EXAMPLES = 56_000
 
@@ -19,7 +19,7 @@ _BOTH_PRETRAININGS = {"PATTERNTIME": PRETRAIN_PATTERNTIME, "DURATION_MODEL": PRE
 _ON_EASY_HARD = ("base_lm", "base_lm_rule", "patterntime", "symtime", "symtime_zero_shot")
 _ON_MATRES = ("base_lm", "patterntime")  # MATRES asks about no end, so there SymTime is PatternTime.
 
-# Their released predictions on the released test set, scored with `symtime evaluate`, and averaged over three seeds.
+# The authors' released predictions on the released test set, scored with `symtime evaluate`, as a mean of three seeds.
 _RELEASED = {
     "iid": {"patterntime": 79.3, "symtime": 80.6},
     "uniform_prior": {"patterntime": 76.5, "symtime": 78.8},
@@ -45,7 +45,14 @@ _PREPRINT = {
 
 @dataclasses.dataclass(frozen=True)
 class System:
-    """`starts_from` says which earlier run each macro of `gin_configs/systems/NAME.gin` is to name."""
+    """A model and its way of training, as `gin_configs/systems/NAME.gin` defines them.
+
+    Attributes:
+        name: What the command line and the gin file call the system.
+        title: What reports call it.
+        bases: The base model for each of `SIZES`.
+        starts_from: For each macro of the gin file that names a model to start from, the run that trains that model.
+    """
 
     name: str
     title: str
@@ -55,18 +62,18 @@ class System:
 
 @dataclasses.dataclass(frozen=True)
 class Setting:
-    """A training set and a test set.
+    """A training set and a test set, on which several systems are compared.
 
     Attributes:
-        name: Its name on the command line.
-        title: Its name in reports.
-        table: The paper's table that has it.
-        systems: Those that run in it, in the order of its rows.
-        training_set: Its data set.
-        test_set: The split that it scores.
-        schedule: A gin file to add to each system's.
-        trains_as: The setting whose models it tests, if it has no training set of its own.
-        has_whole_stories: Its test set has every hypothesis of its stories, so that a story score means something.
+        name: What the command line calls the setting.
+        title: What reports call it.
+        table: The number of the paper's table that has it.
+        systems: The names of the systems that run in it, in the order of the table's rows.
+        training_set: The name of the data set to train on.
+        test_set: The split to score, as `DATA_SET:SPLIT`.
+        schedule: A gin file to read after each system's own.
+        trains_as: The name of another setting, if this one tests that setting's models and trains none itself.
+        has_whole_stories: Whether the test set has every hypothesis of its stories, which a story score needs.
     """
 
     name: str
@@ -149,6 +156,8 @@ SETTINGS = {
 
 
 class TableRow(NamedTuple):
+    """One row of the paper's tables: a system in a setting."""
+
     system: System
     setting: Setting
 
@@ -156,11 +165,24 @@ class TableRow(NamedTuple):
 def choose_rows(
     systems: Collection[str] = (), settings: Collection[str] = (), tables: Collection[int] = ()
 ) -> list[TableRow]:
-    """The rows of these systems, in these settings and those of these tables. An empty choice means all."""
-    systems, settings = _known(systems, SYSTEMS, "system"), _known(settings, SETTINGS, "setting")
-    _known([str(table) for table in tables], {str(setting.table): None for setting in SETTINGS.values()}, "table")
-    chosen = [s for s in SETTINGS.values() if s.name in settings or s.table in tables] or SETTINGS.values()
-    rows = [TableRow(SYSTEMS[name], s) for s in chosen for name in s.systems if not systems or name in systems]
+    """Returns the chosen rows in the order of the paper's tables, or raises `ConfigError` for an unknown name.
+
+    Args:
+        systems: The names of the systems to keep. If it is empty, all are kept.
+        settings: The names of the settings to keep. If both this and `tables` are empty, all are kept.
+        tables: The numbers of tables whose settings are kept too.
+    """
+    systems = _known(systems, SYSTEMS, "system")
+    settings = _known(settings, SETTINGS, "setting")
+    known_tables = dict.fromkeys(str(setting.table) for setting in SETTINGS.values())
+    _known([str(table) for table in tables], known_tables, "table")
+
+    chosen = [setting for setting in SETTINGS.values() if setting.name in settings or setting.table in tables]
+    if not chosen:
+        chosen = list(SETTINGS.values())
+    rows = []
+    for setting in chosen:
+        rows += [TableRow(SYSTEMS[name], setting) for name in setting.systems if not systems or name in systems]
     offered = ", ".join(dict.fromkeys(name for setting in chosen for name in setting.systems))
     for name in systems:
         require(any(row.system.name == name for row in rows), f"{name} has no row there. Use one of: {offered}.")
@@ -168,6 +190,7 @@ def choose_rows(
 
 
 def _known(names: Collection[str], known: Collection[str], kind: str) -> list[str]:
+    """Returns the names in lower case and with underscores, and refuses any that is not among `known`."""
     spelt = [name.lower().replace("-", "_") for name in names]
     for name in spelt:
         require(name in known, f"There is no {kind} {name!r}. Use one of: {', '.join(known)}.")
@@ -175,11 +198,14 @@ def _known(names: Collection[str], known: Collection[str], kind: str) -> list[st
 
 
 class Published(NamedTuple):
+    """A published accuracy in percent, and whether it was measured on the preprint's earlier form of TRACIE."""
+
     accuracy: float
     is_on_earlier_data: bool
 
 
 def published(setting: str, system: str) -> Published | None:
+    """Returns the published accuracy for the setting and the system of these names, or None if there is none."""
     for figures in (_RELEASED, _PREPRINT, _PREPRINT_ON_EARLIER_DATA):
         if system in figures.get(setting, {}):
             return Published(figures[setting][system], figures is _PREPRINT_ON_EARLIER_DATA)

@@ -1,4 +1,4 @@
-"""From rows, sizes and seeds to the runs that they need, each once."""
+"""Works out which training runs and tests the chosen rows, sizes and seeds need, so that each is done once."""
 
 import dataclasses
 import functools
@@ -19,6 +19,7 @@ from symtime_jax.training.config import RunConfig
 from symtime_jax.training.gin_setup import load_config, name_of, usable_bindings, warn_of_unused_scopes
 from symtime_jax.training.origin import absolute_if_folder
 
+# The plan sets these gin names for each run, so a user may not override them.
 _SET_BY_THE_PLAN = re.compile(
     r"MODEL_DIR|TRAIN_FILE|RECORDS_DIR|BASE_MODEL|PATTERNTIME|DURATION_MODEL|MATRES_MODEL"
     r"|.*\.(model_dir|seed|base_model|path|(duration_)?init_from)"
@@ -27,14 +28,14 @@ _SET_BY_THE_PLAN = re.compile(
 
 @dataclasses.dataclass(frozen=True)
 class Request:
-    """What the rows of one call have in common.
+    """The options of one call of `symtime reproduce`, which apply to all its rows.
 
     Attributes:
         output: The folder for the runs and the results.
         records: The output of `symtime extract`, for the systems with distant supervision.
         distant_examples: How many examples the two pre-trainings see between them.
-        overrides: gin bindings, each for every run that has a use for it.
-        data_dir: The data folder.
+        overrides: gin bindings, such as `BATCH_SIZE = 8`. Each applies to every run that has a use for it.
+        data_dir: The data folder, or None for the default.
     """
 
     output: Path
@@ -45,7 +46,8 @@ class Request:
 
     def __post_init__(self) -> None:
         require(self.distant_examples > 0, f"--distant-examples is {self.distant_examples}. Use a positive number.")
-        for name in (names := [name_of(binding) for binding in self.overrides]):
+        names = [name_of(binding) for binding in self.overrides]
+        for name in names:
             require(names.count(name) == 1, f"{name} is set twice. Keep one value.")
             require(
                 not _SET_BY_THE_PLAN.fullmatch(name),
@@ -55,16 +57,17 @@ class Request:
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
-    """One run. Its name ends in a digest of its settings and its data, so that any change gives another folder.
+    """One training run.
 
     Attributes:
-        name: Its folder's name.
-        config: Its settings.
-        gin_text: The same as a gin file.
-        needs: The runs that it starts from.
-        training_set: The data set that it reads, if any.
-        overrides: Those of the request that reach it, or a run that it needs.
-        is_distant: It, or a run that it needs, reads the records.
+        name: The name of the run's folder. It ends in a digest of the settings and the data, so that any change to
+            them gives another folder.
+        config: The run's settings.
+        gin_text: The same settings as a gin file.
+        needs: The runs that this one starts from.
+        training_set: The name of the data set that it trains on, if it reads one.
+        overrides: The request's overrides that apply to this run, or to a run that it needs.
+        is_distant: Whether this run, or a run that it needs, reads the records of distant supervision.
     """
 
     name: str
@@ -76,14 +79,22 @@ class Stage:
     is_distant: bool
 
     def with_needs(self) -> Iterator["Stage"]:
-        """In an order in which they can run."""
+        """Yields every run that this one needs and then this one, in an order in which they can be trained."""
         for need in self.needs:
             yield from need.with_needs()
         yield self
 
 
 class Job(NamedTuple):
-    """One row at one size and seed, and the run that it tests."""
+    """One test: a row of the tables at one size and seed.
+
+    Attributes:
+        row: The system and the setting.
+        size: The size as the user gave it.
+        base_model: The model that this size means for the system.
+        stage: The run that trains the model to test.
+        test_digest: A digest of the test set.
+    """
 
     row: TableRow
     size: str
@@ -93,11 +104,20 @@ class Job(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The name of the result's file, without its suffix. It changes with the run and with the test set."""
         return f"{self.row.setting.name}-{self.test_digest}--{self.stage.name}"
 
 
 class Plan:
-    """A size is one of `SIZES`, or a model's name or folder."""
+    """The tests for every row at every size and seed, each with the training runs that it needs.
+
+    A size is one of `SIZES`, or a model's name or folder.
+
+    Attributes:
+        request: The options that all the rows share.
+        jobs: The distinct tests, in the order in which to do them.
+        records_digest: A digest of the request's records, or None if it has none.
+    """
 
     def __init__(self, request: Request, rows: Sequence[TableRow], sizes: Sequence[str], seeds: Sequence[int]) -> None:
         for size in sizes:
@@ -117,21 +137,29 @@ class Plan:
         warn_of_unused_scopes(request.overrides, [stage.gin_text for stage in stages])
 
     def _job(self, row: TableRow, size: str, seed: int) -> Job:
-        base = absolute_if_folder(size) if size not in SIZES else row.system.bases[size]
-        return Job(row, size, base, self._system(*row, base, seed), self._digest_of_data(row.setting.test_set))
+        base = row.system.bases[size] if size in SIZES else absolute_if_folder(size)
+        stage = self._system(row.system, row.setting, base, seed)
+        return Job(row, size, base, stage, self._digest_of_data(row.setting.test_set))
 
     def _system(self, system: System, setting: Setting, base: str, seed: int) -> Stage:
+        """Returns the run that trains a system for a setting."""
         setting = SETTINGS[setting.trains_as or setting.name]
-        files = [f"systems/{system.name}.gin", *filter(None, [setting.schedule])]
+        files = [f"systems/{system.name}.gin"]
+        if setting.schedule:
+            files.append(setting.schedule)
         needs = {macro: self._earlier(name, base, seed) for macro, name in system.starts_from.items()}
         return self._stage(system.name, files, base, seed, needs, setting)
 
     def _earlier(self, name: str, base: str, seed: int) -> Stage:
+        """Returns a run that a system starts from: one of the two pre-trainings, or a training on MATRES."""
         if name == catalogue.LEARN_MATRES:
             return self._system(SYSTEMS["base_lm"], SETTINGS["matres_sentences"], base, seed)
-        files, examples = [f"runs/{name}.gin"], catalogue.DISTANT_SHARES[name] * self.request.distant_examples
-        steps = math.ceil(round(examples) / self._stage(name, files, base, seed, {}).config.batch_size)
-        return self._stage(name, files, base, seed, {}, fixed=[f"TrainConfig.steps = {steps}"])
+        files = [f"runs/{name}.gin"]
+        examples = round(catalogue.DISTANT_SHARES[name] * self.request.distant_examples)
+        # The steps follow from the batch size, which is only known once the files and the overrides are read.
+        batch_size = self._stage(name, files, base, seed, needs={}).config.batch_size
+        steps = math.ceil(examples / batch_size)
+        return self._stage(name, files, base, seed, needs={}, fixed=[f"TrainConfig.steps = {steps}"])
 
     def _stage(
         self,
@@ -143,46 +171,74 @@ class Plan:
         setting: Setting | None = None,
         fixed: Sequence[str] = (),
     ) -> Stage:
+        """Reads a run's gin files, and names its folder after what they say.
+
+        Args:
+            title: The first part of the folder's name.
+            files: The gin files.
+            base: The base model.
+            seed: The run's seed.
+            needs: The runs to start from, by the macro that is set to each one's folder.
+            setting: The setting whose training set is offered to the run.
+            fixed: Further bindings, which the request's overrides can still replace.
+        """
         request = self.request
+        offered = [*self._path_bindings(needs, setting), *_model_bindings(base, seed), *fixed, *request.overrides]
+        bindings = usable_bindings(files, offered)
+        bound_names = {name_of(binding) for binding in bindings}
+        trained_in = setting if "TRAIN_FILE" in bound_names else None
+
+        # The folder's name depends on the settings, so they are read once without it and then again with it.
+        unnamed, _ = load_config(files, [*bindings, "MODEL_DIR = 'unnamed'"])
+        digest = self._digest_of_run(unnamed, needs)
+        name_parts = [title, trained_in.name if trained_in else "", Path(base).name, f"seed{seed}", digest]
+        name = "-".join(part for part in name_parts if part)
+        model_dir = str(request.output / "runs" / name)
+        config, gin_text = load_config(files, [*bindings, f"MODEL_DIR = {model_dir!r}"])
+
+        applied = set(bindings)
+        for stage in needs.values():
+            applied.update(stage.overrides)
+        return Stage(
+            name,
+            config,
+            gin_text,
+            needs=tuple(needs.values()),
+            training_set=trained_in.training_set if trained_in else None,
+            overrides=tuple(binding for binding in request.overrides if binding in applied),
+            is_distant="RECORDS_DIR" in bound_names or any(stage.is_distant for stage in needs.values()),
+        )
+
+    def _path_bindings(self, needs: Mapping[str, Stage], setting: Setting | None) -> list[str]:
+        """Returns the bindings that tell a run where its data and the models that it starts from are."""
         paths = {macro: stage.config.model_dir for macro, stage in needs.items()}
-        paths |= {"RECORDS_DIR": str(request.records), "TRAIN_FILE": str(setting and setting.training_set)}
-        places = [f"{macro} = {path!r}" for macro, path in paths.items()]
-        # A row's settings are those of its files alone, whether or not the runs that it starts from exist yet.
-        choices = [
-            "inherited.from_start = False",
-            f"BASE_MODEL = {base!r}",
-            f"TrainConfig.seed = {seed}",
-            f"EncoderTrainConfig.seed = {seed}",
-            *fixed,
-        ]
-        bindings = usable_bindings(files, [*places, *choices, *request.overrides])
-        names = set(map(name_of, bindings))
-        setting = setting if "TRAIN_FILE" in names else None
-        config, _ = load_config(files, [*bindings, "MODEL_DIR = 'unnamed'"])
+        paths["RECORDS_DIR"] = str(self.request.records)
+        paths["TRAIN_FILE"] = str(setting.training_set if setting else None)
+        return [f"{macro} = {path!r}" for macro, path in paths.items()]
+
+    def _digest_of_run(self, config: RunConfig, needs: Mapping[str, Stage]) -> str:
+        """Returns a digest of a run's settings, its data, and the runs that it starts from."""
         data = [
             self.records_digest if source.kind else self._digest_of_data(source.path)
             for source in config.sources
             if source.weight
         ]
-        digest = _digest((_without_places(config), data, [stage.name for stage in needs.values()]))
-        name = "-".join(
-            filter(None, [title, setting.name if setting else None, Path(base).name, f"seed{seed}", digest])
-        )
-        config, gin_text = load_config(files, [*bindings, f"MODEL_DIR = {str(request.output / 'runs' / name)!r}"])
-        reaching = {*bindings, *(binding for stage in needs.values() for binding in stage.overrides)}
-        return Stage(
-            name,
-            config,
-            gin_text,
-            tuple(needs.values()),
-            setting.training_set if setting else None,
-            overrides=tuple(binding for binding in request.overrides if binding in reaching),
-            is_distant="RECORDS_DIR" in names or any(stage.is_distant for stage in needs.values()),
-        )
+        earlier_runs = [stage.name for stage in needs.values()]
+        return _digest((_without_places(config), data, earlier_runs))
+
+
+def _model_bindings(base: str, seed: int) -> list[str]:
+    return [
+        # A row's settings come from its files alone, whether or not the runs that it starts from exist yet.
+        "inherited.from_start = False",
+        f"BASE_MODEL = {base!r}",
+        f"TrainConfig.seed = {seed}",
+        f"EncoderTrainConfig.seed = {seed}",
+    ]
 
 
 def _without_places(config: RunConfig) -> dict[str, object]:
-    """A run's settings less the paths, which change when its folders are moved."""
+    """Returns a run's settings without the paths, which change when its folders are moved."""
     settings = dataclasses.asdict(config)
     for place in ("model_dir", "init_from", "duration_init_from"):
         settings.pop(place, None)
@@ -192,14 +248,15 @@ def _without_places(config: RunConfig) -> dict[str, object]:
 
 
 def _digest_of_data(name: str, data_dir: DataDir) -> str:
-    """Of the rows of a data set, of one split of it, or of a file. Data that is missing can still be planned for."""
+    """Returns a digest of a file, of one split, or of all the splits of a data set other than its test set."""
     try:
-        names = (
-            [f"{name}:{split}" for split in DATA_SETS[name].splits if split != TEST] if name in DATA_SETS else [name]
-        )
-        return _digest([sha256_of(find_data(each, data_dir).path) for each in names])
+        if name in DATA_SETS:
+            files = [f"{name}:{split}" for split in DATA_SETS[name].splits if split != TEST]
+        else:
+            files = [name]
+        return _digest([sha256_of(find_data(file, data_dir).path) for file in files])
     except InputError:
-        return "absent"
+        return "absent"  # Data that is missing can still be planned for.
 
 
 def _digest(value: object) -> str:

@@ -40,6 +40,7 @@ _KEY = {"measured, with 95% interval": _OURS, "published": _PUBLISHED, "publishe
 
 
 def write_report(rows: Sequence[RowResult], folder: Path) -> None:
+    """Writes the tables (`tables.md`) and the plot (`accuracy.png`) of these rows into `folder`."""
     lines = ["# Zhou et al.'s experiments\n", _NOTES, f"\n![Accuracy beside the published figures]({PLOT})"]
     for table in [*score_tables(rows), _provenance(rows)]:
         lines += table.as_section()
@@ -48,9 +49,10 @@ def write_report(rows: Sequence[RowResult], folder: Path) -> None:
 
 
 def score_tables(rows: Sequence[RowResult]) -> Iterator[Table]:
-    """One for each setting, and then the ablations."""
+    """Yields a table of scores for each setting, and then one of the ablations if the rows allow any."""
     for name, group in itertools.groupby(rows, key=lambda row: row.first.setting):
-        members, setting = list(group), SETTINGS[name]
+        members = list(group)
+        setting = SETTINGS[name]
         parts = ["start", "end"] if members[0].mean("end") is not None else []
         parts += ["story"] if setting.has_whole_stories else []
         header = ["System", "Seeds", "Dev", "All", "Published", *map(str.title, parts), "Calibration error"]
@@ -60,19 +62,26 @@ def score_tables(rows: Sequence[RowResult]) -> Iterator[Table]:
 
 
 def _cells(row: RowResult, parts: Sequence[str]) -> list[str]:
-    theirs = published(row.first.setting, row.first.system)
     return [
         label_of(row),
         str(len(row.seeds)),
         figure(row.mean("dev_accuracy"), 1),
         "{:.1f} ({:.1f}–{:.1f})".format(*row.accuracy()),
-        f"{theirs.accuracy}{'†' * theirs.is_on_earlier_data}" if theirs else NOTHING,
+        _published_cell(row),
         *(figure(row.mean(part), 1) for part in parts),
         figure(row.mean("calibration_error")),
     ]
 
 
+def _published_cell(row: RowResult) -> str:
+    theirs = published(row.first.setting, row.first.system)
+    if theirs is None:
+        return NOTHING
+    return f"{theirs.accuracy}†" if theirs.is_on_earlier_data else str(theirs.accuracy)
+
+
 def _ablations(rows: Sequence[RowResult]) -> Iterator[list[str]]:
+    """Yields the cells for each two rows that differ by one of `_ABLATIONS`, and are otherwise alike."""
     for (added, *systems), richer, plainer in itertools.product(_ABLATIONS, rows, rows):
         ours, other = richer.first, plainer.first
         is_like_for_like = (
@@ -103,17 +112,18 @@ def _provenance(rows: Sequence[RowResult]) -> Table:
 
 
 def label_of(row: RowResult) -> str:
+    """Returns what tables and plots call a row: its system, its base model and any changes to its recipe."""
     changes = (change.removeprefix("--").removeprefix("gin.") for change in row.first.changes)
     return ", ".join([SYSTEMS[row.first.system].title, Path(row.first.base_model).name, *changes])
 
 
 def draw(rows: Sequence[RowResult]) -> Figure:
+    """Returns a plot of each row's accuracy and interval beside the published figure, with a panel for each setting."""
     panels = [list(group) for _, group in itertools.groupby(rows, key=lambda row: row.first.setting)]
     width = 6 + 0.065 * max(len(label_of(row)) for row in rows)
     figure = Figure(figsize=(width, 0.9 + 0.45 * len(panels) + 0.3 * len(rows)), layout="constrained")
-    column = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=[len(each) for each in panels])[
-        :, 0
-    ]
+    heights = [len(panel) for panel in panels]
+    column = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
         _draw_panel(axes, panel)
     column[-1].set_xlabel("Accuracy on the test set (%)")
@@ -128,7 +138,8 @@ def _draw_panel(axes: Axes, rows: Sequence[RowResult]) -> None:
         axes.hlines(place, low, high, color=_OURS["color"])
         axes.plot(accuracy, place, **_OURS)
         if theirs := published(row.first.setting, row.first.system):
-            axes.plot(theirs.accuracy, place, **_ON_EARLIER_DATA if theirs.is_on_earlier_data else _PUBLISHED)
+            style = _ON_EARLIER_DATA if theirs.is_on_earlier_data else _PUBLISHED
+            axes.plot(theirs.accuracy, place, **style)
     axes.set_yticks(range(len(rows)), [label_of(row) for row in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_title(SETTINGS[rows[0].first.setting].title, loc="left")

@@ -18,23 +18,24 @@ FORMAT_VERSION = 2  # Version 1 does not count the ends apart.
 
 @dataclasses.dataclass(frozen=True)
 class Result:
-    """One model on one test set.
+    """What one model scored on one test set.
 
     Attributes:
         system: A name in `catalogue.SYSTEMS`.
         setting: A name in `catalogue.SETTINGS`.
-        size: What `--size` was.
-        base_model: The model that this meant.
-        seed: The seed of all its runs.
-        changes: The other flags that made it differ from the default recipe.
-        records: The digest of the records, if it had distant supervision.
-        run: The name of its folder under `runs`.
-        hardware: What its last run finished on.
-        dev_accuracy: In percent, at the step that dev chose.
-        scores: On the test set.
+        size: The value of `--size`.
+        base_model: The model that this size meant.
+        seed: The seed of every run that went into the model.
+        changes: The other flags that made the model differ from the default recipe.
+        records: The digest of the records, if the model had distant supervision.
+        run: The name of the model's folder under `runs`.
+        hardware: What the model's last run finished on.
+        dev_accuracy: The dev accuracy of the best step, in percent.
+        scores: The scores on the test set.
         right: How many answers were right in each story, or MATRES document, in the test set's order.
-        asked: How many were asked there.
-        right_ends, asked_ends: The same for the hypotheses about ends.
+        asked: How many hypotheses were asked about each story or document.
+        right_ends: Like `right`, but counting only the hypotheses about ends.
+        asked_ends: Like `asked`, but counting only the hypotheses about ends.
     """
 
     system: str
@@ -59,40 +60,51 @@ class Result:
 
     @property
     def row(self) -> tuple[Any, ...]:
-        """What results share that differ in their seed alone. It sorts as the paper's tables do."""
-        place = list(SETTINGS).index(self.setting), list(SYSTEMS).index(self.system)
-        return *place, self.base_model, tuple(sorted(self.changes)), self.records or ""
+        """A key that is equal for results that differ only in their seed. It sorts as the paper's tables do."""
+        setting_place = list(SETTINGS).index(self.setting)
+        system_place = list(SYSTEMS).index(self.system)
+        return setting_place, system_place, self.base_model, tuple(sorted(self.changes)), self.records or ""
 
     def write(self, path: Path) -> None:
+        """Stores the result as a JSON file."""
         write_stored(path, dataclasses.asdict(self), FORMAT_VERSION, indent=None)
 
     @classmethod
     def read(cls, path: Path) -> "Result":
+        """Reads a file that `write` stored, or raises `InputError` if it is damaged or from a later release."""
         return read_stored(path, cls, FORMAT_VERSION, "Delete it, and run its row again.", InputError)
 
 
 @dataclasses.dataclass(frozen=True)
 class RowResult:
-    """The results that differ in their seed alone."""
+    """One row of a report: the results that differ only in their seed."""
 
     seeds: tuple[Result, ...]
 
     @property
     def first(self) -> Result:
+        """The first seed's result, from which to read what all the seeds share."""
         return self.seeds[0]
 
     def mean(self, score: str) -> float | None:
+        """Returns the mean over the seeds of a field of `Result` or of its `Scores`, or None if a seed lacks it."""
         values = [(vars(result) | vars(result.scores))[score] for result in self.seeds]
         return None if None in values else float(np.mean(values))
 
     def accuracy(self, less: "RowResult | None" = None) -> tuple[float, float, float]:
-        """The mean over the seeds, in percent, and its 95% interval. With `less`, the difference story by story."""
-        right, asked = self._right() - (less._right() if less else 0), np.array(self.first.asked)
+        """Returns the mean accuracy over the seeds and the two ends of its 95% interval, all in percent.
+
+        With `less`, it returns this row's gain over that one, with an interval from comparing them story by story.
+        """
+        right = self._right()
+        if less:
+            right = right - less._right()
+        asked = np.array(self.first.asked)
         low, high = Bootstrap(np.arange(len(asked)), seed=0).interval(right, asked)
         return 100 * float(right.sum() / asked.sum()), 100 * low, 100 * high
 
     def of_ends(self) -> "RowResult | None":
-        """The same row, as if only its ends had been asked."""
+        """Returns the row with only the hypotheses about ends in its `accuracy`, or None if it has none."""
         if not all(any(result.asked_ends) for result in self.seeds):
             return None
         return RowResult(tuple(dataclasses.replace(r, right=r.right_ends, asked=r.asked_ends) for r in self.seeds))
@@ -102,7 +114,7 @@ class RowResult:
 
 
 def by_row(results: Iterable[Result]) -> list[RowResult]:
-    """In the order of the paper's tables."""
+    """Groups results that differ only in their seed, and returns the groups in the order of the paper's tables."""
     rows = collections.defaultdict(list)
     for result in sorted(results, key=lambda result: result.seed):
         rows[*result.row, tuple(result.asked)].append(result)

@@ -7,7 +7,7 @@ import logging
 import platform
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 
@@ -37,7 +37,10 @@ _FINISHED, _FINISHED_VERSION = "finished.json", 1
 
 
 class TestItem(NamedTuple):
-    """`text` is the story or, in MATRES, the document: what the bootstrap draws whole."""
+    """A test hypothesis and whether it holds.
+
+    `text` is its story or, in MATRES, its document. The bootstrap draws all the items of one text together.
+    """
 
     query: Query
     holds: bool
@@ -51,33 +54,43 @@ class _Ending:
 
 
 def read_test_set(setting: Setting, data_dir: DataDir) -> list[TestItem]:
+    """Returns the labelled hypotheses of a setting's test set, from the data folder."""
     name, _, split = setting.test_set.partition(":")
     rows = DATA_SETS[name].rows(split, data_dir)
     return [TestItem(*parse_labelled_query(row), row["document"] or row["story"]) for row in rows]
 
 
 def steps_of(plan: Plan) -> Iterator[tuple[Stage | Job, bool]]:
-    """Every training and test, in order, with whether it is done. A measured row needs none of its runs any more."""
+    """Yields every training (`Stage`) and test (`Job`) in order, each with whether it is done already.
+
+    A test that is done needs none of its trainings any more, so they are left out.
+    """
     seen = set()
     for job in plan.jobs:
         is_measured = _result_path(plan, job).exists()
-        for stage in [] if is_measured else job.stage.with_needs():
-            if stage.name not in seen:
-                seen.add(stage.name)
-                yield stage, _marker(stage).exists()
+        if not is_measured:
+            for stage in job.stage.with_needs():
+                if stage.name not in seen:
+                    seen.add(stage.name)
+                    yield stage, _marker(stage).exists()
         yield job, is_measured
 
 
 def carry_out(
     plan: Plan, data_dir: str | Path | None, train: Callable[[RunConfig, str], TrainResult]
 ) -> Iterator[Result]:
-    """Yields each new result once it is stored. `train` is given a run's settings and its gin text."""
+    """Does the trainings and tests that are not done yet, and yields each new result once it is stored.
+
+    Args:
+        plan: What to train and test.
+        data_dir: The data folder, or None for the default.
+        train: Trains one run, given its settings and its gin text.
+    """
     steps = [step for step, is_done in steps_of(plan) if not is_done]
     test_sets = _read_data(plan, steps, data_dir)
     for number, step in enumerate(steps, 1):
-        logger.info(
-            "%d of %d: %s %s.", number, len(steps), "testing" if isinstance(step, Job) else "training", step.name
-        )
+        action = "testing" if isinstance(step, Job) else "training"
+        logger.info("%d of %d: %s %s.", number, len(steps), action, step.name)
         if isinstance(step, Job):
             result = _measure(plan, step, test_sets[step.row.setting.name])
             result.write(_result_path(plan, step))
@@ -91,56 +104,89 @@ def carry_out(
 
 
 def stored_results(output: Path, current: Collection[Job] = ()) -> list[Result]:
-    """One result for each row, recipe and seed in the folder.
+    """Returns one result for each row, recipe and seed in the folder `output`.
 
-    Where gin files or data have changed, a row has several. That of a `current` job counts, and else the latest.
+    Where gin files or data have changed, the folder has several. The result of a job in `current` is then
+    preferred, and otherwise the one that was written last.
     """
-    names = {job.name for job in current}
-    paths = sorted((output / RESULTS).glob("[!.]*.json"), key=lambda path: (path.stem in names, path.stat().st_mtime))
-    return list({(result.row, result.seed): result for result in map(Result.read, paths)}.values())
+    current_names = {job.name for job in current}
+
+    def preference(path: Path) -> tuple[bool, float]:
+        return path.stem in current_names, path.stat().st_mtime
+
+    preferred = {}
+    for path in sorted((output / RESULTS).glob("[!.]*.json"), key=preference):
+        result = Result.read(path)
+        preferred[result.row, result.seed] = result
+    return list(preferred.values())
 
 
 def _read_data(plan: Plan, steps: Sequence[Stage | Job], data_dir: DataDir) -> dict[str, list[TestItem]]:
-    """Reads every set now, so that a missing file is found before hours of training."""
-    stages, jobs = [s for s in steps if isinstance(s, Stage)], [s for s in steps if isinstance(s, Job)]
+    """Returns the test sets by setting. It reads the training sets too, so that a missing file fails at once."""
+    stages = [step for step in steps if isinstance(step, Stage)]
+    jobs = [step for step in steps if isinstance(step, Job)]
     distant = ", ".join(dict.fromkeys(job.row.system.name for job in jobs if job.stage.is_distant))
     require(
         bool(plan.request.records or not distant),
         f"Distant supervision is needed for {distant}. Give --records, a folder from `symtime extract`.",
     )
-    stored_results(plan.request.output)  # A damaged one would stop the report.
+    stored_results(plan.request.output)  # A damaged result fails now, and not in the report after hours of training.
     for name in {stage.training_set for stage in stages if stage.training_set}:
         DATA_SETS[name].rows(FULL_TRAIN, data_dir)
     return {name: read_test_set(SETTINGS[name], data_dir) for name in {job.row.setting.name for job in jobs}}
 
 
 def _measure(plan: Plan, job: Job, test_set: Sequence[TestItem]) -> Result:
-    stage, examples = job.stage, plan.request.distant_examples
-    remedy, unversioned = "Delete it, and run again.", {"format_version": 1}  # Version 1 may lack its number.
-    ending = read_stored(_marker(stage), _Ending, _FINISHED_VERSION, remedy, InputError, unversioned.__or__)
+    """Scores a job's trained model on the test set."""
+    stage = job.stage
+    ending = _read_ending(stage)
     outcomes = list(_answer(Path(stage.config.model_dir), test_set))
     by_text = collections.defaultdict(list)
     for item, outcome in zip(test_set, outcomes, strict=True):
         by_text[item.text].append(outcome)
-    ends = [[each for each in its if each.query.hypothesis.is_about_end] for its in by_text.values()]
-    changes = [f"--distant-examples={examples}"] if stage.is_distant and examples != DISTANT_EXAMPLES else []
+    groups = list(by_text.values())
+    end_groups = [_about_ends(group) for group in groups]
     return Result(
         system=job.row.system.name,
         setting=job.row.setting.name,
         size=job.size,
         base_model=job.base_model,
         seed=stage.config.seed,
-        changes=changes + [f"--gin.{binding.replace(' = ', '=', 1)}" for binding in stage.overrides],
+        changes=_changes(stage, plan.request.distant_examples),
         records=plan.records_digest if stage.is_distant else None,
         run=stage.name,
         hardware=ending.hardware,
         dev_accuracy=ending.dev_accuracy,
         scores=score(outcomes),
-        right=[sum(each.is_right for each in its) for its in by_text.values()],
-        asked=list(map(len, by_text.values())),
-        right_ends=[sum(each.is_right for each in its) for its in ends],
-        asked_ends=list(map(len, ends)),
+        right=[_count_right(group) for group in groups],
+        asked=[len(group) for group in groups],
+        right_ends=[_count_right(group) for group in end_groups],
+        asked_ends=[len(group) for group in end_groups],
     )
+
+
+def _read_ending(stage: Stage) -> _Ending:
+    def with_version(fields: dict[str, Any]) -> dict[str, Any]:
+        return {"format_version": 1} | fields  # A file of version 1 may lack its number.
+
+    remedy = "Delete it, and run again."
+    return read_stored(_marker(stage), _Ending, _FINISHED_VERSION, remedy, InputError, with_version)
+
+
+def _changes(stage: Stage, distant_examples: int) -> list[str]:
+    """Returns the command-line flags that made a run differ from the default recipe."""
+    flags = []
+    if stage.is_distant and distant_examples != DISTANT_EXAMPLES:
+        flags.append(f"--distant-examples={distant_examples}")
+    return flags + [f"--gin.{binding.replace(' = ', '=', 1)}" for binding in stage.overrides]
+
+
+def _about_ends(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.query.hypothesis.is_about_end]
+
+
+def _count_right(outcomes: Sequence[Outcome]) -> int:
+    return sum(outcome.is_right for outcome in outcomes)
 
 
 def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
@@ -156,7 +202,8 @@ def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
 
 
 def _hardware() -> str:
-    first, *_ = devices = jax.local_devices()
+    devices = jax.local_devices()
+    first = devices[0]
     if first.platform == "cpu":
         return f"{cores()} CPU cores ({platform.machine()})"
     return f"{len(devices)} × {first.device_kind}"

@@ -47,7 +47,7 @@ _CACHE_VERSION = 1  # Raise it when the same key would give another array.
 
 @dataclasses.dataclass(frozen=True)
 class Subject:
-    """An encoder with its weights in memory."""
+    """An encoder to probe, with its weights in memory and its tokenizer (`pieces`)."""
 
     architecture: Architecture | RobertaArchitecture
     params: FlatParams
@@ -55,6 +55,7 @@ class Subject:
 
     @property
     def window(self) -> int:
+        """The most tokens that the encoder reads at once, including its special tokens."""
         return self.architecture.window if isinstance(self.architecture, RobertaArchitecture) else ModelSpec.window
 
 
@@ -65,20 +66,31 @@ def layer_outputs(
     tokens: Int[Array, "B T"],
     segments: Int[Array, "B T"],
 ) -> Float[Array, "L B T D"]:
+    """Returns every layer's output from a T5's or a RoBERTa's encoder, for rows of packed texts.
+
+    Args:
+        architecture: The encoder's shape, which also tells which kind it is.
+        dtype: The type of the matrix products.
+        params: The encoder's weights, nested.
+        tokens: The rows of tokens.
+        segments: For each token, the number of its text within the row, from 1. Padding has 0.
+    """
     if isinstance(architecture, Architecture):
         return encoder_layers(T5(T5Config(architecture, dtype=dtype)), params, tokens, segments)
     return Roberta(RobertaConfig(architecture, dtype=dtype)).bind({"params": params})(tokens, segments)[1]
 
 
 def find_subject(model: str) -> Callable[[], Subject]:
-    """Checks a model's name now, and returns what loads it, so that a slip is found before hours of other work.
+    """Returns a function that loads the model. Its name is checked now, so that a slip fails before hours of work.
 
     `model` is a RoBERTa, XLM-R or T5 in the layout of transformers, an encoder's run, or a SymTime model.
     """
-    if (folder := as_path(model)).is_dir():
+    folder = as_path(model)
+    if folder.is_dir():
         model = str(folder)
     if EncoderRun.is_at(folder):
-        if (run := EncoderRun.open(folder)).network != TRANSFORMER:
+        run = EncoderRun.open(folder)
+        if run.network != TRANSFORMER:
             raise ModelError(f"{folder} is a {run.network} run, which has no layers to probe. Give a transformer's.")
         return functools.partial(_fine_tuned, run)
     if SavedModel.is_at(model):
@@ -96,7 +108,7 @@ def _fine_tuned(run: EncoderRun) -> Subject:
 
 
 def _symtime(saved: SavedModel) -> Subject:
-    """Of two T5s, the first orders the events."""
+    """Returns the encoder of a SymTime model's first T5, which is the one that orders events."""
     _, params = next(saved.merged_t5s(saved.trained_params()))
     return _t5(saved.manifest.architecture, params, saved.vocabulary())
 
@@ -119,46 +131,76 @@ class Share(NamedTuple):
 
 
 class Tokenised(NamedTuple):
-    """What the encoder reads. A sentence is one text, or several in a row if it is longer than the window."""
+    """The mentions' sentences as the encoder reads them.
+
+    Attributes:
+        texts: The tokens of each text. A sentence is one text, or several if it is longer than the window.
+        shares: For each text, which of its tokens belong to which mentions.
+        overlong: The sentences that are longer than the window, each with its number of tokens.
+        unknown_share: The share of all tokens that the vocabulary does not know.
+    """
 
     texts: list[list[int]]
     shares: list[list[Share]]
-    overlong: dict[Words, int]  # Their numbers of tokens.
+    overlong: dict[Words, int]
     unknown_share: float
 
 
 def tokenise(subject: Subject, mentions: Sequence[Mention]) -> Tokenised:
+    """Tokenises each distinct sentence of the mentions for the subject, and finds each mention's tokens."""
     vocabulary = subject.pieces
-    lead, special = len(vocabulary.opening), len(vocabulary.opening + vocabulary.closing)
+    lead = len(vocabulary.opening)
+    special = lead + len(vocabulary.closing)
     room = subject.window - special
     by_sentence = collections.defaultdict(list)
     for number, mention in enumerate(mentions):
         by_sentence[mention.sentence].append(number)
+
     texts, shares, overlong = [], [], {}
     for sentence, numbers in by_sentence.items():
         by_word = vocabulary.of_words(sentence)
-        pieces, edges = list(itertools.chain(*by_word)), [0, *itertools.accumulate(map(len, by_word))]
+        pieces = list(itertools.chain(*by_word))
+        word_starts = [0, *itertools.accumulate(map(len, by_word))]
         if len(pieces) > room:
             overlong[sentence] = len(pieces) + special
-        spans = [(number, edges[mentions[number].start], edges[mentions[number].stop]) for number in numbers]
-        size = math.ceil(len(pieces) / math.ceil(len(pieces) / room))  # Even parts, so that none is left bare.
+        spans = {
+            number: (word_starts[mentions[number].start], word_starts[mentions[number].stop]) for number in numbers
+        }
+        # A long sentence is cut into even parts, so that no part is left with little context.
+        part_count = math.ceil(len(pieces) / room)
+        size = math.ceil(len(pieces) / part_count)
         for first in range(0, len(pieces), size):
             texts.append(vocabulary.opening + pieces[first : first + size] + vocabulary.closing)
-            shares.append(
-                [
-                    Share(number, lead + max(start - first, 0), lead + min(stop - first, size), 1 / (stop - start))
-                    for number, start, stop in spans
-                    if start < first + size and stop > first
-                ]
-            )
+            shares.append(_shares_in_part(spans, first, size, lead))
     unknown = sum(text.count(vocabulary.unknown) for text in texts)
     return Tokenised(texts, shares, overlong, unknown / sum(len(text) - special for text in texts))
+
+
+def _shares_in_part(spans: dict[int, tuple[int, int]], first: int, size: int, lead: int) -> list[Share]:
+    """Returns the mentions' tokens within one part of a sentence.
+
+    Args:
+        spans: Where each mention starts and stops among the sentence's tokens, by the mention's number.
+        first: Where the part starts among the sentence's tokens.
+        size: The most tokens in a part.
+        lead: How many special tokens come before the part in its text.
+    """
+    shares = []
+    for mention, (start, stop) in spans.items():
+        if start < first + size and stop > first:
+            start_in_text = lead + max(start - first, 0)
+            stop_in_text = lead + min(stop - first, size)
+            shares.append(Share(mention, start_in_text, stop_in_text, 1 / (stop - start)))
+    return shares
 
 
 def encode(
     subject: Subject, tokenised: Tokenised, dtype: str, on_progress: Callable[[int, int], None] = lambda *_: None
 ) -> Float[np.ndarray, "L mentions D"]:
-    """`on_progress` is told how many texts are done, and of how many."""
+    """Runs the encoder, and returns the mean of each mention's token vectors at every layer.
+
+    `on_progress` is called after each batch with the number of texts that are done, and the number of all texts.
+    """
     devices = LocalDevices()
     params = devices.replicate(nest(with_kernels_in(dtype, subject.params)))
     sums: dict[int, np.ndarray] = collections.defaultdict(lambda: np.zeros((), np.float32))
@@ -180,7 +222,7 @@ def encode(
 
 
 def _one_ahead(items: Iterator[T]) -> Iterator[T]:
-    """The next batch is launched before this one is read, so the devices work while the host takes the means."""
+    """Yields each item only after taking the next, so the devices work on a batch while the host reads the last."""
     current = next(items)
     for following in items:
         yield current
@@ -189,41 +231,60 @@ def _one_ahead(items: Iterator[T]) -> Iterator[T]:
 
 
 def _batches(texts: Sequence[Sequence[int]], devices: int) -> Iterator[tuple[PackedTexts, np.ndarray]]:
-    """Batches of one shape, each with the numbers of its texts."""
+    """Packs the texts into batches of one shape, and yields each batch with the numbers of the texts in it."""
     budget = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
     tokens, segments, starts = pack_texts(texts, row_count=lambda rows: rows)
     width = tokens.shape[1]
     size = max(1, budget // width) * devices
     tokens, segments = (np.pad(rows, [(0, -len(rows) % size), (0, 0)]) for rows in (tokens, segments))
     for first in range(0, len(tokens), size):
-        rows, inside = slice(first, first + size), np.flatnonzero(starts // (width * size) == first // size)
+        rows = slice(first, first + size)
+        inside = np.flatnonzero(starts // (width * size) == first // size)
         yield PackedTexts(tokens[rows], segments[rows], starts[inside] - first * width), inside
 
 
 def encoder_features(
     subject: Subject, tokenised: Tokenised, dtype: str, cache: Path | None, on_progress: Callable[[int, int], None]
 ) -> Float[np.ndarray, "L mentions D"]:
-    """The cache goes by the weights and tokens themselves, so a run that trains on is never taken for its past."""
+    """Returns the result of `encode`, from the folder `cache` if it is there. With None, nothing is cached.
+
+    The cache's key holds the weights' checksum and the tokens, so a model that has trained further is encoded anew.
+    """
     key = subject.architecture, checksum(subject.params), dtype, tokenised.texts, tokenised.shares
     return cached(cache, key, lambda: encode(subject, tokenised, dtype, on_progress))
 
 
 def static_features(path: Path, mentions: Sequence[Mention]) -> tuple[Float[np.ndarray, "1 mentions D"], float]:
-    """The mean of each mention's known words, as written or else in lower case; and the share of unknown words."""
-    words = [word for sentence in {mention.sentence for mention in mentions} for word in sentence]
+    """Returns each mention's mean word vector from the file at `path`, and the share of words that the file lacks.
+
+    A word is looked up as written, and then in lower case. A mention with no known word gets zeros.
+    """
+    sentences = {mention.sentence for mention in mentions}
+    words = [word for sentence in sentences for word in sentence]
     stored = read_word_vectors(path, {*words, *map(str.lower, words)})
-    known = {word: vector for word in words if (vector := stored.get(word, stored.get(word.lower()))) is not None}
+    known = {}
+    for word in words:
+        vector = stored.get(word, stored.get(word.lower()))
+        if vector is not None:
+            known[word] = vector
     if not known:
         raise InputError(f"{path} has none of the corpus's words. Give vectors of its language, without tags on them.")
-    vectors = np.zeros((1, len(mentions), len(next(iter(known.values())))), np.float32)
+
+    width = len(next(iter(known.values())))
+    vectors = np.zeros((1, len(mentions), width), np.float32)
     for number, (sentence, start, stop) in enumerate(mentions):
-        if found := [known[word] for word in sentence[start:stop] if word in known]:
+        found = [known[word] for word in sentence[start:stop] if word in known]
+        if found:
             vectors[0, number] = np.mean(found, axis=0)
     return vectors, sum(word not in known for word in words) / len(words)
 
 
 def cached(folder: Path | None, key: Sequence[object], compute: Callable[[], np.ndarray]) -> np.ndarray:
-    """Keeps an array on disk under all that it depends on. Compressed, a damaged one shows and is computed again."""
+    """Returns the array that `folder` holds under `key`, or else calls `compute` and stores its result there.
+
+    `key` must hold everything that the array depends on. If `folder` is None, nothing is stored. Arrays are compressed
+    because damage to a compressed file is noticed, and the array is then computed again.
+    """
     memory = joblib.Memory(folder, compress=1, verbose=0)
     return memory.cache(_computed, ignore=["compute"])([_CACHE_VERSION, *key], compute)
 

@@ -18,18 +18,21 @@ from symtime_jax.studies.probing.results import ENCODER, EVENTS, EVENTS_AND_SENT
 TABLES, PLOT = "tables.md", "layers.png"
 
 _COLUMNS = 3
-_MARKERS = "osD^v"  # For when the colours come round again.
+_MARKERS = "osD^v"  # They tell models apart when there are more models than colours.
 _LINES: dict[str | None, Any] = {EVENTS: "-", EVENTS_AND_SENTENCES: "--", None: ":"}
 _RING: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "linestyle": ""}
 
 
 def write_report(results: Results, folder: Path) -> None:
+    """Writes `results.json`, `tables.md` and `layers.png` into `folder`."""
     results.write(folder)
     write_text(folder / TABLES, as_markdown(results))
     save_plot([results], folder / PLOT)
 
 
 def summary(results: Results) -> Table:
+    """Returns a table of each system's test score at the layers that cross-validation and the test set choose."""
+
     def at(system: ProbedSystem, layer: int | None) -> list[str]:
         if system.kind != ENCODER:
             return [NOTHING, with_interval(system, 1)]
@@ -48,7 +51,9 @@ def summary(results: Results) -> Table:
 
 
 def as_markdown(results: Results) -> str:
-    train, test = map(sum, zip(*results.label_counts.values(), strict=True))
+    """Returns the text of `tables.md`: every table of the study, and the rows that had problems."""
+    train = sum(count for count, _ in results.label_counts.values())
+    test = sum(count for _, count in results.label_counts.values())
     vague = ", without VAGUE" if results.settings.drop_vague else ""
     lines = [
         f"# {escaped(results.name)}\n",
@@ -66,23 +71,34 @@ def as_markdown(results: Results) -> str:
 
 def _tables(results: Results) -> Iterator[Table]:
     yield summary(results)
+    yield from _by_layer(results)
+    yield _by_label(results)
+    yield _mcnemar(results, "last_layer", "the last layer")
+    yield _mcnemar(results, "best_layer", "the layer that is best on the test set")
+
+
+def _by_layer(results: Results) -> Iterator[Table]:
+    """Yields the encoders' scores at every layer: on the test set and, if it was done, in cross-validation."""
     encoders = [system for system in results.systems if system.kind == ENCODER]
     depth = max(len(system.scores) for system in encoders)
     for title, field in (("the test set", "micro_f1"), ("cross-validation", "cross_validated_f1")):
-        by_layer = [[getattr(score, field) for score in system.scores] for system in encoders]
-        if by_layer[0][0] is not None:
-            rows = [
-                [system.title, *map(figure, scores + [None] * (depth - len(scores)))]
-                for system, scores in zip(encoders, by_layer, strict=True)
-            ]
-            yield Table(f"Micro-F1 by layer, in {title}", ["System", *map(str, range(1, depth + 1))], rows)
-    yield _by_label(results)
-    for key, where in (("last_layer", "the last layer"), ("best_layer", "the layer that is best on the test set")):
-        rows = [
-            [f"{row}. {system.title}", *(_p_value(p) if column > row else "" for column, p in enumerate(ps[1:], 2))]
-            for row, (system, ps) in enumerate(zip(results.systems, results.mcnemar[key], strict=True), 1)
-        ]
-        yield Table(f"McNemar's p, at {where}", ["System", *map(str, range(2, len(rows) + 1))], rows)
+        if getattr(encoders[0].scores[0], field) is None:
+            continue
+        rows = []
+        for system in encoders:
+            scores = [getattr(score, field) for score in system.scores]
+            scores += [None] * (depth - len(scores))
+            rows.append([system.title, *map(figure, scores)])
+        yield Table(f"Micro-F1 by layer, in {title}", ["System", *map(str, range(1, depth + 1))], rows)
+
+
+def _mcnemar(results: Results, key: str, where: str) -> Table:
+    """Returns the p-value for every two systems. Only the cells above the diagonal are filled."""
+    rows = []
+    for row, (system, p_values) in enumerate(zip(results.systems, results.mcnemar[key], strict=True), 1):
+        cells = [_p_value(p) if column > row else "" for column, p in enumerate(p_values[1:], 2)]
+        rows.append([f"{row}. {system.title}", *cells])
+    return Table(f"McNemar's p, at {where}", ["System", *map(str, range(2, len(rows) + 1))], rows)
 
 
 def _by_label(results: Results) -> Table:
@@ -103,13 +119,18 @@ def _p_value(p: float) -> str:
 
 
 def save_plot(studies: Sequence[Results], path: Path) -> None:
+    """Draws the studies' scores by layer, and saves the picture at `path`."""
     save_figure(lambda: draw(studies), path)
 
 
 def draw(studies: Sequence[Results]) -> Figure:
-    """A model has one colour in every panel, and each kind of features one kind of line."""
+    """Returns a plot of micro-F1 by layer, with a panel for each study.
+
+    A model has the same colour in every panel, and each kind of features has its own kind of line.
+    """
     systems = [system for study in studies for system in study.systems]
-    names = list(dict.fromkeys(s.name for s in sorted(systems, key=lambda s: s.kind != ENCODER) if s.kind != MAJORITY))
+    encoders_first = sorted(systems, key=lambda system: system.kind != ENCODER)
+    names = list(dict.fromkeys(system.name for system in encoders_first if system.kind != MAJORITY))
     styles = {
         name: {"color": COLOURS[number % len(COLOURS)], "marker": _MARKERS[number // len(COLOURS) % len(_MARKERS)]}
         for number, name in enumerate(names)

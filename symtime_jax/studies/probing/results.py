@@ -22,16 +22,18 @@ class ProbeSettings:
     """What to probe, and how.
 
     Attributes:
-        models: RoBERTa, XLM-R or T5 models by name or folder, runs of `symtime train`, or SymTime models.
-        vectors: Files of static word vectors, each a baseline.
-        features: Which of `events` and `events_and_sentences` to probe.
-        drop_vague: Leave out the pairs labelled VAGUE, in training and in testing.
-        folds: The folds of the cross-validation that chooses a layer, or 0 for none.
-        control: Also fit each probe to shuffled labels.
-        seed: Fixes that shuffle, and the bootstrap.
-        dtype: `float32` or `bfloat16`, for the encoders' matrix products.
-        jobs: How many SVMs are fitted at once, or None for one a core, up to 8.
-        cache: Keep features and predictions on disk.
+        models: The encoders to probe. Each is a RoBERTa, XLM-R or T5 by name or folder, a run of `symtime train`, or
+            a SymTime model.
+        vectors: Files of static word vectors. Each is probed too, as a baseline.
+        features: What a probe reads. With `events` it reads the vectors of the two events, and with
+            `events_and_sentences` the vectors of their sentences too. Each choice in the list is probed separately.
+        drop_vague: Whether to leave out the pairs that are labelled VAGUE, in training and in testing.
+        folds: The number of folds in the cross-validation that chooses a layer. At 0, the test set chooses it.
+        control: Whether to fit a probe to shuffled labels too, at the chosen layer, to show what chance scores.
+        seed: The seed of that shuffle, and of the bootstrap that gives the intervals.
+        dtype: The type of the encoders' matrix products: `float32` or `bfloat16`.
+        jobs: How many probes are fitted at once. With None it is one for each core, up to 8.
+        cache: Whether to keep features and predictions on disk, so that a later study can reuse them.
     """
 
     models: Sequence[str] = (DEFAULT_ENCODER,)
@@ -64,7 +66,14 @@ class ProbeSettings:
 
 @dataclasses.dataclass(frozen=True)
 class Score:
-    """One probe on the test set. Every pair has one label and gets one, so micro-F1 is the share that is right."""
+    """How one probe did.
+
+    Attributes:
+        micro_f1: The score on the test set. Every pair has one label and gets one, so it is the share that is right.
+        interval: The 95% interval of that score.
+        per_label_f1: The F1 of each label that the test set has.
+        cross_validated_f1: The micro-F1 in cross-validation on the training set, if that was done.
+    """
 
     micro_f1: float
     interval: tuple[float, float]
@@ -77,10 +86,10 @@ class ProbedSystem:
     """A model or a baseline, with one kind of features.
 
     Attributes:
-        name: The model's or the file's.
+        name: The name of the model, or of the file of vectors.
         kind: `encoder`, `static` or `majority`.
         features: `events`, `events_and_sentences`, or None for the majority.
-        scores: One for each layer, from the first. A baseline has just one.
+        scores: A score for each layer, from the first. A baseline has just one.
         best_on_test: The layer with the best test score, counted from 1, as the paper chooses it.
         best_by_cross_validation: The layer that the training set alone chooses.
         shuffled_f1: The test score after training on shuffled labels, at the `chosen_layer`.
@@ -98,16 +107,29 @@ class ProbedSystem:
 
     @property
     def title(self) -> str:
+        """What tables call the system: its name and its kind of features."""
         return f"{self.name}, {self.features.replace('_', ' ')}" if self.features else self.name
 
     @property
     def chosen_layer(self) -> int:
+        """The layer that cross-validation chose, counted from 1. Without that, it is the best on the test set."""
         return self.best_by_cross_validation or self.best_on_test
 
 
 @dataclasses.dataclass(frozen=True)
 class Results:
-    """`label_counts` has each label's training and test pairs. `mcnemar` has p-values in the order of `systems`."""
+    """Everything that one study found.
+
+    Attributes:
+        name: What reports call the study.
+        train: The name of the training corpus.
+        test: The name of the test corpus.
+        settings: What was probed, and how.
+        label_counts: For each label, how many training pairs and how many test pairs have it.
+        systems: The scores of every model and baseline.
+        mcnemar: Under `last_layer` and `best_layer`, McNemar's p-value for every two of `systems`, in their order.
+        problems: What the user should know about single rows of the corpora.
+    """
 
     name: str
     train: str
@@ -120,6 +142,7 @@ class Results:
 
     @property
     def majority(self) -> float:
+        """The test score of always answering with the training set's commonest label."""
         return next(system.scores[0].micro_f1 for system in self.systems if system.kind == MAJORITY)
 
     @property
@@ -129,6 +152,7 @@ class Results:
         return {str(system.features): [score.micro_f1 for score in system.scores] for system in first}
 
     def write(self, folder: Path) -> None:
+        """Stores the results as `results.json` in `folder`, with the problems grouped by their kind."""
         rows: dict[str, list[dict[str, Any]]] = {}
         for kind, place, detail in self.problems:
             rows.setdefault(kind, []).append({**place._asdict(), "detail": detail})
@@ -138,6 +162,7 @@ class Results:
 
     @classmethod
     def read(cls, folder: Path) -> "Results":
+        """Reads the results that `write` stored, given their folder or the file itself."""
         path = folder if folder.is_file() else folder / RESULTS
         if not path.is_file():
             raise InputError(f"There is no {path}. Give a folder that `symtime probe` wrote.")
@@ -145,5 +170,10 @@ class Results:
 
 
 def _with_problems_listed(fields: dict[str, Any]) -> dict[str, Any]:
-    rows = ((kind, row) for kind, alike in fields.get("problems", {}).items() for row in alike["rows"])
-    return fields | {"problems": [(kind, (row["file"], row["line"]), row["detail"]) for kind, row in rows]}
+    """Returns the stored fields with the problems in one list, and no longer grouped by their kind."""
+    problems = []
+    for kind, alike in fields.get("problems", {}).items():
+        for row in alike["rows"]:
+            place = row["file"], row["line"]
+            problems.append((kind, place, row["detail"]))
+    return fields | {"problems": problems}

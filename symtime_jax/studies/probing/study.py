@@ -31,7 +31,15 @@ def run_study(
     name: str | None = None,
     on_progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> Results:
-    """`on_progress` is told the stage, how much of it is done, and its size."""
+    """Probes every layer of each model, and each baseline, and returns their scores.
+
+    Args:
+        train: The pairs of events that the probes are fitted to.
+        test: The pairs that they are scored on.
+        settings: What to probe, and how.
+        name: What reports call the study. By default it is the name of the folder that the two corpora share.
+        on_progress: Called with a description of the current stage, how much of it is done, and its size.
+    """
     task = Task.of(train, test, settings.drop_vague)
     problems = _reported(dict.fromkeys([*train.problems, *test.problems, *task.problems()]))
     # All that could be refused comes before the long work.
@@ -64,13 +72,14 @@ def run_study(
     probed.append(prober.majority())
     trim_cached(cache)
 
-    counts = [collections.Counter(pair.label for pair in split.pairs) for split in (task.train, task.test)]
+    train_counts = collections.Counter(pair.label for pair in task.train.pairs)
+    test_counts = collections.Counter(pair.label for pair in task.test.pairs)
     return Results(
         name=name or _corpus_name(train, test),
         train=train.name,
         test=test.name,
         settings=settings,
-        label_counts={label: (counts[0][label], counts[1][label]) for label in task.labels},
+        label_counts={label: (train_counts[label], test_counts[label]) for label in task.labels},
         systems=tuple(each.system for each in probed),
         mcnemar={
             "last_layer": _p_values([right[-1] for _, right in probed]),
@@ -89,7 +98,8 @@ def _reported(problems: Iterable[Problem]) -> list[Problem]:
 
 def _overlong(task: Task, lengths: dict[Words, int], title: str, window: int) -> Iterator[Problem]:
     for pair in task.train.pairs + task.test.pairs:
-        if tokens := max(lengths.get(mention.sentence, 0) for mention in (pair.first, pair.second)):
+        tokens = max(lengths.get(mention.sentence, 0) for mention in (pair.first, pair.second))
+        if tokens:
             detail = f"a sentence has {tokens:,} tokens, and {title} reads {window}. It is encoded in parts."
             yield Problem(OVERLONG, pair.place, detail)
 
@@ -99,7 +109,7 @@ def _p_values(rights: Sequence[np.ndarray]) -> list[list[float]]:
 
 
 def _short_names(paths: Sequence[str]) -> list[str]:
-    """The last part of each path, unless two would be alike."""
+    """Returns the last part of each path, or the whole path where two would be alike."""
     short = [Path(path).name for path in paths]
     return [name if name and short.count(name) == 1 else path for name, path in zip(short, paths, strict=True)]
 

@@ -12,31 +12,42 @@ from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.tokens.packing import RowShape, fill_rows, plan_rows, round_up
 from symtime_jax.tokens.questions import Question, QuestionEncoder
 
-_QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")
-# Span corruption (Raffel et al. 2020): 15% of the tokens go missing, in spans of three on average.
+_QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")  # In the order of `QuestionEncoder.questions_of`.
+
+# The longest input and target of a corrupted paragraph.
 MAX_TEXT_TOKENS = 128
 MAX_TARGET_TOKENS = 28
 
+# Span corruption (Raffel et al. 2020): 15% of the tokens go missing, in spans of three on average.
 _NOISE_DENSITY = 0.15
 _MEAN_SPAN = 3
 
 
 def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: int = 1) -> tuple[Inputs, Labels]:
-    """Packs the examples' distinct questions into rows that divide evenly among the devices."""
+    """Returns the network's inputs and the labels for a batch of examples.
+
+    Each distinct question is packed once, and the number of rows is a multiple of `devices`.
+    """
+    # Each of these has one entry for each example: its question of that kind, or None.
     order, duration, direct = zip(*map(encoder.questions_of, examples), strict=True)
+    duration_rows: TokenRows | None = None
     if encoder.spec.shared:
         order_rows, slots = _pack(order + duration + direct, encoder, devices)
-        duration_rows, order_slot, duration_slot, direct_slot = None, *np.split(slots, 3)
+        order_slot, duration_slot, direct_slot = np.split(slots, 3)
     else:
         order_rows, slots = _pack(order + direct, encoder, devices)
         order_slot, direct_slot = np.split(slots, 2)
         duration_rows, duration_slot = _pack(duration, encoder, devices)
     is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
-    labels = Labels(*np.array([_labels(example) for example in examples], np.int32).T)
     inputs = Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end)
     if needs(encoder.spec.rule).direct:
         inputs = inputs._replace(direct_slot=direct_slot)
-    if paragraphs := [example for example in examples if isinstance(example, ParagraphExample)]:
+
+    relations, distances, durations = np.array([_labels(example) for example in examples], np.int32).T
+    labels = Labels(relations, distances, durations)
+
+    paragraphs = [example for example in examples if isinstance(example, ParagraphExample)]
+    if paragraphs:
         span_rows, targets = _span_rows(paragraphs, encoder, devices)
         return inputs._replace(span_rows=span_rows), labels._replace(spans=targets)
     return inputs, labels
@@ -45,51 +56,79 @@ def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: i
 def _span_rows(
     paragraphs: Sequence[ParagraphExample], encoder: QuestionEncoder, devices: int
 ) -> tuple[TokenRows, np.ndarray]:
-    """Rows of one fixed shape, and their targets."""
-    count = round_up(len(paragraphs), devices)
-    tokens, targets = np.zeros((count, MAX_TEXT_TOKENS), np.int32), np.zeros((count, MAX_TARGET_TOKENS), np.int32)
-    for row, (corrupted, missing) in enumerate(corrupt(paragraph, encoder) for paragraph in paragraphs):
-        tokens[row, : len(corrupted)], targets[row, : len(missing)] = corrupted, missing
-    return TokenRows(tokens, np.pad(targets[:, :-1], [(0, 0), (1, 0)])), targets
+    """Returns the corrupted paragraphs, one in each row of a fixed width, and the tokens that each row is missing."""
+    row_count = round_up(len(paragraphs), devices)
+    tokens = np.zeros((row_count, MAX_TEXT_TOKENS), np.int32)
+    targets = np.zeros((row_count, MAX_TARGET_TOKENS), np.int32)
+    for row, paragraph in enumerate(paragraphs):
+        corrupted, missing = corrupt(paragraph, encoder)
+        tokens[row, : len(corrupted)] = corrupted
+        targets[row, : len(missing)] = missing
+    decoder_tokens = np.pad(targets[:, :-1], [(0, 0), (1, 0)])  # The targets, shifted one place to the right.
+    return TokenRows(tokens, decoder_tokens), targets
 
 
 def _labels(example: Example) -> tuple[int, int, int]:
+    """Returns the example's relation (0 for before, 1 for after), distance and duration."""
     if isinstance(example, ParagraphExample):
         return UNLABELLED, UNLABELLED, UNLABELLED
     if isinstance(example, DurationExample):
         return UNLABELLED, UNLABELLED, example.unit
-    return int(not example.before), UNLABELLED if example.distance is None else example.distance, UNLABELLED
+    relation = int(not example.before)
+    distance = UNLABELLED if example.distance is None else example.distance
+    return relation, distance, UNLABELLED
 
 
 def _pack(questions: Sequence[Question | None], encoder: QuestionEncoder, devices: int) -> tuple[TokenRows, np.ndarray]:
-    """The rows, and each question's last slot. A missing question points anywhere: no loss reads it."""
-    numbers = {question: number for number, question in enumerate(dict.fromkeys(filter(None, questions)))}
-    encoded = [encoder.encode(question) for question in numbers]
-    shape = RowShape.holding(max((len(question.tokens) for question in encoded), default=0), encoder.prompt)
+    """Returns the distinct questions packed in rows, and the last decoder slot of each of `questions`."""
+    distinct = dict.fromkeys(question for question in questions if question)
+    numbers = {question: number for number, question in enumerate(distinct)}
+    encoded = [encoder.encode(question) for question in distinct]
+    longest = max((len(question.tokens) for question in encoded), default=0)
+    shape = RowShape.holding(longest, encoder.prompt)
     plan = plan_rows(encoded, shape)
     rows, last_slots = fill_rows(encoded, plan, shape, round_up(len(plan), devices))
     if all(len(row) == 1 for row in plan):
         rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
-    return rows, np.array([last_slots[numbers[question]] if question else 1 for question in questions], np.int32)
+    # A missing question may point at any slot, since no loss reads its answer.
+    slots = [last_slots[numbers[question]] if question else 1 for question in questions]
+    return rows, np.array(slots, np.int32)
 
 
 def token_features(spec: ModelSpec) -> tuple[str, ...]:
-    """Where the rule asks several questions of an end hypothesis, each has a feature of its own."""
+    """Returns the names of the token features that a seqio task has for this model.
+
+    Where the rule asks several questions about an end hypothesis, each question has a feature of its own.
+    """
     needed = needs(spec.rule)
-    return (*["direct_inputs"] * needed.direct, *["duration_inputs"] * needed.duration, "inputs", "targets")
+    further = []
+    if needed.direct:
+        further.append("direct_inputs")
+    if needed.duration:
+        further.append("duration_inputs")
+    return (*further, "inputs", "targets")
 
 
 class ExampleTokenizer:
-    """Fits each feature to its length, or to the model's window where none is given."""
+    """Turns an example into the token features of a seqio task.
+
+    Args:
+        spec: The model that the questions are for.
+        vocabulary: The base model's vocabulary file.
+        lengths: The most tokens in each feature. A question with no length here is fitted to the model's window.
+    """
 
     def __init__(self, spec: ModelSpec, vocabulary: Path, lengths: Mapping[str, int]) -> None:
         features = token_features(spec)
+        # A kind of question that has no feature of its own is asked in `inputs`.
         self._asked_in = [name if name in features else "inputs" for name in _QUESTION_FEATURES]
-        self._encoders = {name: QuestionEncoder(spec, vocabulary, lengths.get(name)) for name in features[:-1]}
+        self._encoders = {
+            name: QuestionEncoder(spec, vocabulary, lengths.get(name)) for name in features if name != "targets"
+        }
         self._max_targets = min(lengths.get("targets", MAX_TARGET_TOKENS), MAX_TARGET_TOKENS)
 
     def __call__(self, example: Example) -> tuple[dict[str, list[int]], bool]:
-        """The features that the example has, and whether its story was shortened."""
+        """Returns the tokens of each feature that the example has, and whether its story was shortened."""
         encoder = self._encoders["inputs"]
         if isinstance(example, OrderExample):
             targets = encoder.prompt.order_target(example.before, example.distance)
@@ -107,11 +146,16 @@ class ExampleTokenizer:
 def corrupt(
     paragraph: ParagraphExample, encoder: QuestionEncoder, max_targets: int = MAX_TARGET_TOKENS
 ) -> tuple[list[int], list[int]]:
+    """Returns a paragraph's tokens with some spans hidden, and the target of at most `max_targets` that names them."""
     return corrupt_spans(encoder.tokenize(paragraph.story), paragraph.seed, encoder.window, max_targets)
 
 
 def corrupt_spans(tokens: Sequence[int], seed: int, max_inputs: int, max_targets: int) -> tuple[list[int], list[int]]:
-    """The inputs and targets of a random stretch of `tokens`, short enough that neither is ever cut."""
+    """Hides random spans in a random stretch of `tokens`, and returns the model's inputs and targets.
+
+    The inputs have a sentinel in place of each span, and the targets have each sentinel followed by its span.
+    The stretch is short enough that the two fit in `max_inputs` and `max_targets` tokens without being cut.
+    """
     random = np.random.default_rng(seed)
     length = min(len(tokens), min(max_inputs, MAX_TEXT_TOKENS) - 1)
     while length > 2 and sum(_noise_and_spans(length)) + 1 > max_targets:
@@ -121,22 +165,28 @@ def corrupt_spans(tokens: Sequence[int], seed: int, max_inputs: int, max_targets
     position = int(random.integers(len(tokens) - length + 1))
     noise, spans = _noise_and_spans(length)
     # The last stretch of kept text may be empty, so that a span can fall anywhere but at the very start.
-    kept, missing = _partition(length - noise + 1, spans + 1, random), _partition(noise, spans, random)
+    kept_lengths = _partition(length - noise + 1, spans + 1, random)
+    hidden_lengths = _partition(noise, spans, random)
     inputs: list[int] = []
     targets: list[int] = []
-    for number, (keep, drop) in enumerate(zip(kept, missing, strict=False)):
-        inputs += [*tokens[position : position + keep], FIRST_SENTINEL_ID - number]
-        targets += [FIRST_SENTINEL_ID - number, *tokens[position + keep : position + keep + drop]]
-        position += keep + drop
-    return [*inputs, *tokens[position : position + kept[-1] - 1], END_ID], [*targets, END_ID]
+    for number, (kept, hidden) in enumerate(zip(kept_lengths, hidden_lengths, strict=False)):
+        sentinel = FIRST_SENTINEL_ID - number
+        span_start = position + kept
+        span_end = span_start + hidden
+        inputs += [*tokens[position:span_start], sentinel]
+        targets += [sentinel, *tokens[span_start:span_end]]
+        position = span_end
+    tail = tokens[position : position + kept_lengths[-1] - 1]
+    return [*inputs, *tail, END_ID], [*targets, END_ID]
 
 
 def _noise_and_spans(length: int) -> tuple[int, int]:
+    """Returns how many of `length` tokens to hide, and in how many spans."""
     noise = max(1, round(length * _NOISE_DENSITY))
     return noise, max(1, round(noise / _MEAN_SPAN))
 
 
 def _partition(total: int, parts: int, random: np.random.Generator) -> list[int]:
-    """`total` as a sum of `parts` positive numbers, with every such sum equally likely."""
+    """Splits `total` into `parts` positive numbers, with every such split equally likely."""
     cuts = np.sort(random.permutation(total - 1)[: parts - 1] + 1)
     return np.diff([0, *cuts, total]).tolist()

@@ -39,20 +39,27 @@ class Losses(NamedTuple):
     spans: Float[Array, " rows"] | None = None
 
     def total(self, unit_weight: float = 1.0) -> Float[Array, ""]:
-        """Every example counts alike, a paragraph as much as a question."""
+        """Returns the sum over all examples, with the distance and duration losses multiplied by `unit_weight`.
+
+        Every example counts alike, a paragraph as much as a question.
+        """
         questions = jnp.sum(self.relation + unit_weight * (self.distance + self.duration))
         return questions if self.spans is None else questions + self.spans.sum()
 
     def mean(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+        """Returns the `total` divided by the number of examples."""
         return self.total(unit_weight) / len(self.relation)
 
     def sums(self) -> dict[str, Array]:
-        """Each part's sum, under the name that it is logged by."""
+        """Returns the sum of each kind of loss, under the name that it is logged by."""
         return {f"{name}_loss": values.sum() for name, values in self._asdict().items() if values is not None}
 
 
 def example_losses(outputs: Outputs, labels: Labels) -> Losses:
-    """The relation's loss passes through the head, and so an end label trains order, distance and duration."""
+    """Returns each example's losses.
+
+    The relation's loss passes through the head, so a label about an end trains order, distance and duration.
+    """
     logits, targets = outputs.span_logits, labels.spans
     return Losses(
         relation=_negative_log_likelihood(outputs.relation, labels.relation),
@@ -63,15 +70,17 @@ def example_losses(outputs: Outputs, labels: Labels) -> Losses:
 
 
 def token_losses(logits: Float[Array, "rows S V"], targets: Int[Array, "rows S"]) -> Float[Array, "rows S"]:
+    """Returns the cross-entropy of each target token, or 0 where the target is padding."""
     return optax.softmax_cross_entropy_with_integer_labels(logits, targets) * (targets > 0)
 
 
 def _span_losses(logits: Float[Array, "rows S V"], targets: Int[Array, "rows S"]) -> Float[Array, " rows"]:
-    """The mean over each row's target tokens."""
+    """Returns the mean loss of each row's target tokens."""
     return token_losses(logits, targets).sum(axis=1) / jnp.maximum(jnp.count_nonzero(targets, axis=1), 1)
 
 
 def cross_entropy(logits: Float[Array, "*B N"], labels: Int[Array, " *B"]) -> Float[Array, " *B"]:
+    """Returns the cross-entropy of each label, or 0 where it is `UNLABELLED`."""
     return _negative_log_likelihood(jax.nn.log_softmax(logits), labels)
 
 
@@ -81,14 +90,14 @@ def _negative_log_likelihood(log_probabilities: Float[Array, "*B N"], labels: In
 
 
 class BatchLosses(NamedTuple):
-    """Losses with the rows as their leading part, and how many examples the rows hold."""
+    """The losses of a seqio batch, in the order of its rows, and the number of examples that the rows hold."""
 
     losses: Losses
     examples: Array
 
 
 def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch) -> Outputs:
-    """The network's outputs on rows of one example each. They do not depend on the targets."""
+    """Returns the network's outputs on a seqio batch with one example in each row. The targets are not read."""
     prompt = PROMPTS[network.spec.prompt]
     prefixes = _repeated(prompt.order_prefix, len(batch["encoder_input_tokens"]))
     outputs = network.apply({"params": params}, _row_inputs(batch, prompt, prefixes), enable_dropout=False)
@@ -97,98 +106,136 @@ def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch) -> Output
 
 
 def joint_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None) -> BatchLosses:
-    """SymTime's losses through the head, on rows of one example each. A row of padding is none.
+    """Returns SymTime's losses through the head, on a seqio batch with one example in each row.
 
-    A row whose target is no answer has the mean loss of its tokens, under the order model.
+    A row whose target is free text, such as a corrupted paragraph, has the mean loss of its tokens under the order
+    model. A row of padding does not count as an example. Dropout is off if `dropout_key` is None.
     """
     prompt = PROMPTS[network.spec.prompt]
     width = max(batch["decoder_target_tokens"].shape[1], len(prompt.order_prefix))
-    given, targets = (_padded(batch[name], width) for name in ("decoder_input_tokens", "decoder_target_tokens"))
+    given = _padded(batch["decoder_input_tokens"], width)
+    targets = _padded(batch["decoder_target_tokens"], width)
     is_text = _is_text(targets, (targets > 0).astype(int), prompt)
+
+    # The decoder is given a text's own tokens, and for a question the fixed prefix, as at prediction.
     prefixes = _padded(_repeated(prompt.order_prefix, len(targets)), width)
-    inputs = _row_inputs(batch, prompt, jnp.where(is_text[:, :1], given, prefixes))
+    decoder_tokens = jnp.where(is_text[:, :1], given, prefixes)
+    inputs = _row_inputs(batch, prompt, decoder_tokens)
     outputs = network.apply({"params": params}, inputs, whole_vocabulary=True, **_dropout(dropout_key))
     assert isinstance(outputs, Outputs) and outputs.span_logits is not None
 
-    # Under the blended rule, every second row is a direct question.
-    own_logits = outputs.span_logits.reshape(len(targets), -1, *outputs.span_logits.shape[1:])[:, 0]
-    labels = _row_labels(given, jnp.where(is_text, 0, targets), prompt)._replace(spans=jnp.where(is_text, targets, 0))
-    losses = example_losses(outputs._replace(span_logits=own_logits), labels)
-    return BatchLosses(losses, jnp.count_nonzero(targets[:, 0]))
+    # Under the blended rule each example has a second row, for its direct question. A text is in the first.
+    logits_by_example = outputs.span_logits.reshape(len(targets), -1, *outputs.span_logits.shape[1:])
+    text_logits = logits_by_example[:, 0]
+    answer_targets = jnp.where(is_text, 0, targets)
+    labels = _row_labels(given, answer_targets, prompt)
+    text_targets = jnp.where(is_text, targets, 0)
+    losses = example_losses(outputs._replace(span_logits=text_logits), labels._replace(spans=text_targets))
+    return BatchLosses(losses, examples=jnp.count_nonzero(targets[:, 0]))
 
 
 def direct_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_key: Array | None) -> BatchLosses:
-    """One T5's losses on seqio's stock features, packed or not. Each decoder position carries its own token's.
+    """Returns one T5's losses on seqio's stock features, packed or not, with an entry for each decoder position.
 
-    An example whose target is no answer, such as a corrupted paragraph, has the mean loss of its tokens.
+    An example whose target is free text, such as a corrupted paragraph, has the mean loss of its tokens.
+    Dropout is off if `dropout_key` is None.
     """
-    prompt, targets = PROMPTS[network.spec.prompt], batch["decoder_target_tokens"]
+    prompt = PROMPTS[network.spec.prompt]
+    given, targets = batch["decoder_input_tokens"], batch["decoder_target_tokens"]
     segments = batch.get("decoder_segment_ids", (targets > 0).astype(int))
     is_text = _is_text(targets, segments, prompt)
 
     # The distance is read after a fixed prefix, as at prediction, and so not after the true order.
     before, after = prompt.order_ids
-    given = batch["decoder_input_tokens"]
-    inputs = batch["encoder_input_tokens"], jnp.where((given == after) & ~is_text, before, given)
-    rows = TokenRows(*inputs, batch.get("encoder_segment_ids"), batch.get("decoder_segment_ids"))
+    decoder_tokens = jnp.where((given == after) & ~is_text, before, given)
+    rows = TokenRows(
+        batch["encoder_input_tokens"],
+        decoder_tokens,
+        batch.get("encoder_segment_ids"),
+        batch.get("decoder_segment_ids"),
+    )
     bound = network.bind({"params": params}, rngs=_dropout(dropout_key)["rngs"])
     logits = bound.read_spans(rows, dropout_key is not None)
     answers = AnswerLogits.among(logits, network.spec.prompt)
     outputs = bound.conclude(answers, answers, None, jnp.zeros(targets.size, bool))
 
-    labels = _token_labels(given, jnp.where(is_text, 0, targets), prompt)
+    answer_targets = jnp.where(is_text, 0, targets)
+    labels = _token_labels(given, answer_targets, prompt)
     losses = example_losses(outputs, jax.tree.map(jnp.ravel, labels))
-    text_losses = token_losses(logits, jnp.where(is_text, targets, 0)) / _together(segments).sum(axis=-1)
-    return BatchLosses(losses._replace(spans=text_losses), segments.max(axis=1).sum())
+
+    text_targets = jnp.where(is_text, targets, 0)
+    text_token_losses = token_losses(logits, text_targets)
+    target_lengths = _same_example(segments).sum(axis=-1)
+    losses = losses._replace(spans=text_token_losses / target_lengths)
+    return BatchLosses(losses, examples=segments.max(axis=1).sum())
 
 
 def _row_inputs(batch: Batch, prompt: Prompt, order_decoder_tokens: Int[Array, "B S"]) -> Inputs:
-    """The network's inputs from rows of one example each, whose order model's decoder is given these tokens."""
-    tokens, (count, width) = batch["encoder_input_tokens"], order_decoder_tokens.shape
+    """Returns the network's inputs for a seqio batch with one example in each row.
+
+    The order model's decoder is given `order_decoder_tokens`.
+    """
+    order_tokens = batch["encoder_input_tokens"]
+    duration_tokens = batch.get("duration_input_tokens")
+    direct_tokens = batch.get("direct_input_tokens")
+    count, width = order_decoder_tokens.shape
 
     def last_slots(prefix: tuple[int, ...], slots_an_example: int) -> Array:
         return jnp.arange(count) * slots_an_example + len(prefix) - 1
 
-    order, duration = prompt.order_prefix, prompt.duration_prefix
-    if (second := batch.get("duration_input_tokens")) is None:
+    if duration_tokens is None:
         # A row's one question may be of either kind, and the order's prefix opens with the duration's.
-        duration_rows, duration_slot, is_about_end = None, last_slots(duration, width), jnp.zeros(count, bool)
+        duration_rows = None
+        duration_slot = last_slots(prompt.duration_prefix, width)
+        is_about_end = jnp.zeros(count, bool)
     else:
-        duration_rows, duration_slot = (
-            TokenRows(second, _repeated(duration, count)),
-            last_slots(duration, len(duration)),
-        )
-        is_about_end = second[:, 0] > 0
-    order_rows = TokenRows(tokens, order_decoder_tokens)
-    inputs = Inputs(order_rows, duration_rows, last_slots(order, width), duration_slot, is_about_end)
-    if (third := batch.get("direct_input_tokens")) is None:
+        duration_rows = TokenRows(duration_tokens, _repeated(prompt.duration_prefix, count))
+        duration_slot = last_slots(prompt.duration_prefix, len(prompt.duration_prefix))
+        is_about_end = duration_tokens[:, 0] > 0
+    order_rows = TokenRows(order_tokens, order_decoder_tokens)
+    order_slot = last_slots(prompt.order_prefix, width)
+    inputs = Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end)
+    if direct_tokens is None:
         return inputs
 
     # Each direct question goes under its order question, so that both stay on the device that has their row.
-    length = max(tokens.shape[1], third.shape[1])
-    pairs = jnp.stack([_padded(tokens, length), _padded(third, length)], axis=1).reshape(-1, length)
-    order_slot = last_slots(order, 2 * width)
-    order_rows = TokenRows(pairs, order_decoder_tokens.repeat(2, axis=0))
+    length = max(order_tokens.shape[1], direct_tokens.shape[1])
+    paired = jnp.stack([_padded(order_tokens, length), _padded(direct_tokens, length)], axis=1)
+    interleaved = paired.reshape(-1, length)
+    order_slot = last_slots(prompt.order_prefix, 2 * width)
+    order_rows = TokenRows(interleaved, order_decoder_tokens.repeat(2, axis=0))
     return inputs._replace(order_rows=order_rows, order_slot=order_slot, direct_slot=order_slot + width)
 
 
 def _is_text(targets: Int[Array, "B S"], segments: Int[Array, "B S"], prompt: Prompt) -> Bool[Array, "B S"]:
-    """For each target token, whether its example's target is anything else than one of the prompt's answers."""
-    units = range(len(UNITS))
-    answers = [prompt.order_target(before, unit) for before in (True, False) for unit in (None, *units)]
-    answers += [prompt.duration_target(unit) for unit in units]
-    longest = max(map(len, answers))
-    by_position = jnp.array([answer + [0] * (longest - len(answer)) for answer in answers]).T
+    """Returns, for each target token, whether its example's target is free text: none of the prompt's answers."""
+    answers = _possible_answers(prompt)
+    answer_lengths = [len(answer) for answer in answers]
+    longest = max(answer_lengths)
+    padded_answers = [answer + [0] * (longest - len(answer)) for answer in answers]
+    answer_tokens_by_position = jnp.array(padded_answers).T
 
-    together = _together(segments)
-    positions, lengths = jnp.tril(together).sum(axis=-1) - 1, together.sum(axis=-1)
-    differs = by_position[jnp.minimum(positions, longest - 1)] != targets[..., None]
-    differs |= lengths[..., None] != jnp.array(list(map(len, answers)))
-    example_differs = (together[..., None] & differs[:, None]).any(axis=2)
+    same_example = _same_example(segments)
+    positions = jnp.tril(same_example).sum(axis=-1) - 1  # Where each token is within its own example's target.
+    target_lengths = same_example.sum(axis=-1)
+
+    # The last axis of these two arrays runs over the answers.
+    token_differs = answer_tokens_by_position[jnp.minimum(positions, longest - 1)] != targets[..., None]
+    token_differs |= target_lengths[..., None] != jnp.array(answer_lengths)
+    example_differs = (same_example[..., None] & token_differs[:, None]).any(axis=2)
     return example_differs.all(axis=-1) & (segments > 0)
 
 
-def _together(segments: Int[Array, "B S"]) -> Bool[Array, "B S S"]:
+def _possible_answers(prompt: Prompt) -> list[list[int]]:
+    """Returns the target of every answer: each order with and without a distance, and each duration."""
+    units = range(len(UNITS))
+    orders = [prompt.order_target(before, distance) for before in (True, False) for distance in (None, *units)]
+    durations = [prompt.duration_target(unit) for unit in units]
+    return orders + durations
+
+
+def _same_example(segments: Int[Array, "B S"]) -> Bool[Array, "B S S"]:
+    """Returns, for every two positions of a row, whether they belong to the same example."""
     return segments[:, :, None] == segments[:, None, :]
 
 
@@ -201,31 +248,45 @@ def _padded(rows: Int[Array, "B T"], width: int) -> Int[Array, "B S"]:
 
 
 def answer_tokens(outputs: Outputs, batch: Batch, prompt: Prompt) -> Int[Array, "B S"]:
-    """The answers as the text that the tasks' metrics read. The targets only tell which kind of answer is due."""
+    """Returns each row's answer as the tokens that a decoder would say, which the tasks' metrics read.
+
+    The batch's targets only tell whether a row asks for an order or a duration.
+    """
     units = range(len(UNITS))
-    texts = [[prompt.order_target(before, unit) for unit in units] for before in (True, False)]
-    texts.append([[*prompt.duration_target(unit), 0] for unit in units])
-    table = jnp.asarray(np.array(texts, np.int32))
+    befores = [prompt.order_target(True, unit) for unit in units]
+    afters = [prompt.order_target(False, unit) for unit in units]
+    durations = [[*prompt.duration_target(unit), 0] for unit in units]  # Padded to the length of an order's answer.
+    table = jnp.asarray(np.array([befores, afters, durations], np.int32))
+
     is_after = outputs.relation[:, 0] <= outputs.relation[:, 1]
-    order = table[is_after.astype(int), typical_units(jax.nn.softmax(outputs.evidence.distance))]
-    duration = table[2, typical_units(jax.nn.softmax(outputs.evidence.duration))]
+    order_answers = table[is_after.astype(int), typical_units(jax.nn.softmax(outputs.evidence.distance))]
+    duration_answers = table[2, typical_units(jax.nn.softmax(outputs.evidence.duration))]
     labels = _row_labels(batch["decoder_input_tokens"], batch["decoder_target_tokens"], prompt)
-    return jnp.where(labels.relation[:, None] == UNLABELLED, duration, order)
+    asks_duration = labels.relation[:, None] == UNLABELLED
+    return jnp.where(asks_duration, duration_answers, order_answers)
 
 
 def _token_labels(given: Int[Array, "B S"], targets: Int[Array, "B S"], prompt: Prompt) -> Labels:
-    """The label that each target token stands for. A unit is a distance where the decoder was given an order."""
-    matches = targets[..., None] == jnp.array(prompt.answer_ids)
+    """Returns the label that each target token stands for, where the decoder's input is `given`.
 
-    def label(matches: Array) -> Array:
-        return jnp.where(matches.any(axis=-1), matches.argmax(axis=-1), UNLABELLED)
+    A unit that follows "before" or "after" is a distance, and any other unit is a duration.
+    """
+    matches = AnswerLogits.of(targets[..., None] == jnp.array(prompt.answer_ids))
 
-    relation, unit = map(label, AnswerLogits.of(matches))
+    def label(is_match: Array) -> Array:
+        return jnp.where(is_match.any(axis=-1), is_match.argmax(axis=-1), UNLABELLED)
+
+    relation, unit = label(matches.order), label(matches.unit)
     follows_order = jnp.isin(given, jnp.array(prompt.order_ids))
-    return Labels(relation, jnp.where(follows_order, unit, UNLABELLED), jnp.where(follows_order, UNLABELLED, unit))
+    return Labels(
+        relation=relation,
+        distance=jnp.where(follows_order, unit, UNLABELLED),
+        duration=jnp.where(follows_order, UNLABELLED, unit),
+    )
 
 
 def _row_labels(given: Int[Array, "B S"], targets: Int[Array, "B S"], prompt: Prompt) -> Labels:
+    """Returns the labels of rows that hold one example each. Any label is larger than `UNLABELLED`."""
     by_token = _token_labels(given, targets, prompt)
     return jax.tree.map(lambda labels: labels.max(axis=1), by_token)
 

@@ -26,11 +26,13 @@ _ACCELERATOR_ROWS = 8
 
 
 def row_multiple() -> int:
-    """What a batch of questions has a multiple of."""
+    """Returns the number that a batch's count of rows is rounded up to a multiple of, on this machine."""
     return LocalDevices().count * (1 if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS)
 
 
 class QuestionObjective(SymTimeObjective):
+    """Trains PatternTime, the duration model or SymTime on examples that are put to it as questions."""
+
     def __init__(self, config: TrainConfig, sources: Sequence[OpenSource]) -> None:
         super().__init__(config)
         encoder = QuestionEncoder(config.model, self.vocabulary)
@@ -39,21 +41,25 @@ class QuestionObjective(SymTimeObjective):
         self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
 
     def batches(self, first_step: int) -> Iterator[Batch]:
+        """Returns batches of packed questions from `first_step` on, with events swapped at the run's `swap_rate`."""
         config = self._config
         return map(self._as_batch, self._mixture.batches(config.batch_size, config.swap_rate, config.seed, first_step))
 
     def dev_batches(self) -> Iterator[Batch]:
+        """Returns the dev examples as batches of packed questions."""
         return map(self._as_batch, self._mixture.dev_batches(self._config.batch_size))
 
     def score(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
+        """Returns the accuracy on the dev hypotheses (or, if there are none, the durations) and the mean loss."""
         return score_dev(stepper, params, batches)
 
     def calibration(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> Callable[[Path], None]:
+        """Returns a function that loads the stored model, and fits its temperature to the dev hypotheses."""
         return functools.partial(calibrate_run, dev=self._mixture.dev, dtype=self._config.dtype)
 
 
 def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inputs, Labels]]) -> dict[str, float]:
-    """The mean loss, and accuracy in percent on hypotheses or, where dev has none, on durations."""
+    """Returns the mean `loss`, and the `accuracy` in percent on hypotheses or, where dev has none, on durations."""
     losses: list[float] = []
     relations: list[bool] = []
     durations: list[bool] = []
@@ -66,4 +72,5 @@ def score_dev(stepper: Stepper, params: FlatParams, batches: Sequence[tuple[Inpu
 
 
 def _hits(answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Returns whether each answer is right, leaving out the answers that have no label."""
     return (answers == labels)[labels != UNLABELLED]

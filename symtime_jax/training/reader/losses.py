@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Float
 
 
-# Beside a window's pairs, whose weights add up to the root of their number.
+# The weights of one token's losses. For scale, the weights of a window's n pairs add up to the square root of n.
 _STATUS_WEIGHT, _DURATION_WEIGHT = 0.4, 0.4
 
 
 class ReaderLosses(NamedTuple):
-    """Each row's weighted sums."""
+    """Each kind of loss, as a weighted sum over the pairs or the tokens of each row."""
 
     relation: Float[Array, " B"]
     distance: Float[Array, " B"]
@@ -31,37 +31,49 @@ class ReaderLosses(NamedTuple):
     status: Float[Array, " B"]
 
     def by_row(self, unit_weight: float = 1.0) -> Float[Array, " B"]:
+        """Returns each row's whole loss, with the distance and duration losses multiplied by `unit_weight`."""
         return self.relation + self.status + unit_weight * (self.distance + self.duration)
 
     def total(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+        """Returns the sum of `by_row` over the rows."""
         return self.by_row(unit_weight).sum()
 
     def mean(self, unit_weight: float = 1.0) -> Float[Array, ""]:
+        """Returns the mean of `by_row` over the rows."""
         return self.by_row(unit_weight).mean()
 
     def sums(self) -> dict[str, Array]:
+        """Returns the sum of each kind of loss, under the name that it is logged by."""
         return {f"{name}_loss": part.sum() for name, part in self._asdict().items()}
 
 
 def reader_losses(outputs: tuple[Words, Outputs], labels: WindowLabels) -> ReaderLosses:
-    """A token's status costs nothing for how its probability is shared among those that it may have."""
+    """Returns each row's losses, given the network's outputs for its words and for its pairs.
+
+    Where a token's label allows several statuses, only the sum of their probabilities counts.
+    """
     words, pairs = outputs
 
     def of_pairs(logits: Array, label: Array) -> Array:
         return (cross_entropy(logits.reshape(*label.shape, -1), label) * labels.weight).sum(axis=-1)
 
     bits = labels.statuses[..., None]
-    is_allowed = (bits == 0) | (bits >> jnp.arange(len(STATUSES)) & 1 > 0)
+    is_unknown = bits == 0
+    has_bit = ((bits >> jnp.arange(len(STATUSES))) & 1) > 0
+    is_allowed = is_unknown | has_bit
     status = -jax.nn.logsumexp(jax.nn.log_softmax(words.status), axis=-1, where=is_allowed)
     return ReaderLosses(
-        of_pairs(pairs.relation, labels.relation),
-        of_pairs(pairs.evidence.distance, labels.distance),
-        _DURATION_WEIGHT * cross_entropy(words.duration, labels.duration).sum(axis=-1),
-        _STATUS_WEIGHT * status.sum(axis=-1),
+        relation=of_pairs(pairs.relation, labels.relation),
+        distance=of_pairs(pairs.evidence.distance, labels.distance),
+        duration=_DURATION_WEIGHT * cross_entropy(words.duration, labels.duration).sum(axis=-1),
+        status=_STATUS_WEIGHT * status.sum(axis=-1),
     )
 
 
 def margins(pairs: Outputs, labels: WindowLabels) -> np.ndarray:
-    """The log-odds of each true answer."""
-    before = np.subtract(*np.asarray(pairs.relation).T)
-    return np.asarray(np.where(labels.relation.ravel(), -before, before)[labels.weight.ravel() > 0])
+    """Returns the log-odds that the model gave to each labelled pair's true answer. A right answer's is above 0."""
+    log_before, log_after = np.asarray(pairs.relation).T
+    for_before = log_before - log_after
+    for_truth = np.where(labels.relation.ravel(), -for_before, for_before)
+    is_pair = labels.weight.ravel() > 0
+    return np.asarray(for_truth[is_pair])

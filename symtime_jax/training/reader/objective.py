@@ -32,11 +32,15 @@ _WINDOWS_PACKED_TOGETHER = 96
 
 
 class ReaderObjective(SymTimeObjective):
-    """A source's weight is its share of the windows, and the batch size counts rows, each as wide as a window."""
+    """Trains the read-once model on windows of labelled documents.
+
+    A source's weight is its share of the windows. The batch size counts rows, each as wide as the model's window.
+    """
 
     def __init__(self, config: TrainConfig, sources: Sequence[OpenSource]) -> None:
         super().__init__(config)
-        encoder, devices = DocumentEncoder(self.vocabulary, config.model.window), LocalDevices().count
+        encoder = DocumentEncoder(self.vocabulary, config.model.window)
+        devices = LocalDevices().count
         require(
             config.batch_size % devices == 0,
             f"batch_size is {config.batch_size}. Use a multiple of the {devices} devices.",
@@ -47,38 +51,56 @@ class ReaderObjective(SymTimeObjective):
 
         def check(example: LabelledDocument | Example) -> None:
             for document in as_documents([example]):
-                next(encoder.windows([], [event.phrase for event in document.events if event.phrase]))
+                phrases = [event.phrase for event in document.events if event.phrase]
+                next(encoder.windows([], phrases))  # This raises `InputError` if a phrase is too long.
 
         self._mixture = mix(sources, config.seed, check, as_windows)
         self.fingerprint = self._mixture.fingerprint()
         self.estimates = {name for window in chain(*self._mixture.train) for name in window.estimates}
 
     def batches(self, first_step: int) -> Iterator[Batch]:
-        size, width, seed = self._config.batch_size, self._config.model.window, self._config.seed
-        # The longest windows are placed first, so the rows are shuffled again.
-        groups = (packed(group, width) for group in self._mixture.batches(_WINDOWS_PACKED_TOGETHER, 0.0, seed))
-        rows = chain.from_iterable(random.Random(n).sample(group, len(group)) for n, group in enumerate(groups, seed))
-        return in_batches(islice(rows, first_step * size, None), size, width)
+        """Returns batches of packed windows from `first_step` on."""
+        size = self._config.batch_size
+        remaining_rows = islice(self._training_rows(), first_step * size, None)
+        return in_batches(remaining_rows, size, self._config.model.window)
+
+    def _training_rows(self) -> Iterator[list[LabelledWindow]]:
+        seed = self._config.seed
+        groups = self._mixture.batches(_WINDOWS_PACKED_TOGETHER, swap_rate=0.0, seed=seed)
+        for number, windows in enumerate(groups):
+            rows = packed(windows, self._config.model.window)
+            # Packing places the longest windows first, so the rows are shuffled again.
+            yield from random.Random(seed + number).sample(rows, len(rows))
 
     def dev_batches(self) -> Iterator[Batch]:
+        """Returns the dev windows, packed into rows and batched."""
         width = self._config.model.window
         return in_batches(packed(self._mixture.dev, width), self._config.batch_size, width)
 
     def score(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
-        """Accuracy is on the pairs. Where dev has none it is always 0, and so the last step is kept."""
-        found, loss = self._judged(stepper, params, batches)
-        return {"accuracy": 100 * float(np.sum(found > 0)) / max(len(found), 1), "loss": loss}
+        """Returns the accuracy on the dev pairs, and the mean loss of a row.
+
+        If dev has no pairs the accuracy is always 0, and so the last step is kept.
+        """
+        pair_margins, loss = self._margins_and_loss(stepper, params, batches)
+        right = float(np.sum(pair_margins > 0))
+        return {"accuracy": 100 * right / max(len(pair_margins), 1), "loss": loss}
 
     def calibration(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> Callable[[Path], None]:
-        temperature = fit_temperature(self._judged(stepper, params, batches)[0])
+        """Fits the temperature to the dev pairs at once, and returns a function that only stores it."""
+        pair_margins, _ = self._margins_and_loss(stepper, params, batches)
+        temperature = fit_temperature(pair_margins)
         logger.info("The temperature is %.2f.", temperature)
         return functools.partial(store_temperature, temperature=temperature)
 
-    def _judged(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> tuple[np.ndarray, float]:
-        found: list[Any] = []
+    def _margins_and_loss(
+        self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]
+    ) -> tuple[np.ndarray, float]:
+        """Returns the log-odds of every pair's true answer, and the mean loss of a row."""
+        pair_margins: list[Any] = []
         losses: list[float] = []
         for inputs, labels in batches:
             (_, pairs), row_losses = jax.device_get(stepper.evaluate(params, inputs, labels))
-            found.extend(margins(pairs, labels))
+            pair_margins.extend(margins(pairs, labels))
             losses.extend(row_losses.by_row())
-        return np.array(found), float(np.mean(losses))
+        return np.array(pair_margins), float(np.mean(losses))
