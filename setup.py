@@ -97,6 +97,7 @@ setup(
         f"tensorflow-datasets>=4.9.10,<5; {HAS_TENSORFLOW}",
         f"importlib-resources>=6; {HAS_TENSORFLOW}",  # TFDS's builders import it without declaring it.
         "numpy>=2,<3",
+        f"numpy<2.6; {HAS_TENSORFLOW}",  # With 2.6, TensorFlow 2.22 fails to import.
         "scipy>=1.13,<2",
         "jaxtyping>=0.3,<0.4",
         # Beam needs protobuf below 7, and with that sentencepiece 0.2.3 fails to import under seqio.

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib.metadata
+import importlib.util
 import json
 import platform
 import re
@@ -43,9 +44,18 @@ def fine_tune() -> None:
     assert json.loads(symtime("evaluate examples/held_out.csv --model run --json"))["all"] > 50
 
 
+def read_a_seqio_task() -> None:
+    import symtime_tasks
+
+    task = symtime_tasks.register_file("mine", {"train": "examples/labelled.csv"})
+    assert len(next(task.get_dataset({"inputs": 128, "targets": 8}).as_numpy_iterator())["inputs"]) > 0
+
+
 if __name__ == "__main__":
     print(f"Python {platform.python_version()}, JAX {importlib.metadata.version('jax')}", flush=True)
     follow_the_readme()
     draw_a_timeline()
     fine_tune()
+    if importlib.util.find_spec("seqio"):  # It has no wheels for the very newest Python.
+        read_a_seqio_task()
     print("The wheel works.")

@@ -3,7 +3,7 @@
 Every pair of clauses that a form orders is checked against the labels, where those cover both verbs. The forms are
 rare in labelled corpora, so `stated_sample.jsonl` adds random pairs from Wikipedia, novels and children's stories, by
 document and offset. They are model-labelled, without sight of the form's answer.
-`MEASURED` in `symtime_jax/text/stated.py` holds the totals.
+`MEASURED` in `symtime_jax/inference/stated_order.py` holds the totals.
 """
 
 import collections

@@ -13,6 +13,7 @@ from symtime_jax.timeline.result import Timeline
 if TYPE_CHECKING:
     from symtime_jax.documents.dates import find_times
     from symtime_jax.inference.predictor import SymTime
+    from symtime_jax.nn.rules import Evidence, SymTimeHead, paper_rule, probabilistic_rule
     from symtime_jax.timeline.building import build_timeline
 
 __version__ = "0.2.0"
@@ -22,6 +23,7 @@ __all__ = [
     "ConfigError",
     "Conflict",
     "Event",
+    "Evidence",
     "Hypothesis",
     "InputError",
     "ModelError",
@@ -29,15 +31,19 @@ __all__ = [
     "Reply",
     "SymTime",
     "SymTimeError",
+    "SymTimeHead",
     "Timeline",
     "TimelineEvent",
     "build_timeline",
     "find_times",
+    "paper_rule",
+    "probabilistic_rule",
 ]
 
 
 # JAX takes a second to import, which `--help` and a bad file should not wait for. Timelines need their extra.
 _LATE = {"SymTime": "inference.predictor", "find_times": "documents.dates", "build_timeline": "timeline.building"}
+_LATE |= dict.fromkeys(("SymTimeHead", "Evidence", "paper_rule", "probabilistic_rule"), "nn.rules")
 
 
 def __getattr__(name: str) -> Any:

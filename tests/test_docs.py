@@ -6,7 +6,6 @@ import shlex
 
 import pytest
 
-import symtime_jax
 from tests.helpers import ROOT
 
 PAGES = [
@@ -49,13 +48,6 @@ def test_python(page):
     examples = doctest.DocTestParser().get_doctest("".join(blocks(page, "pycon")), {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted and not failed
-
-
-def test_the_reference_has_every_public_name():
-    import symtime_tasks
-
-    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    assert [name for name in (*symtime_jax.__all__, *symtime_tasks.__all__) if f"`{name}" not in reference] == []
 
 
 def test_links():

@@ -93,7 +93,7 @@ def _event(event: Fields, text: str) -> LabelledEvent:
         raise InputError(f"the text has no {word[:40]!r} at {start}. Count characters from 0, with line breaks.")
     statuses = _statuses(event.get("status", (HAPPENED, PLANNED)))
     unit = event.get("duration")
-    return LabelledEvent(start, statuses, duration=unit and unit_number(unit))
+    return LabelledEvent(start, statuses, duration=None if unit in (None, "") else unit_number(unit))
 
 
 def _statuses(given: str | Sequence[str] | None) -> tuple[str, ...]:

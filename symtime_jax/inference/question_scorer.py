@@ -23,7 +23,7 @@ CAPACITY = 200_000  # Past this many, the questions least recently asked are for
 _RULE_BATCH = 512
 SHORTCUTS = ("none", "mirror", "all")
 # An answer about a start is sure if its calibrated log-odds are beyond SURE, and one about an end is a close call if
-# they are within CLOSE. docs/results.md has the dev set that both come from.
+# they are within CLOSE. Both were chosen on the dev set of `implicit`.
 SURE, CLOSE = 1.0, 0.375
 
 _StoryPair = tuple[str, Comparison]

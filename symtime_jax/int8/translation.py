@@ -142,8 +142,7 @@ class _Translation:
         # size of a batch changes no answer.
         transposed = graph.add("MatMul", as_matrices(1, right, False), as_matrices(0, left, True))
         batch_axes = len(batched[0])
-        product = graph.transpose(transposed, [*range(batch_axes), batch_axes + 1, batch_axes])
-        return self._reshape(equation, product)
+        return self._reshape(equation, graph.transpose(transposed, [*range(batch_axes), batch_axes + 1, batch_axes]))
 
     def _gather(self, equation: JaxprEqn, table: Any, indices: Value) -> Value:
         """Translates a gather of whole rows, as in `table[indices]`. No other kind is supported."""

@@ -102,6 +102,7 @@ class Sources:
                 self._documents[name] = SourceDocument(text, own_events, created, day_first, name)
         if not self._documents:
             raise NoEventError
+        self._unplaced = [event for event, home in homes.items() if self._names[home] not in self._documents]
 
     def finish(self, model: "SymTime", progress: "Progress | None" = None) -> Timeline:
         """Reads each source with `model`, merges them, applies the corrections, and returns the timeline."""
@@ -111,6 +112,7 @@ class Sources:
                 graph.notes = [f"{name}: {note}" for note in graph.notes]
         whole = merge(list(graphs.values()))
         whole.notes += [f"{name}: no event was found in it." for name in self._names if name not in graphs]
+        whole.notes += [f'"{event}" is not placed, since its source tells no event.' for event in self._unplaced]
         if self._corrections:
             whole = correct(whole, self._corrections)
         return place_events(whole)

@@ -144,6 +144,9 @@ def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
         except InputError as error:
             graph.notes.append(f"The correction {correction.line} is not used: {error}")
             continue
+        if any(leaders[number] == -1 for number in named):
+            graph.notes.append(f"The correction {correction.line} is not used: an earlier line drops its event.")
+            continue
         first, second = named[0], named[-1]
         for number in named:
             event = graph.events[number]

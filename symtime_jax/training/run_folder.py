@@ -133,6 +133,8 @@ class RunFolder:
 
     def stored_temperature(self) -> float:
         """Returns the temperature in the run's manifest, which `symtime calibrate` may have set, or 1 for a new run."""
+        if self._manifest != MANIFEST:  # An encoder is never calibrated.
+            return 1.0
         with contextlib.suppress(ModelError):  # A damaged manifest is written anew.
             return Manifest.read(self.path).temperature if self.has_checkpoint() else 1.0
         return 1.0

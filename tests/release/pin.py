@@ -114,7 +114,7 @@ def store(place):
         for phrase in ("starts before", "starts after", "ends before", "ends after")
     )
     (place / "questions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    symtime("predict", place / "questions.jsonl", into="symtime-base.jsonl")
+    symtime("predict", place / "questions.jsonl", "--dtype=float32", into="symtime-base.jsonl")
     return out
 
 

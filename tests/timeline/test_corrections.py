@@ -33,6 +33,13 @@ def test_merging_and_dropping(model):
     assert (timeline.find("bought").date, len(timeline.find("bought").citations)) == ("1999", 2)
 
 
+def test_a_dropped_event_is_not_merged(model):
+    lines = 'drop "sold"\ndrop "waved"\nmerge "sold" into "bought"'
+    timeline = build_timeline(STORY, model=model, corrections=lines)
+    assert len(timeline.find("bought").citations) == 1
+    assert "an earlier line drops its event" in timeline.notes[0]
+
+
 @pytest.mark.parametrize(
     ("lines", "quotation", "date"),
     [

@@ -133,3 +133,15 @@ print(*(doc._.timeline.events[0].date for doc in docs))
 """
     result = python("-c", script)
     assert result.stdout.split() == ["2001", "2002"], result.stderr
+
+
+def test_an_implicit_event_whose_source_tells_nothing_is_named(model):
+    timeline = build_timeline({"a": "# Flour and sugar", "b": "Bo waved."}, ["Ann bought flour"], model)
+    assert any("Ann bought flour" in note for note in timeline.notes)
+
+
+def test_a_time_counts_from_no_word_of_the_next_sentence(model):
+    timeline = build_timeline(
+        "- Ann left two days after\n- The old storm from the north hit the town hard.", model=model
+    )
+    assert "storm" not in timeline.find("Ann left").reason

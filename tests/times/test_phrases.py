@@ -62,6 +62,8 @@ def test_amounts(amount, hours):
         ("a quarter to one in the afternoon", 12.75),
         ("a quarter to six at night", 17.75),
         ("half past twelve in the afternoon", 12.5),
+        ("a quarter to 12 pm", 11.75),
+        ("a quarter to 12 am", 23.75),
     ],
 )
 def test_clock_times_around_twelve(phrase, hour):

@@ -31,11 +31,11 @@ def test_both_pretrainings_learn_and_start_symtime(symtime, records, tiny_base, 
         "LORA_RANK": 0,
         "TRAIN_STEPS": 120,
         "BATCH_SIZE": 8,
-        "MLM_RATE": 1,
     }
     common |= {"TrainConfig.learning_rate": 0.02, "TrainConfig.dropout_rate": 0.0, "TrainConfig.checkpoint_period": 500}
     for name, parts in {"patterntime": ["distance", "spans"], "duration": ["duration"]}.items():
         flags = [f"--gin.{key}={value}" for key, value in (common | {"MODEL_DIR": tmp_path / name}).items()]
+        flags += ["--gin.MLM_RATE=1"] if "spans" in parts else []
         code, out, err = symtime("train", f"--gin_file=runs/pretrain_{name}.gin", *flags)
         assert (code, json.loads(out)["dev_accuracy"] is not None) == (0, True), err
         for part in parts:

@@ -257,7 +257,7 @@ class TimeAnchors:
         if mention.phrase.origin != EVENT:
             return None
         place = self._parsed.place_of(mention.span[1] + 1)
-        if place is None:
+        if place is None or self._parsed.places[place[0]][0] > mention.span[0]:  # The time ends its sentence.
             return None
         sentence, first = place
         ahead = self._parsed.parses[sentence][first : first + _WORDS_TO_AN_ANCHOR]

@@ -233,7 +233,9 @@ class TimeStatements:
     def _last_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, bool]:
         """Finds the event that a phrase such as "two days later" counts from, and says whether that is sure.
 
-        It is a clause of the same sentence, an event whose time was just given, or else the story's last step.
+        The first choice is an event of the same sentence that has a time, and the second the clause that governs this
+        one. Next is the last event with a time, if nothing has happened since or the offset is of days or more.
+        Otherwise it is the story's last step.
         """
         governor = self._governing_event(event)
         has_governor = governor is not None
@@ -247,7 +249,8 @@ class TimeStatements:
         if has_governor and sentences_back != 0:
             return step, True
         no_step_since = step is None or events[step].sentence <= events[timed].sentence
-        is_long_offset = abs(mention.phrase.shift or DAY) >= Grain.DAY.hours
+        hours = mention.phrase.shift  # "That day" and "on the Tuesday after" have none, and count from a date too.
+        is_long_offset = not hours or abs(hours) >= Grain.DAY.hours
         if no_step_since or (is_long_offset and sentences_back <= _SENTENCES_TO_A_DATE):
             return timed, sentences_back <= 1
         return step, has_governor

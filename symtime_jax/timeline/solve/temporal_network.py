@@ -16,7 +16,7 @@ from symtime_jax.times.in_document import roughly
 from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL, TimePhrase
 from symtime_jax.times.resolving import place
 
-_FAR_AHEAD = 1e15  # Seconds.
+_FAR_AHEAD = 1e15  # Seconds. Every point starts here, later than any date, and edges only ever move it back.
 _GIVE_A_START = (AT, FROM, BETWEEN, NAMED)
 _STATEMENTS_IN_A_CONFLICT = 4
 
@@ -126,7 +126,7 @@ class TemporalNetwork:
             if math.isinf(seconds):
                 continue
             edge = _Edge(end, seconds, statement)
-            cycle = self._lower(start, edge)
+            cycle = self._conflict_with(start, edge)
             if cycle:
                 for edges in extended:
                     edges.pop()
@@ -137,7 +137,7 @@ class TemporalNetwork:
             extended += [self._after[start], self._before[end]]
         return True
 
-    def _lower(self, start: int, edge: _Edge) -> list[Statement]:
+    def _conflict_with(self, start: int, edge: _Edge) -> list[Statement]:
         """Lowers the times in `_latest` until they also satisfy a new edge from `start`, and returns an empty list.
 
         If `start` itself would have to be lowered, the edge closes a cycle that cannot hold. Then no time changes, and

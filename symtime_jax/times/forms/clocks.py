@@ -52,7 +52,8 @@ def _clock_time(match: re.Match[str]) -> Stated | None:
         return fields
     if match["meridiem"]:
         is_pm = match["meridiem"].lower().startswith("p")
-        return fields | {"hour": fields["hour"] % 12 + (12 if is_pm else 0)}
+        whole_hour = hour % 12 + (12 if is_pm else 0)  # "A quarter to 12 pm" counts back from noon.
+        return fields | {"hour": (whole_hour + fields["hour"] - hour) % 24}
     if part_of_day:  # The part of the day is that of the time itself, not of the hour that it is "a quarter to".
         return fields | {"hour": in_part_of_day(fields["hour"], part_of_day)}
     return fields | {"hour_is_ambiguous": True, "is_in_figures": bool(match["colon"])}

@@ -173,7 +173,8 @@ def direct_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout
 def _row_inputs(batch: Batch, prompt: Prompt, order_decoder_tokens: Int[Array, "B S"]) -> Inputs:
     """Returns the network's inputs for a seqio batch with one example in each row.
 
-    The order model's decoder is given `order_decoder_tokens`.
+    The order model's decoder is given `order_decoder_tokens`. An answer is read at the last token of its question's
+    fixed decoder prefix. That place is given as a slot, which counts through the decoder's rows laid end to end.
     """
     order_tokens = batch["encoder_input_tokens"]
     duration_tokens = batch.get("duration_input_tokens")
@@ -184,7 +185,8 @@ def _row_inputs(batch: Batch, prompt: Prompt, order_decoder_tokens: Int[Array, "
         return jnp.arange(count) * slots_an_example + len(prefix) - 1
 
     if duration_tokens is None:
-        # A row's one question may be of either kind, and the order's prefix opens with the duration's.
+        # A row's one question may be of either kind. The duration's prefix is the start of the order's, so the same
+        # decoder row serves both, read at different slots.
         duration_rows = None
         duration_slot = last_slots(prompt.duration_prefix, width)
         is_about_end = jnp.zeros(count, bool)
