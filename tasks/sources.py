@@ -15,6 +15,7 @@ import tensorflow_datasets as tfds
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.examples import Example, OrderExample
+from symtime_jax.datasets.corpora import open_checked
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, parse_query, record_of
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
@@ -135,7 +136,7 @@ class FileSource(_Source):
         return [record_of(example) for _, example in self._checked(split, parse_example)]
 
     def _checked(self, split: str, parse: Callable[[Mapping[str, Any]], T]) -> CheckedFile[T]:
-        return CheckedFile(find_data(self._files[split], TaskSettings().data_dir), parse, self._skip_invalid)
+        return open_checked(find_data(self._files[split], TaskSettings().data_dir), parse, self._skip_invalid)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         rows = self._read(split)[shard.index :: shard.num_shards]

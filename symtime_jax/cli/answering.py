@@ -19,6 +19,7 @@ from symtime_jax.cli.console import (
     print_document_scores,
     print_duration_scores,
     print_scores,
+    print_table,
     progress_bar,
 )
 from symtime_jax.cli.options import ChosenModel, opened
@@ -26,9 +27,11 @@ from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Prediction, Query
 from symtime_jax.core.labelled_documents import LabelledDocument
-from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_durations
-from symtime_jax.datasets.documents import holds_documents, parse_document
+from symtime_jax.core.metrics import DurationScores, Outcome, Scores, score, score_candidates, score_durations
+from symtime_jax.datasets.corpora import has_documents, open_checked
+from symtime_jax.datasets.documents import parse_document
 from symtime_jax.datasets.fields import answered_row, parse_distance, parse_duration, parse_labelled_query, parse_query
+from symtime_jax.datasets.mctaco import is_mctaco, read_mctaco
 from symtime_jax.datasets.predictions import mark_predictions
 from symtime_jax.datasets.rows import CheckedFile, Row, TextFile
 from symtime_jax.io.files import atomic
@@ -171,12 +174,15 @@ def evaluate(
         require(predictions is None or value is None, f"{flag} is for a model. Leave out --predictions.")
     chosen = ChosenModel(model or options.DEFAULT_MODEL, dtype, rule, both_ways, model_only, shortcuts)
     with opened(file, data_dir) as gold_file:
-        if holds_documents(gold_file):
+        if is_mctaco(gold_file):
+            require(durations or not given, f"{gold_file.name} is MC-TACO's. Leave out {' and '.join(given)}.")
+            _evaluate_mctaco(gold_file, chosen, as_json)
+        elif has_documents(gold_file):
             require(
                 not given, f"{gold_file.name} holds documents, which {' and '.join(given)} is not for. Leave it out."
             )
             reader = chosen._replace(name=model or DEFAULT_READER)
-            _evaluate_reader(CheckedFile(gold_file, parse_document, skip_invalid), reader, as_json)
+            _evaluate_reader(open_checked(gold_file, parse_document, skip_invalid), reader, as_json)
         elif durations:
             _show_unit_scores(_score_durations(gold_file, chosen, skip_invalid), "durations", as_json)
         elif distances:
@@ -202,6 +208,29 @@ def _evaluate_reader(documents: CheckedFile[LabelledDocument], model: ChosenMode
         print(json.dumps(scores))
     else:
         print_document_scores(scores)
+
+
+def _evaluate_mctaco(file: TextFile, model: ChosenModel, as_json: bool) -> None:
+    """Prints MC-TACO's scores on its duration questions, beside those of rejecting or accepting every candidate."""
+    questions, others = read_mctaco(file)
+    estimates = model.load().durations([question.event for question in questions])
+    answers = [question.answers(estimate) for question, estimate in zip(questions, estimates, strict=True)]
+    labels = [[each.is_plausible for each in question.candidates] for question in questions]
+    scores = score_candidates(answers, labels)
+    candidates = [each for question in questions for each in question.candidates]
+    no_amount = sum(each.unit is None for each in candidates)
+    if as_json:
+        counts = {"questions": len(questions), "candidates": len(candidates), "candidates_with_no_amount": no_amount}
+        print(json.dumps(dataclasses.asdict(scores) | counts | {"other_questions": others}))
+        return
+    results = {"The model": scores}
+    for name, constant in (("Always no", False), ("Always yes", True)):
+        results[name] = score_candidates([[constant] * len(each) for each in labels], labels)
+    rows = ([name, f"{each.exact_match:.2f}", f"{each.f1:.2f}"] for name, each in results.items())
+    print_table(f"Percent, of {len(questions):,} questions", ["Event Duration", "Exact match", "F1"], rows)
+    print("A candidate is accepted if it is within one unit of the model's median unit.")
+    print(f"Candidates that name no amount, and so are rejected: {no_amount:,} of {len(candidates):,}.")
+    print(f"Questions of other categories, which are not scored: {others:,}.")
 
 
 def _score_predictions(name: str, gold: CheckedFile[tuple[Query, bool]], data_dir: str | None) -> Scores:

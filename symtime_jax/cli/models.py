@@ -16,7 +16,8 @@ from symtime_jax.cli.console import progress_bar, stderr
 from symtime_jax.cli.options import as_binding
 from symtime_jax.core.errors import require
 from symtime_jax.core.examples import OrderExample
-from symtime_jax.datasets.documents import holds_documents, parse_document
+from symtime_jax.datasets.corpora import has_documents, open_checked
+from symtime_jax.datasets.documents import parse_document
 from symtime_jax.datasets.fields import parse_event, parse_labelled_query, record_of
 from symtime_jax.datasets.rows import CheckedFile
 from symtime_jax.io.files import check_is_new
@@ -131,9 +132,9 @@ def calibrate(
     documents = set()  # The names of the files that hold documents, and not hypotheses.
     for name in files:
         with options.opened(name, data_dir) as file:
-            if holds_documents(file):
+            if has_documents(file):
                 documents.add(name)
-                sets[name] = [each for _, each in CheckedFile(file, parse_document, skip_invalid)]
+                sets[name] = [each for _, each in open_checked(file, parse_document, skip_invalid)]
             else:
                 rows = CheckedFile(file, parse_labelled_query, skip_invalid)
                 rows.check(lambda row: encoder.check(row[0]))

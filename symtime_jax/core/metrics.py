@@ -134,6 +134,35 @@ def score_durations(estimates: Sequence[Mapping[str, float]], labels: Sequence[i
     )
 
 
+@dataclasses.dataclass(frozen=True)
+class CandidateScores:
+    """MC-TACO's two scores, in percent.
+
+    Attributes:
+        exact_match: The share of questions with every candidate answer judged rightly.
+        f1: The mean, over the questions, of the F1 of the accepted candidates against the plausible ones.
+    """
+
+    exact_match: float
+    f1: float
+
+
+def score_candidates(answers: Sequence[Sequence[bool]], labels: Sequence[Sequence[bool]]) -> CandidateScores:
+    """Scores questions as MC-TACO does. A question with no plausible candidate has a full F1 if none is accepted.
+
+    Args:
+        answers: For each question, whether each of its candidates was accepted.
+        labels: For each question, whether each of its candidates is plausible.
+    """
+    matches, f1s = [], []
+    for accepted, plausible in zip(answers, labels, strict=True):
+        both = sum(said and truth for said, truth in zip(accepted, plausible, strict=True))
+        total = sum(accepted) + sum(plausible)
+        matches.append(2 * both == total)
+        f1s.append(2 * both / total if total else 1.0)
+    return CandidateScores(100 * float(np.mean(matches)), 100 * float(np.mean(f1s)))
+
+
 class Bootstrap:
     """Confidence intervals by resampling. `groups` has a label for each row, such as the text that it is about.
 

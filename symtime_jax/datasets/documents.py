@@ -207,7 +207,7 @@ def from_litbank(rows: Iterable[Fields]) -> Iterator[Fields]:
     """Joins LitBank's sentences into passages. It marks only the events that really happen in the story."""
     for book, its_rows in itertools.groupby(rows, lambda row: row["book"]):
         for passage in _in_passages({row["id"]: row for row in its_rows}):
-            text, starts = _joined(passage)
+            text, starts = joined_sentences(passage)
             events: list[Fields] = []
             for name, sentence in passage.items():
                 events += [{"start": starts[name][word], "status": HAPPENED} for word in sentence["events"]]
@@ -222,7 +222,7 @@ def from_uds_time(rows: Iterable[Fields]) -> Iterator[Fields]:
     for document, its_rows in itertools.groupby(rows, lambda row: row["document"]):
         sentences, word_relations = _uds_time_document(its_rows)
         for passage in _in_passages(sentences):
-            text, starts = _joined(passage)
+            text, starts = joined_sentences(passage)
             relations = [
                 _relation(starts[first.sentence][first.word], name, starts[second.sentence][second.word])
                 for first, name, second in word_relations
@@ -287,7 +287,7 @@ def _in_passages(sentences: Mapping[Any, Fields]) -> Iterable[dict[Any, Fields]]
     return passages.values()
 
 
-def _joined(sentences: Mapping[Any, Fields]) -> tuple[str, dict[Any, list[int]]]:
+def joined_sentences(sentences: Mapping[Any, Fields]) -> tuple[str, dict[Any, list[int]]]:
     """Returns the sentences' tokens spaced as people write and, by each sentence's key, where its tokens start."""
     text, starts = "", collections.defaultdict(list)
     for name, sentence in sentences.items():

@@ -8,7 +8,7 @@ import json
 import logging
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -261,10 +261,18 @@ class CheckedFile(Generic[T]):
         file: The file, in any format that `read_rows` knows.
         parse: Makes a value of a row's fields, or raises `InputError`.
         skip_invalid: Report each bad row and leave it out. Otherwise the first one raises `InputError`.
+        rows: The file's rows, if they have been read already. The file is then not opened.
     """
 
-    def __init__(self, file: TextFile, parse: Callable[[Mapping[str, Any]], T], skip_invalid: bool = False) -> None:
+    def __init__(
+        self,
+        file: TextFile,
+        parse: Callable[[Mapping[str, Any]], T],
+        skip_invalid: bool = False,
+        rows: Sequence[Row] = (),
+    ) -> None:
         self.file = file
+        self._rows = rows
         self.skipped_lines: set[int] = set()
         self._parse, self._skip_invalid = parse, skip_invalid
         self._count = 0
@@ -299,4 +307,4 @@ class CheckedFile(Generic[T]):
         return ((row, self._parse(row.fields)) for row in self._remaining_rows())
 
     def _remaining_rows(self) -> Iterator[Row]:
-        return (row for row in read_rows(self.file) if row.line not in self.skipped_lines)
+        return (row for row in self._rows or read_rows(self.file) if row.line not in self.skipped_lines)

@@ -25,6 +25,7 @@ from symtime_jax.core.examples import (
     unit_of,
     unit_shares,
 )
+from symtime_jax.datasets.corpora import is_corpus, open_checked
 from symtime_jax.datasets.downloads import DataDir
 from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.records import RecordFolder
@@ -238,8 +239,12 @@ def open_sources(
     def open_path(source: Source) -> OpenSource:
         file = find_data(source.path, data_dir)
         if source.kind is None:
-            require(not file.path.is_dir(), f"{file.name} is a folder. Set Source.kind to one of: {', '.join(KINDS)}.")
-            return OpenSource(source, file.name, checked(file), [], source.dev_fraction)
+            require(
+                not file.path.is_dir() or is_corpus(file),
+                f"{file.name} is a folder. Set Source.kind to one of: {', '.join(KINDS)}. "
+                "Or give a TimeML or BRAT folder: this one has no .tml or .ann file.",
+            )
+            return OpenSource(source, file.name, [open_checked(file, parse, skip_invalid)], [], source.dev_fraction)
         shards = (TextFile(shard, str(shard)) for shard in RecordFolder(file.path).shards(source.kind))
         return OpenSource(source, f"{file.name} ({source.kind})", checked(*shards), [], source.dev_fraction)
 
