@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from symtime_jax.core.errors import ConfigError, InputError, ModelError, SymTimeError
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
+from symtime_jax.core.rules import register_rule
 from symtime_jax.core.units import UNITS
 from symtime_jax.timeline.events import Citation, Conflict, Reply, TimelineEvent
 from symtime_jax.timeline.result import Timeline
@@ -38,6 +39,7 @@ __all__ = [
     "find_times",
     "paper_rule",
     "probabilistic_rule",
+    "register_rule",
 ]
 
 

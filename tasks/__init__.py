@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from symtime_tasks.builders import SymtimeMatres, SymtimeRecords, SymtimeTracie
 from symtime_tasks.features import BlendedFeatureConverter, SymTimeFeatureConverter
+from symtime_tasks.mixing import register_mixture
 from symtime_tasks.reading import ReaderFeatureConverter, register_documents
 from symtime_tasks.registry import register_examples, register_file, register_queries
 from symtime_tasks.settings import TaskSettings, t5_vocabulary
@@ -28,6 +29,7 @@ __all__ = [
     "register_documents",
     "register_examples",
     "register_file",
+    "register_mixture",
     "register_queries",
     "t5_vocabulary",
 ]

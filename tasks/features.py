@@ -17,7 +17,7 @@ from symtime_jax.training.questions.batches import ExampleTokenizer, token_featu
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.builders import open_records
-from symtime_tasks.settings import TaskSettings
+from symtime_tasks.settings import TaskSettings, TaskVocabulary
 from symtime_tasks.sources import IS_TRAINING, ROW
 
 logger = logging.getLogger(__name__)
@@ -62,6 +62,7 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
     tokenizer = ExampleTokenizer(settings.spec, find_file(settings.spec.base_model, VOCABULARY), lengths)
     features = token_features(settings.spec)
     field_names = [name for name in dataset.element_spec if name not in (IS_TRAINING, ROW)]
+    vocabulary = TaskVocabulary()
     warn_once = functools.cache(logger.warning)
 
     def encode(values: np.ndarray, is_training: bool, draw: float) -> tuple[np.ndarray, ...]:
@@ -90,7 +91,8 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
         tokens = {name: tf.ensure_shape(array, [None]) for name, array in zip(features, arrays, strict=True)}
         fields = dict(zip(RECORD_FIELDS, tf.unstack(tf.ensure_shape(values, [len(RECORD_FIELDS)])), strict=True))
         original = {ROW: row[ROW]} if ROW in row else {}
-        return {**fields, **original, **tokens, _KEEP: tf.size(tokens["targets"]) > 0}
+        readable = {"inputs_pretokenized": vocabulary.decode_tf(tokens["inputs"])}  # As the model reads it, shortened.
+        return {**fields, **original, **tokens, **readable, _KEEP: tf.size(tokens["targets"]) > 0}
 
     return _kept(add_tokens(dataset))
 

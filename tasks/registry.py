@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import gin
 import seqio
 
 from symtime_jax.core.examples import DISTANCE, DURATION, ORDER, PARAGRAPH, Example, OrderExample, unit_of
@@ -76,10 +77,16 @@ def _paired(targets: Sequence[Mapping[str, str]], predictions: Sequence[Answer])
 _FILE_METRICS = (tracie_scores, unit_accuracy)
 
 
-class _Task(seqio.Task):
+class SymTimeTask(seqio.Task):
+    """A task whose features are those that the model of `TaskSettings` reads."""
+
     @property
     def output_features(self) -> Mapping[str, seqio.Feature]:
         """The features that the current settings call for. gin reads those settings after the task is registered."""
+        if (
+            len(gin.config._PARSE_CONTEXTS) > 1
+        ):  # A gin file is importing a user's mixture, and the settings are half read.
+            return {"inputs": _FEATURE, "targets": _FEATURE}
         return dict.fromkeys(token_features(TaskSettings().spec), _FEATURE)
 
 
@@ -96,9 +103,16 @@ def register_file(name: str, files: FilePath | Mapping[str, FilePath], *, skip_i
     return _add(name, source, _FILE_METRICS)
 
 
-def register_examples(name: str, examples: Mapping[str, Sequence[Example]]) -> seqio.Task:
-    """Registers a task on each split's examples, with the same metrics as `register_file`, and returns it."""
-    return _add(name, ExampleSource(examples), _FILE_METRICS)
+def register_examples(name: str, examples: Mapping[str, Sequence[Example | Mapping[str, Any]]]) -> seqio.Task:
+    """Registers a task on each split's examples, with the same metrics as `register_file`, and returns it.
+
+    An example may be a dictionary with the fields of a file's row, such as `story`, `hypothesis` and `label`.
+    """
+    parsed = {
+        split: [parse_example(row) if isinstance(row, Mapping) else row for row in rows]
+        for split, rows in examples.items()
+    }
+    return _add(name, ExampleSource(parsed), _FILE_METRICS)
 
 
 def register_queries(name: str, file: FilePath, *, skip_invalid: bool = False) -> seqio.Task:
@@ -110,7 +124,7 @@ def _add(
     name: str, source: seqio.DataSource, metric_fns: Sequence[Callable[..., Any]], balanced_kind: str | None = None
 ) -> seqio.Task:
     balancing = [functools.partial(balance_units, kind=balanced_kind)] if balanced_kind else []
-    task = _Task(
+    task = SymTimeTask(
         name,
         source,
         output_features={"inputs": _FEATURE, "targets": _FEATURE},

@@ -17,6 +17,7 @@ DOCUMENTS = ROOT / "examples" / "documents.jsonl"
 STORIES = ROOT / "examples" / "stories.jsonl"
 CORPUS = ROOT / "examples" / "corpus"
 PAIRS = ROOT / "examples" / "pairs"
+RULES = ("paper", "probabilistic", "direct", "blended")
 HELD_OUT_DOCUMENT = "farm-73"
 DURATIONS = Path(__file__).with_name("durations.csv")
 STORY = "Mia baked a cake. Her guests came at six. They loved it."

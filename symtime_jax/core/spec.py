@@ -1,48 +1,12 @@
-"""`ModelSpec`: the choices that make a model what it is, and the questions that each rule needs."""
+"""`ModelSpec`: the choices that make a model what it is."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import NamedTuple
 
 from symtime_jax.core.errors import check_types, require
 from symtime_jax.core.prompts import PROMPTS
-
-RULES = ("paper", "probabilistic", "direct", "blended")
-
-
-class Needs(NamedTuple):
-    """The questions that the model is asked about one pair of events.
-
-    Attributes:
-        comparator: Whether the order question is about A's start (`starts`) or its end (`ends`).
-        duration: A second question asks how long A lasts.
-        direct: A further order question asks about A's end directly.
-    """
-
-    comparator: str = "starts"
-    duration: bool = False
-    direct: bool = False
-
-
-def needs(rule: str, with_end: bool = True) -> Needs:
-    """Returns the questions that a rule needs for one pair. Without `with_end`, only the two starts are compared."""
-    if not with_end:
-        return Needs()
-    if rule == "direct":
-        return Needs("ends")
-    return Needs(duration=True, direct=rule == "blended")
-
-
-def check_rule(rule: str) -> None:
-    """Raises `ConfigError` unless `rule` is one of `RULES`."""
-    require(rule in RULES, f"The rule is {rule!r}. Use one of: {', '.join(RULES)}.")
-
-
-def learnt_with(rule: str) -> tuple[str, ...]:
-    """Returns the rules by which a model can answer if it was trained under `rule`."""
-    return (rule, "probabilistic", "direct") if rule == "blended" else (rule,)
-
+from symtime_jax.core.rules import find_rule, needs
 
 MIN_WINDOW, MAX_WINDOW = 64, 2048
 READ_ONCE = "document"  # The value of `ModelSpec.prompt` for the read-once model, which has no prompt.
@@ -56,7 +20,7 @@ class ModelSpec:
         base_model: A T5's name on Hugging Face, or its folder.
         prompt: `question` or `paper`; or `document` for the read-once form, whose encoder is asked no question.
         rule: How end times are worked out: `probabilistic`, `paper`, `direct`, or `blended`, which averages the
-            log-odds of `probabilistic` and `direct`.
+            log-odds of `probabilistic` and `direct`. `register_rule` adds others.
         shared: One T5 answers both order and duration questions; otherwise each has its own.
         lora_rank: The adapter's rank, or 0 to train every weight.
         lora_scale: The factor on the adapter's product.
@@ -77,7 +41,7 @@ class ModelSpec:
         check_types(self)
         prompts = (*PROMPTS, READ_ONCE)
         require(self.prompt in prompts, f"The prompt is {self.prompt!r}. Use one of: {', '.join(prompts)}.")
-        check_rule(self.rule)
+        find_rule(self.rule)
         require(
             not self.reads_once or (self.shared and self.rule == "probabilistic"),
             "The read-once model is one encoder under one rule. Set shared=True and rule='probabilistic'.",
@@ -105,6 +69,6 @@ class ModelSpec:
 
     def answering_by(self, rule: str | None) -> "ModelSpec":
         """Returns the spec with `rule`, which the model must have learnt. None keeps its own rule."""
-        learnt = learnt_with(self.rule)
+        learnt = self.rule, *find_rule(self.rule).parts
         require(rule in (None, *learnt), f"This model has not learnt the rule {rule!r}. Use {' or '.join(learnt)}.")
         return dataclasses.replace(self, rule=rule or self.rule)

@@ -17,8 +17,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from symtime_jax.core.spec import check_rule
+from symtime_jax.core.errors import require
+from symtime_jax.core.rules import find_rule
 from symtime_jax.core.units import UNITS
 from symtime_jax.nn.layers import parameter
 
@@ -26,19 +28,11 @@ if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float
 
 
-# These rules learn what to conclude from a tie, in which the distance and the duration fall in the same unit.
-RULES_WITH_TIES = ("probabilistic", "blended")
-
 # The paper's rule takes the sign of x as tanh(SIGN_SHARPNESS * x).
 SIGN_SHARPNESS = 10_000.0
 # The tie logits are their parameters times this gain. Adam moves a parameter by about the learning rate in each step,
 # which alone would be too little for a logit in a short fine-tune.
 TIE_GAIN = 20.0
-
-
-def has_parameters(rule: str) -> bool:
-    """Returns whether the rule of this name has weights of its own to learn."""
-    return rule in RULES_WITH_TIES
 
 
 class Evidence(NamedTuple):
@@ -72,7 +66,7 @@ def paper_rule(evidence: Evidence) -> Float[Array, "*B 2"]:
     return jax.nn.log_softmax(jnp.stack([-end_of_a, end_of_a], axis=-1))
 
 
-def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Float[Array, "*B 2"]:
+def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"] | float = 0.0) -> Float[Array, "*B 2"]:
     """Returns the log-probabilities that A ends (before, after) B starts, taking the three estimates as independent.
 
         P(ends before) = P(starts before) * P(duration < distance)
@@ -83,7 +77,7 @@ def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Fl
     Args:
         evidence: The logits of the order, the distance and the duration.
         tie_logits: For each unit, the log-odds that the duration is the shorter when it and the distance both fall
-            in that unit.
+            in that unit. By default a tie is even.
     """
     order, distance, duration = map(jax.nn.log_softmax, evidence)
     # A table of log-probabilities, with a row for each unit of distance and a column for each unit of duration.
@@ -97,16 +91,31 @@ def probabilistic_rule(evidence: Evidence, tie_logits: Float[Array, " U"]) -> Fl
     return jnp.stack([ends_before, ends_after], axis=-1)
 
 
+def learnt_ties_rule(evidence: Evidence, ties: Float[Array, " U"]) -> Float[Array, "*B 2"]:
+    """The rule `probabilistic` as models have it: `probabilistic_rule`, with the tie logits as scaled parameters."""
+    return probabilistic_rule(evidence, TIE_GAIN * ties)
+
+
+def direct_rule(evidence: Evidence) -> Float[Array, "*B 2"]:
+    """Works nothing out. T5 was asked about the end itself, and its answer is `evidence.order`."""
+    return jax.nn.log_softmax(evidence.order)
+
+
+def blended_rule(evidence: Evidence, direct: Float[Array, "*B 2"], ties: Float[Array, " U"]) -> Float[Array, "*B 2"]:
+    """Returns the mean of the log-probabilities of `learnt_ties_rule` and of T5's `direct` answer about the end.
+
+    The softmax of that mean is the blend. It is left unnormalised so that, as a loss, it teaches each to answer alone.
+    """
+    return (learnt_ties_rule(evidence, ties) + jax.nn.log_softmax(direct)) / 2
+
+
 class SymTimeHead(nn.Module):
     """Answers hypotheses about a start from the order alone, and hypotheses about an end by a rule.
 
+    Its inputs may have any leading axes, and may come from any model.
+
     Attributes:
-        rule: How an end is worked out.
-            `paper` uses `paper_rule`.
-            `probabilistic` uses `probabilistic_rule`, and learns its tie logits.
-            `direct` works nothing out: T5 is asked about the end itself, and its answer arrives as `evidence.order`.
-            `blended` takes the mean of the log-probabilities of `probabilistic` and `direct`. The softmax of that mean
-            is the blend. It is left unnormalised so that, as a loss, it teaches each of the two to answer alone.
+        rule: `paper`, `probabilistic`, `direct`, `blended`, or a name that was given to `register_rule`.
     """
 
     rule: str
@@ -122,16 +131,18 @@ class SymTimeHead(nn.Module):
             is_about_end: Whether each hypothesis is about A's end rather than its start.
             direct: The logits of T5's answer when it is asked about the end itself. Only the blended rule uses them.
         """
-        check_rule(self.rule)
-        order = jax.nn.log_softmax(evidence.order)
-        if self.rule == "direct":
-            return order
-        if self.rule == "paper":
-            end = paper_rule(evidence)
-        else:
-            ties = parameter(self, "ties", nn.initializers.zeros, stack=len(UNITS))
-            end = probabilistic_rule(evidence, TIE_GAIN * ties)
-        if self.rule == "blended":
-            assert direct is not None, "The blended rule needs the direct question's answer."
-            end = (end + jax.nn.log_softmax(direct)) / 2
-        return jnp.where(is_about_end[..., None], end, order)
+        rule = find_rule(self.rule)
+        arguments = {name: self._parameter(name, first) for name, first in rule.parameters.items()}
+        if rule.needs.direct:
+            require(direct is not None, f"The rule {self.rule!r} needs the direct question's logits. Give `direct`.")
+            arguments["direct"] = jnp.asarray(direct)
+        end = rule(evidence, **arguments)
+        require(
+            end.shape == evidence.order.shape,
+            f"The rule {self.rule!r} gives the shape {end.shape}. Give (before, after): {evidence.order.shape}.",
+        )
+        return jnp.where(jnp.asarray(is_about_end)[..., None], end, jax.nn.log_softmax(evidence.order))
+
+    def _parameter(self, name: str, first: np.ndarray) -> Array:
+        """Stores the parameter flat, so that one logical axis, which is never split, serves any shape."""
+        return parameter(self, name, lambda *_: jnp.ravel(first), stack=first.size).reshape(first.shape)

@@ -20,7 +20,7 @@ from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.questions import MIN_STORY_TOKENS
 from symtime_jax.training.questions.batches import token_features
 from symtime_jax.training.reader.batches import ROW_FEATURES
-from symtime_tasks import TaskSettings, register_documents, register_file
+from symtime_tasks import TaskSettings, register_documents, register_file, register_mixture
 
 logger = logging.getLogger(__name__)
 
@@ -85,11 +85,19 @@ def lengths_that_hold(rows: Iterable[Mapping[str, Sized]], spec: ModelSpec) -> d
 
 
 def steps_for(epochs: float, task: str, dataset: utils.DatasetConfig) -> int:
-    """Returns how many steps of `dataset` show each example of `task` `epochs` times. Rows must not be packed."""
+    """Returns how many steps of `dataset` show each example of `task` `epochs` times. Rows must not be packed.
+
+    If the dataset does not draw from `task`, all of its own examples are counted.
+    """
     drawn = seqio.get_mixture_or_task(dataset.mixture_or_task_name)
-    counted = seqio.get_mixture_or_task(task)
-    share = 1.0 if drawn is counted else drawn.rate_per_task_name[task] / drawn.total_rate
-    return math.ceil(epochs * counted.num_input_examples(dataset.split) / share / dataset.batch_size)
+    drawn_tasks, named_tasks = seqio.get_subtasks(drawn), seqio.get_subtasks(seqio.get_mixture_or_task(task))
+    counted = [each for each in drawn_tasks if each in named_tasks] or drawn_tasks
+    sizes = [each.num_input_examples(dataset.split) for each in counted]
+    require(None not in sizes, f"{drawn.name} does not say how many examples it has. Set TRAIN_STEPS.")
+    share = 1.0
+    if isinstance(drawn, seqio.Mixture):
+        share = sum(map(drawn.get_rate, counted)) / sum(map(drawn.get_rate, drawn_tasks))
+    return math.ceil(epochs * sum(sizes) / share / dataset.batch_size)
 
 
 def where_not_empty(dataset: utils.DatasetConfig) -> utils.DatasetConfig | None:
@@ -98,7 +106,7 @@ def where_not_empty(dataset: utils.DatasetConfig) -> utils.DatasetConfig | None:
     t5x would fail on such a task only when it first scores it, which may be after hours of training.
     """
     tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
-    kept = [task for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split)]
+    kept = [task for task in tasks if dataset.split in task.splits and task.num_input_examples(dataset.split) != 0]
     if not kept:
         logger.warning("%s has no %s examples, so nothing is scored.", dataset.mixture_or_task_name, dataset.split)
         return None
@@ -145,7 +153,7 @@ def _mixture(rates: tuple[tuple[str, float], ...]) -> str:
     require(bool(rates) and min(rate for _, rate in rates) > 0, f"The rates are {rates}. Use 0 or more, one above 0.")
     if len(rates) == 1:
         return rates[0][0]
-    return str(seqio.MixtureRegistry.add(unused_name(f"{rates[0][0]}_mix"), list(rates)).name)
+    return str(register_mixture(unused_name(f"{rates[0][0]}_mix"), rates).name)
 
 
 def unused_name(path: str) -> str:

@@ -27,6 +27,7 @@ from symtime_jax.training.questions.losses import (
     answer_tokens,
     direct_losses,
     joint_losses,
+    with_decoded_text,
 )
 from symtime_jax.training.reader.batches import from_features
 from symtime_jax.training.reader.losses import ReaderLosses, reader_losses
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 class _Model(models.BaseModel):
     """What our t5x models share.
 
-    The loss is a mean over examples, as in `symtime train`. An answer is one forward pass, with no decoding loop.
+    The loss is a mean over examples, as in `symtime train`. An answer of ours is one forward pass.
 
     Args:
         module: The network.
@@ -112,7 +113,8 @@ class _Model(models.BaseModel):
     ) -> tuple[Array, dict[str, Array]]:
         """Returns the tokens of each row's answer, and the fields of `Probabilities` by name."""
         outputs = answer_rows(self.module, params, batch)
-        return answer_tokens(outputs, batch, PROMPTS[self.module.spec.prompt]), outputs.probabilities()._asdict()
+        answers = answer_tokens(outputs, batch, PROMPTS[self.module.spec.prompt])
+        return with_decoded_text(self.module, params, batch, answers), outputs.probabilities()._asdict()
 
     def score_batch(self, params: Params, batch: Batch, return_intermediates: bool = False) -> Float[Array, " B"]:
         """Returns the log-probability of each row's labels. For a paragraph it is the mean over its target tokens."""

@@ -9,7 +9,8 @@ from symtime_jax.core.errors import InputError, ModelError
 from symtime_jax.core.examples import DurationExample, Event, Example, OrderExample
 from symtime_jax.core.hypotheses import Comparison, Query
 from symtime_jax.core.prompts import END_ID, PROMPTS, VERB_MARKER_ID, Pieces
-from symtime_jax.core.spec import ModelSpec, needs
+from symtime_jax.core.rules import needs
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.syntax.words import first_verb_index
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.tokens.shortening import shorten, split_story

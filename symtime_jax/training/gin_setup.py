@@ -14,6 +14,7 @@ from gin import config_parser
 
 from symtime_gin_configs import add_packaged_files
 from symtime_jax.core.errors import ConfigError, SymTimeError, require
+from symtime_jax.core.rules import register_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.config import EncoderTrainConfig, Source, TrainConfig
 from symtime_jax.training.macros import refuse_unused_macros
@@ -31,6 +32,7 @@ _FOR_ENCODERS = {EncoderTrainConfig.__name__}
 
 gin.external_configurable(ModelSpec, module="symtime")
 gin.external_configurable(Source, module="symtime")
+gin.external_configurable(register_rule, module="symtime")
 
 
 @gin.configurable(module="symtime")

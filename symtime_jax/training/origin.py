@@ -10,13 +10,13 @@ import flax.linen as nn
 import jax
 
 from symtime_jax.core.errors import check_types, require
+from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.paths import absolute, as_path
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, t5_names
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
 from symtime_jax.nn.reader import ReaderNetwork
-from symtime_jax.nn.rules import has_parameters
 from symtime_jax.weights.checkpoints import has_checkpoint
 from symtime_jax.weights.hub import at_revision, revision_of
 from symtime_jax.weights.pretrained import load_t5, read_architecture
@@ -141,9 +141,15 @@ class Origin:
             for our_name, their_name in ((ORDER_MODEL, their_names[0]), (DURATION_MODEL, their_names[-1])):
                 if earlier.get(our_name) == saved:
                     params |= prefixed(our_name, their_t5s[their_name])
-            if earlier.get(ORDER_MODEL) == saved and has_parameters(self.spec.rule):
+            if earlier.get(ORDER_MODEL) == saved and self._shares_head_with(saved.manifest.spec):
                 params |= prefixed(HEAD, under(HEAD, trained))
         return params | new_params(network, (network.smallest_inputs(),), set(params), self.seed)
+
+    def _shares_head_with(self, theirs: ModelSpec) -> bool:
+        """Whether one rule is the other or a part of it, and both have the same parameters. Else the head is new."""
+        ours, their_rule = find_rule(self.spec.rule), find_rule(theirs.rule)
+        are_related = self.spec.rule in (theirs.rule, *their_rule.parts) or theirs.rule in ours.parts
+        return are_related and ours.parameters.keys() == their_rule.parameters.keys()
 
     def _needs_base(self) -> bool:
         return bool(self.spec.lora_rank) or self.init_from is None

@@ -14,13 +14,13 @@ import safetensors
 
 from symtime_jax.core.errors import ModelError, first_line, require
 from symtime_jax.core.examples import BILSTM, TRANSFORMER
+from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.files import new_folder, read_stored, write_stored
 from symtime_jax.io.paths import as_path, on_disk
 from symtime_jax.nn.config import Architecture, RobertaArchitecture
 from symtime_jax.nn.network import HEAD, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, prefixed, under
-from symtime_jax.nn.rules import has_parameters
 from symtime_jax.weights.checkpoints import (
     PREFIX,
     Checkpoints,
@@ -141,7 +141,7 @@ class SavedModel:
     def trained_params(self) -> FlatParams:
         """Reads the parameters that training changed: the adapter or every weight, and the head."""
         params, spec = self._read_params(), self.manifest.spec
-        expected_parts = {*t5_names(spec), HEAD} if has_parameters(spec.rule) else set(t5_names(spec))
+        expected_parts = {*t5_names(spec), HEAD} if find_rule(spec.rule).parameters else set(t5_names(spec))
         parts = {path.partition("/")[0] for path in params}
         ranks = {value.shape[-1] for path, value in params.items() if path.endswith("/lora_up")} or {0}
         if parts != expected_parts or ranks != {spec.lora_rank}:

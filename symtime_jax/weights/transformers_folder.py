@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from symtime_jax.core.errors import ModelError
+from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.files import new_folder, read_stored, write_text
 from symtime_jax.io.paths import as_path, on_disk
@@ -45,6 +46,8 @@ def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
     manifest = saved.manifest
     if manifest.spec.reads_once:
         raise ModelError("transformers has no place for a read-once model's heads. Use the format `symtime`.")
+    if find_rule(manifest.spec.rule).parameters.keys() - {"ties"}:
+        raise ModelError("transformers has no place for the parameters of your rule. Use the format `symtime`.")
     with new_folder(as_path(destination), (CONFIG,)) as draft:
         trained = saved.trained_params()
         note = {

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from symtime_jax import Hypothesis, SymTime
-from symtime_jax.core.spec import RULES, ModelSpec
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference import question_scorer
 from symtime_jax.inference.question_scorer import QuestionScorer
 from symtime_jax.inference.t5_runner import T5Runner
 from symtime_jax.nn.network import ORDER_MODEL, AnswerLogits
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.weights.pretrained import load_t5
-from tests.helpers import STORY
+from tests.helpers import RULES, STORY
 
 EVENTS = ["Mia baked", "her guests came", "they loved it", "Mia bought flour", "the oven was hot", "it rained"]
 PAIRS = list(itertools.permutations(EVENTS, 2))

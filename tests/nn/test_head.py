@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 
+from symtime_jax import paper_rule, probabilistic_rule
 from symtime_jax.nn.network import UNLABELLED, Labels, Outputs
 from symtime_jax.nn.rules import TIE_GAIN, Evidence, SymTimeHead
 from symtime_jax.training.questions.losses import example_losses
@@ -108,3 +109,17 @@ def test_a_rule_takes_any_leading_axes(rule):
     by_row = answer(*jax.tree.map(lambda part: part.reshape(6, *part.shape[2:]), inputs)).reshape(3, 2, 2)
     np.testing.assert_allclose(answer(*inputs), by_row, atol=1e-6)
     np.testing.assert_allclose(jax.vmap(jax.vmap(answer))(*inputs), by_row, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_rules_equal_a_sum_over_the_units(seed):
+    random = np.random.default_rng(seed)
+    order, distance, duration = (random.dirichlet(np.ones(width)) for width in (2, 7, 7))
+    ties, logits = random.random(7), Evidence(np.log(order), np.log(distance), np.log(duration))
+    pairs = [(d, v, distance[d] * duration[v]) for d in range(7) for v in range(7)]
+    shorter = sum(chance * (ties[d] if v == d else v < d) for d, v, chance in pairs)
+    before = order[0] * shorter
+    found = jax.jit(probabilistic_rule)(logits, np.log(ties / (1 - ties)))
+    np.testing.assert_allclose(np.exp(found), [before, 1 - before], atol=1e-5)
+    end = sum(chance * (v + (-d if order[0] > 0.5 else d)) for d, v, chance in pairs)
+    np.testing.assert_allclose(np.exp(paper_rule(logits)[0]), 1 / (1 + math.exp(2 * end)), atol=1e-5)

@@ -7,7 +7,8 @@ import numpy as np
 
 from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample
 from symtime_jax.core.prompts import END_ID, FIRST_SENTINEL_ID
-from symtime_jax.core.spec import ModelSpec, needs
+from symtime_jax.core.rules import needs
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.tokens.packing import RowShape, fill_rows, plan_rows, round_up
 from symtime_jax.tokens.questions import Question, QuestionEncoder

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from symtime_jax.core.prompts import PROMPTS, Prompt
+from symtime_jax.core.prompts import END_ID, PROMPTS, Prompt
 from symtime_jax.core.units import UNITS, typical_units
 from symtime_jax.nn.network import (
     UNLABELLED,
@@ -266,6 +266,32 @@ def answer_tokens(outputs: Outputs, batch: Batch, prompt: Prompt) -> Int[Array, 
     labels = _row_labels(batch["decoder_input_tokens"], batch["decoder_target_tokens"], prompt)
     asks_duration = labels.relation[:, None] == UNLABELLED
     return jnp.where(asks_duration, duration_answers, order_answers)
+
+
+def with_decoded_text(network: SymTimeNetwork, params: Params, batch: Batch, answers: Array) -> Int[Array, "B S"]:
+    """Returns `answers` with greedily decoded text in the rows that ask no question of ours.
+
+    The batch's targets only tell which rows those are, and how long a text may be. T5 keeps no cache, so each token
+    costs a whole pass. A batch with no such row costs nothing.
+    """
+    targets = batch["decoder_target_tokens"]
+    is_text = _is_text(targets, (targets > 0).astype(int), PROMPTS[network.spec.prompt])[:, 0]
+    length = targets.shape[1]
+
+    def goes_on(state: tuple[Array, Array, Array]) -> Array:
+        position, _, is_open = state
+        return (position < length) & is_open.any()
+
+    def add_token(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        position, decoded, is_open = state
+        rows = TokenRows(batch["encoder_input_tokens"], jnp.pad(decoded, [(0, 0), (1, 0)])[:, :length])
+        logits = jnp.asarray(network.apply({"params": params}, rows, method=network.read_spans))
+        token = jnp.where(is_open, logits[:, position].argmax(axis=-1), 0)
+        return position + 1, decoded.at[:, position].set(token), is_open & (token != END_ID)
+
+    _, decoded, _ = jax.lax.while_loop(goes_on, add_token, (jnp.array(0), jnp.zeros_like(targets), is_text))
+    width = max(length, answers.shape[1])
+    return jnp.where(is_text[:, None], _padded(decoded, width), _padded(answers, width))
 
 
 def _token_labels(given: Int[Array, "B S"], targets: Int[Array, "B S"], prompt: Prompt) -> Labels:
