@@ -45,6 +45,10 @@ class ConfigError(SymTimeError, ValueError):
     """A setting is missing or out of range."""
 
 
+class UnknownRuleError(ConfigError):
+    """A rule is named that nothing has registered. A stored model that names it is not damaged."""
+
+
 def require(condition: bool, message: str) -> None:
     """Raises `ConfigError` with `message` unless `condition` holds."""
     if not condition:

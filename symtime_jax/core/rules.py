@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symtime_jax.core.errors import ConfigError, require
+from symtime_jax.core.errors import ConfigError, UnknownRuleError, require
 from symtime_jax.core.units import UNITS
 
 MODULES_VARIABLE = "SYMTIME_RULES"
@@ -47,8 +47,20 @@ class Rule:
     parts: tuple[str, ...]
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
-        function = pkgutil.resolve_name(self.function) if isinstance(self.function, str) else self.function
-        return function(*arguments, **parameters)
+        return _imported(self.function)(*arguments, **parameters)
+
+
+def _imported(function: Callable[..., Any] | str) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(function) if isinstance(function, str) else function
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"The rule's function {function} cannot be imported: {error}. Check PYTHONPATH.") from error
+
+
+def _full_name(function: Callable[..., Any] | str) -> str:
+    if isinstance(function, str):
+        return function
+    return f"{function.__module__}:{getattr(function, '__qualname__', function)}"
 
 
 _RULES: dict[str, Rule] = {}
@@ -75,7 +87,8 @@ def register_rule(
         parts: Other rules by which a model can answer once it has been trained under this one.
     """
     require(questions in _QUESTIONS, f"questions is {questions!r}. Use one of: {', '.join(_QUESTIONS)}.")
-    is_taken = name in _RULES and _RULES[name].function != function  # gin registers a rule again at each use.
+    # One function may be registered again, as gin does at each use, and a notebook at each run of a cell.
+    is_taken = name in _RULES and _full_name(_RULES[name].function) != _full_name(function)
     require(not is_taken, f"There is already a rule called {name!r}. Choose another name.")
     first_values = {key: np.array(value, np.float32) for key, value in (parameters or {}).items()}
     _RULES[name] = Rule(function, first_values, _QUESTIONS[questions], tuple(parts))
@@ -93,11 +106,11 @@ def find_rule(name: str) -> Rule:
                 importlib.import_module(module)
             except ImportError as error:
                 raise ConfigError(f"{MODULES_VARIABLE} names {module}, but: {error}. Check PYTHONPATH.") from error
-    require(
-        name in _RULES,
-        f"The rule is {name!r}. Use one of: {', '.join(_RULES)}. "
-        f"For a rule of your own, set {MODULES_VARIABLE} to the module that registers it.",
-    )
+    if name not in _RULES:
+        raise UnknownRuleError(
+            f"The rule is {name!r}. Use one of: {', '.join(_RULES)}. "
+            f"For a rule of your own, set {MODULES_VARIABLE} to the module that registers it."
+        )
     return _RULES[name]
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from symtime_jax.core.errors import ModelError, SymTimeError, first_line
+from symtime_jax.core.errors import ModelError, SymTimeError, UnknownRuleError, first_line
 from symtime_jax.io.paths import as_path, is_in_bucket, upload
 
 logger = logging.getLogger(__name__)
@@ -151,6 +151,8 @@ def read_stored(
         if found <= version:
             return msgspec.convert(fields, kind)
     except (msgspec.ValidationError, ValueError, LookupError, TypeError, AttributeError) as cause:
+        if isinstance(cause.__cause__, UnknownRuleError):
+            raise error(f"{path}: {cause.__cause__}") from cause
         raise error(f"{path} is damaged ({first_line(cause)}). {remedy}") from cause
     raise error(f"{path} has format version {found}, and this release reads up to {version}. Upgrade symtime-jax.")
 

@@ -36,7 +36,7 @@ def test_its_parameters_are_trained_and_give_the_answer(run):
     scorer = SymTime.load(run, both_ways=False).scorer
     [found] = scorer.score({STORY: [Hypothesis.parse(HYPOTHESIS).comparison]})[STORY]
     odds = np.array(found.distance) @ table @ np.array(found.duration)
-    assert found.end[0] == pytest.approx(jax.nn.sigmoid(odds), abs=1e-4)
+    assert found.end[0] == pytest.approx(float(jax.nn.sigmoid(odds)), abs=1e-4)
 
 
 def test_another_process_answers_once_it_is_told_the_module(run, symtime, tmp_path):
@@ -52,7 +52,8 @@ def test_another_process_answers_once_it_is_told_the_module(run, symtime, tmp_pa
         "--model",
         tmp_path / "model",
     )
-    assert "set SYMTIME_RULES to the module" in " ".join(python(*command).stderr.split())
+    refusal = " ".join(python(*command).stderr.split())
+    assert "set SYMTIME_RULES to the module" in refusal and "damaged" not in refusal
     answer = json.loads(python(*command, SYMTIME_RULES=__name__).stdout)
     assert answer["probability"] == pytest.approx(SymTime.load(run).predict(STORY, HYPOTHESIS)[0].probability, abs=1e-2)
 
@@ -71,6 +72,9 @@ def test_gin_registers_a_rule(tmp_path):
 def test_a_taken_name_and_a_wrong_shape_are_refused():
     with pytest.raises(ConfigError, match="already a rule"):
         register_rule("paper", table_rule)
+    assert register_rule("table", f"{__name__}:table_rule", {"table": np.tri(7)}) == "table"
+    with pytest.raises(ConfigError, match="Check PYTHONPATH"):
+        SymTimeHead(register_rule("lost", "no_such_module:rule")).init(jax.random.key(0), None, True)
     head = SymTimeHead(register_rule("one_number", lambda evidence: evidence.order[..., 0]))
     with pytest.raises(ConfigError, match="gives the shape"):
         head.init(jax.random.key(0), Evidence(jnp.zeros(2), jnp.zeros(7), jnp.zeros(7)), True)
