@@ -63,7 +63,7 @@ def is_document(row: Mapping[str, Any]) -> bool:
 
 
 def parse_document(row: Mapping[str, Any]) -> LabelledDocument:
-    """Reads a row as a labelled document, or raises `InputError`. docs/reader.md describes the fields."""
+    """Reads a row as a labelled document, or raises `InputError`. docs/training.md describes the fields."""
     fields = {field_name(name): value for name, value in row.items()}
     try:
         text = fields["text"]
