@@ -105,21 +105,13 @@ def describe_problems(problems: Sequence[Problem], shown: int = 5) -> list[str]:
 
 def passages(pairs: Sequence[EventPair]) -> list[int]:
     """Returns a passage number for each pair. Pairs have the same one if a chain of shared sentences joins them."""
-    # A union-find: sentences of one passage lead, from parent to parent, to the same root.
-    parents: dict[Words, Words] = {}
+    from scipy.cluster.hierarchy import DisjointSet  # It is slow to import, and most commands never need it.
 
-    def root(sentence: Words) -> Words:
-        parent = parents.setdefault(sentence, sentence)
-        while parent != sentence:
-            grandparent = parents[parent]
-            parents[sentence] = grandparent  # This shortens the way for later searches.
-            sentence, parent = parent, grandparent
-        return sentence
-
+    joined = DisjointSet(mention.sentence for pair in pairs for mention in (pair.first, pair.second))
     for pair in pairs:
-        parents[root(pair.second.sentence)] = root(pair.first.sentence)
+        joined.merge(pair.first.sentence, pair.second.sentence)
     numbers: dict[Words, int] = {}
-    return [numbers.setdefault(root(pair.first.sentence), len(numbers)) for pair in pairs]
+    return [numbers.setdefault(joined[pair.first.sentence], len(numbers)) for pair in pairs]
 
 
 def read_corpus(name: str | Path, data_dir: str | Path | None = None) -> Corpus:
