@@ -62,7 +62,8 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
     tokenizer = ExampleTokenizer(settings.spec, find_file(settings.spec.base_model, VOCABULARY), lengths)
     features = token_features(settings.spec)
     field_names = [name for name in dataset.element_spec if name not in (IS_TRAINING, ROW)]
-    vocabulary = TaskVocabulary()
+    pieces = TaskVocabulary().tokenizer
+    text_features = (*RECORD_FIELDS, "inputs_pretokenized")
     warn_once = functools.cache(logger.warning)
 
     def encode(values: np.ndarray, is_training: bool, draw: float) -> tuple[np.ndarray, ...]:
@@ -78,8 +79,9 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
             tokens, truncated = {}, False
         if truncated:
             warn_once("Long stories are shortened around their events, to fit their feature's length.")
-        record = record_of(example)
-        fields = np.array([record[name].encode() for name in RECORD_FIELDS], object)
+        # The prompt is decoded from its tokens, so that it shows the story as it was shortened.
+        texts = {**record_of(example), "inputs_pretokenized": pieces.decode(list(tokens.get("inputs", [])))}
+        fields = np.array([texts[name].encode() for name in text_features], object)
         return fields, *(np.array(tokens.get(name, []), np.int32) for name in features)
 
     @seqio.map_over_dataset(num_seeds=1)
@@ -89,10 +91,9 @@ def tokenize(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None
         output_types = [tf.string] + [tf.int32] * len(features)
         values, *arrays = tf.numpy_function(encode, [given, row[IS_TRAINING], draw], output_types, stateful=False)
         tokens = {name: tf.ensure_shape(array, [None]) for name, array in zip(features, arrays, strict=True)}
-        fields = dict(zip(RECORD_FIELDS, tf.unstack(tf.ensure_shape(values, [len(RECORD_FIELDS)])), strict=True))
+        fields = dict(zip(text_features, tf.unstack(tf.ensure_shape(values, [len(text_features)])), strict=True))
         original = {ROW: row[ROW]} if ROW in row else {}
-        readable = {"inputs_pretokenized": vocabulary.decode_tf(tokens["inputs"])}  # As the model reads it, shortened.
-        return {**fields, **original, **tokens, **readable, _KEEP: tf.size(tokens["targets"]) > 0}
+        return {**fields, **original, **tokens, _KEEP: tf.size(tokens["targets"]) > 0}
 
     return _kept(add_tokens(dataset))
 

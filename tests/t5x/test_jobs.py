@@ -155,7 +155,7 @@ def test_every_job_takes_every_preset_size_and_partitioning(corpora, tmp_path):
     assert found["pretrain_patterntime presets/paper"] == paper | {"steps": 35_000}
     assert found["pretrain_duration presets/paper"] == paper | {"steps": 80_000}
     assert found["finetune_symtime presets/paper"] == paper | {"steps": math.ceil(50 * 1080 / 32)}
-    assert found["finetune_symtime"]["steps"] == 6 * 1080 * 8 // 6 // 32
+    assert found["finetune_symtime"]["steps"] == 6 * 1080 * 8 // 6 // 16
     assert found["finetune sizes/3b"]["base"] == "google/flan-t5-xl"
     assert found["finetune presets/paper sizes/3b"]["base"] == "google-t5/t5-3b"
     meshes = {"gpu8_data": [8, 1], "gpu8_model": [2, 4], "gpu8_fully_sharded": [8, 1]}

@@ -22,6 +22,7 @@ from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.questions.batches import make_batch
+from symtime_tasks import register_examples
 from tests.helpers import CORPUS, HELD_OUT_DOCUMENT, LABELLED
 
 LENGTHS = {"inputs": 192, "targets": 32}
@@ -248,3 +249,11 @@ def test_matres(configure, corpora):
     assert {split: len(rows("symtime_matres", split)) for split in sizes} == sizes
     always_before = scores("symtime_matres", rows("symtime_matres", "contrast_perturbed"), lambda _: [274])
     assert always_before == {"accuracy": pytest.approx(100 * 160 / 361)}
+
+
+def test_dictionaries_are_examples_and_the_prompt_stays_readable():
+    row = {"story": "Mia baked.", "hypothesis": "Mia shopped starts before Mia baked", "label": "yes"}
+    task = register_examples("from_dictionaries", {"test": [row]})
+    [found] = task.get_dataset(None, "test", shuffle=False).as_numpy_iterator()
+    prompt = 'Mia baked. Question: Did "Mia shopped" start before or after "Mia baked"? Answer:'
+    assert found["inputs_pretokenized"].decode() == prompt
