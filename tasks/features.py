@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -105,6 +105,12 @@ def _kept(dataset: tf.data.Dataset) -> tf.data.Dataset:
     return dataset.filter(lambda row: row[_KEEP]).map(unmarked)
 
 
+def with_empty_questions(dataset: tf.data.Dataset, features: Iterable[str]) -> tf.data.Dataset:
+    """Adds each further question among `features` that the rows lack. It is empty, which stands for none."""
+    empty = dict.fromkeys(set(features) - {"inputs", "targets"}, tf.zeros([0], tf.int32))
+    return dataset.map(lambda row: {**empty, **row})
+
+
 class SymTimeFeatureConverter(seqio.FeatureConverter):
     """Puts each example in a row of its own, with its order question and its duration question.
 
@@ -121,8 +127,7 @@ class SymTimeFeatureConverter(seqio.FeatureConverter):
 
     def __call__(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
         """Converts a task's rows. A plain task with only `inputs` and `targets` gets empty further questions."""
-        unasked = dict.fromkeys(self.TASK_FEATURES.keys() - {"inputs", "targets"}, tf.zeros([0], tf.int32))
-        return super().__call__(ds.map(lambda row: {**unasked, **row}), task_feature_lengths)
+        return super().__call__(with_empty_questions(ds, self.TASK_FEATURES), task_feature_lengths)
 
     def _convert_features(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
         def convert(row: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:

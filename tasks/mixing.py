@@ -7,6 +7,7 @@ import seqio
 import tensorflow as tf
 
 from symtime_jax.core.errors import require
+from symtime_tasks.features import with_empty_questions
 from symtime_tasks.registry import SymTimeTask
 from symtime_tasks.settings import TaskVocabulary
 
@@ -52,9 +53,8 @@ def _with_features(step: Callable[..., tf.data.Dataset], features: Features) -> 
     """Ties a preprocessor to its own task's features, so that it still adds the end token that those ask for."""
 
     def preprocess(dataset: tf.data.Dataset, sequence_length: Lengths = None) -> tf.data.Dataset:
-        return seqio.utils.add_kwargs_to_transform(step, sequence_length=sequence_length, output_features=features)(
-            dataset
-        )
+        tied = seqio.utils.add_kwargs_to_transform(step, sequence_length=sequence_length, output_features=features)
+        return tied(dataset)
 
     return preprocess
 
@@ -66,5 +66,4 @@ def _without_questions(dataset: tf.data.Dataset, output_features: Features, orig
         all(TaskVocabulary() == vocabulary for vocabulary in vocabularies),
         f"{original.name} does not have the base model's vocabulary. Use symtime_tasks.t5_vocabulary(base_model).",
     )
-    unasked = dict.fromkeys(output_features.keys() - {"inputs", "targets"}, tf.zeros([0], tf.int32))
-    return dataset.map(lambda row: {**row, **unasked})
+    return with_empty_questions(dataset, output_features)

@@ -83,9 +83,9 @@ class SymTimeTask(seqio.Task):
     @property
     def output_features(self) -> Mapping[str, seqio.Feature]:
         """The features that the current settings call for. gin reads those settings after the task is registered."""
-        if (
-            len(gin.config._PARSE_CONTEXTS) > 1
-        ):  # A gin file is importing a user's mixture, and the settings are half read.
+        # A gin file may import a user's mixture, which asks for the features while the settings are only half read.
+        is_parsing_gin = len(gin.config._PARSE_CONTEXTS) > 1
+        if is_parsing_gin:
             return {"inputs": _FEATURE, "targets": _FEATURE}
         return dict.fromkeys(token_features(TaskSettings().spec), _FEATURE)
 

@@ -92,3 +92,7 @@ def test_the_accelerator_check_passes_on_a_bare_host_with_no_network(tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
     verdicts = [line.split()[0] for line in result.stdout.splitlines()]
     assert (verdicts.count("ok"), verdicts.count("skipped"), verdicts.count('"speedup_over":')) == (10, 2, 2)
+
+
+def test_importing_the_package_loads_no_array_library():
+    assert python("-c", "import sys, symtime_jax; sys.exit('numpy' in sys.modules)").returncode == 0

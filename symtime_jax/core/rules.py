@@ -1,14 +1,12 @@
 """The rules by name: which questions each needs, its function, and its parameters. Ours and a user's are alike here."""
 
+import copy
 import dataclasses
 import importlib
 import os
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from symtime_jax.core.errors import ConfigError, UnknownRuleError, require
 from symtime_jax.core.units import UNITS
@@ -42,7 +40,7 @@ class Rule:
     """A registered rule. `register_rule` describes the fields."""
 
     function: Callable[..., Any] | str
-    parameters: Mapping[str, np.ndarray]
+    parameters: Mapping[str, Any]
     needs: Needs
     parts: tuple[str, ...]
 
@@ -69,7 +67,7 @@ _RULES: dict[str, Rule] = {}
 def register_rule(
     name: str,
     function: Callable[..., Any] | str,
-    parameters: Mapping[str, ArrayLike] | None = None,
+    parameters: Mapping[str, Any] | None = None,
     *,
     questions: str = "symbolic",
     parts: Sequence[str] = (),
@@ -80,7 +78,7 @@ def register_rule(
         name: The name under which models store the rule.
         function: A JAX function, or its `module:name`, which is imported when it is first used. It takes an `Evidence`
             and each parameter by name. It returns the log-probabilities that A ends (before, after) B starts.
-        parameters: The first value of each parameter. They are trained, and are saved with the model.
+        parameters: The first value of each parameter, as a number or an array. They are trained and saved.
         questions: What T5 is asked about an end. Under `symbolic` it gives the order of the starts, their distance and
             A's duration. Under `direct` it is asked about the end itself, and its answer is `Evidence.order`. Under
             `both` the evidence is symbolic, and the direct answer's logits come as the argument `direct`.
@@ -90,8 +88,7 @@ def register_rule(
     # One function may be registered again, as gin does at each use, and a notebook at each run of a cell.
     is_taken = name in _RULES and _full_name(_RULES[name].function) != _full_name(function)
     require(not is_taken, f"There is already a rule called {name!r}. Choose another name.")
-    first_values = {key: np.array(value, np.float32) for key, value in (parameters or {}).items()}
-    _RULES[name] = Rule(function, first_values, _QUESTIONS[questions], tuple(parts))
+    _RULES[name] = Rule(function, copy.deepcopy(dict(parameters or {})), _QUESTIONS[questions], tuple(parts))
     return name
 
 
@@ -120,7 +117,7 @@ def needs(rule: str, with_end: bool = True) -> Needs:
 
 
 # The functions are given by name, so that checking a setting does not wait for JAX to be imported.
-_TIES = {"ties": np.zeros(len(UNITS))}
+_TIES = {"ties": [0.0] * len(UNITS)}
 register_rule("paper", "symtime_jax.nn.rules:paper_rule")
 register_rule("probabilistic", "symtime_jax.nn.rules:learnt_ties_rule", _TIES)
 register_rule("direct", "symtime_jax.nn.rules:direct_rule", questions="direct")

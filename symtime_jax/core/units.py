@@ -5,8 +5,6 @@ import statistics
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from symtime_jax.core.errors import InputError
 
 Array = Any  # A NumPy array or a JAX array.
@@ -47,6 +45,8 @@ def typical_units(probabilities: Array) -> Array:
 
 def typical_unit(probabilities: Mapping[str, float]) -> int:
     """The median unit of one estimate, which has each unit's probability by its name."""
+    import numpy as np  # It would double the time that importing the package takes.
+
     return int(typical_units(np.array([probabilities[unit] for unit in UNITS])))
 
 

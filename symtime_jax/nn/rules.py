@@ -132,7 +132,9 @@ class SymTimeHead(nn.Module):
             direct: The logits of T5's answer when it is asked about the end itself. Only the blended rule uses them.
         """
         rule = find_rule(self.rule)
-        arguments = {name: self._parameter(name, first) for name, first in rule.parameters.items()}
+        arguments = {
+            name: self._parameter(name, np.array(first, np.float32)) for name, first in rule.parameters.items()
+        }
         if rule.needs.direct:
             require(direct is not None, f"The rule {self.rule!r} needs the direct question's logits. Give `direct`.")
             arguments["direct"] = jnp.asarray(direct)

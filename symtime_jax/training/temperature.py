@@ -38,7 +38,7 @@ def fit_temperature(margins: np.ndarray) -> float:
 
 def temperature_for(model: SymTime, examples: Sequence[OrderExample]) -> float:
     """Returns the temperature that fits these examples best, whatever temperature the model has now."""
-    answers = SymTime.of(model.scorer).predict_stream((example.query for example in examples), model_only=True)
+    answers = SymTime(model.scorer).predict_stream((example.query for example in examples), model_only=True)
     before = np.array([log_odds(answer.probability) for answer in answers])
     return fit_temperature(before * [1 if example.before else -1 for example in examples])
 
