@@ -8,7 +8,7 @@ import tensorflow_datasets as tfds
 from etils import epath
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import KINDS, is_held_out
+from symtime_jax.core.examples import KINDS, is_held_out, small_corpus_dev
 from symtime_jax.datasets.downloads import data_folders, locate
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, record_of
 from symtime_jax.datasets.records import RecordFolder
@@ -45,8 +45,9 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
 
 
 class SymtimeRecords(_Builder):
-    """The records of `symtime extract`, split by document."""
+    """The records of `symtime extract`, split by document or, if the corpus has too few of those, by story."""
 
+    VERSION = tfds.core.Version("1.1.0")
     BUILDER_CONFIGS = [tfds.core.BuilderConfig(name=kind) for kind in KINDS]  # noqa: RUF012
 
     def __init__(self, *, records_dir: str | None = None, data_dir: str | None = None, **kwargs: Any) -> None:
@@ -59,22 +60,30 @@ class SymtimeRecords(_Builder):
         return self._describe(RECORD_FIELDS)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Rows]:
-        # TFDS refuses an empty split, and a small corpus may have no held-out document.
-        held_out = {"train": False, "validation": True}
-        return {
-            split: self._generate_examples(self._rows(held))
-            for split, held in held_out.items()
-            if any(self._rows(held))
-        }
+        kind = self.builder_config.name
+        small_devs = {each: self._small_dev(each) for each in KINDS if self.records.counts[each]}
+        dev_stories = {story for stories in small_devs.values() for story in stories or ()}
 
-    def _rows(self, held_out: bool) -> Iterator[Row]:
-        for shard in self.records.shards(self.builder_config.name):
+        def is_dev(row: Row) -> bool:
+            is_in_dev_document = small_devs[kind] is None and is_held_out(row["document"], RECORDS_DEV_FRACTION)
+            return is_in_dev_document or row["story"] in dev_stories
+
+        def rows(dev: bool) -> Iterator[Row]:
+            return (row for row in self._rows(kind) if is_dev(row) == dev)
+
+        # TFDS refuses an empty split, and a kind of record with one story has nothing to hold out.
+        splits = {"train": False, "validation": True}
+        return {split: self._generate_examples(rows(dev)) for split, dev in splits.items() if any(rows(dev))}
+
+    def _small_dev(self, kind: str) -> set[str] | None:
+        return small_corpus_dev(((row["document"], row["story"]) for row in self._rows(kind)), RECORDS_DEV_FRACTION)
+
+    def _rows(self, kind: str) -> Iterator[Row]:
+        for shard in self.records.shards(kind):
             with shard.open("rb") as lines:
                 for number, line in enumerate(lines, 1):
                     try:
-                        record = json.loads(line)
-                        if is_held_out(record["document"], RECORDS_DEV_FRACTION) == held_out:
-                            yield record_of(parse_example(record))
+                        yield record_of(parse_example(json.loads(line)))
                     except (ValueError, KeyError, TypeError) as error:
                         raise InputError(
                             f"{shard}, line {number} is damaged ({error}). Copy or extract it again."

@@ -1,26 +1,39 @@
 """The read-once model's tasks. An example is one row of packed windows, just as the built-in trainer makes it."""
 
+import dataclasses
 import functools
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import resources
 from typing import Any
 
+import flax.struct
 import numpy as np
 import seqio
 import tensorflow as tf
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.labelled_documents import as_documents
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.documents import parse_for_reading
+from symtime_jax.datasets.fields import parse_query
 from symtime_jax.datasets.registry import DATA_SETS, TRAIN, VALIDATION
+from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.windows import DocumentEncoder
-from symtime_jax.training.reader.batches import ROW_FEATURES, as_features, labelled_windows, packed
+from symtime_jax.training.reader.batches import (
+    ROW_FEATURES,
+    LabelledWindow,
+    as_features,
+    asking_window,
+    packed,
+)
+from symtime_jax.training.reader.data import windows_of
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.settings import TaskSettings, TaskVocabulary
-from symtime_tasks.sources import FileSource
+from symtime_tasks.sources import ROW, Source, checked_file
+
+TRUNCATED = "truncated"  # Says of a hypothesis that its story was shortened.
 
 _NUMBERS = seqio.Feature(seqio.PassThroughVocabulary(0), add_eos=False)
 _FEATURES = dict.fromkeys(ROW_FEATURES, _NUMBERS) | {"inputs": seqio.Feature(TaskVocabulary(), add_eos=False)}
@@ -41,12 +54,22 @@ _TASKS = {
 }
 
 
-class WindowSource(FileSource):
-    """Reads each split's file of labelled documents or of questions, and gives it as rows of packed windows."""
+class WindowSource(Source):
+    """Gives each split's labelled windows as packed rows.
 
-    def __init__(self, files: Mapping[str, str], skip_invalid: bool) -> None:
-        super().__init__(files, skip_invalid)
-        self._arrays = functools.cache(self._arrays_now)
+    Args:
+        splits: The names of the splits.
+        windows: Returns a split's windows, as a model with the given settings reads them.
+    """
+
+    def __init__(self, splits: Iterable[str], windows: Callable[[str, ModelSpec], Sequence[LabelledWindow]]) -> None:
+        super().__init__(splits)
+
+        @functools.cache
+        def arrays(split: str, spec: ModelSpec) -> dict[str, np.ndarray]:
+            return as_features(packed(windows(split, spec), spec.window), spec.window)
+
+        self._arrays = arrays
 
     def num_input_examples(self, split: str) -> int:
         """Returns the number of packed rows in the split."""
@@ -57,16 +80,63 @@ class WindowSource(FileSource):
         segments = self._arrays(split, TaskSettings().spec)["segments"]
         return len(segments) / int(segments.max(axis=1).sum())
 
-    def _arrays_now(self, split: str, spec: ModelSpec) -> dict[str, np.ndarray]:
-        encoder = DocumentEncoder(find_file(spec.base_model, VOCABULARY), spec.window)
-        documents = as_documents(example for _, example in self._checked(split, parse_for_reading))
-        windows = [window for document in documents for window in labelled_windows(document, encoder)]
-        return as_features(packed(windows, spec.window), spec.window)
-
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         arrays = self._arrays(split, TaskSettings().spec)
         dataset = tf.data.Dataset.from_tensor_slices(arrays).shard(shard.num_shards, shard.index)
         return dataset.shuffle(len(arrays["inputs"]) + 1, seed=seed) if shuffle else dataset
+
+
+class _QuerySource(Source):
+    """Hypotheses to answer, each in a row of its own, whose first pair is the one that is asked about."""
+
+    def __init__(self, file: str, skip_invalid: bool) -> None:
+        super().__init__(["test"])
+        self._file, self._skip_invalid = file, skip_invalid
+
+    @functools.cached_property
+    def _arrays(self) -> dict[str, Any]:
+        spec = TaskSettings().spec
+        encoder = DocumentEncoder.for_answering(spec, find_file(spec.base_model, VOCABULARY))
+        queries = checked_file(self._file, parse_query, self._skip_invalid)
+        queries.check(encoder.check)
+        windows, truncated = zip(*(asking_window(query, encoder) for _, query in queries), strict=True)
+        width = round_up(max(len(window.tokens) for window in windows), 2)
+        features = as_features([[window] for window in windows], width)
+        return {**features, TRUNCATED: list(truncated), ROW: [json.dumps(row.fields) for row, _ in queries]}
+
+    def num_input_examples(self, split: str) -> int:
+        return len(self._arrays[ROW])
+
+    def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
+        return tf.data.Dataset.from_tensor_slices(self._arrays).shard(shard.num_shards, shard.index)
+
+
+@flax.struct.dataclass
+class PairAccuracy(seqio.metrics.Metric):
+    """How many of the labelled pairs are ordered rightly, in percent: `start`, `end` and `all`.
+
+    A pair counts once for each window that holds both of its events, as in the dev score of `symtime train`.
+    """
+
+    scores: Mapping[str, float] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def from_model_output(
+        cls, inputs: Iterable[Mapping[str, Any]], model_output: np.ndarray, *_: Any, **__: Any
+    ) -> "PairAccuracy":
+        """Scores the answers, of which `model_output` has one for each place for a pair in each row of `inputs`."""
+        rows = list(inputs)
+        relation, is_about_end, pair_counts = (
+            np.stack([row[name] for row in rows]) for name in ("relation", "is_about_end", "pair_counts")
+        )
+        is_right, is_pair = model_output == relation, pair_counts > 0
+        parts = {"start": is_pair & (is_about_end == 0), "end": is_pair & (is_about_end > 0), "all": is_pair}
+        scores = {name: 100 * float(is_right[part].mean()) for name, part in parts.items() if part.any()}
+        return cls(seqio.metrics.ModelOutputType.PREDICTION, scores)
+
+    def compute(self) -> dict[str, float]:
+        """Returns the scores for which there are pairs."""
+        return dict(self.scores)
 
 
 def _whole(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None = None) -> tf.data.Dataset:
@@ -86,7 +156,10 @@ class ReaderFeatureConverter(seqio.FeatureConverter):
         super().__init__(pack=False, **options)
 
     def _convert_features(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
-        return ds.map(lambda row: {name: row[name] for name in ROW_FEATURES})
+        def convert(row: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+            return {name: tf.ensure_shape(row[name], [task_feature_lengths[name]]) for name in ROW_FEATURES}
+
+        return ds.map(convert)
 
     def get_model_feature_lengths(self, task_feature_lengths: Mapping[str, int]) -> Mapping[str, int]:
         """Returns the task's lengths, since the model's features are the same ones."""
@@ -101,9 +174,28 @@ def register_documents(name: str, files: Mapping[str, str], *, skip_invalid: boo
         files: The file of labelled documents, or of questions, for each split.
         skip_invalid: Leave out rows that cannot be read, with a warning. By default such a row is an error.
     """
-    task = seqio.Task(name, WindowSource(files, skip_invalid), _FEATURES, preprocessors=[_whole])
-    seqio.TaskRegistry.add_provider(name, task)
-    return task
+
+    def windows(split: str, spec: ModelSpec) -> list[LabelledWindow]:
+        encoder = DocumentEncoder(find_file(spec.base_model, VOCABULARY), spec.window)
+        rows = checked_file(files[split], parse_for_reading, skip_invalid)
+        return windows_of((example for _, example in rows), encoder)
+
+    return _add(name, WindowSource(files, windows))
+
+
+def register_windows(name: str, windows: Mapping[str, Sequence[LabelledWindow]]) -> seqio.Task:
+    """Registers a read-once model's task on each split's windows, which are in memory already, and returns it."""
+    return _add(name, WindowSource(windows, lambda split, _: windows[split]))
+
+
+def register_reader_queries(name: str, file: str, *, skip_invalid: bool = False) -> seqio.Task:
+    """Registers a file that `symtime predict` reads as the `test` split of a read-once model's task, to infer on."""
+    return seqio.TaskRegistry.add(name, _QuerySource(file, skip_invalid), _FEATURES)
+
+
+def _add(name: str, source: WindowSource) -> seqio.Task:
+    metric = PairAccuracy(seqio.metrics.ModelOutputType.PREDICTION)
+    return seqio.TaskRegistry.add(name, source, _FEATURES, preprocessors=[_whole], metric_objs=[metric])
 
 
 def _splits(path: str) -> dict[str, str]:

@@ -23,7 +23,6 @@ from symtime_tasks.sources import BuilderSource, ExampleSource, FileSource, Quer
 # `tokenize` adds the end token itself, since a target with no known distance must have none.
 _FEATURE = seqio.Feature(TaskVocabulary(), add_eos=False)
 _BENCHMARK_SPLITS = ("train", "validation", "full_train", "test")
-_SHUFFLE_BUFFER = 10_000  # Holds MATRES, which is stored in the order of its documents.
 
 FilePath = str | os.PathLike[str]
 
@@ -131,7 +130,6 @@ def _add(
         preprocessors=[*balancing, tokenize],
         postprocess_fn=postprocess,
         metric_fns=metric_fns,
-        shuffle_buffer_size=_SHUFFLE_BUFFER,
     )
     seqio.TaskRegistry.add_provider(name, task)
     return task

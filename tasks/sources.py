@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import logging
+import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -30,17 +31,23 @@ logger = logging.getLogger(__name__)
 
 IS_TRAINING = "is_training"  # Added to each row, since seqio tells no preprocessor the split.
 ROW = "row"  # A query's own fields, as JSON.
+_MOST_ROWS_IN_MEMORY = 200_000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _TRAINING_SPLITS = ("train", "full_train")
 
 T = TypeVar("T")
 
 
-class _Source(seqio.DataSource):
+class Source(seqio.DataSource):
+    """What all our sources share. A subclass says in `_rows` how to read one shard of a split."""
+
     @property
     def supports_arbitrary_sharding(self) -> bool:
+        """Any number of hosts can share out a split."""
         return True
 
     def list_shards(self, split: str) -> Sequence[str]:
+        """Returns the one stored shard that a split has."""
         return [split]
 
     def get_dataset(
@@ -51,6 +58,7 @@ class _Source(seqio.DataSource):
         shard_info: seqio.ShardInfo | None = None,
         **_: Any,
     ) -> tf.data.Dataset:
+        """Returns one shard of a split's rows, each of which says whether it is for training."""
         require(split in self.splits, f"The split is {split!r}. Use one of: {', '.join(self.splits)}.")
         rows = self._rows(split, shuffle, seed, shard_info or seqio.ShardInfo(0, 1))
         if TaskSettings().mix_scored_splits and not shuffle and split not in _TRAINING_SPLITS:
@@ -61,7 +69,7 @@ class _Source(seqio.DataSource):
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset: ...
 
 
-class BuilderSource(_Source):
+class BuilderSource(Source):
     """A TFDS dataset that is prepared on first use. seqio's own source would look for it in a public bucket.
 
     Args:
@@ -96,9 +104,19 @@ class BuilderSource(_Source):
         if start == end:
             logger.warning("Shard %d of %s's %s split is empty.", shard.index, builder.info.full_name, split)
             return _in_memory([], builder.info.features.keys())
-        config = tfds.ReadConfig(shuffle_seed=seed, try_autocache=False, skip_prefetch=True)
-        shuffle_files = shuffle and not builder.info.disable_shuffling
-        return builder.as_dataset(f"{split}[{start}:{end}]", shuffle_files=shuffle_files, read_config=config)
+        config = tfds.ReadConfig(try_autocache=False, skip_prefetch=True)
+
+        def read(first: int, last: int) -> tf.data.Dataset:
+            return builder.as_dataset(f"{split}[{first}:{last}]", read_config=config)
+
+        if not shuffle:
+            return read(start, end)
+        if builder.info.disable_shuffling:  # A benchmark, which is small, and stored in the order of its files.
+            return read(start, end).shuffle(end - start, seed=seed)
+        # TFDS stores records in a random order, so it is enough to begin at a place that the seed chooses.
+        middle = start + int(_place_for(seed) * (end - start))
+        rows = read(middle, end).concatenate(read(start, middle)) if middle > start else read(start, end)
+        return rows.cache() if end - start <= _MOST_ROWS_IN_MEMORY else rows
 
 
 class RecordSource(BuilderSource):
@@ -120,7 +138,7 @@ class RecordSource(BuilderSource):
         return TaskSettings().rates.get(self._kind) == 0 and not open_records().counts[self._kind]
 
 
-class FileSource(_Source):
+class FileSource(Source):
     """A user's files by split, checked row by row and held in memory."""
 
     def __init__(self, files: Mapping[str, str], skip_invalid: bool) -> None:
@@ -136,7 +154,7 @@ class FileSource(_Source):
         return [record_of(example) for _, example in self._checked(split, parse_example)]
 
     def _checked(self, split: str, parse: Callable[[Mapping[str, Any]], T]) -> CheckedFile[T]:
-        return open_checked(find_data(self._files[split], TaskSettings().data_dir), parse, self._skip_invalid)
+        return checked_file(self._files[split], parse, self._skip_invalid)
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         rows = self._read(split)[shard.index :: shard.num_shards]
@@ -165,6 +183,16 @@ class QuerySource(FileSource):
         spec, queries = TaskSettings().spec, self._checked(split, parse_query)
         queries.check(QuestionEncoder(spec, find_file(spec.base_model, VOCABULARY)).check)
         return [record_of(OrderExample.of(query, True)) | {ROW: json.dumps(row.fields)} for row, query in queries]
+
+
+def checked_file(name: str, parse: Callable[[Mapping[str, Any]], T], skip_invalid: bool) -> CheckedFile[T]:
+    """Finds a file, a corpus or a data set's split under the tasks' settings, and checks its rows with `parse`."""
+    return open_checked(find_data(name, TaskSettings().data_dir), parse, skip_invalid)
+
+
+def _place_for(seed: int | None) -> float:
+    """Returns a share from 0 to 1. Seeds in a row get places that lie far apart, so their first rows do not overlap."""
+    return random.random() if seed is None else seed * _GOLDEN_RATIO % 1
 
 
 def _size(builder: tfds.core.DatasetBuilder, split: str) -> int:

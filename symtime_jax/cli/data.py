@@ -5,8 +5,8 @@ import itertools
 import json
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any
 
 import typer
 
@@ -102,13 +102,24 @@ def extract(
     settings = ExtractionSettings(unit_boundaries, paragraph_stride, shard_megabytes)
     inputs = list(itertools.takewhile(lambda argument: not argument.startswith("--"), arguments))
     require(bool(inputs), f"There is no input ahead of {arguments[0]}. Give the inputs first, and Beam's flags last.")
+    stats = extract_with_progress(inputs, output, settings, workers, arguments[len(inputs) :])
+    print(json.dumps({name: value for name, value in stats.items() if name != "shards"}))
+
+
+def extract_with_progress(
+    inputs: Sequence[str],
+    output: str,
+    settings: ExtractionSettings,
+    workers: int | None = None,
+    beam_flags: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Runs or resumes an extraction, with the arguments of `symtime extract`, and returns its statistics."""
     require_extra("extract", "Extraction")
 
     from symtime_jax.extraction import pipeline
 
     with _showing(pipeline.workspace_for(output).progress):
-        stats = pipeline.extract(inputs, output, settings, workers=workers, pipeline_args=arguments[len(inputs) :])
-    print(json.dumps({name: value for name, value in stats.items() if name != "shards"}))
+        return pipeline.extract(inputs, output, settings, workers=workers, pipeline_args=beam_flags)
 
 
 def dated(

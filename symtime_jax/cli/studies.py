@@ -1,5 +1,6 @@
 """`symtime reproduce`, `symtime probe`, `symtime plot` and `symtime recast`."""
 
+import dataclasses
 import functools
 import json
 import logging
@@ -13,12 +14,14 @@ from rich.markup import escape
 
 from symtime_jax.cli import options
 from symtime_jax.cli.console import print_table, progress_bar
+from symtime_jax.cli.data import extract_with_progress
 from symtime_jax.cli.models import train_with_progress
 from symtime_jax.cli.options import as_binding
 from symtime_jax.core.errors import require, require_extra
 from symtime_jax.core.examples import DEFAULT_ENCODER
 from symtime_jax.datasets.event_pairs import describe_problems, read_corpus
 from symtime_jax.datasets.fields import entailment_row
+from symtime_jax.datasets.records import STATS, ExtractionSettings
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.studies.paper.catalogue import DISTANT_EXAMPLES, SETTINGS, SIZES, SYSTEMS, choose_rows
 from symtime_jax.studies.probing.results import FEATURES, ProbeSettings
@@ -33,6 +36,8 @@ _SIZE_HELP = f"{', '.join(SIZES)}, or a model's name or folder."
 
 _MODEL_HELP = "An XLM-R, RoBERTa or T5, a run's folder or a SymTime model. Repeat it to compare several."
 
+_T5X_HELP = "Train under t5x, with a partitioning such as gpu8_data or one_device, or with a gin file of your own."
+
 _DENSE_HELP = "Events that are BEFORE or AFTER may overlap, as in TimeBank-Dense."
 
 
@@ -44,6 +49,10 @@ def reproduce(
     size: Annotated[list[str] | None, typer.Option(help=_SIZE_HELP, show_default="base")] = None,
     seed: Annotated[list[int] | None, typer.Option(help="A seed to train with.", show_default="0")] = None,
     records: Annotated[str | None, typer.Option(help="A folder from `symtime extract`.")] = None,
+    corpus: Annotated[
+        list[str] | None, typer.Option(help="Text to extract the records from: a file, a folder or a pattern.")
+    ] = None,
+    t5x: Annotated[str | None, typer.Option("--t5x", help=_T5X_HELP, metavar="PARTITIONING")] = None,
     distant_examples: Annotated[int, typer.Option(help="What the two pre-trainings see in all.")] = DISTANT_EXAMPLES,
     output: Annotated[
         Path, typer.Option(help="The folder for runs, results, tables and plot.", callback=options.on_this_machine)
@@ -57,18 +66,23 @@ def reproduce(
         bool(system or setting or table or dry_run),
         "Choose rows with --system, --setting or --table. With --dry-run alone, all of them are listed.",
     )
+    require(not (corpus and records), "Give either --corpus or --records, not both.")
     rows = choose_rows(system or (), setting or (), table or ())
     require_extra("reproduce", "Reproducing the paper")
 
     from symtime_jax.studies.paper import report, running
     from symtime_jax.studies.paper.plan import Plan, Request
     from symtime_jax.studies.paper.results import by_row
+    from symtime_jax.studies.paper.under_t5x import find_partitioning
     from symtime_jax.training.frozen_layers import shared_between_runs
 
     output = output.expanduser().absolute()
     records_folder = find_data(records, data_dir).path if records else None
-    request = Request(output, records_folder, distant_examples, overrides, data_dir)
-    plan = Plan(request, rows, size or ["base"], seed or [0])
+    request = Request(output, records_folder, distant_examples, overrides, data_dir, t5x and find_partitioning(t5x))
+    plan_for = functools.partial(Plan, rows=rows, sizes=size or ["base"], seeds=seed or [0])
+    plan = plan_for(request)  # A wrong option shows now, and not after the extraction.
+    if corpus and (extracted := _records_of(corpus, output, may_extract=not dry_run)):
+        plan = plan_for(dataclasses.replace(request, records=extracted))
     if dry_run:
         return print_table("The work, in order", ["Task", "Name", "Steps", "Batch", "State"], _listing(plan))
     measured = None
@@ -84,6 +98,22 @@ def reproduce(
     logger.info("The tables and the plot are in %s.", output)
 
 
+def _records_of(corpus: list[str], output: Path, may_extract: bool) -> Path | None:
+    """Returns the folder of the corpus's records in `output`, after extracting them if need be and if allowed."""
+    require_extra("extract", "--corpus")
+
+    from symtime_jax.extraction.inputs import find_files, fingerprint
+
+    folder = output / f"records-{fingerprint(find_files(corpus))}"
+    if not (folder / STATS).exists():
+        if not may_extract:
+            return None
+        logger.info("Extracting the records to %s.", folder)
+        counts = extract_with_progress(corpus, str(folder), ExtractionSettings())["records"]
+        logger.info("Records: %s.", ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))
+    return folder
+
+
 def _listing(plan: "Plan") -> Iterator[list[str]]:
     from symtime_jax.studies.paper.plan import Stage
     from symtime_jax.studies.paper.running import steps_of
@@ -94,7 +124,7 @@ def _listing(plan: "Plan") -> Iterator[list[str]]:
             if not is_done and Path(step.config.model_dir).exists():
                 state = "begun"
             if step.is_distant and not plan.request.records:
-                state = "needs --records"
+                state = "needs records"
             yield ["train", step.name, f"{step.config.steps:,}", str(step.config.batch_size), state]
         else:
             yield ["test", f"{step.row.system.title} on {step.row.setting.title}", "", "", state]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar, final
 
 from symtime_jax.core.errors import require
@@ -13,6 +13,8 @@ ORDER, DISTANCE, DURATION, PARAGRAPH = KINDS = ("order", "distance", "duration",
 # The networks that learn from an `EntailmentExample`.
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
+
+_SMALL_CORPUS_DEV_FRACTION = 0.1
 
 Fields = dict[str, Any]  # An example as a row of a file.
 
@@ -125,6 +127,25 @@ def held_out_stories(stories: Collection[str], fraction: float, seed: int = 0) -
     """
     shuffled = sorted(stories, key=lambda story: hashlib.sha256(f"{seed} {story}".encode()).digest())
     return set(shuffled[: max(1, round(fraction * len(shuffled)))])
+
+
+def small_corpus_dev(records: Iterable[tuple[str, str]], fraction: float) -> set[str] | None:
+    """Returns the stories to hold out of a corpus with too few documents to split, or None if it has enough.
+
+    It has too few if `is_held_out` puts all of them on one side. A tenth of its stories is then held out, or
+    `fraction` if that is more. A corpus of one story keeps it for training.
+
+    Args:
+        records: Each example's document and story. They are read only until both sides have a document.
+        fraction: The share of the documents that was to be held out.
+    """
+    sides, stories = set(), set()
+    for document, story in records:
+        sides.add(is_held_out(document, fraction))
+        if len(sides) == 2:
+            return None
+        stories.add(story)
+    return held_out_stories(stories, max(fraction, _SMALL_CORPUS_DEV_FRACTION)) if len(stories) > 1 else set()
 
 
 def check_unit_balance(balance: float) -> None:

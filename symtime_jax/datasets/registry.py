@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from symtime_jax.core.errors import InputError
-from symtime_jax.core.examples import Fields
+from symtime_jax.core.examples import Fields, OrderExample
 from symtime_jax.datasets import chronologies, documents, matres, passages, stories, uds_time
 from symtime_jax.datasets.data_set import FULL_TRAIN, TEST, TRAIN, VALIDATION, DataSet, FileSplit, Reader
 from symtime_jax.datasets.downloads import DATA_DIR_VARIABLE, DataDir, Download, data_folders, locate
@@ -71,6 +71,12 @@ def _easy_hard(part: int, data_dir: DataDir) -> Iterable[Fields]:
     """Part 0 of TRACIE's easy/hard split, which is to train on, or part 1, which is the rest."""
     parts = split_easy_hard(_labelled(_IID, data_dir) + _labelled(_TRACIE_TEST, data_dir))
     return (hypothesis_row("", *each) for each in parts[part])
+
+
+def _few_of_tracie(count: int, data_dir: DataDir) -> list[Fields]:
+    """A fixed sample of TRACIE's training questions, none from a dev story. Each is given as one hypothesis."""
+    by_question = {OrderExample.of(*parse_labelled_query(row)).query: row for row in _TRACIE.rows(TRAIN, data_dir)}
+    return random.Random(0).sample(list(by_question.values()), min(count, len(by_question)))
 
 
 def _matres(*files: Download, context: str = "sentences", most: int | None = None) -> Reader:
@@ -241,6 +247,11 @@ DATA_SETS = {
         summary="TRACIE, with balanced training labels",
         files=(_UNIFORM_PRIOR, _TRACIE_TEST),
         readers={**_TRACIE.readers, FULL_TRAIN: _tracie(_UNIFORM_PRIOR)},
+    ),
+    "tracie_64": dataclasses.replace(
+        _TRACIE,
+        summary="TRACIE, with 64 of its training questions",
+        readers={**_TRACIE.readers, FULL_TRAIN: functools.partial(_few_of_tracie, 64)},
     ),
     "tracie_easy_hard": dataclasses.replace(
         _TRACIE,

@@ -1,10 +1,11 @@
 """The files that a run reads, on any file system that Beam knows."""
 
 import contextlib
+import hashlib
 import io
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -150,3 +151,9 @@ def _local_files(pattern: str) -> Iterator[InputFile]:
             is_hidden = any(part.startswith(".") for part in name.parts)
             if file.is_file() and (file == path or not is_hidden):
                 yield InputFile(str(file.resolve()), name.as_posix(), file.stat().st_size)
+
+
+def fingerprint(files: Iterable[InputFile]) -> str:
+    """Returns a short digest that changes when any of the files is added, removed or written to. None is read."""
+    states = [(file.path, file.size, FileSystems.last_updated(file.path)) for file in files]
+    return hashlib.sha256(repr(states).encode()).hexdigest()[:8]

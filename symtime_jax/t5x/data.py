@@ -45,12 +45,25 @@ def task(
     return _file_task(tuple(files.items())) if files else name
 
 
-@functools.cache
 def reading_task(name: str, train: str | None = None, validation: str | None = None) -> str:
     """Registers a read-once model's task on the given files, and returns its name. Without `train`, returns `name`."""
     require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
     files = {split: file for split, file in {"train": train, "validation": validation}.items() if file}
-    return str(register_documents(unused_name(train), files).name) if train else name
+    return _documents_task(tuple(files.items())) if train else name
+
+
+def scored_task(spec: ModelSpec, name: str | None = None, file: str | None = None) -> str:
+    """Returns the name of the task to score this model on, after registering `file`, if given, as its `test` split.
+
+    With neither a `name` nor a `file`, it is TRACIE or, for a read-once model, MATRES.
+    """
+    if not spec.reads_once:
+        return task(test=file) or name or "symtime_tracie_iid"
+    if file or not name:
+        return _documents_task((("test", file or "matres_events:test"),))
+    reads_documents = set(ROW_FEATURES) <= seqio.get_mixture_or_task(name).output_features.keys()
+    require(reads_documents, f"{name} is no reader's task. Set EVAL_FILE, which may be a split such as 'tracie:test'.")
+    return name
 
 
 def mixture(rates: Sequence[tuple[str | None, float]]) -> str:
@@ -146,6 +159,12 @@ def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
 def _file_task(files: tuple[tuple[str, str], ...]) -> str:
     _, last_file = files[-1]
     return str(register_file(unused_name(last_file), dict(files)).name)
+
+
+@functools.cache
+def _documents_task(files: tuple[tuple[str, str], ...]) -> str:
+    _, last_file = files[-1]
+    return str(register_documents(unused_name(last_file), dict(files)).name)
 
 
 @functools.cache

@@ -10,30 +10,34 @@ import seqio
 import tensorflow as tf
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.hypotheses import Prediction, Probabilities
+from symtime_jax.core.hypotheses import Probabilities
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.fields import answered_row, parse_query
 from symtime_jax.io.files import write_text
 from symtime_jax.io.paths import for_tensorflow
+from symtime_jax.t5x.answers import by_row, is_shortened, judged
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
 from symtime_jax.t5x.trained import open_run
-from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.training.reader.batches import ROW_FEATURES
 from symtime_jax.weights.checkpoints import checksum
 from symtime_tasks import register_queries
+from symtime_tasks.reading import TRUNCATED, register_reader_queries
 from symtime_tasks.sources import ROW
 
 
-def task(file: str, skip_invalid: bool = False) -> str:
-    """Registers a file of hypotheses as the `test` split of a task, once, and returns the task's name.
+def task(file: str, spec: ModelSpec, skip_invalid: bool = False) -> str:
+    """Registers a file of hypotheses as the `test` split of a task for the model `spec`, and returns its name.
 
     With `skip_invalid`, rows that cannot be read are left out. Otherwise such a row is an error.
     """
-    return _task(file, skip_invalid)
+    return _task(file, spec.reads_once, skip_invalid)
 
 
 def feature_lengths(task: str, spec: ModelSpec) -> dict[str, int]:
     """Reads the task's `test` split, and returns feature lengths that are just long enough for it."""
     rows = seqio.get_mixture_or_task(task).get_dataset(None, "test", shuffle=False)
+    if spec.reads_once:  # Its rows are padded already.
+        return dict.fromkeys(ROW_FEATURES, len(next(rows.as_numpy_iterator())["inputs"]))
     return lengths_that_hold(rows.as_numpy_iterator(), spec)
 
 
@@ -84,27 +88,19 @@ def write_predictions(
         vocabulary: Unused, but t5x passes it.
         run: The folder or the checkpoint of the model that answered.
     """
-    manifest = open_run(run).manifest
-    encoder = QuestionEncoder(manifest.spec, open_run(run).vocabulary())
-    probabilities = inferences[1]
-    columns = (probabilities[name] for name in Probabilities._fields)
+    _, probabilities = inferences
     with tf.io.gfile.GFile(path, "w") as sink:
-        for row, *said in zip(task_ds.as_numpy_iterator(), *columns, strict=True):
+        for row, said in zip(task_ds.as_numpy_iterator(), by_row(probabilities), strict=True):
             fields = json.loads(row[ROW])
             query = parse_query(fields)
-            questions = filter(None, encoder.questions(query.story, query.hypothesis.comparison))
-            truncated = any(encoder.encode(question).truncated for question in questions)
-            prediction = Prediction.of(
-                query.hypothesis,
-                Probabilities(*said),
-                manifest.spec.is_symbolic,
-                manifest.estimates,
-                truncated,
-                manifest.temperature,
-            )
+            if TRUNCATED in row:  # A reader's row, whose first pair is the one that is asked about.
+                prediction = judged(run, query, Probabilities(*(pairs[0] for pairs in said)), bool(row[TRUNCATED]))
+            else:
+                prediction = judged(run, query, said, is_shortened(run, query))
             sink.write(json.dumps(answered_row(fields, prediction)) + "\n")
 
 
 @functools.cache
-def _task(file: str, skip_invalid: bool) -> str:
-    return str(register_queries(unused_name(file), file, skip_invalid=skip_invalid).name)
+def _task(file: str, reads_once: bool, skip_invalid: bool) -> str:
+    register = register_reader_queries if reads_once else register_queries
+    return str(register(unused_name(file), file, skip_invalid=skip_invalid).name)

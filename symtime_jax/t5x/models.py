@@ -18,6 +18,7 @@ from symtime_jax.core.errors import ConfigError, require
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import flatten, is_trainable, nest
+from symtime_jax.nn.reader import as_reader
 from symtime_jax.training.questions.losses import (
     Batch,
     BatchLosses,
@@ -150,10 +151,7 @@ class SymTimeModel(_Model):
 
 
 class ReaderModel(_Model):
-    """The read-once form, whose example is a row of windows.
-
-    t5x only trains it. Use `symtime evaluate` or `symtime timeline` to run it.
-    """
+    """The read-once form, whose example is a row of windows, with a place for a pair beside each token."""
 
     FEATURE_CONVERTER_CLS = ReaderFeatureConverter
 
@@ -175,8 +173,18 @@ class ReaderModel(_Model):
         accuracy = clu.metrics.Average(100.0 * jnp.sum(is_right & is_pair), is_pair.sum())
         return loss, logged | {"accuracy": accuracy}
 
+    def predict_batch_with_aux(
+        self, params: Params, batch: Batch, rng: Array | None = None
+    ) -> tuple[Array, dict[str, Array]]:
+        """Returns each pair's answer (0 for before, 1 for after), and the fields of `Probabilities` by name."""
+        inputs, _ = from_features(batch)
+        outputs: Any = self.module.apply({"params": params}, inputs, enable_dropout=False)
+        _, pairs = outputs
+        said = {name: flat.reshape(*inputs.first.shape, -1) for name, flat in pairs.probabilities()._asdict().items()}
+        return said["relation"].argmax(axis=-1), said
+
     def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
-        raise ConfigError("A read-once model scores no targets. Use `symtime evaluate`.")
+        raise ConfigError("A read-once model scores no targets. Use the mode predict_with_aux.")
 
 
 def model_for(
@@ -184,10 +192,13 @@ def model_for(
     optimizer_def: optimizers.OptimizerDef | None = None,
     unit_loss_weight: float = 1.0,
     microbatches: int = 1,
-) -> SymTimeModel | PatternTimeModel:
-    """Returns a `SymTimeModel` if the module's rule is symbolic, and otherwise a `PatternTimeModel`.
+) -> ReaderModel | SymTimeModel | PatternTimeModel:
+    """Returns the model for the module's spec: a reader, SymTime under a symbolic rule, and otherwise PatternTime.
 
     The arguments are passed on to that class.
     """
+    if module.spec.reads_once:
+        reader: Any = as_reader(module)
+        return ReaderModel(reader, optimizer_def, unit_loss_weight, microbatches)
     kind = SymTimeModel if module.spec.is_symbolic else PatternTimeModel
     return kind(module, optimizer_def, unit_loss_weight, microbatches)

@@ -1,10 +1,10 @@
 """A recipe of `symtime train` under t5x. Its data go through the built-in trainer's own split and stream."""
 
+import abc
 import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import gin
@@ -14,31 +14,102 @@ from t5x import partitioning, utils
 
 import symtime_jax.training.gin_setup  # noqa: F401  It registers the names that a recipe's file uses.
 from symtime_jax.core.examples import Example
+from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
 from symtime_jax.t5x.run import steps_done
 from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.tokens.windows import DocumentEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture, load_mixture, open_sources
-from symtime_jax.training.questions.batches import ExampleTokenizer, token_features
+from symtime_jax.training.questions.batches import ExampleTokenizer
+from symtime_jax.training.reader.batches import ROW_FEATURES, as_features
+from symtime_jax.training.reader.data import load_windows, training_rows
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks import register_examples
+from symtime_tasks.reading import register_windows
+
+Row = Mapping[str, Any]  # One row's task features.
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class RecipeData:
-    """A recipe's settings, its base model's vocabulary file, and its examples split into training and dev."""
+class RecipeData(abc.ABC):
+    """A recipe's examples, split into training and dev, in the form that its model reads."""
 
-    recipe: TrainConfig
-    vocabulary: Path
-    mixture: Mixture[Example]
+    _mixture: Mixture[Any]
+    _register: Callable[..., seqio.Task]
 
-    def batches(self, first_step: int = 0) -> Iterator[list[Example]]:
-        """Returns the batches that `symtime train` would see, from `first_step` to the recipe's last step."""
+    def __init__(self, recipe: TrainConfig) -> None:
+        self.recipe = recipe
+        self._vocabulary = find_file(recipe.model.base_model, VOCABULARY)
+
+    @functools.cached_property
+    def task(self) -> str:
+        """The name of a task on the recipe's examples, whose `validation` split is the dev set."""
+        splits = {"train": list(itertools.chain(*self._mixture.train)), "validation": self._mixture.dev}
+        return str(self._register(unused_name("recipe"), {name: rows for name, rows in splits.items() if rows}).name)
+
+    @functools.cached_property
+    @abc.abstractmethod
+    def lengths(self) -> dict[str, int]:
+        """Feature lengths that are just long enough for every example that the run trains on or scores."""
+
+    @abc.abstractmethod
+    def rows(self, first_step: int, places: range) -> Iterator[Row]:
+        """Yields the rows at `places` of each batch of `symtime train`, from `first_step` to the last step.
+
+        A place beyond the recipe's batch size gets an empty row.
+        """
+
+
+class _Questions(RecipeData):
+    _register = staticmethod(register_examples)
+
+    def __init__(self, recipe: TrainConfig, data_dir: str | None) -> None:
+        super().__init__(recipe)
+        sources = open_sources(recipe.sources, data_dir, skip_invalid=False)
+        self._mixture = load_mixture(sources, QuestionEncoder(recipe.model, self._vocabulary), recipe.seed)
+
+    @functools.cached_property
+    def lengths(self) -> dict[str, int]:
+        tokenize = ExampleTokenizer(self.recipe.model, self._vocabulary, {})
+        examples = set(itertools.chain(self._mixture.dev, itertools.chain.from_iterable(self._batches(0))))
+        return lengths_that_hold((tokenize(example)[0] for example in examples), self.recipe.model)
+
+    def rows(self, first_step: int, places: range) -> Iterator[Row]:
+        tokenize = ExampleTokenizer(self.recipe.model, self._vocabulary, self.lengths)
+        for examples in self._batches(first_step):
+            for place in places:
+                tokens = tokenize(examples[place])[0] if place < len(examples) else {}
+                yield {name: tokens.get(name, []) for name in self.lengths}
+
+    def _batches(self, first_step: int) -> Iterator[list[Example]]:
         recipe = self.recipe
-        stream = self.mixture.batches(recipe.batch_size, recipe.swap_rate, recipe.seed, first_step)
+        stream = self._mixture.batches(recipe.batch_size, recipe.swap_rate, recipe.seed, first_step)
         return itertools.islice(stream, max(recipe.steps - first_step, 0))
+
+
+class _Windows(RecipeData):
+    _register = staticmethod(register_windows)
+
+    def __init__(self, recipe: TrainConfig, data_dir: str | None) -> None:
+        super().__init__(recipe)
+        sources = open_sources(recipe.sources, data_dir, skip_invalid=False, parse=parse_for_reading)
+        self._mixture = load_windows(sources, DocumentEncoder(self._vocabulary, recipe.model.window), recipe.seed)
+
+    @functools.cached_property
+    def lengths(self) -> dict[str, int]:
+        return dict.fromkeys(ROW_FEATURES, self.recipe.model.window)
+
+    def rows(self, first_step: int, places: range) -> Iterator[Row]:
+        recipe = self.recipe
+        stream = training_rows(self._mixture, recipe, first_step)
+        for _ in range(first_step, recipe.steps):
+            batch = list(itertools.islice(stream, recipe.batch_size))
+            ours = [batch[place] if place < len(batch) else () for place in places]
+            features = as_features(ours, recipe.model.window)
+            for row in range(len(ours)):
+                yield {name: array[row] for name, array in features.items()}
 
 
 def setting(recipe: TrainConfig) -> Any:
@@ -54,32 +125,17 @@ def load(recipe: TrainConfig, batch_size: int, data_dir: str | None = None) -> R
 # gin calls a function again for each use of its macro.
 @functools.cache
 def _load(recipe: TrainConfig, data_dir: str | None) -> RecipeData:
-    vocabulary = find_file(recipe.model.base_model, VOCABULARY)
-    sources = open_sources(recipe.sources, data_dir, skip_invalid=False)
-    return RecipeData(recipe, vocabulary, load_mixture(sources, QuestionEncoder(recipe.model, vocabulary), recipe.seed))
+    return _Windows(recipe, data_dir) if recipe.model.reads_once else _Questions(recipe, data_dir)
 
 
 def task(data: RecipeData) -> str:
-    """Registers the recipe's examples as a task, once, and returns its name. Its `validation` split is the dev set."""
-    return _task(data)
-
-
-@functools.cache
-def _task(data: RecipeData) -> str:
-    splits = {"train": list(itertools.chain(*data.mixture.train)), "validation": data.mixture.dev}
-    return str(register_examples(unused_name("recipe"), {name: rows for name, rows in splits.items() if rows}).name)
+    """Returns the name of the task on the recipe's examples, for gin."""
+    return data.task
 
 
 def feature_lengths(data: RecipeData) -> dict[str, int]:
-    """Returns feature lengths that are just long enough for every example that the run trains on or scores."""
-    return dict(_feature_lengths(data))
-
-
-@functools.cache
-def _feature_lengths(data: RecipeData) -> dict[str, int]:
-    tokenize = ExampleTokenizer(data.recipe.model, data.vocabulary, {})
-    examples = set(itertools.chain(data.mixture.dev, itertools.chain.from_iterable(data.batches())))
-    return lengths_that_hold((tokenize(example)[0] for example in examples), data.recipe.model)
+    """Returns the lengths of that task's features, for gin."""
+    return dict(data.lengths)
 
 
 def rows(batch_size: int, partitioner: partitioning.BasePartitioner, microbatches: int = 1) -> int:
@@ -105,17 +161,9 @@ def batches(
         data: The recipe's data, from `load`.
         model_dir: The run's folder, whose checkpoints tell the step.
     """
-    lengths = dataset.task_feature_lengths
-    first_step = steps_done(model_dir)
-    tokenize = ExampleTokenizer(data.recipe.model, data.vocabulary, lengths)
-    names = token_features(data.recipe.model)
-
-    def token_rows() -> Iterator[Mapping[str, list[int]]]:
-        for examples in data.batches(first_step):
-            for place in range(shard_id, dataset.batch_size, num_shards):
-                tokens = tokenize(examples[place])[0] if place < len(examples) else {}
-                yield {name: tokens.get(name, []) for name in names}
-
-    signature = dict.fromkeys(names, tf.TensorSpec([None], tf.int32))
-    converted = converter(pack=False)(tf.data.Dataset.from_generator(token_rows, output_signature=signature), lengths)
-    return converted.batch(dataset.batch_size // num_shards, drop_remainder=True).prefetch(2)
+    places = range(shard_id, dataset.batch_size, num_shards)
+    token_rows = functools.partial(data.rows, steps_done(model_dir), places)
+    signature = dict.fromkeys(data.lengths, tf.TensorSpec([None], tf.int32))
+    stream = tf.data.Dataset.from_generator(token_rows, output_signature=signature)
+    converted = converter(pack=False)(stream, dataset.task_feature_lengths)
+    return converted.batch(len(places), drop_remainder=True).prefetch(2)

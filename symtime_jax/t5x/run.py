@@ -1,26 +1,29 @@
 """A t5x run's start: its folder, which says what the checkpoints are, its first weights, and its place in the data."""
 
+import functools
 import logging
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import gin
 import jax
-import numpy as np
 import seqio
 import tensorflow as tf
 from flax.core import freeze
 from jax.experimental import multihost_utils
-from jax.sharding import NamedSharding
 from t5x import partitioning, train_state, utils
 
 from symtime_jax.core.errors import require
-from symtime_jax.io.paths import absolute, as_path, for_tensorflow
+from symtime_jax.io.paths import absolute, as_path, for_tensorflow, is_in_bucket
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.params import flatten, nest
+from symtime_jax.nn.params import nest
+from symtime_jax.t5x.checkpointing import sharded
 from symtime_jax.t5x.data import labelled_estimates
+from symtime_jax.t5x.stream import batches_from
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.origin import Origin, inherited_setting, with_absolute_base
+from symtime_jax.training.run_folder import lock_folder
 from symtime_jax.weights.checkpoints import (
     CHECKPOINTS,
     PREFIX,
@@ -69,7 +72,8 @@ def prepare_folder(
 ) -> str:
     """Writes what `symtime predict` needs beside the checkpoints, and returns the folder's absolute path.
 
-    It refuses a folder that holds another model. Every host must call it, and only the first writes.
+    It refuses a folder that holds another model, or that another run is using. Every host must call it, and only
+    the first writes.
 
     Args:
         model_dir: The run's folder.
@@ -91,6 +95,8 @@ def prepare_folder(
             not changed, f"{folder} holds a run with {', '.join(changed)}. Set the same, or choose a new MODEL_DIR."
         )
     if jax.process_index() == 0:
+        if not is_in_bucket(folder):
+            _hold(folder)
         learnt = labelled_estimates(dataset) if unit_loss_weight else set()
         if resumed:
             estimates = learnt.union(resumed.estimates)
@@ -126,19 +132,8 @@ def remaining_batches(
     converter: Callable[..., seqio.FeatureConverter],
     model_dir: str,
 ) -> tf.data.Dataset:
-    """Returns t5x's own batches, less those that the run in `model_dir` has had. It is a `get_dataset_fn`.
-
-    TensorFlow cannot store its place in a stream that runs Python, but the seed and the step give it.
-    A stream that is shuffled without a seed never repeats, so nothing is skipped there.
-    """
-    batches = utils.get_dataset(dataset, shard_id, num_shards, converter)
-    if dataset.shuffle and dataset.seed is None:
-        return batches
-    done = steps_done(model_dir)
-    if not done:
-        return batches
-    logger.info("Passing over the %d batches that the run has had.", done)
-    return batches.skip(done)
+    """Returns this host's batches, from the step that the run in `model_dir` has reached. It is a `get_dataset_fn`."""
+    return batches_from(steps_done(model_dir), dataset, seqio.ShardInfo(shard_id, num_shards), converter)
 
 
 class Initializer(utils.TrainStateInitializer):
@@ -158,12 +153,8 @@ class Initializer(utils.TrainStateInitializer):
 
     def from_scratch(self, init_rng: jax.Array) -> train_state.TrainState:
         """Returns the state at step 0, with the origin's weights sharded over the mesh."""
-        mesh, axes = self._partitioner.mesh, self.train_state_axes
-        layouts = flatten(axes.params)
-        params = {
-            path: _shard(value, NamedSharding(mesh, layouts[path]))
-            for path, value in self._origin.params(self._network).items()
-        }
+        axes = self.train_state_axes
+        params = sharded(self._origin.params(self._network), self.global_train_state_shape, self._partitioner)
         # Under jit, the random weights that are replaced are never made.
         start = self._partitioner.partition(
             lambda rng, params: self._initialize_train_state(rng).replace_params(params),
@@ -174,9 +165,9 @@ class Initializer(utils.TrainStateInitializer):
         return start(init_rng, freeze(nest(params)))
 
 
-def _shard(value: np.ndarray, sharding: NamedSharding) -> jax.Array:
-    """Puts a copy of `value` on the devices. Uncopied, a CPU would share one array between T5s that train apart."""
-    return jax.make_array_from_callback(value.shape, sharding, lambda index: np.array(value[index], np.float32))
+@functools.cache  # The cache keeps the lock, and so holds it for as long as the process lives.
+def _hold(folder: Path) -> object:
+    return lock_folder(folder)
 
 
 def _resumed(model_dir: str) -> Manifest | None:

@@ -10,16 +10,13 @@ from symtime_jax.weights.saved_model import SavedModel
 
 
 def checkpoint(path: str) -> str:
-    """Returns the checkpoint to restore: `path` itself if it is one, or else the latest of the run at `path`."""
+    """Returns the checkpoint to restore: `path` itself if it is one, or else the run's best or latest."""
     return str(open_run(path).t5x_checkpoint)
 
 
 def spec(path: str) -> ModelSpec:
-    """Returns the settings of the model at `path`. It refuses a read-once model, which t5x can only train."""
-    found = open_run(path).manifest.spec
-    if found.reads_once:
-        raise ModelError(f"{path} is a read-once model. Give it to `symtime evaluate` or `symtime timeline`.")
-    return found
+    """Returns the settings of the model in the run or the checkpoint at `path`."""
+    return open_run(path).manifest.spec
 
 
 def architecture(path: str) -> Architecture:

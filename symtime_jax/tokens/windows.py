@@ -19,6 +19,7 @@ from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.prompts import END_ID
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.tokens.shortening import shorten, split_story
 from symtime_jax.tokens.vocabulary import load_sentencepiece
 
 _RUN = re.compile(r"\S{1,200}")
@@ -112,6 +113,17 @@ class DocumentEncoder:
                 for phrase, place in named.places.items():
                     places[phrase] = len(text) + 1 + place
                 yield Window([*text, END_ID, *named.tokens], places)
+
+    def one_window(self, story: str, phrases: Sequence[str]) -> tuple[Window, bool]:
+        """Returns the story with two named events in one window, and whether it was shortened around them to fit."""
+        [named] = self._named(phrases)
+        room = self.window - len(named.tokens) - 1
+        tokens = self.tokenize(story).tokens
+        truncated = len(tokens) > room
+        if truncated:
+            tokens = shorten(split_story(story, self._processor.encode), phrases, room)
+        [window] = self.windows(tokens, phrases)
+        return window, truncated
 
     def _named(self, phrases: Sequence[str]) -> list[Window]:
         """Tokenises named events, in groups that each fit at the end of a window. There is always one group at least.

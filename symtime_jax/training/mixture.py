@@ -22,6 +22,7 @@ from symtime_jax.core.examples import (
     for_training,
     held_out_stories,
     is_held_out,
+    small_corpus_dev,
     unit_of,
     unit_shares,
 )
@@ -86,7 +87,7 @@ class Mixture(Generic[AnyExample]):
                 set_aside = _distinct(own)
             elif fraction:
                 groups = _dev_groups(examples, fraction, seed)
-                set_aside = [example for example in examples if _group(example) in groups]
+                set_aside = [example for example in examples if _is_among(example, groups)]
             else:
                 continue
             held_out |= groups
@@ -95,7 +96,7 @@ class Mixture(Generic[AnyExample]):
 
         train = []
         for examples in distinct:
-            train.append([example for example in examples if _group(example) not in held_out])
+            train.append([example for example in examples if not _is_among(example, held_out)])
         require(
             all(train), "The dev split leaves a source with no story to train on. Add stories, or set dev_fraction=0."
         )
@@ -182,9 +183,18 @@ def _distinct(examples: Iterable[AnyExample]) -> list[AnyExample]:
 
 def _dev_groups(examples: Sequence[AnyExample], fraction: float, seed: int) -> set[str]:
     """Returns the documents and stories to hold out. Documents are chosen as in the seqio tasks, whatever the seed."""
-    documents = {example.document for example in examples if example.document}
+    in_documents = [(example.document, example.story) for example in examples if example.document]
+    documents = {document for document, _ in in_documents}
+    held = small_corpus_dev(in_documents, fraction)
+    if held is None:
+        held = {name for name in documents if is_held_out(name, fraction)}
     stories = {_group(example) for example in examples} - documents
-    return {name for name in documents if is_held_out(name, fraction)} | held_out_stories(stories, fraction, seed)
+    return held | held_out_stories(stories, fraction, seed)
+
+
+def _is_among(example: AnyExample, groups: set[str]) -> bool:
+    """Returns whether the example's group is one of these or, as in a corpus of few documents, its story is."""
+    return _group(example) in groups or bool(example.document and example.story and example.story in groups)
 
 
 def _group(example: AnyExample) -> str:

@@ -97,15 +97,9 @@ class RunFolder:
                 self.logs = Path(logs)
                 yield
             return
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            with filelock.FileLock(self.path / _LOCK, timeout=0):
-                self._check_same_run()
-                yield
-        except filelock.Timeout as error:
-            raise ConfigError(
-                f"Another process is training in {self.path}. Stop it, or choose another MODEL_DIR."
-            ) from error
+        with lock_folder(self.path):
+            self._check_same_run()
+            yield
 
     def keep(self, vocabulary: Path | None, vocabulary_name: str, gin_text: str | None) -> None:
         """Stores a copy of the vocabulary file as `vocabulary_name`, and the gin text as `config.gin`.
@@ -174,6 +168,17 @@ class RunFolder:
             f"{self.path} holds a run that differs in {', '.join(changed)}. "
             "Choose a new MODEL_DIR, or go back to the settings in its config.gin.",
         )
+
+
+def lock_folder(folder: Path) -> contextlib.ExitStack:
+    """Makes a run's folder on a disk, and holds it against other processes until the result is closed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    held = contextlib.ExitStack()
+    try:
+        held.enter_context(filelock.FileLock(folder / _LOCK, timeout=0))
+    except filelock.Timeout as error:
+        raise ConfigError(f"Another process is training in {folder}. Stop it, or choose another MODEL_DIR.") from error
+    return held
 
 
 def stored_revision(config: RunConfig, manifest: str, base_model: str) -> str | None:

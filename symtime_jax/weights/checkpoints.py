@@ -4,6 +4,7 @@ On a disk, Orbax gives a checkpoint its name last. A bucket has no renaming, so 
 """
 
 import contextlib
+import dataclasses
 import importlib
 import json
 import logging
@@ -18,7 +19,7 @@ import jax
 import numpy as np
 
 from symtime_jax.core.errors import ModelError
-from symtime_jax.io.files import writing
+from symtime_jax.io.files import read_stored, write_stored, writing
 from symtime_jax.io.paths import absolute, is_in_bucket, on_disk, remove_folder, upload
 from symtime_jax.nn.params import FlatParams, flatten, nest
 
@@ -33,6 +34,7 @@ _RECORD = "record"
 _KEPT = 2  # The older one is there to fall back on.
 
 PREFIX = "checkpoint_"
+_BEST, _BEST_VERSION = "best.json", 1
 
 
 def is_finished(checkpoint: Path) -> bool:
@@ -189,6 +191,38 @@ def latest_t5x_checkpoint(run: Path) -> Path | None:
     """Returns the folder of a t5x run's latest finished checkpoint, or None if it has none."""
     step = latest_finished(run, PREFIX)
     return None if step is None else run / f"{PREFIX}{step}"
+
+
+@dataclasses.dataclass(frozen=True)
+class BestCheckpoint:
+    """The step of a t5x run that did best on dev.
+
+    Attributes:
+        step: The checkpoint's step.
+        score: The mean of the metrics.
+        metrics: What was scored, each as `TASK/METRIC`.
+    """
+
+    step: int
+    score: float
+    metrics: tuple[str, ...]
+
+    def beats(self, other: "BestCheckpoint") -> bool:
+        """Returns whether this step takes the other's place: it scored no less, or the run is now scored otherwise."""
+        return self.score >= other.score or self.metrics != other.metrics
+
+    def write(self, run: Path) -> None:
+        """Stores this as `best.json` in the run's folder."""
+        write_stored(run / _BEST, dataclasses.asdict(self), _BEST_VERSION)
+
+    @classmethod
+    def read(cls, run: Path) -> "BestCheckpoint | None":
+        """Returns the run's best step, or None if dev has chosen none or that checkpoint has been deleted."""
+        if not (run / _BEST).exists():
+            return None
+        best = read_stored(run / _BEST, cls, _BEST_VERSION, "Delete it to use the latest checkpoint.")
+        checkpoint = run / f"{PREFIX}{best.step}"
+        return best if checkpoint.is_dir() and is_finished(checkpoint) else None
 
 
 def has_checkpoint(run: Path) -> bool:

@@ -23,6 +23,7 @@ from symtime_jax.nn.network import HEAD, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, prefixed, under
 from symtime_jax.weights.checkpoints import (
     PREFIX,
+    BestCheckpoint,
     Checkpoints,
     checksum,
     is_finished,
@@ -90,6 +91,14 @@ class Manifest:
         """The base model's name or folder, pinned to `base_revision` where that is known."""
         return at_revision(self.spec.base_model, self.base_revision)
 
+    def check_base(self, found: Architecture, folder: Path) -> None:
+        """Raises `ModelError` if the base model now has another shape than the model in `folder` was trained on."""
+        if found != self.architecture:
+            raise ModelError(
+                f"{self.spec.base_model} is not the T5 that {folder} was trained on. "
+                f"Set base_model in its {MANIFEST} to that one."
+            )
+
     def write(self, folder: Path) -> None:
         """Writes this manifest to `symtime.json` in the folder."""
         write_stored(folder / MANIFEST, dataclasses.asdict(self), FORMAT_VERSION)
@@ -121,9 +130,9 @@ class SavedModel:
         """
         folder, checkpoint = _locate(model)
         if checkpoint and not is_finished(checkpoint):
-            raise ModelError(f"{checkpoint} is not finished. Give {folder} for the latest checkpoint that is.")
+            raise ModelError(f"{checkpoint} is not finished. Give {folder} for a checkpoint that is.")
         if (folder / MANIFEST).exists():
-            return cls(folder, Manifest.read(folder), checkpoint or _latest_trained(folder))
+            return cls(folder, Manifest.read(folder), checkpoint or _chosen_checkpoint(folder))
         if (folder / ENCODER_MANIFEST).exists():
             raise ModelError(f"{folder} is a fine-tuned encoder, not a SymTime model. Give it to `symtime probe`.")
         if any((folder / name).exists() for name in (CONFIG, f"start/{CONFIG}")):
@@ -178,11 +187,7 @@ class SavedModel:
             yield {path: value.__getitem__ for path, value in trained.items()}
             return
         with open_t5(self.manifest.base, with_decoder=not spec.reads_once) as (architecture, readers):
-            if architecture != self.manifest.architecture:
-                raise ModelError(
-                    f"{spec.base_model} is not the T5 that {self.folder} was trained on. "
-                    f"Set base_model in its {MANIFEST} to that one."
-                )
+            self.manifest.check_base(architecture, self.folder)
 
             def merged(path: str, index: tuple[int, ...]) -> np.ndarray:
                 value, module = readers[path](index), path.removesuffix("kernel")
@@ -227,8 +232,8 @@ def write_planned_steps(run: Path, total_steps: int) -> None:
     write_stored(run / _SCHEDULE, dataclasses.asdict(_Schedule(total_steps)), FORMAT_VERSION)
 
 
-def _latest_trained(run: Path) -> Path | None:
-    """Returns a t5x run's latest checkpoint, or None if it has none.
+def _chosen_checkpoint(run: Path) -> Path | None:
+    """Returns the checkpoint of a t5x run that is best on dev, or else its latest, or None if it has none.
 
     t5x saves a checkpoint before its first step, which an early crash leaves as the latest. That one is refused.
     """
@@ -243,7 +248,8 @@ def _latest_trained(run: Path) -> Path | None:
         )
     if (run / _SCHEDULE).exists():
         _warn_if_unfinished(str(run), step, read_stored(run / _SCHEDULE, _Schedule, FORMAT_VERSION).total_steps)
-    return checkpoint
+    best = BestCheckpoint.read(run)
+    return run / f"{PREFIX}{best.step}" if best else checkpoint
 
 
 @functools.cache  # A command opens its model more than once.

@@ -11,6 +11,7 @@ from symtime_jax import paper_rule, probabilistic_rule
 from symtime_jax.nn.network import UNLABELLED, Labels, Outputs
 from symtime_jax.nn.rules import TIE_GAIN, Evidence, SymTimeHead
 from symtime_jax.training.questions.losses import example_losses
+from tests.helpers import devices, python
 
 
 def evidence(before, distance, duration):
@@ -109,6 +110,25 @@ def test_a_rule_takes_any_leading_axes(rule):
     by_row = answer(*jax.tree.map(lambda part: part.reshape(6, *part.shape[2:]), inputs)).reshape(3, 2, 2)
     np.testing.assert_allclose(answer(*inputs), by_row, atol=1e-6)
     np.testing.assert_allclose(jax.vmap(jax.vmap(answer))(*inputs), by_row, atol=1e-6)
+
+
+def test_the_head_and_its_gradient_keep_the_rows_on_their_devices():
+    script = """
+import jax, numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from symtime_jax import Evidence, SymTimeHead
+random, head = np.random.default_rng(0), SymTimeHead("probabilistic")
+inputs = Evidence(*(random.normal(size=(4, 6, width)) for width in (2, 7, 7))), random.random((4, 6)) < 0.7
+variables = head.init(jax.random.key(0), *inputs)
+answer = lambda evidence, is_about_end: head.apply(variables, evidence, is_about_end)
+both = jax.jit(lambda *given: (answer(*given), jax.grad(lambda e: answer(e, given[1])[..., 0].sum())(given[0])))
+split = NamedSharding(Mesh(np.reshape(jax.devices(), (2, 2)), ("a", "b")), PartitionSpec("a", "b"))
+for whole, sharded in zip(jax.tree.leaves(both(*inputs)), jax.tree.leaves(both(*jax.device_put(inputs, split)))):
+    np.testing.assert_allclose(sharded, whole, atol=1e-6)
+    assert sharded.sharding.is_equivalent_to(split, 3)
+"""
+    result = python("-c", script, **devices(4))
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,5 +1,6 @@
 """The gin files, from pre-training to inference, on a tiny T5."""
 
+import dataclasses
 import json
 import math
 import os
@@ -9,10 +10,10 @@ import numpy as np
 import pytest
 
 from symtime_jax.nn.params import under
+from symtime_jax.training.run_folder import lock_folder
 from symtime_jax.training.temperature import store_temperature
 from symtime_jax.training.trainer import train
-from symtime_jax.weights.checkpoints import read_t5x_params
-from symtime_jax.weights.pretrained import load_t5
+from symtime_jax.weights.checkpoints import BestCheckpoint, read_t5x_params
 from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, ROOT, assert_same_arrays, devices, json_lines, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, refusal, scores, t5x
@@ -44,8 +45,10 @@ def finetuned(tmp_path_factory, small, records, pretrained):
     """SymTime, stopped at step 2, and resumed on a mesh when the models that it started from are gone."""
     run = tmp_path_factory.mktemp("finetuned")
     values = small | {"RECORDS_DIR": records, "MODEL_DIR": run, "TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT}
+    values["MIN_STEPS"] = 4
     starts = {"PATTERNTIME": pretrained / "patterntime", "DURATION_MODEL": pretrained / "duration/checkpoint_2"}
     t5x("train", "finetune_symtime", values | starts | {"TRAIN_STEPS": 2})
+    (run / "best.json").unlink()
     log = t5x("train", "finetune_symtime", values | dict.fromkeys(starts, "gone") | {"MODEL_PARALLEL": 2}, 4)
     assert "Starting main loop over steps 2-4" in log
     return run
@@ -73,13 +76,21 @@ def test_symtime_starts_from_the_two_checkpoints_and_trains_both(pretrained, fin
 
 @pytest.mark.parametrize("model", ["finetuned", "patterntime"])
 def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_path, model):
-    run = finetuned if model == "finetuned" else pretrained / model
+    run = finetuned if model == "finetuned" else pretrained / model / "checkpoint_4"
     expected = json.loads(symtime("evaluate", HELD_OUT, "--model", run, "--one-way", "--json").out)
     t5x("eval", "eval", {"CHECKPOINT_PATH": run, "EVAL_FILE": HELD_OUT, "EVAL_OUTPUT_DIR": tmp_path})
     for found in [scores(folder, "held_out")[-1] for folder in (tmp_path, *[run] * (run == finetuned))]:
         assert found == pytest.approx({"step": 4} | {name: expected[name] for name in ("start", "end", "all", "story")})
 
-    values = {"CHECKPOINT_PATH": run / "checkpoint_4", "INPUT_FILE": HELD_OUT, "INFER_OUTPUT_DIR": tmp_path}
+    ours = [json.loads(line) for line in symtime("predict", HELD_OUT, "--model", run, "--one-way").out.splitlines()]
+    answers = json_lines(tmp_path / "inference_eval/held_out-000004-answers.jsonl")
+    assert all(row["prompt"].endswith("Answer:") for row in answers)
+    right = [row["is_true"] == (row["probability"] > 0.5) for row in answers]
+    assert 100 * np.mean(right) == pytest.approx(expected["all"])
+    confidences = (sorted(abs(row["probability"] - 0.5) for row in rows) for rows in (answers, ours))
+    np.testing.assert_allclose(*confidences, atol=1e-5)
+
+    values = {"CHECKPOINT_PATH": run, "INPUT_FILE": HELD_OUT, "INFER_OUTPUT_DIR": tmp_path}
     t5x("infer", "infer", values | {"BATCH_SIZE": 4, "infer.checkpoint_period": 2, "MODEL_PARALLEL": 2}, 4)
     output = tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001"
     marked = json.loads(symtime("evaluate", HELD_OUT, "--predictions", output, "--json").out)
@@ -90,17 +101,34 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
     assert "holds answers from another file" in refusal(
         "infer", "infer", values | {"INPUT_FILE": changed, "BATCH_SIZE": 4}
     )
-    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run, "--one-way").out.splitlines())
     for theirs, row in zip(json_lines(output), ours, strict=True):
         assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
 
 
-def test_a_run_starts_from_a_built_in_one_and_leaves_its_base_alone(small, tiny_run, tiny_base, tmp_path):
+def test_a_run_starts_from_a_built_in_one_and_stores_none_of_its_base(small, tiny_run, tmp_path):
     t5x("train", "finetune adafactor", small | {"MODEL_DIR": tmp_path, "INIT_FROM": tiny_run, "TRAIN_FILE": LABELLED})
     assert_same_arrays(*(SavedModel.open(run).trained_params() for run in (tmp_path / "checkpoint_0", tiny_run)))
-    frozen = read_t5x_params(tmp_path / "checkpoint_4", lambda path: "lora" not in path)
-    assert_same_arrays(under("order_model", frozen), load_t5(str(tiny_base))[1])
+    stored = read_t5x_params(tmp_path / "checkpoint_4", lambda path: True)
+    assert stored.keys() == SavedModel.open(tiny_run).trained_params().keys()
     assert SavedModel.open(tmp_path).manifest.estimates == ("duration",)
+
+
+def test_the_best_checkpoint_outlasts_later_ones_and_is_the_runs_model(small, tmp_path):
+    values = small | {"MODEL_DIR": tmp_path, "TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT, "KEEP_CHECKPOINTS": 1}
+    log = t5x("train", "finetune", values | {"TRAIN_STEPS": 2})
+    [scored] = scores(tmp_path, "held_out")
+    assert f"Step 2: dev accuracy {scored['all']:.1f}. The best is {scored['all']:.1f}, at step 2." in log
+    assert f"Step 1 of 2: loss {logged(tmp_path)[1]:.3f}." in log
+    dataclasses.replace(BestCheckpoint.read(tmp_path), score=101.0).write(tmp_path)  # No later step can beat it.
+    t5x("train", "finetune", values | {"TRAIN_STEPS": 6})
+    assert sorted(path.name for path in tmp_path.glob("checkpoint_*")) == ["checkpoint_2", "checkpoint_6"]
+    assert SavedModel.open(tmp_path).t5x_checkpoint.name == "checkpoint_2"
+
+
+def test_a_folder_that_another_run_holds_is_refused(small, tmp_path):
+    with lock_folder(tmp_path):
+        message = refusal("train", "finetune", small | {"MODEL_DIR": tmp_path, "TRAIN_FILE": LABELLED})
+    assert "Another process is training" in message
 
 
 def test_the_papers_preset_on_tracie(small, corpora, tmp_path):

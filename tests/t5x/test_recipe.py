@@ -4,8 +4,9 @@ import pytest
 
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
+from symtime_jax.weights.checkpoints import BestCheckpoint
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import DURATIONS, LABELLED, assert_same_arrays, devices, python
+from tests.helpers import DOCUMENTS, DURATIONS, LABELLED, assert_same_arrays, devices, python
 from tests.t5x.jobs import arguments, logged, needs_t5x, scores
 
 pytestmark = needs_t5x
@@ -22,7 +23,7 @@ def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, 
         paths |= {"INIT_FROM": tiny_run, "RECORDS_DIR": records}
     values = {name: str(path) for name, path in paths.items()} | {"TRAIN_STEPS": STEPS}
     values |= {"TrainConfig.dropout_rate": 0.0, "TrainConfig.learning_rate": 0.01, "TrainConfig.eval_period": 2}
-    values["TrainConfig.dtype"] = "float32"
+    values |= {"TrainConfig.dtype": "float32", "TrainConfig.min_steps": STEPS}
     if recipe == "symtime_large":
         values["tracie/Source.dev_fraction"] = 0.12
 
@@ -47,3 +48,20 @@ def test_the_two_trainers_give_the_same_losses(recipe, device_count, tiny_base, 
     assert f"Starting main loop over steps 2-{STEPS}" in job.stderr, job.stderr[-5000:]
     assert_same_arrays(ours.trained_params(), SavedModel.open(run).trained_params(), tolerance=2e-3)
     assert SavedModel.open(run).t5x_checkpoint.name == f"checkpoint_{STEPS}"
+
+
+def test_a_readers_recipe_gives_the_same_losses_and_best_step(tiny_base, tmp_path):
+    values = {"BASE_MODEL": str(tiny_base), "TRAIN_FILE": str(DOCUMENTS), "WINDOW": 64, "TRAIN_STEPS": STEPS}
+    values |= {"BATCH_SIZE": 3, "TrainConfig.eval_period": 2, "TrainConfig.dropout_rate": 0.0, "INIT_FROM": None}
+    values |= {"TrainConfig.frozen_share": 0.5, "TrainConfig.frozen_int8": False, "Source.dev_fraction": 0.3}
+    bindings = [f"{name} = {value!r}" for name, value in (values | {"MODEL_DIR": str(tmp_path / "built_in")}).items()]
+    losses = {}
+    result = train(load_config(["runs/finetune_reader.gin"], bindings)[0], on_step=losses.__setitem__)
+
+    run = tmp_path / "t5x"
+    flags = arguments("train", "recipe", values | {"MODEL_DIR": run, "STATS_PERIOD": 1})
+    job = python(*flags, "--gin_file=runs/finetune_reader.gin", **devices(2))
+    assert job.returncode == 0, job.stderr[-5000:]
+    assert logged(run) == pytest.approx(losses, rel=1e-4)
+    best = BestCheckpoint.read(run)
+    assert (best.step, best.score) == (result.best_step, pytest.approx(result.dev_accuracy))

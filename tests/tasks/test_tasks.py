@@ -171,11 +171,26 @@ def test_other_records_give_another_dataset_and_a_kind_may_be_left_out(configure
         rows("symtime_distance")
 
 
+@pytest.mark.parametrize("corpus", [CORPUS, CORPUS / "ferry.txt"])
+def test_a_small_corpus_gets_the_same_dev_set_under_both_trainers(configure, vocabulary, tmp_path, corpus):
+    extract([corpus], tmp_path)
+    configure(records_dir=str(tmp_path), unit_balance=0.0)
+    dev, train = (
+        {row["story"].decode() for row in rows("symtime_distance", split)} for split in ("validation", "train")
+    )
+    config, _ = load_config(["runs/pretrain_patterntime.gin"], [f"RECORDS_DIR = '{tmp_path}'", "MODEL_DIR = 'unused'"])
+    mixture = load_mixture(open_sources(config.sources, None, False), QuestionEncoder(config.model, vocabulary), seed=0)
+    built_in = {example.story for example in mixture.dev if example.distance is not None}
+    assert built_in and built_in <= dev
+    assert train and not train & dev
+    assert not {example.story for example in mixture.dev} & {each.story for each in itertools.chain(*mixture.train)}
+
+
 def test_datasets_go_to_the_folder_of_tfds_by_default(configure, tmp_path, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
     configure(tfds_dir=None)
     assert rows("symtime_duration", "validation")
-    assert list(tmp_path.glob("symtime_*/symtime_records/duration/1.0.0"))
+    assert list(tmp_path.glob("symtime_*/symtime_records/duration/1.1.0"))
 
 
 def test_a_short_window_never_cuts_the_question_or_the_spans(configure, vocabulary):

@@ -17,6 +17,7 @@ _ROBERTA = dict.fromkeys(SIZES, "FacebookAI/roberta-base")
 _BOTH_PRETRAININGS = {"PATTERNTIME": PRETRAIN_PATTERNTIME, "DURATION_MODEL": PRETRAIN_DURATION}
 
 _ON_EASY_HARD = ("base_lm", "base_lm_rule", "patterntime", "symtime", "symtime_zero_shot")
+_WITH_FEW_LABELS = ("base_lm", "patterntime")
 _ON_MATRES = ("base_lm", "patterntime")  # MATRES asks about no end, so there SymTime is PatternTime.
 
 # The authors' released predictions on the released test set, scored with `symtime evaluate`, as a mean of three seeds.
@@ -67,7 +68,7 @@ class Setting:
     Attributes:
         name: What the command line calls the setting.
         title: What reports call it.
-        table: The number of the paper's table that has it.
+        table: The number of the paper's table that has it, or None for a setting of our own.
         systems: The names of the systems that run in it, in the order of the table's rows.
         training_set: The name of the data set to train on.
         test_set: The split to score, as `DATA_SET:SPLIT`.
@@ -78,7 +79,7 @@ class Setting:
 
     name: str
     title: str
-    table: int
+    table: int | None
     systems: tuple[str, ...]
     training_set: str
     test_set: str
@@ -117,6 +118,26 @@ SETTINGS = {
             tuple(SYSTEMS),
             "tracie_uniform_prior",
             "tracie:test",
+            has_whole_stories=True,
+        ),
+        Setting(
+            "no_labels",
+            "TRACIE, no examples",
+            None,
+            _WITH_FEW_LABELS,
+            "tracie",
+            "tracie:test",
+            "data/no_labels.gin",
+            has_whole_stories=True,
+        ),
+        Setting(
+            "few_labels",
+            "TRACIE, 64 examples",
+            None,
+            _WITH_FEW_LABELS,
+            "tracie_64",
+            "tracie:test",
+            "data/tracie_64.gin",
             has_whole_stories=True,
         ),
         Setting(
@@ -174,7 +195,7 @@ def choose_rows(
     """
     systems = _known(systems, SYSTEMS, "system")
     settings = _known(settings, SETTINGS, "setting")
-    known_tables = dict.fromkeys(str(setting.table) for setting in SETTINGS.values())
+    known_tables = dict.fromkeys(str(setting.table) for setting in SETTINGS.values() if setting.table)
     _known([str(table) for table in tables], known_tables, "table")
 
     chosen = [setting for setting in SETTINGS.values() if setting.name in settings or setting.table in tables]

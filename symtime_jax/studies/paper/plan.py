@@ -15,7 +15,7 @@ from symtime_jax.datasets.records import RecordFolder
 from symtime_jax.datasets.registry import DATA_SETS, TEST, find_data
 from symtime_jax.studies.paper import catalogue
 from symtime_jax.studies.paper.catalogue import SETTINGS, SIZES, SYSTEMS, Setting, System, TableRow
-from symtime_jax.training.config import RunConfig
+from symtime_jax.training.config import RunConfig, TrainConfig
 from symtime_jax.training.gin_setup import load_config, name_of, usable_bindings, warn_of_unused_scopes
 from symtime_jax.training.origin import absolute_if_folder
 
@@ -36,6 +36,7 @@ class Request:
         distant_examples: How many examples the two pre-trainings see between them.
         overrides: gin bindings, such as `BATCH_SIZE = 8`. Each applies to every run that has a use for it.
         data_dir: The data folder, or None for the default.
+        partitioning: The gin file that says how t5x is to use the devices, or None to train without t5x.
     """
 
     output: Path
@@ -43,6 +44,7 @@ class Request:
     distant_examples: int = catalogue.DISTANT_EXAMPLES
     overrides: Sequence[str] = ()
     data_dir: DataDir = None
+    partitioning: str | None = None
 
     def __post_init__(self) -> None:
         require(self.distant_examples > 0, f"--distant-examples is {self.distant_examples}. Use a positive number.")
@@ -64,19 +66,25 @@ class Stage:
             them gives another folder.
         config: The run's settings.
         gin_text: The same settings as a gin file.
+        files: The gin files that the settings were read from.
+        bindings: The bindings that were given after those files.
         needs: The runs that this one starts from.
         training_set: The name of the data set that it trains on, if it reads one.
         overrides: The request's overrides that apply to this run, or to a run that it needs.
         is_distant: Whether this run, or a run that it needs, reads the records of distant supervision.
+        is_under_t5x: Whether t5x trains it. A run of no steps and an encoder's run never need t5x.
     """
 
     name: str
     config: RunConfig
     gin_text: str
+    files: tuple[str, ...]
+    bindings: tuple[str, ...]
     needs: tuple["Stage", ...]
     training_set: str | None
     overrides: tuple[str, ...]
     is_distant: bool
+    is_under_t5x: bool
 
     def with_needs(self) -> Iterator["Stage"]:
         """Yields every run that this one needs and then this one, in an order in which they can be trained."""
@@ -191,10 +199,11 @@ class Plan:
         # The folder's name depends on the settings, so they are read once without it and then again with it.
         unnamed, _ = load_config(files, [*bindings, "MODEL_DIR = 'unnamed'"])
         digest = self._digest_of_run(unnamed, needs)
-        name_parts = [title, trained_in.name if trained_in else "", Path(base).name, f"seed{seed}", digest]
-        name = "-".join(part for part in name_parts if part)
-        model_dir = str(request.output / "runs" / name)
-        config, gin_text = load_config(files, [*bindings, f"MODEL_DIR = {model_dir!r}"])
+        is_under_t5x = bool(request.partitioning and isinstance(unnamed, TrainConfig) and unnamed.steps)
+        setting_name, trainer = trained_in.name if trained_in else "", "t5x" if is_under_t5x else ""
+        name = "-".join(filter(None, [title, setting_name, Path(base).name, f"seed{seed}", trainer, digest]))
+        bindings.append(f"MODEL_DIR = {str(request.output / 'runs' / name)!r}")
+        config, gin_text = load_config(files, bindings)
 
         applied = set(bindings)
         for stage in needs.values():
@@ -203,10 +212,13 @@ class Plan:
             name,
             config,
             gin_text,
+            tuple(files),
+            tuple(bindings),
             needs=tuple(needs.values()),
             training_set=trained_in.training_set if trained_in else None,
             overrides=tuple(binding for binding in request.overrides if binding in applied),
             is_distant="RECORDS_DIR" in bound_names or any(stage.is_distant for stage in needs.values()),
+            is_under_t5x=is_under_t5x,
         )
 
     def _path_bindings(self, needs: Mapping[str, Stage], setting: Setting | None) -> list[str]:

@@ -23,8 +23,9 @@ from symtime_jax.inference.predictor import SymTime
 from symtime_jax.io.files import cores, read_stored, write_stored
 from symtime_jax.nn.devices import choose_dtype
 from symtime_jax.studies.paper.catalogue import DISTANT_EXAMPLES, SETTINGS, Setting
-from symtime_jax.studies.paper.plan import Job, Plan, Stage
+from symtime_jax.studies.paper.plan import Job, Plan, Request, Stage
 from symtime_jax.studies.paper.results import Result
+from symtime_jax.studies.paper.under_t5x import train_under_t5x
 from symtime_jax.training.config import RunConfig
 from symtime_jax.training.loop import TrainResult
 from symtime_jax.weights.saved_model import EncoderRun
@@ -63,8 +64,19 @@ def read_test_set(setting: Setting, data_dir: DataDir) -> list[TestItem]:
 def steps_of(plan: Plan) -> Iterator[tuple[Stage | Job, bool]]:
     """Yields every training (`Stage`) and test (`Job`) in order, each with whether it is done already.
 
-    A test that is done needs none of its trainings any more, so they are left out.
+    A test that is done needs none of its trainings any more, so they are left out. Trainings under t5x come first,
+    since t5x needs the accelerators to itself, and this process keeps them once it has used them.
     """
+    by_row = list(_steps_by_row(plan))
+    yield from ((step, is_done) for step, is_done in by_row if _is_under_t5x(step))
+    yield from ((step, is_done) for step, is_done in by_row if not _is_under_t5x(step))
+
+
+def _is_under_t5x(step: Stage | Job) -> bool:
+    return isinstance(step, Stage) and step.is_under_t5x
+
+
+def _steps_by_row(plan: Plan) -> Iterator[tuple[Stage | Job, bool]]:
     seen = set()
     for job in plan.jobs:
         is_measured = _result_path(plan, job).exists()
@@ -95,6 +107,10 @@ def carry_out(
             result = _measure(plan, step, test_sets[step.row.setting.name])
             result.write(_result_path(plan, step))
             yield result
+        elif step.is_under_t5x:
+            hardware = f"t5x, {Path(str(plan.request.partitioning)).stem}"
+            ended = _Ending(hardware, dev_accuracy=train_under_t5x(step, plan.request))
+            write_stored(_marker(step), dataclasses.asdict(ended), _FINISHED_VERSION)
         else:
             ending = dataclasses.asdict(train(step.config, step.gin_text)) | {"hardware": _hardware()}
             write_stored(_marker(step), ending, _FINISHED_VERSION)
@@ -128,7 +144,7 @@ def _read_data(plan: Plan, steps: Sequence[Stage | Job], data_dir: DataDir) -> d
     distant = ", ".join(dict.fromkeys(job.row.system.name for job in jobs if job.stage.is_distant))
     require(
         bool(plan.request.records or not distant),
-        f"Distant supervision is needed for {distant}. Give --records, a folder from `symtime extract`.",
+        f"Distant supervision is needed for {distant}. Give --corpus, or --records from `symtime extract`.",
     )
     stored_results(plan.request.output)  # A damaged result fails now, and not in the report after hours of training.
     for name in {stage.training_set for stage in stages if stage.training_set}:
@@ -140,7 +156,7 @@ def _measure(plan: Plan, job: Job, test_set: Sequence[TestItem]) -> Result:
     """Scores a job's trained model on the test set."""
     stage = job.stage
     ending = _read_ending(stage)
-    outcomes = list(_answer(Path(stage.config.model_dir), test_set))
+    outcomes = list(_answer(Path(stage.config.model_dir), stage.config.dtype, test_set))
     by_text = collections.defaultdict(list)
     for item, outcome in zip(test_set, outcomes, strict=True):
         by_text[item.text].append(outcome)
@@ -152,7 +168,7 @@ def _measure(plan: Plan, job: Job, test_set: Sequence[TestItem]) -> Result:
         size=job.size,
         base_model=job.base_model,
         seed=stage.config.seed,
-        changes=_changes(stage, plan.request.distant_examples),
+        changes=_changes(stage, plan.request),
         records=plan.records_digest if stage.is_distant else None,
         run=stage.name,
         hardware=ending.hardware,
@@ -173,11 +189,13 @@ def _read_ending(stage: Stage) -> _Ending:
     return read_stored(_marker(stage), _Ending, _FINISHED_VERSION, remedy, InputError, with_version)
 
 
-def _changes(stage: Stage, distant_examples: int) -> list[str]:
+def _changes(stage: Stage, request: Request) -> list[str]:
     """Returns the command-line flags that made a run differ from the default recipe."""
     flags = []
-    if stage.is_distant and distant_examples != DISTANT_EXAMPLES:
-        flags.append(f"--distant-examples={distant_examples}")
+    if stage.is_distant and request.distant_examples != DISTANT_EXAMPLES:
+        flags.append(f"--distant-examples={request.distant_examples}")
+    if any(each.is_under_t5x for each in stage.with_needs()):
+        flags.append(f"--t5x={Path(str(request.partitioning)).stem}")
     return flags + [f"--gin.{binding.replace(' = ', '=', 1)}" for binding in stage.overrides]
 
 
@@ -189,12 +207,12 @@ def _count_right(outcomes: Sequence[Outcome]) -> int:
     return sum(outcome.is_right for outcome in outcomes)
 
 
-def _answer(run: Path, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
+def _answer(run: Path, dtype: str, test_set: Sequence[TestItem]) -> Iterator[Outcome]:
     if EncoderRun.is_at(run):
         examples = [EntailmentExample(item.query.story, str(item.query.hypothesis), item.holds) for item in test_set]
         answers = [(p > 0.5, max(p, 1 - p)) for p in entailment_probabilities(EncoderRun.open(run), examples)]
     else:
-        model = SymTime.load(run, dtype=choose_dtype("auto"), both_ways=False)  # As the paper asks, and not in int8.
+        model = SymTime.load(run, dtype=choose_dtype(dtype), both_ways=False)  # As the paper asks, and not in int8.
         predictions = model.predict_stream((item.query for item in test_set), model_only=True)
         answers = [(prediction.holds, prediction.confidence) for prediction in predictions]
     for item, (holds, confidence) in zip(test_set, answers, strict=True):

@@ -22,7 +22,7 @@ from symtime_jax.core.metrics import Bootstrap
 from symtime_jax.datasets.event_pairs import VAGUE, Corpus, EventPair, Mention, Problem, passages
 from symtime_jax.io.files import cores
 from symtime_jax.studies.probing.features import cached
-from symtime_jax.studies.probing.results import EVENTS, MAJORITY, ProbedSystem, ProbeSettings, Score
+from symtime_jax.studies.probing.results import EVENTS, MAJORITY, SEEN, ProbedSystem, ProbeSettings, Score
 
 if TYPE_CHECKING:
     from jaxtyping import Bool, Float, Int
@@ -91,6 +91,11 @@ class Task:
 
         return cls(mentions, labels, split(train_pairs), split(test_pairs))
 
+    def seen_events(self) -> Int[np.ndarray, " test_pairs"]:
+        """Returns, for each test pair, how many of its two events have a word that is an event in training too."""
+        learnt = {_word(mention) for pair in self.train.pairs for mention in (pair.first, pair.second)}
+        return np.array([(_word(pair.first) in learnt) + (_word(pair.second) in learnt) for pair in self.test.pairs])
+
     def problems(self) -> Iterator[Problem]:
         """Yields a problem for each test pair whose label is not in the training set, or whose two events are."""
         learnt = {pair.label for pair in self.train.pairs}
@@ -100,6 +105,10 @@ class Task:
                 yield Problem(UNSEEN_LABEL, place, f"{label[:40]!r} is not in the training set, and counts as wrong.")
             if (first, second) in shown:
                 yield Problem(SEEN_PAIR, place, "the training set has the same two events. The pair is kept.")
+
+
+def _word(mention: Mention) -> str:
+    return " ".join(mention.sentence[mention.start : mention.stop]).casefold()
 
 
 def _parts(pair: EventPair) -> Sequence[Mention]:
@@ -120,6 +129,7 @@ class Prober:
         self._task, self._settings, self._cache = task, settings, cache
         first_sentences = task.test.parts[:, 2]
         self._bootstrap = Bootstrap(first_sentences, settings.seed)
+        self._seen_events = task.seen_events()
         groups = passages(task.train.pairs)
         can_fold = len(set(groups)) >= settings.folds
         if not can_fold:
@@ -186,7 +196,10 @@ class Prober:
     def _score(self, predicted: np.ndarray) -> Score:
         gold = self._task.test.labels
         by_label = per_label_f1(gold, predicted, self._task.labels)
-        return Score(float(np.mean(predicted == gold)), self._bootstrap.interval(predicted == gold), by_label)
+        is_right = predicted == gold
+        groups = {name: is_right[self._seen_events == count] for count, name in enumerate(SEEN)}
+        by_seen = {name: float(group.mean()) for name, group in groups.items() if group.size}
+        return Score(float(is_right.mean()), self._bootstrap.interval(is_right), by_label, by_seen_words=by_seen)
 
     def _run(self, fits: Sequence[_Fit], on_progress: Callable[[int, int], None]) -> list[np.ndarray]:
         """Returns the predictions of each fit, in order.

@@ -73,6 +73,8 @@ def _tables(results: Results) -> Iterator[Table]:
     yield summary(results)
     yield from _by_layer(results)
     yield _by_label(results)
+    if results.seen_counts:  # A study that release 0.2.0 stored has none.
+        yield _by_seen_words(results)
     yield _mcnemar(results, "last_layer", "the last layer")
     yield _mcnemar(results, "best_layer", "the layer that is best on the test set")
 
@@ -112,6 +114,17 @@ def _by_label(results: Results) -> Table:
         layer = str(system.chosen_layer) if system.kind == ENCODER else NOTHING
         rows.append([system.title, layer, *(figure(scores.get(label)) for label in labels)])
     return Table("F1 by label", ["System", "Layer", *labels], rows)
+
+
+def _by_seen_words(results: Results) -> Table:
+    """Returns the scores by how many of a test pair's events have a word that is an event in training too."""
+    rows = [["Pairs in the test set", NOTHING, *(f"{count:,}" for count in results.seen_counts.values())]]
+    for system in results.systems:
+        scores = system.scores[system.chosen_layer - 1].by_seen_words
+        layer = str(system.chosen_layer) if system.kind == ENCODER else NOTHING
+        rows.append([system.title, layer, *(figure(scores.get(group)) for group in results.seen_counts)])
+    header = ["System", "Layer", *map(str.title, results.seen_counts)]
+    return Table("Micro-F1 by which events' words were seen in training", header, rows)
 
 
 def _p_value(p: float) -> str:

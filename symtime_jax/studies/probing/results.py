@@ -15,6 +15,7 @@ EVENTS, EVENTS_AND_SENTENCES = FEATURES = "events", "events_and_sentences"
 FORMAT_VERSION = 1
 RESULTS = "results.json"
 ENCODER, STATIC, MAJORITY = "encoder", "static", "majority"
+SEEN = ("neither", "one", "both")  # Which of a test pair's events have a word that is an event in training too.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,12 +74,14 @@ class Score:
         interval: The 95% interval of that score.
         per_label_f1: The F1 of each label that the test set has.
         cross_validated_f1: The micro-F1 in cross-validation on the training set, if that was done.
+        by_seen_words: The micro-F1 of the test pairs in each group of `SEEN` that has any.
     """
 
     micro_f1: float
     interval: tuple[float, float]
     per_label_f1: dict[str, float]
     cross_validated_f1: float | None = None
+    by_seen_words: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,6 +132,7 @@ class Results:
         systems: The scores of every model and baseline.
         mcnemar: Under `last_layer` and `best_layer`, McNemar's p-value for every two of `systems`, in their order.
         problems: What the user should know about single rows of the corpora.
+        seen_counts: How many test pairs are in each group of `SEEN`.
     """
 
     name: str
@@ -139,6 +143,7 @@ class Results:
     systems: tuple[ProbedSystem, ...]
     mcnemar: dict[str, list[list[float]]]
     problems: tuple[Problem, ...]
+    seen_counts: dict[str, int] = dataclasses.field(default_factory=dict)
 
     @property
     def majority(self) -> float:

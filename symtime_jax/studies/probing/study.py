@@ -15,7 +15,7 @@ from symtime_jax.io.files import cache_folder
 from symtime_jax.nn.devices import cache_compilation
 from symtime_jax.studies.probing.features import encoder_features, find_subject, static_features, tokenise, trim_cached
 from symtime_jax.studies.probing.probes import Probed, Prober, Task, mcnemar
-from symtime_jax.studies.probing.results import ENCODER, STATIC, ProbeSettings, Results
+from symtime_jax.studies.probing.results import ENCODER, SEEN, STATIC, ProbeSettings, Results
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +86,7 @@ def run_study(
             "best_layer": _p_values([right[system.best_on_test - 1] for system, right in probed]),
         },
         problems=tuple(problems),
+        seen_counts=dict(zip(SEEN, np.bincount(task.seen_events(), minlength=len(SEEN)).tolist(), strict=True)),
     )
 
 

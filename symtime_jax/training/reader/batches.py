@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.labelled_documents import STATUSES, LabelledDocument, LabelledPair
 from symtime_jax.nn.network import UNLABELLED, AnyArray, TokenRows
 from symtime_jax.nn.reader import PairInputs
@@ -117,6 +118,18 @@ def labelled_windows(document: LabelledDocument, encoder: DocumentEncoder) -> It
             yield LabelledWindow(
                 tuple(window.tokens), tuple(statuses), tuple(durations), tuple(pairs), document.story, document.document
             )
+
+
+def asking_window(query: Query, encoder: DocumentEncoder) -> tuple[LabelledWindow, bool]:
+    """Returns one window whose only pair is the query's, and whether the story was shortened to fit it.
+
+    The pair's label is a stand-in. The events are named in alphabetical order, as `symtime predict` names them.
+    """
+    pair = query.hypothesis.comparison
+    window, truncated = encoder.one_window(query.story, sorted({pair.event_a, pair.event_b}))
+    asked = LabelledPair(window.places[pair.event_a], window.places[pair.event_b], is_about_end=pair.with_end)
+    length = len(window.tokens)
+    return LabelledWindow(tuple(window.tokens), (0,) * length, (UNLABELLED,) * length, (asked,), query.story), truncated
 
 
 def _pairs_in(window: Window, pairs: Sequence[LabelledPair], keys: Sequence[_Key]) -> list[LabelledPair]:

@@ -2,9 +2,8 @@
 
 import functools
 import logging
-import random
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +11,20 @@ import jax
 import numpy as np
 
 from symtime_jax.core.errors import require
-from symtime_jax.core.examples import Example
-from symtime_jax.core.labelled_documents import LabelledDocument, as_documents
 from symtime_jax.nn.devices import LocalDevices
 from symtime_jax.nn.params import FlatParams
 from symtime_jax.tokens.windows import DocumentEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.frozen_layers import Batch
-from symtime_jax.training.mixture import OpenSource, mix
+from symtime_jax.training.mixture import OpenSource
 from symtime_jax.training.objective import SymTimeObjective
-from symtime_jax.training.reader.batches import LabelledWindow, in_batches, labelled_windows, packed
+from symtime_jax.training.reader.batches import in_batches, packed
+from symtime_jax.training.reader.data import load_windows, training_rows
 from symtime_jax.training.reader.losses import margins
 from symtime_jax.training.steps import Stepper
 from symtime_jax.training.temperature import fit_temperature, store_temperature
 
 logger = logging.getLogger(__name__)
-
-_WINDOWS_PACKED_TOGETHER = 96
 
 
 class ReaderObjective(SymTimeObjective):
@@ -45,32 +41,14 @@ class ReaderObjective(SymTimeObjective):
             config.batch_size % devices == 0,
             f"batch_size is {config.batch_size}. Use a multiple of the {devices} devices.",
         )
-
-        def as_windows(examples: list[LabelledDocument | Example]) -> list[LabelledWindow]:
-            return [window for document in as_documents(examples) for window in labelled_windows(document, encoder)]
-
-        def check(example: LabelledDocument | Example) -> None:
-            for document in as_documents([example]):
-                phrases = [event.phrase for event in document.events if event.phrase]
-                next(encoder.windows([], phrases))  # This raises `InputError` if a phrase is too long.
-
-        self._mixture = mix(sources, config.seed, check, as_windows)
+        self._mixture = load_windows(sources, encoder, config.seed)
         self.fingerprint = self._mixture.fingerprint()
         self.estimates = {name for window in chain(*self._mixture.train) for name in window.estimates}
 
     def batches(self, first_step: int) -> Iterator[Batch]:
         """Returns batches of packed windows from `first_step` on."""
-        size = self._config.batch_size
-        remaining_rows = islice(self._training_rows(), first_step * size, None)
-        return in_batches(remaining_rows, size, self._config.model.window)
-
-    def _training_rows(self) -> Iterator[list[LabelledWindow]]:
-        seed = self._config.seed
-        groups = self._mixture.batches(_WINDOWS_PACKED_TOGETHER, swap_rate=0.0, seed=seed)
-        for number, windows in enumerate(groups):
-            rows = packed(windows, self._config.model.window)
-            # Packing places the longest windows first, so the rows are shuffled again.
-            yield from random.Random(seed + number).sample(rows, len(rows))
+        config = self._config
+        return in_batches(training_rows(self._mixture, config, first_step), config.batch_size, config.model.window)
 
     def dev_batches(self) -> Iterator[Batch]:
         """Returns the dev windows, packed into rows and batched."""

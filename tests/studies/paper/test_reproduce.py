@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.nn.params import under
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS, choose_rows
 from symtime_jax.studies.paper.plan import Plan, Request
@@ -12,7 +13,7 @@ from symtime_jax.studies.paper.results import FORMAT_VERSION
 from symtime_jax.studies.paper.running import stored_results
 from symtime_jax.training.frozen_layers import FrozenLayers
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import ROOT, assert_same_arrays
+from tests.helpers import CORPUS, ROOT, assert_same_arrays
 
 ENCODERS = ("bilstm", "roberta")
 QUICK = ["--gin.TRAIN_STEPS=1", "--gin.BATCH_SIZE=4"]
@@ -89,7 +90,7 @@ def test_every_setting_runs_and_nothing_is_done_twice(reproduce, tiny_base, tmp_
     flags = "--system=base_lm", "--size", tiny_base, *QUICK
     assert reproduce(*flags, "--setting=matres_sentences").code == 0
     rest = reproduce(*flags)
-    assert rest.err.count(": training ") == 5  # The perturbed set is given to the model that is there.
+    assert rest.err.count(": training ") == 7  # The perturbed set is given to the model that is there.
     assert {result.setting for result in stored_results(tmp_path / "paper")} == SETTINGS.keys()
 
     shutil.rmtree(tmp_path / "paper/runs")
@@ -97,6 +98,23 @@ def test_every_setting_runs_and_nothing_is_done_twice(reproduce, tiny_base, tmp_
     again = reproduce(*shlex.split(last_row.split(" | ")[1]))
     assert (again.out, " of " in again.err) == (rest.out, False)
     assert reproduce(*flags, "--dry-run").out.count("done") == len(SETTINGS)
+
+
+def test_a_corpus_is_extracted_once_and_again_when_it_changes(reproduce, tiny_base, tmp_path):
+    corpus = shutil.copytree(CORPUS, tmp_path / "corpus")
+    flags = "--system=patterntime", "--setting=no_labels", "--size", tiny_base, "--distant-examples=8"
+    flags += "--corpus", corpus, "--gin.BATCH_SIZE=4"
+    assert "needs records" in reproduce(*flags, "--dry-run").out
+    assert ["Extracting" in reproduce(*flags).err for _ in range(2)] == [True, False]
+    assert "done" in reproduce(*flags, "--dry-run").out
+    (corpus / "ferry.txt").unlink()
+    assert "needs records" in reproduce(*flags, "--dry-run").out
+
+
+def test_the_few_labels_are_64_questions_and_none_of_a_dev_story(corpora):
+    few, dev = DATA_SETS["tracie_64"].rows("full_train", corpora), DATA_SETS["tracie"].rows("validation", corpora)
+    assert len({(row["story"], row["event_a"], row["comparator"], row["event_b"]) for row in few}) == len(few) == 64
+    assert not {row["story"] for row in few} & {row["story"] for row in dev}
 
 
 def test_a_stopped_row_goes_on_from_its_checkpoint(reproduce, tiny_base, tmp_path):
@@ -151,7 +169,7 @@ def test_the_pretrainings_share_the_distant_examples_and_the_seed(tmp_path):
         ("--table=3 --system=symtime", "symtime has no row there. Use one of: base_lm, patterntime"),
         ("--table=2 --size=lrage", "The size is 'lrage'"),
         ("--table=2 --seed=-1", "seed is -1"),
-        ("--table=2", "needed for patterntime, symtime, symtime_zero_shot. Give --records"),
+        ("--table=2", "needed for patterntime, symtime, symtime_zero_shot. Give --corpus"),
         ("--table=2 --records=nowhere", "There is no file nowhere"),
         ("--table=2 --distant-examples=0", "--distant-examples is 0"),
         ("--table=2 --gin.TRAIN_STEP=5", "has a use for TRAIN_STEP"),

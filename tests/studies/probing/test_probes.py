@@ -45,6 +45,19 @@ def test_cross_validation_never_looks_at_the_test_set():
     assert [score.micro_f1 for score in system.scores] == right.mean(axis=1).tolist()
 
 
+def test_scores_are_split_by_how_many_of_the_events_words_were_seen():
+    def pairs(name, *rows):
+        split = [(tuple(text.split()), label) for text, label in rows]
+        return Corpus(name, tuple(EventPair(Mention(w, 0, 1), Mention(w, 2, 3), x, Place(name, 1)) for w, x in split))
+
+    train = pairs("train", ("said then left", "A"), ("ran and fell", "A"), ("ran and left", "B"))
+    test = pairs("test", ("Left or ran", "A"), ("fell or said", "B"), ("then he fell", "A"), ("sang and ate", "B"))
+    task = Task.of(train, test, drop_vague=False)
+    assert task.seen_events().tolist() == [2, 2, 1, 0]
+    [score] = Prober(task, ProbeSettings(), None).majority().system.scores
+    assert score.by_seen_words == {"neither": 0.0, "one": 1.0, "both": 0.5}
+
+
 def test_shuffled_labels_teach_nothing():
     task = Task.of(corpus("train", list("ABCD") * 100), corpus("test", list("ABCD") * 100), drop_vague=False)
     vectors = np.random.default_rng(0).normal(size=(1, len(task.mentions), 40))
