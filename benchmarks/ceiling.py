@@ -1,4 +1,4 @@
-"""The dense products that a text needs, and how fast this CPU can do such products in eight bits."""
+"""The dense products that a text needs, and how fast this machine can do such products."""
 
 import tempfile
 import timeit
@@ -42,3 +42,14 @@ def int8_operations_a_second(architecture: Architecture) -> float:
         list(on_every_core(lambda _: session.run(None, {"x": inputs})[0].shape, range(count)))
 
     return 2 * _ROWS * matrix.size * count / min(timeit.repeat(multiply, number=1, repeat=_TRIES))
+
+
+def xla_operations_a_second(dtype: str) -> float:
+    """The same for one of JAX's devices, with products of this type."""
+    import jax
+
+    size = 1024 if jax.default_backend() == "cpu" else 8192
+    matrix = jax.random.normal(jax.random.key(0), (size, size), dtype)
+    multiply = jax.jit(lambda x: jax.numpy.matmul(x, x.T + 1, precision="highest"))
+    seconds = timeit.repeat(lambda: multiply(matrix).block_until_ready(), number=4, repeat=_TRIES)
+    return 4 * 2 * size**3 / min(seconds)

@@ -1,29 +1,37 @@
-"""Checks an accelerator against the CPU, and then runs both GPU benchmarks. It needs no data and no network.
+"""Checks an accelerator against the CPU, runs both GPU benchmarks, and times what a user does first.
 
-With no accelerator it checks the CPU against itself, at a tiny size.
+The last part is a fine-tuning, an evaluation and a timeline, each with a cold cache and a warm one. It needs the base
+models, the `timeline` extra and MATRES, and is skipped without them. The rest needs no data and no network.
+With no accelerator it checks the CPU against itself, at a tiny size. All that it finds goes into one report.
 """
 
 import argparse
 import dataclasses
 import functools
+import json
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from benchmarks import random_models
-from symtime_jax.core.errors import first_line
+from symtime_jax.core.errors import first_line, has_extra
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.nn.config import Architecture, T5Config
 from symtime_jax.nn.cudnn import relative_error
 from symtime_jax.nn.devices import can_use_cudnn
-from symtime_jax.nn.network import Inputs, Labels, SymTimeNetwork, TokenRows
+from symtime_jax.nn.hardware import choose_compiler_flags
+from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import FlatParams, nest
+from symtime_jax.nn.values import Inputs, Labels, TokenRows
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.questions.losses import example_losses
 from symtime_jax.training.steps import Stepper, build_network, frozen_and_trainable
@@ -47,6 +55,7 @@ class Finding(NamedTuple):
     name: str
     passed: bool | None
     detail: str
+    figures: Any = None
 
 
 def random_batch(packed: bool, copies: int = 1) -> tuple[Inputs, Labels]:
@@ -131,11 +140,29 @@ def run_benchmark(name: str, size: str, rounds: int) -> Finding:
     """In a process of its own, so that each has the card's memory."""
     options = [f"--size={size}", f"--rounds={rounds}", *TINY[name] * (size == "tiny")]
     start = time.monotonic()
-    code = subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *options], check=False).returncode
-    return Finding(name, code == 0, f"ran for {time.monotonic() - start:.0f} s")
+    command = [sys.executable, "-m", f"benchmarks.{name}", *options]
+    job = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    print(job.stdout, end="")
+    figures = None if job.returncode else json.loads(job.stdout)
+    return Finding(name, job.returncode == 0, f"ran for {time.monotonic() - start:.0f} s", figures)
 
 
-def findings(size: str, rounds: int) -> Iterator[Finding]:
+def run_users_path(is_wanted: bool) -> Finding:
+    """A first start less a later one is the time of compiling."""
+    name = "a user's path"
+    if not is_wanted:
+        return Finding(name, None, "on a CPU, give --users-path")
+    if not (has_extra("timeline") and DATA_SETS["matres"].is_present()):
+        return Finding(name, None, "it needs `make install-timeline` and `symtime data get matres`")
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        options = ["training", "answers", "timelines", "--interface=command", "--cold", f"--report={report}"]
+        if subprocess.run([sys.executable, "-m", "benchmarks.everything", *options], check=False).returncode:
+            return Finding(name, False, "see its output above")
+        return Finding(name, True, "fine-tuned, evaluated and built a timeline", json.loads(report.read_bytes()))
+
+
+def findings(size: str, rounds: int, with_users_path: bool) -> Iterator[Finding]:
     yield from check_numbers(jax.devices()[0], jax.devices("cpu")[0])
     yield from map(check_training, TOLERANCES)
     for name in TINY:
@@ -143,19 +170,30 @@ def findings(size: str, rounds: int) -> Iterator[Finding]:
             yield Finding(name, None, "its peer needs a GPU")
         else:
             yield run_benchmark(name, size, rounds)
+    yield run_users_path(with_users_path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=random_models.ARCHITECTURES, help="the benchmarks' T5; default: t5-large")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--users-path", action="store_true", help="time a user's path even on a CPU")
+    parser.add_argument("--report", type=Path, default=Path("runs/accelerator.json"))
     options = parser.parse_args()
+    choose_compiler_flags()
     is_cpu, failed = jax.default_backend() == "cpu", []
+    report: dict[str, Any] = {"jax": jax.__version__, "device": jax.devices()[0].device_kind, "findings": []}
+    options.report.parent.mkdir(parents=True, exist_ok=True)
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}." + " It sees no accelerator." * is_cpu)
-    for finding in findings(options.size or ("tiny" if is_cpu else "t5-large"), options.rounds):
+    for finding in findings(
+        options.size or ("tiny" if is_cpu else "t5-large"), options.rounds, options.users_path or not is_cpu
+    ):
+        report["findings"].append(finding._asdict())
+        options.report.write_text(json.dumps(report, indent=2, default=bool) + "\n", encoding="utf-8")
         verdict = {True: "ok", False: "FAILED", None: "skipped"}[finding.passed]
         print(f"{verdict:8}{finding.name:42}{finding.detail}", flush=True)
         failed += [finding.name] * (finding.passed is False)
+    print(f"The report is in {options.report}.")
     if failed:
         remedy = " Set SYMTIME_CUDNN=0 to do without cuDNN." * any("cuDNN" in name for name in failed)
         raise SystemExit(f"Failed: {'; '.join(failed)}.{remedy}")

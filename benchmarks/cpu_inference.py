@@ -1,6 +1,10 @@
-"""TRACIE's hypotheses on a CPU, from text to answers, beside each peer at its best on the same model."""
+"""TRACIE's hypotheses on a CPU, from text to answers, beside each peer at its best on the same model.
+
+A peer does the least work that gives an answer: it asks each pair one way, and each duration without its story.
+"""
 
 import argparse
+import dataclasses
 import functools
 import tempfile
 from collections.abc import Sequence
@@ -17,16 +21,17 @@ from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
 from symtime_jax.inference.question_scorer import QuestionScorer
+from symtime_jax.int8.runners import Int8T5Runner
 from symtime_jax.io.files import cores
-from symtime_jax.nn.devices import has_bfloat16_instructions, vector_instructions
-from symtime_jax.nn.network import HEAD, ORDER_MODEL
+from symtime_jax.nn.hardware import has_bfloat16_instructions, vector_instructions
 from symtime_jax.nn.params import under
+from symtime_jax.nn.values import HEAD, ORDER_MODEL
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.weights.saved_model import SavedModel
 from symtime_jax.weights.transformers_folder import export_to_transformers
 
-EXACT, KERNELS, SHORTEST = "symtime, float32", "symtime, no shortcuts", "symtime, all shortcuts"
+EXACT, KERNELS, ONE_WAY = "symtime, float32", "symtime, the peers' questions", "symtime, one way"
 _BATCH_SIZES = (4, 8, 16)
 
 
@@ -42,10 +47,9 @@ def tuned_peers(saved: SavedModel, folder: Path, sample: Sequence[Encoded]) -> d
     return {name: at_its_best(peer, lambda built: built.answer(sample), _BATCH_SIZES) for name, peer in peers.items()}
 
 
-def distinct_questions(encoder: QuestionEncoder, queries: Sequence[Query], both_ways: bool) -> list[Encoded]:
-    pairs = [(story, hypothesis.comparison) for story, hypothesis in queries]
-    asked = [(*encoder.questions(*pair), *encoder.start_questions(*pair) * both_ways) for pair in pairs]
-    return [encoder.encode(each) for each in dict.fromkeys(q for its in asked for q in its) if each]
+def distinct_questions(encoder: QuestionEncoder, queries: Sequence[Query]) -> list[Encoded]:
+    asked = (question for story, claim in queries for question in encoder.questions(story, claim.comparison))
+    return [encoder.encode(question) for question in dict.fromkeys(asked) if question]
 
 
 def main() -> None:
@@ -62,19 +66,17 @@ def main() -> None:
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
     saved = SavedModel.open(options.model)
     manifest, head = saved.manifest, under(HEAD, saved.trained_params())
-    encoder = QuestionEncoder(manifest.spec, saved.vocabulary())
-    questions = distinct_questions(encoder, queries, manifest.both_ways)
+    encoder = QuestionEncoder(dataclasses.replace(manifest.spec, story_in_duration=False), saved.vocabulary())
+    questions = distinct_questions(encoder, queries)
     with tempfile.TemporaryDirectory() as scratch:
         peers = tuned_peers(saved, options.keep or Path(scratch, "model"), questions[: 16 * cores()])
     models = {
-        SHORTEST: SymTime.load(options.model, dtype="int8", shortcuts="all"),
         timing.PRODUCT: SymTime.load(options.model, dtype="int8"),
-        KERNELS: SymTime.load(options.model, dtype="int8", shortcuts="none"),
+        ONE_WAY: SymTime.load(options.model, dtype="int8", both_ways=False, shortcuts="all"),
         EXACT: SymTime.load(options.model, dtype="float32"),
     }
-    for name, peer in peers.items():
-        scorer = QuestionScorer(encoder, {ORDER_MODEL: peer}, head, both_ways=manifest.both_ways)
-        models[name] = SymTime(scorer, (), manifest.temperature)
+    for name, runner in {KERNELS: Int8T5Runner(saved, saved.trained_params()), **peers}.items():
+        models[name] = SymTime(QuestionScorer(encoder, {ORDER_MODEL: runner}, head), (), manifest.temperature)
     answers: dict[str, list[Prediction]] = {}
     computed = {}
 
@@ -102,8 +104,8 @@ def main() -> None:
         answers_as_in_float32={name: round(100 * np.mean(said == holds[EXACT]), 1) for name, said in holds.items()},
         ceiling_in_giga_operations_a_second=round(highest / 1e9),
         share_of_ceiling=round(operations / np.median(seconds[KERNELS]) / highest, 2),
-        speedup_with_no_shortcuts=timing.speedups(seconds, KERNELS),
-        speedup_with_all_shortcuts=timing.speedups(seconds, SHORTEST),
+        speedup_on_the_same_questions=timing.speedups(seconds, KERNELS),
+        speedup_one_way=timing.speedups(seconds, ONE_WAY),
     )
 
 

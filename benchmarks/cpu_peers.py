@@ -18,7 +18,7 @@ from onnxruntime.quantization import quantize_dynamic
 from benchmarks.peers import ANSWER_IDS, sorted_batches
 from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
-from symtime_jax.nn.network import AnswerLogits
+from symtime_jax.nn.values import AnswerLogits
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.weights.pretrained import read_architecture
 

@@ -22,14 +22,15 @@ from symtime_jax import SymTime
 from symtime_jax.datasets.documents import parse_document
 from symtime_jax.datasets.registry import find_data
 from symtime_jax.datasets.rows import CheckedFile
-from symtime_jax.inference.reader import WIDTH_STEP, Reader
+from symtime_jax.inference.reader import Reader
 from symtime_jax.inference.reader_scores import DocumentScores, score_documents
+from symtime_jax.inference.window_runner import WIDTH_STEP
 from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
-from symtime_jax.nn.devices import has_bfloat16_instructions, vector_instructions
-from symtime_jax.nn.network import HEAD
+from symtime_jax.nn.hardware import has_bfloat16_instructions, vector_instructions
 from symtime_jax.nn.params import nest, under
-from symtime_jax.nn.reader import ReaderNetwork, Words
+from symtime_jax.nn.reader import ReaderNetwork
+from symtime_jax.nn.values import HEAD, Words
 from symtime_jax.tokens.windows import DocumentEncoder
 from symtime_jax.weights.pretrained import load_t5, save_t5
 from symtime_jax.weights.saved_model import VOCABULARY, SavedModel

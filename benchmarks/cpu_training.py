@@ -17,7 +17,7 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.datasets.fields import parse_labelled_query
 from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.io.files import CACHE_VARIABLE, cores
-from symtime_jax.nn.devices import has_bfloat16_instructions
+from symtime_jax.nn.hardware import has_bfloat16_instructions
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.trainer import train
 

@@ -10,14 +10,10 @@ import argparse
 import itertools
 import json
 import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.timing import PRODUCT, race, report
+from benchmarks.timing import PRODUCT, race, report, run_python
 from symtime_jax.extraction.corpora import Document, prose_of, read_corpus
 from symtime_jax.io.files import cores
 from symtime_jax.syntax.parser import parse
@@ -52,13 +48,9 @@ def run_ours(texts: list[str], workers: int) -> dict[str, float]:
         corpus = Path(folder) / "corpus.jsonl"
         corpus.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts), encoding="utf-8")
         command = ["-m", "symtime_jax", "extract", str(corpus), f"--output={folder}/records", f"--workers={workers}"]
-        start = time.perf_counter()
-        with subprocess.Popen([sys.executable, *command], stdout=sys.stderr) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The extraction failed.")
-    seconds, megabytes = time.perf_counter() - start, sum(map(len, texts)) / 1e6
-    return {"megabytes": round(megabytes, 1), "seconds": round(seconds, 1), "peak_gb": round(usage.ru_maxrss / 1e6, 2)}
+        seconds, peak = run_python(command)
+    megabytes = sum(map(len, texts)) / 1e6
+    return {"megabytes": round(megabytes, 1), "seconds": round(seconds, 1), "peak_gb": round(peak, 2)}
 
 
 def main() -> None:

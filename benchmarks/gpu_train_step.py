@@ -10,7 +10,8 @@ from benchmarks import peers, random_models, timing
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, SymTimeNetwork, TokenRows
+from symtime_jax.nn.network import SymTimeNetwork
+from symtime_jax.nn.values import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.training.config import Source, TrainConfig
 from symtime_jax.training.steps import Stepper, build_network
 

@@ -1,10 +1,7 @@
-"""One question from a new process with warm caches, beside a transformers script that asks it. For Linux."""
+"""One question to the default model from a new process, with warm caches, beside a transformers script. For Linux."""
 
 import argparse
 import functools
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -25,7 +22,6 @@ HYPOTHESIS = Hypothesis("Nora bought a train ticket", "ends", "before", "she cal
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="symtime-base-v1", help="one on Flan-T5 base, without story_in_duration")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
 
@@ -36,19 +32,15 @@ def main() -> None:
         STORY, HYPOTHESIS.comparison
     )
     questions = [f"{STORY} {order.closing[0]}", duration.closing[0]]
-    ours = ["-m", "symtime_jax", "predict", "--model", options.model, "--story", STORY, "--hypothesis", str(HYPOTHESIS)]
+    ours = ["-m", "symtime_jax", "predict", "--story", STORY, "--hypothesis", str(HYPOTHESIS)]
     commands = {
-        timing.PRODUCT: [*ours, "--one-way"],
+        timing.PRODUCT: ours,
         "transformers": [str(Path(__file__).with_name("ask_transformers.py")), spec.base_model, *questions],
     }
     peak_gigabytes = {}
 
     def run(name: str) -> None:
-        process = subprocess.Popen([sys.executable, *commands[name]], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"{name} failed.")
-        peak_gigabytes[name] = round(usage.ru_maxrss * 1024 / 1e9, 2)
+        peak_gigabytes[name] = round(timing.run_python(commands[name]).peak_gigabytes, 2)
 
     systems = {name: functools.partial(run, name) for name in commands}
     timing.race(systems, rounds=1)  # Warms the compilation cache and the page cache.

@@ -22,7 +22,7 @@ _cache = tempfile.TemporaryDirectory()
 os.environ["SYMTIME_CACHE_DIR"] = _cache.name
 
 from symtime_jax.cli.main import run  # noqa: E402
-from symtime_jax.nn.devices import cache_compilation  # noqa: E402
+from symtime_jax.nn.devices import set_up_compiler  # noqa: E402
 from symtime_jax.training.config import Source  # noqa: E402
 from symtime_jax.training.trainer import train  # noqa: E402
 from symtime_jax.weights.hub import find_file  # noqa: E402
@@ -36,7 +36,7 @@ from tests.helpers import (  # noqa: E402
     tiny_torch_roberta,
 )
 
-cache_compilation()
+set_up_compiler()
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import ast
 import collections
 import graphlib
+import json
 
 import pytest
 
@@ -88,10 +89,24 @@ def test_the_accelerator_check_passes_on_a_bare_host_with_no_network(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         f"import socket, sys; sys.modules.update(dict.fromkeys({absent})); socket.socket.connect = None"
     )
-    result = python("-m", "benchmarks.check_accelerator", "--rounds=1", PYTHONPATH=str(tmp_path))
+    result = python(
+        "-m", "benchmarks.check_accelerator", "--rounds=1", f"--report={tmp_path}/report.json", PYTHONPATH=str(tmp_path)
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     verdicts = [line.split()[0] for line in result.stdout.splitlines()]
-    assert (verdicts.count("ok"), verdicts.count("skipped"), verdicts.count('"speedup_over":')) == (10, 2, 2)
+    assert (verdicts.count("ok"), verdicts.count("skipped"), verdicts.count('"speedup_over":')) == (10, 3, 2)
+    findings = json.loads((tmp_path / "report.json").read_text())["findings"]
+    assert (len(findings), sum("speedup_over" in (each["figures"] or ()) for each in findings)) == (13, 2)
+
+
+def test_an_answer_in_eight_bits_needs_no_jax_once_the_model_is_converted(tiny_run):
+    asked = "predict", "--story", STORY, "--hypothesis", "Mia shopped ends before they came"
+    asked += "--model", tiny_run, "--dtype=int8"
+    converting = python("-m", "symtime_jax", *asked)
+    script = "import runpy, sys\ntry: runpy.run_module('symtime_jax', run_name='__main__')\n"
+    converted = python("-c", script + "finally: print('jax' in sys.modules, file=sys.stderr)", *asked)
+    assert '"probability"' in converting.stdout
+    assert (converted.stdout, converted.stderr.strip()) == (converting.stdout, "False")
 
 
 def test_importing_the_package_loads_no_array_library():

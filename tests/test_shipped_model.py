@@ -42,11 +42,13 @@ def large_model(name):
         ("symtime-large", "large_durations", 19),
         ("symtime-reader", "reader", 9),
         ("symtime-reader-large", "reader_large", 11),
+        ("symtime-zero-shot", "zero_shot", 8),
     ],
 )
 def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     saved = SavedModel.open(name)
     bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * (recipe in ("reader", "large_durations"))]
+    bindings += ["RECORDS_DIR = 'unused'"] * (recipe == "zero_shot")
     config, _ = load_config([f"runs/symtime_{recipe}.gin"], bindings)
     assert saved.manifest.spec == config.model
     assert saved.manifest.estimates == ("distance", "duration")
@@ -62,6 +64,7 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
         ("symtime-large-v1", 2313882392),
         ("symtime-reader-v1", 3563871272),
         ("symtime-reader-large-v1", 825249445),
+        ("symtime-zero-shot-v1", 4018815103),
     ],
 )
 def test_a_versioned_name_keeps_its_weights(name, crc32):

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import functools
 import gc
 import shutil
 import sys
@@ -132,21 +131,26 @@ class ChosenModel(NamedTuple):
 
     def load(self) -> "SymTime":
         """Loads the model's weights, and returns it ready to answer."""
-        return _imported_symtime().load(
-            self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, shortcuts=self.shortcuts
-        )
+        with _without_garbage_collection():
+            from symtime_jax.inference.predictor import SymTime
+
+            return SymTime.load(
+                self.name, dtype=self.dtype, rule=self.rule, both_ways=self.both_ways, shortcuts=self.shortcuts
+            )
 
 
-@functools.cache
-def _imported_symtime() -> "type[SymTime]":
-    """Imports `SymTime`, and keeps the garbage collector off what has been imported.
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Keeps the garbage collector off what a process's first model imports, while it loads and afterwards.
 
     JAX's modules hold many objects and no garbage. Passes over them, here and at exit, would take half a second.
     """
+    if gc.get_freeze_count():
+        yield
+        return
     gc.disable()
     try:
-        from symtime_jax.inference.predictor import SymTime
+        yield
     finally:
         gc.freeze()
         gc.enable()
-    return SymTime

@@ -44,6 +44,11 @@ class Rule:
     needs: Needs
     parts: tuple[str, ...]
 
+    @property
+    def is_packaged(self) -> bool:
+        """Whether its function is one of this package's."""
+        return _full_name(self.function).startswith("symtime_jax.")
+
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return _imported(self.function)(*arguments, **parameters)
 

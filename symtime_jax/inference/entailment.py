@@ -9,7 +9,7 @@ import numpy as np
 from symtime_jax.core.examples import EntailmentExample
 from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import RobertaConfig
-from symtime_jax.nn.devices import choose_dtype
+from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.nn.params import nest
 from symtime_jax.tokens.word_pieces import EntailmentEncoder, RobertaPieces
 from symtime_jax.weights.saved_model import EncoderRun

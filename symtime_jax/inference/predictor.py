@@ -7,23 +7,25 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-
-import jax
+from typing import TYPE_CHECKING, cast
 
 from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Duration, Hypothesis, Prediction, Query, clean_event, clean_story
+from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
-from symtime_jax.inference.question_scorer import CAPACITY, SHORTCUTS, QuestionScorer
-from symtime_jax.inference.reader import EncoderRunner, Progress, Reader, ReadText, WindowRunner
-from symtime_jax.inference.scorer import Scorer
+from symtime_jax.inference.question_scorer import CAPACITY, RULE_BATCH, SHORTCUTS, QuestionScorer
+from symtime_jax.inference.scorer import QuestionRunner, RuleRunner, Scorer
 from symtime_jax.inference.stated_order import StatedOrder, stated_order
-from symtime_jax.inference.t5_runner import QuestionRunner, T5Runner
-from symtime_jax.nn.devices import INT8, cache_compilation, choose_answering_dtype
-from symtime_jax.nn.network import HEAD, t5_names
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.hardware import INT8, choose_answering_dtype, choose_compiler_flags, platform
 from symtime_jax.nn.params import FlatParams, under
+from symtime_jax.nn.values import HEAD, t5_names
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.weights.saved_model import SavedModel
+
+if TYPE_CHECKING:
+    from symtime_jax.inference.reader import Progress, Reader, ReadText
 
 logger = logging.getLogger(__name__)
 
@@ -81,22 +83,22 @@ class SymTime:
         require(shortcuts in known, f"The shortcuts are {shortcuts!r}. Use one of: {', '.join(known)}.")
         saved = SavedModel.open(model)
         manifest = saved.manifest
+        choose_compiler_flags()
         chosen_dtype = choose_answering_dtype(dtype, manifest.architecture)
         spec = manifest.spec.answering_by(rule)
         trained = saved.trained_params()
-        head = under(HEAD, trained)
         if both_ways is None:
             both_ways = manifest.both_ways
         if shortcuts == "auto":
             shortcuts = "mirror" if chosen_dtype == INT8 else "none"
-        cache_compilation()
         scorer: Scorer
         if spec.reads_once:
-            scorer = Reader(spec, saved.vocabulary(), _window_runner(saved, trained, chosen_dtype), head)
+            scorer = _load_reader(saved, trained, spec, chosen_dtype)
         else:
             encoder = QuestionEncoder(spec, saved.vocabulary())
-            runners = _question_runners(saved, trained, chosen_dtype)
-            scorer = QuestionScorer(encoder, runners, head, CAPACITY, both_ways, shortcuts, manifest.temperature)
+            runners, rule_runner = _question_runners(saved, trained, spec, chosen_dtype)
+            options = both_ways, shortcuts, manifest.temperature, rule_runner
+            scorer = QuestionScorer(encoder, runners, under(HEAD, trained), CAPACITY, *options)
         loaded = cls(scorer, manifest.estimates, manifest.temperature)
         loaded.dtype = dtype
         return loaded
@@ -131,7 +133,7 @@ class SymTime:
     ) -> Iterator[Prediction]:
         """Yields a prediction for each (story, hypothesis), in order and in bounded memory. See `predict`."""
         parsed = (Query.of(story, hypothesis) for story, hypothesis in queries)
-        size = _CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK
+        size = _CPU_CHUNK if platform() == "cpu" else _ACCELERATOR_CHUNK
         shortened = 0
         try:
             while chunk := list(itertools.islice(parsed, size)):
@@ -161,14 +163,14 @@ class SymTime:
             message = "The story was shortened to fit the model's %d tokens for %d of the %s."
             logger.warning(message, self.spec.window, count, things)
 
-    def read(self, text: str, progress: Progress | None = None) -> ReadText:
+    def read(self, text: str, progress: "Progress | None" = None) -> "ReadText":
         """Passes a read-once model over a document, after which any of its words and pairs can be looked up.
 
         `progress` is called after each window, with the number of windows read and their total.
         """
         return self._reader().read(text, progress=progress)
 
-    def read_each(self, texts: Iterable[str]) -> Iterator[ReadText]:
+    def read_each(self, texts: Iterable[str]) -> Iterator["ReadText"]:
         """Applies `read` to any number of documents, in order and in bounded memory. Short ones are read together."""
         return self._reader().read_each((text, ()) for text in texts)
 
@@ -189,7 +191,7 @@ class SymTime:
     @property
     def reads_once(self) -> bool:
         """Whether this is a read-once model, which can `read` whole documents."""
-        return isinstance(self.scorer, Reader)
+        return self.spec.reads_once
 
     @property
     def spec(self) -> ModelSpec:
@@ -205,10 +207,10 @@ class SymTime:
         """Drops the remembered answers."""
         self.scorer.forget()
 
-    def _reader(self) -> Reader:
-        if not isinstance(self.scorer, Reader):
+    def _reader(self) -> "Reader":
+        if not self.reads_once:
             raise ModelError("This model answers questions, and reads no documents. Use one such as symtime-reader.")
-        return self.scorer
+        return cast("Reader", self.scorer)
 
 
 def _cleaned(event: Event) -> Event:
@@ -242,22 +244,38 @@ def _with_stated_start(end: Prediction, order: StatedOrder) -> Prediction:
     return dataclasses.replace(end, probability=probability, starts_before=order.precision)
 
 
-def _question_runners(saved: SavedModel, trained: FlatParams, dtype: str) -> Mapping[str, QuestionRunner]:
-    spec, architecture = saved.manifest.spec, saved.manifest.architecture
+def _question_runners(
+    saved: SavedModel, trained: FlatParams, spec: ModelSpec, dtype: str
+) -> tuple[Mapping[str, QuestionRunner], RuleRunner | None]:
+    """Returns what runs each T5, and what applies the rule, which is None if JAX does.
+
+    Each kind of runner is imported only if it is used. Those in eight bits need their extra, and the others need JAX,
+    whose import takes longer than an answer.
+    """
+    architecture = saved.manifest.architecture
     if dtype != INT8:
-        return {name: T5Runner(architecture, t5, spec.prompt, dtype) for name, t5 in saved.merged_t5s(trained)}
-    from symtime_jax.int8.runners import Int8T5Runner  # It needs its extra.
+        from symtime_jax.inference.t5_runner import T5Runner
 
-    return {name: Int8T5Runner(saved, trained, name) for name in t5_names(spec)}
+        return {name: T5Runner(architecture, t5, spec.prompt, dtype) for name, t5 in saved.merged_t5s(trained)}, None
+    from symtime_jax.int8.runners import Int8Rule, Int8T5Runner
+
+    runners = {name: Int8T5Runner(saved, trained, name) for name in t5_names(spec)}
+    if not find_rule(spec.rule).is_packaged:  # A user's rule may do what the export cannot translate.
+        return runners, None
+    return runners, Int8Rule(T5Config(architecture), spec, under(HEAD, trained), RULE_BATCH)
 
 
-def _window_runner(saved: SavedModel, trained: FlatParams, dtype: str) -> WindowRunner:
+def _load_reader(saved: SavedModel, trained: FlatParams, spec: ModelSpec, dtype: str) -> "Reader":
+    from symtime_jax.inference.reader import Reader
+    from symtime_jax.inference.window_runner import EncoderRunner
+
+    head = under(HEAD, trained)
     if dtype != INT8:
         [(_, t5)] = saved.merged_t5s(trained)
-        return EncoderRunner(saved.manifest.spec, saved.manifest.architecture, t5, under(HEAD, trained), dtype)
+        return Reader(spec, saved.vocabulary(), EncoderRunner(spec, saved.manifest.architecture, t5, head, dtype), head)
     from symtime_jax.int8.runners import Int8EncoderRunner
 
-    return Int8EncoderRunner(saved, trained)
+    return Reader(spec, saved.vocabulary(), Int8EncoderRunner(saved, trained), head)
 
 
 @functools.cache

@@ -1,26 +1,27 @@
 """The scorer that puts questions to T5, and joins the answers by the rule."""
 
 import collections
+import functools
 import hashlib
 import itertools
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
-from symtime_jax.inference.scorer import check_finite, softmax
-from symtime_jax.inference.t5_runner import QuestionRunner
-from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, AnswerLogits, SymTimeNetwork
+from symtime_jax.inference.scorer import QuestionRunner, RuleRunner, check_finite, softmax
+from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.params import FlatParams
+from symtime_jax.nn.values import DURATION_MODEL, ORDER_MODEL, AnswerLogits
 from symtime_jax.tokens.questions import Question, QuestionEncoder, Questions
 
 CAPACITY = 200_000  # Past this many, the questions least recently asked are forgotten.
-_RULE_BATCH = 512
+RULE_BATCH = 512
 SHORTCUTS = ("none", "mirror", "all")
 # An answer about a start is sure if its calibrated log-odds are beyond SURE, and one about an end is a close call if
 # they are within CLOSE. Both were chosen on the dev set of `implicit`.
@@ -79,6 +80,7 @@ class QuestionScorer:
             ask from the other side. `all` also asks nothing more about an event that starts later. An end that turns
             out to be a close call gets the other side after all, since it rests on how likely the start is.
         temperature: The model's calibration, by which the thresholds `SURE` and `CLOSE` are scaled.
+        rule: What applies the rule. By default JAX does.
     """
 
     def __init__(
@@ -90,6 +92,7 @@ class QuestionScorer:
         both_ways: bool = False,
         shortcuts: str = "none",
         temperature: float = 1.0,
+        rule: RuleRunner | None = None,
     ) -> None:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 
@@ -99,9 +102,7 @@ class QuestionScorer:
         self._close_odds = np.exp(CLOSE * temperature)
         self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
-        network = SymTimeNetwork(runners[ORDER_MODEL].config, self.spec)
-        variables = {"params": {HEAD: head_params}}
-        self._conclude = jax.jit(lambda *answers: network.bind(variables).conclude(*answers).probabilities())
+        self._conclude = rule or _compiled_rule(runners[ORDER_MODEL].config, self.spec, head_params)
 
     def score(self, stories: Mapping[str, Sequence[Comparison]]) -> dict[str, list[Distributions]]:
         """Returns the distributions of each story's pairs, in the order in which they are given."""
@@ -224,8 +225,8 @@ class QuestionScorer:
         self, pairs: Sequence[_StoryPair], asked: Sequence[Questions], answers: Mapping[Question, _Computed]
     ) -> Iterator[Distributions]:
         """Applies the rule to every pair, a batch at a time."""
-        for first in range(0, len(pairs), _RULE_BATCH):
-            batch = slice(first, first + _RULE_BATCH)
+        for first in range(0, len(pairs), RULE_BATCH):
+            batch = slice(first, first + RULE_BATCH)
             with_end = [pair.with_end for _, pair in pairs[batch]]
             pair_answers = [_PairAnswers.to(questions, answers) for questions in asked[batch]]
             yield from self._under_the_rule(with_end, pair_answers)
@@ -243,6 +244,16 @@ class QuestionScorer:
             yield Distributions.of(said, with_end[row], self.spec.is_symbolic, truncated)
 
 
+def _compiled_rule(config: T5Config, spec: ModelSpec, head_params: FlatParams) -> RuleRunner:
+    import jax  # Answering in eight bits brings a rule of its own, and never waits for JAX.
+
+    from symtime_jax.nn.devices import set_up_compiler
+    from symtime_jax.nn.network import conclusions
+
+    set_up_compiler()
+    return jax.jit(functools.partial(conclusions, config, spec, head_params))
+
+
 def _memory_key(question: Question) -> bytes:
     """Returns a digest of the question, so that the memory holds no story."""
     return hashlib.blake2b(repr(question).encode(), digest_size=16).digest()
@@ -253,6 +264,6 @@ def _padded_logits(answers: Sequence[_Computed]) -> AnswerLogits:
 
 
 def _padded(rows: Sequence[Any], dtype: type = np.float32) -> np.ndarray:
-    """Repeats the rows until there are `_RULE_BATCH` of them, so that the rule is compiled for one shape only."""
+    """Repeats the rows until there are `RULE_BATCH` of them, so that the rule is compiled for one shape only."""
     array: np.ndarray = np.array(rows, dtype)
-    return np.resize(array, (_RULE_BATCH, *array.shape[1:]))
+    return np.resize(array, (RULE_BATCH, *array.shape[1:]))

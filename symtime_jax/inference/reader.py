@@ -4,30 +4,27 @@ import collections
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference.scorer import check_finite, softmax
-from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.devices import can_use_cudnn
-from symtime_jax.nn.network import HEAD, ORDER_MODEL, TokenRows
-from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
-from symtime_jax.nn.reader import ReaderNetwork, Words
+from symtime_jax.inference.window_runner import WindowRunner
+from symtime_jax.nn.devices import set_up_compiler
+from symtime_jax.nn.params import FlatParams, nest
+from symtime_jax.nn.reader import ReaderNetwork
+from symtime_jax.nn.values import HEAD, Words
 from symtime_jax.tokens.windows import DocumentEncoder, Tokenized, Window
 
-# Every distinct shape is compiled anew. So a window is padded to a multiple of WIDTH_STEP tokens, and pairs are
-# compared in batches of only two sizes.
-WIDTH_STEP = 128
+# Every distinct shape is compiled anew, so pairs are compared in batches of two sizes, or of one on an accelerator.
 _FEW_PAIRS, _MANY_PAIRS = 64, 2048
 _TEXTS_AHEAD = 64  # Their windows are read side by side, so that short texts leave no core idle.
-_WINDOWS_IN_FLIGHT = 2  # A second takes up the cores that the first leaves idle between kernels.
 
 Key = int | str  # A word's number in the text, or the phrase of an event that is named apart from it.
 Progress = Callable[[int, int], object]  # Called with the number of windows read so far, and their total.
@@ -43,6 +40,14 @@ class Seen(NamedTuple):
 
     rows: dict[Key, int]
     words: Words
+
+
+class _Asked(NamedTuple):
+    """Pairs of one window's tokens, whose rows in `words` are `first` and `second`."""
+
+    words: Words
+    first: np.ndarray
+    second: np.ndarray
 
 
 class Compared(NamedTuple):
@@ -64,7 +69,10 @@ class ReadText:
     """
 
     def __init__(
-        self, text: Tokenized, windows: Sequence[Seen], compare: Callable[..., Probabilities[np.ndarray]]
+        self,
+        text: Tokenized,
+        windows: Sequence[Seen],
+        compare: Callable[[list[_Asked]], list[Probabilities[np.ndarray]]],
     ) -> None:
         self.text, self._windows, self._compare = text, windows, compare
 
@@ -82,11 +90,12 @@ class ReadText:
         In the result, `said.order` is about the first key's start, and `said.relation` is about its end.
         """
         # Each pair is coded as one number, so that `np.unique` can find it in several windows.
-        codes, said_by_window = [], []
+        codes, asked = [], []
         for window, held, rows in self._holding(keys):
             first, second = np.nonzero(~np.eye(len(held), dtype=bool))
             codes.append(held[first] * len(keys) + held[second])
-            said_by_window.append(self._compare(window.words, rows[first], rows[second]))
+            asked.append(_Asked(window.words, rows[first], rows[second]))
+        said_by_window = self._compare(asked)
         distinct, pair_of_row, window_counts = np.unique(np.concatenate(codes), return_inverse=True, return_counts=True)
 
         def mean_over_windows(by_window: Sequence[np.ndarray]) -> np.ndarray:
@@ -117,39 +126,6 @@ class ReadText:
             yield window, held, rows
 
 
-class WindowRunner(Protocol):
-    """Anything that runs the read-once model over windows: `EncoderRunner`, or its counterpart in eight bits."""
-
-    config: T5Config
-
-    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
-        """Yields the outputs for each window of tokens, in order, with a row for each token."""
-
-
-class EncoderRunner:
-    """Runs the encoder and the words' heads in XLA. `t5` has the encoder's parameters, with any adapter merged in."""
-
-    def __init__(
-        self, spec: ModelSpec, architecture: Architecture, t5: FlatParams, head: FlatParams, dtype: str
-    ) -> None:
-        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
-        network = ReaderNetwork(self.config, spec)
-        self._variables = jax.device_put({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, t5)), HEAD: nest(head)}})
-        self._read = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
-
-    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
-        """Yields the outputs for each window of tokens, in order. Rows of padding may follow those of its tokens."""
-        with ThreadPoolExecutor(_WINDOWS_IN_FLIGHT) as pool:
-            yield from pool.map(self._words, windows)
-
-    def _words(self, window: Sequence[int]) -> Words:
-        width = math.ceil(len(window) / WIDTH_STEP) * WIDTH_STEP
-        tokens = np.zeros((1, width), np.int32)
-        tokens[0, : len(window)] = window
-        batch_of_one = jax.device_get(self._read(self._variables, TokenRows(tokens, None)))
-        return Words(*(part[0] for part in batch_of_one))
-
-
 class Reader:
     """Reads texts with a read-once model.
 
@@ -165,9 +141,15 @@ class Reader:
     def __init__(self, spec: ModelSpec, vocabulary: Path, runner: WindowRunner, head: FlatParams) -> None:
         self.spec, self.computed, self._runner = spec, 0, runner
         self.encoder = DocumentEncoder.for_answering(spec, vocabulary)
+        set_up_compiler()
         network = ReaderNetwork(runner.config, spec)
         self._heads = jax.device_put({"params": {HEAD: nest(head)}})
-        self._pairs = jax.jit(lambda heads, *pairs: network.bind(heads).compare(*pairs).probabilities())
+
+        def compare(heads: Any, words: Words, first: jax.Array, second: jax.Array) -> Probabilities[jax.Array]:
+            row = jax.tree.map(lambda part: part[None], (words, first, second, jnp.ones(first.shape, bool)))
+            return network.bind(heads).compare(*row).probabilities()
+
+        self._pairs = jax.jit(compare)
 
     def read(self, text: str, phrases: Sequence[str] = (), progress: Progress | None = None) -> ReadText:
         """Reads one text, after which its words and pairs can be looked up in the result.
@@ -229,29 +211,34 @@ class Reader:
             words_by_anchor = _words_by_anchor(tokenized)
             seen = []
             for window, words in zip(windows, outputs, strict=False):  # The remaining outputs are of later texts.
-                check_finite(words, self.spec)
+                check_finite((words.status, words.duration), self.spec)
                 seen.append(Seen(_rows_by_key(window, words_by_anchor), words))
                 self.computed += 1
                 if progress:
                     progress(len(seen), len(windows))
             yield ReadText(tokenized, seen, self._compared)
 
-    def _compared(self, words: Words, first: np.ndarray, second: np.ndarray) -> Probabilities[np.ndarray]:
-        """Compares pairs of one window's tokens, whose rows in `words` are `first` and `second`."""
-        # `np.resize` pads by repeating, to the few shapes that are compiled. The surplus results are cut off below.
-        padded_words = Words(*(np.resize(part, (1, self.encoder.window, part.shape[-1])) for part in words))
-        on_device = jax.device_put(padded_words)
-        pair_count = len(first)
-        batch_size = _FEW_PAIRS if pair_count <= _FEW_PAIRS else _MANY_PAIRS
-        batch_count = max(1, math.ceil(pair_count / batch_size))
-        first_batches = np.resize(first, (batch_count, 1, batch_size))
-        second_batches = np.resize(second, (batch_count, 1, batch_size))
-        is_about_end = np.ones((1, batch_size), bool)
-        said_by_batch = [
-            self._pairs(self._heads, on_device, firsts, seconds, is_about_end)
-            for firsts, seconds in zip(first_batches, second_batches, strict=True)
-        ]
-        return Probabilities(*(np.concatenate(field)[:pair_count] for field in zip(*said_by_batch, strict=True)))
+    def _compared(self, windows: list[_Asked]) -> list[Probabilities[np.ndarray]]:
+        """Compares each window's pairs. All the work is sent to the device before any result is waited for."""
+        said = []
+        for asked, batches in zip(windows, jax.device_get(list(map(self._sent, windows))), strict=True):
+            fields = zip(*batches, strict=True)
+            said.append(Probabilities(*(np.concatenate(field)[: len(asked.first)] for field in fields)))
+        return said
+
+    def _sent(self, asked: _Asked) -> list[Probabilities[jax.Array]]:
+        """Starts the comparison of one window's pairs, in batches. The last batch ends in surplus pairs."""
+
+        def padded(part: Any) -> Any:
+            # `np.resize` pads by repeating. Vectors that a runner has left on the device are of this size already.
+            return part if len(part) == self.encoder.window else np.resize(part, (self.encoder.window, part.shape[-1]))
+
+        words = jax.device_put(Words(*map(padded, asked.words)))
+        are_few = len(asked.first) <= _FEW_PAIRS and jax.default_backend() == "cpu"
+        size = _FEW_PAIRS if are_few else _MANY_PAIRS
+        shape = max(1, math.ceil(len(asked.first) / size)), size
+        batches = zip(np.resize(asked.first, shape), np.resize(asked.second, shape), strict=True)
+        return [self._pairs(self._heads, words, first, second) for first, second in batches]
 
 
 def _words_by_anchor(text: Tokenized) -> dict[int, list[int]]:

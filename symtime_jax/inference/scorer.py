@@ -1,7 +1,7 @@
 """The one interface to a model: a story and pairs of its events go in, and their distributions come out."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from symtime_jax.core.errors import ModelError
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Comparison, Distributions
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.values import AnswerLogits
+from symtime_jax.tokens.packing import Encoded
 
 
 class Scorer(Protocol):
@@ -30,6 +33,20 @@ class Scorer(Protocol):
 
     def forget(self) -> None:
         """Drops whatever is remembered."""
+
+
+class QuestionRunner(Protocol):
+    """Anything that puts tokenised questions to one T5: `T5Runner`, or its counterpart in eight bits."""
+
+    config: T5Config
+
+    def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
+        """Returns a row of logits for each question. For a duration question, only the row of `unit` has a meaning."""
+
+
+# Applies a model's rule to a batch of pairs. It takes the answers to their order, duration and direct questions, and
+# whether each is about an end. It returns the fields of `Probabilities`.
+RuleRunner = Callable[[AnswerLogits, AnswerLogits, AnswerLogits, np.ndarray], Sequence[Any]]
 
 
 def check_finite(scores: Iterable[np.ndarray], spec: ModelSpec) -> None:

@@ -4,7 +4,6 @@ import collections
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
 
 import jax
 import numpy as np
@@ -12,9 +11,11 @@ import numpy as np
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.devices import LocalDevices, can_use_cudnn
-from symtime_jax.nn.network import ORDER_MODEL, AnswerLogits, SymTimeNetwork, TokenRows
-from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
+from symtime_jax.nn.devices import LocalDevices, answers_with_cudnn, set_up_compiler
+from symtime_jax.nn.layers import with_kernels_in
+from symtime_jax.nn.network import SymTimeNetwork
+from symtime_jax.nn.params import FlatParams, nest
+from symtime_jax.nn.values import ORDER_MODEL, AnswerLogits, TokenRows
 from symtime_jax.tokens.packing import STANDARD_WIDTH, Encoded, RowShape, fill_rows, plan_rows
 
 # Tokens in a device's full batch. On a CPU, more would spill from the cache, and fewer starve the decoder.
@@ -28,15 +29,6 @@ _LONE_QUESTION_WIDTH = STANDARD_WIDTH // 2
 _Batch = tuple[TokenRows, dict[int, int]]  # Packed rows, and the last slot of each question in them, by its index.
 
 
-class QuestionRunner(Protocol):
-    """Anything that puts tokenised questions to one T5: `T5Runner`, or its counterpart in eight bits."""
-
-    config: T5Config
-
-    def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
-        """Returns a row of logits for each question. For a duration question, only the row of `unit` has a meaning."""
-
-
 class T5Runner:
     """Runs one T5 over many questions, in packed batches of a few shapes, on every local device.
 
@@ -48,14 +40,16 @@ class T5Runner:
     """
 
     def __init__(self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str) -> None:
-        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=can_use_cudnn(architecture, dtype))
+        set_up_compiler()
+        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=answers_with_cudnn(architecture, dtype))
         network = SymTimeNetwork(self.config, ModelSpec(prompt=prompt, lora_rank=0))
         self._prompt, self._devices = PROMPTS[prompt], LocalDevices()
         self._variables = self._devices.replicate({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, params))}})
         self._forward = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
         self._programs: dict[tuple[int, ...], jax.stages.Compiled] = {}
         self._compiling = threading.Lock()  # Two threads that meet a new shape would each compile it.
-        self._batch_tokens = _CPU_BATCH_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_BATCH_TOKENS
+        self._is_cpu = jax.default_backend() == "cpu"
+        self._batch_tokens = _CPU_BATCH_TOKENS if self._is_cpu else _ACCELERATOR_BATCH_TOKENS
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
         """Returns a row of logits for each question, in order."""
@@ -83,11 +77,29 @@ class T5Runner:
         return self._programs[shape](self._variables, rows)
 
     def batches(self, questions: Sequence[Encoded]) -> Iterator[_Batch]:
-        """Packs the questions into batches, and yields each with the last slot of every question in it.
+        """Packs the questions into batches, and yields each with the last slot of every question in it."""
+        return self._with_little_padding(questions) if self._is_cpu else self._in_one_shape(questions)
 
-        Each row width has only two batch sizes, so that few shapes are compiled: a full one, and a small one for what
-        is left over.
+    def _in_one_shape(self, questions: Sequence[Encoded]) -> Iterator[_Batch]:
+        """Packs for an accelerator, where compiling a shape costs far more than padding does.
+
+        A shape that is compiled already is used again if it is large enough.
         """
+        if not questions:
+            return
+        shape = RowShape.holding(max(len(question.tokens) for question in questions), self._prompt)
+        full, small = self._batch_sizes(shape)
+        size = small if len(plan_rows(questions, shape)) < full else full
+        for rows, width in sorted(self._programs):
+            if width >= shape.width and rows * width >= size * shape.width:
+                size, shape = rows, RowShape.holding(width, self._prompt)
+                break
+        plan = plan_rows(questions, shape)
+        for first in range(0, len(plan), size):
+            yield fill_rows(questions, plan[first : first + size], shape, size)
+
+    def _with_little_padding(self, questions: Sequence[Encoded]) -> Iterator[_Batch]:
+        """Packs for a CPU. Each row width has two batch sizes: a full one, and a small one for what is left over."""
         for shape, indices in self._indices_by_shape(questions).items():
             plan = []
             for places in plan_rows([questions[index] for index in indices], shape):

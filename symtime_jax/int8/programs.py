@@ -47,6 +47,8 @@ class Program:
         params: Opens the parameters. It is called only if the program is not in the cache.
         inputs: The name and the shape of each input, such as `{"tokens": "rows, length"}`.
         may_spread: Load the program a second time, for calls that take every core.
+        input_type: The type of every input.
+        is_model: Whether it is a whole network. A small program has a cache of its own, and so pushes none out.
     """
 
     def __init__(
@@ -56,19 +58,22 @@ class Program:
         params: Callable[[], contextlib.AbstractContextManager[FlatParams]],
         inputs: Mapping[str, str],
         may_spread: bool = False,
+        input_type: type = np.int32,
+        is_model: bool = True,
     ) -> None:
         self._inputs = list(inputs)
 
         def export(folder: Path) -> None:
             from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
 
-            logger.info("Converting the model to eight bits. This is done once.")
+            if is_model:
+                logger.info("Converting the model to eight bits. This is done once.")
             with params() as opened, atomic(folder) as draft:
                 draft.mkdir()
-                write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
+                write_graph(function, opened, inputs, input_type, draft / _GRAPH, draft / _WEIGHTS)
                 (draft / _CHECKSUM).write_text(_checksum(draft), encoding="ascii")
 
-        with _exported(_digest(identity), export) as folder:
+        with _exported("int8" if is_model else "rules", _digest(identity), export) as folder:
             self._on_one_core = _session(folder)
             self._on_all_cores = _session(folder, cores()) if may_spread and cores() > 1 else self._on_one_core
 
@@ -79,9 +84,9 @@ class Program:
 
 
 @contextlib.contextmanager
-def _exported(name: str, export: Callable[[Path], None]) -> Iterator[Path]:
+def _exported(cache_name: str, name: str, export: Callable[[Path], None]) -> Iterator[Path]:
     """Yields a folder that holds the whole program: the cache's, or a temporary one if the cache cannot take it."""
-    cache = cache_folder("int8")
+    cache = cache_folder(cache_name)
     if cache and _is_kept(cache / name, export):
         yield cache / name
         return

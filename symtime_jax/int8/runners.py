@@ -6,20 +6,19 @@ import dataclasses
 import functools
 import itertools
 import math
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.int8.programs import Program, on_every_core
 from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
-from symtime_jax.nn.layers import as_numbers
-from symtime_jax.nn.network import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, answer_logits
-from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, nest, prefixed, under
-from symtime_jax.nn.reader import ReaderNetwork, Words
-from symtime_jax.nn.t5 import T5, raw_encoder_states
+from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, prefixed, under
+from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, Words
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.pretrained import ReadPart
@@ -45,11 +44,7 @@ class Int8T5Runner:
         self.config, prompt = T5Config(saved.manifest.architecture), saved.manifest.spec.prompt
         self._prompt = PROMPTS[prompt]
         self._slots = max(len(self._prompt.order_prefix), len(self._prompt.duration_prefix))
-
-        def read(params: FlatParams, tokens: Any, prefixes: Any) -> Any:
-            t5 = T5(self.config).bind({"params": nest(under(ORDER_MODEL, params))})
-            return answer_logits(t5, TokenRows(tokens, prefixes), prompt, enable_dropout=False)
-
+        read = _network("answers", self.config, prompt)
         inputs = {"tokens": "rows, length", "prefixes": f"rows, {self._slots}"}
         self._program = _program(saved, trained, name, read, inputs)
 
@@ -73,11 +68,7 @@ class Int8EncoderRunner:
 
     def __init__(self, saved: SavedModel, trained: FlatParams) -> None:
         self.config = T5Config(saved.manifest.architecture)
-        network = ReaderNetwork(self.config, saved.manifest.spec)
-
-        def read(params: FlatParams, tokens: Any) -> Words:
-            return network.bind({"params": nest(params)}).read(TokenRows(tokens, None))
-
+        read = _network("words", self.config, saved.manifest.spec)
         self._program = _program(saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"}, may_spread=True)
 
     def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
@@ -103,13 +94,13 @@ class Int8Layers:
     """Runs the frozen lower layers of an encoder in eight bits, for a trainer. `params` are those of one T5."""
 
     def __init__(self, config: T5Config, params: FlatParams) -> None:
-        t5 = T5(dataclasses.replace(config, lora_rank=0, dtype="float32", remat=False, cudnn_attention=False))
+        from symtime_jax.nn.layers import as_numbers  # It brings JAX, which a trainer has already.
+
+        plain = dataclasses.replace(config, lora_rank=0, dtype="float32", remat=False, cudnn_attention=False)
         merged = {path: np.array(as_numbers(x), np.float32) for path, x in params.items() if "/lora_" not in path}
         merge_lora(merged, params, config.lora_scale)
 
-        def read(params: FlatParams, tokens: Any) -> Any:
-            return raw_encoder_states(t5, nest(params), tokens)
-
+        read = _network("states", plain)
         identity = f"the layers of {config.architecture}, {checksum(merged)}"
         self._program = Program(identity, read, lambda: contextlib.nullcontext(merged), {"tokens": "rows, length"})
 
@@ -122,6 +113,39 @@ class Int8Layers:
             return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
 
         return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
+
+
+class Int8Rule:
+    """A `RuleRunner` for one of the packaged rules, in float32, so that answering in eight bits needs no JAX.
+
+    Args:
+        config: The model's network.
+        spec: The model, under the rule that it is to answer by.
+        head: The rule's parameters.
+        rows: The number of pairs in every batch.
+    """
+
+    def __init__(self, config: T5Config, spec: ModelSpec, head: FlatParams, rows: int) -> None:
+        logits = f"{rows}, {len(PROMPTS[spec.prompt].answer_ids)}"
+        self._program = Program(
+            f"the rule {spec.rule} with {checksum(head)}, for {rows} rows",
+            _network("rule", config, spec),
+            lambda: contextlib.nullcontext(head),
+            {"order": logits, "duration": logits, "direct": logits, "is_about_end": f"{rows},"},
+            input_type=np.float32,
+            is_model=False,
+        )
+
+    def __call__(
+        self, order: AnswerLogits, duration: AnswerLogits, direct: AnswerLogits, is_about_end: np.ndarray
+    ) -> list[np.ndarray]:
+        """Returns the fields of `Probabilities`, given the answers to each pair's questions."""
+        return self._program(*map(np.hstack, (order, duration, direct)), is_about_end.astype(np.float32))
+
+
+def _network(name: str, *settings: object) -> Callable[..., Any]:
+    """Returns a function of `networks.py` with its first arguments set, which imports that module when called."""
+    return lambda *arguments: pkgutil.resolve_name(f"symtime_jax.int8.networks:{name}")(*settings, *arguments)
 
 
 def padded_width(length: int) -> int:

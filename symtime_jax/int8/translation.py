@@ -20,7 +20,13 @@ _ELEMENTWISE = {
     "div": "Div",
     "min": "Min",
     "max": "Max",
+    "neg": "Neg",
+    "abs": "Abs",
+    "sign": "Sign",
+    "exp": "Exp",
+    "log": "Log",
     "tanh": "Tanh",
+    "stop_gradient": "Identity",
     "eq": "Equal",
     "lt": "Less",
     "gt": "Greater",
@@ -34,14 +40,20 @@ _WHOLE = {"gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
 
 
 def write_graph(
-    function: Callable[..., Any], params: FlatParams, inputs: Mapping[str, str], graph_file: Path, weights_file: Path
+    function: Callable[..., Any],
+    params: FlatParams,
+    inputs: Mapping[str, str],
+    input_type: type,
+    graph_file: Path,
+    weights_file: Path,
 ) -> None:
     """Exports `function(params, *inputs)` to ONNX.
 
     Args:
         function: What to export.
         params: The parameters, which become the graph's constants.
-        inputs: The name and the shape of each input, such as `{"tokens": "rows, 2"}`. Every input holds int32 tokens.
+        inputs: The name and the shape of each input, such as `{"tokens": "rows, 2"}`.
+        input_type: The type of every input.
         graph_file: Where to write the graph.
         weights_file: Where to write its large constants, in the same folder.
     """
@@ -49,11 +61,14 @@ def write_graph(
     shapes = {name: jax.export.symbolic_shape(shape, scope=scope) for name, shape in inputs.items()}
     traced = jax.make_jaxpr(function)(
         {path: jax.ShapeDtypeStruct(value.shape, np.float32) for path, value in params.items()},
-        *(jax.ShapeDtypeStruct(shape, np.int32) for shape in shapes.values()),
+        *(jax.ShapeDtypeStruct(shape, input_type) for shape in shapes.values()),
     )
     with weights_file.open("wb") as weights:
         graph = Graph(weights)
-        arguments = [*jax.tree.leaves(params), *(graph.input(name, np.int32, shape) for name, shape in shapes.items())]
+        arguments = [
+            *jax.tree.leaves(params),
+            *(graph.input(name, input_type, shape) for name, shape in shapes.items()),
+        ]
         for output in _Translation(graph).run(traced, arguments):
             graph.output(output, np.float32)
     graph.save(graph_file)
@@ -179,6 +194,32 @@ class _Translation:
 
     def _reduce_sum(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.add("ReduceSum", value, np.array(equation.params["axes"], np.int64), keepdims=0)
+
+    def _reduce_max(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("ReduceMax", value, np.array(equation.params["axes"], np.int64), keepdims=0)
+
+    def _slice(self, equation: JaxprEqn, value: Value) -> Value:
+        starts, ends = (np.array(equation.params[name], np.int64) for name in ("start_indices", "limit_indices"))
+        return self._graph.add("Slice", value, starts, ends)
+
+    _squeeze = _reshape
+
+    def _concatenate(self, equation: JaxprEqn, *values: Value) -> Value:
+        return self._graph.add("Concat", *values, axis=equation.params["dimension"])
+
+    def _stack(self, equation: JaxprEqn, *values: Value) -> Value:
+        axis = equation.params["axis"]
+        widened = (self._graph.add("Unsqueeze", value, np.array([axis], np.int64)) for value in values)
+        return self._graph.add("Concat", *widened, axis=axis)
+
+    def _ne(self, _: JaxprEqn, left: Value, right: Value) -> Value:
+        return self._graph.add("Not", self._graph.add("Equal", left, right))
+
+    def _is_finite(self, _: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("Less", self._graph.add("Abs", value), np.array(np.inf, np.float32))
+
+    def _log1p(self, _: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("Log", self._graph.add("Add", value, np.array(1, np.float32)))
 
     def _select_n(self, _: JaxprEqn, which: Value, if_not: Value, if_so: Value) -> Value:
         return self._graph.add("Where", which, if_so, if_not)

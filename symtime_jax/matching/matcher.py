@@ -5,6 +5,7 @@ Words fit an event only if its people, its numbers, its date and who does what t
 
 import collections
 import enum
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -93,12 +94,15 @@ class Matcher:
         With a `sentence`, only events whose own sentence holds those words count.
         """
         wanted = _lower_words(words)
-        within = " ".join(_lower_words(sentence))
-        eligible = [number for number in self._with_any_of(wanted) if not within or within in self._sentence_of(number)]
-        copied_from = self._copied_from(wanted, eligible)
+        within = _in_lower_words(sentence)
+
+        def eligible(numbers: Iterable[int]) -> list[int]:
+            return [number for number in numbers if not within or within in self._sentence_of(number)]
+
+        copied_from = self._copied_from(wanted, eligible(self._with_all_of(wanted)))
         if copied_from:
             return copied_from
-        fits = {number: self.closeness(words, number) for number in eligible}
+        fits = {number: self.closeness(words, number) for number in eligible(self._with_any_of(wanted))}
         return _best_of(fits, better_than=Closeness.LOOSE).numbers
 
     def closeness(self, words: str, number: int) -> Closeness:
@@ -125,13 +129,16 @@ class Matcher:
         """The candidates that share a root with any of the words, in order."""
         return sorted(set().union(*map(self._with_root_of, words)))
 
-    def _copied_from(self, wanted: list[str], eligible: Sequence[int]) -> list[int]:
-        """The candidates whose words are exactly `wanted`, or else those that hold them in a row.
+    def _with_all_of(self, words: Iterable[str]) -> list[int]:
+        """The candidates that have the root of each of the words, in order. The rarest root is looked up first."""
+        holders = sorted(map(self._with_root_of, words), key=len)
+        return sorted(set.intersection(*holders)) if holders else []
+
+    def _copied_from(self, wanted: list[str], having_all: Sequence[int]) -> list[int]:
+        """Those of `having_all` whose words are exactly `wanted`, or else those that hold them in a row.
 
         If some of the latter have their main word among `wanted`, only those are returned.
         """
-        holders = [self._with_root_of(word) for word in wanted]
-        having_all = [number for number in eligible if all(number in each for each in holders)]
         own_words = {number: _lower_words(self.candidates[number].text) for number in having_all}
         whole = [number for number in having_all if own_words[number] == wanted]
         if whole:
@@ -169,7 +176,7 @@ class Matcher:
         return context
 
     def _sentence_of(self, number: int) -> str:
-        return " ".join(_lower_words(self.candidates[number].sentence))
+        return _in_lower_words(self.candidates[number].sentence)
 
 
 def only_one(words: str, fitting: Sequence[str], remedy: str) -> None:
@@ -316,3 +323,8 @@ def _roots(text: str) -> set[str]:
 
 def _lower_words(text: str) -> list[str]:
     return split_words(text.lower())
+
+
+@functools.lru_cache(maxsize=20_000)  # Each correction looks through the same sentences.
+def _in_lower_words(text: str) -> str:
+    return " ".join(_lower_words(text))

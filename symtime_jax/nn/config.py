@@ -4,8 +4,6 @@ import contextlib
 import dataclasses
 from typing import ClassVar, Generic, TypeVar
 
-import jax
-
 from symtime_jax.core.errors import check_dtype, require
 
 ACTIVATIONS = ("relu", "gated-gelu")
@@ -120,6 +118,8 @@ class _Config(Generic[Shape]):
         It is always float32 on a CPU, which has bfloat16 instructions only for products, and would convert back and
         forth around every other operation.
         """
+        import jax  # Only a network asks, and opening a model must not wait for JAX.
+
         return "float32" if jax.default_backend() == "cpu" else self.dtype
 
     def precision(self) -> contextlib.AbstractContextManager[object]:
@@ -159,4 +159,6 @@ def full_precision() -> contextlib.AbstractContextManager[object]:
 
     Outside it, a GPU multiplies float32 as TF32, and a TPU as bfloat16.
     """
+    import jax
+
     return jax.default_matmul_precision("highest")

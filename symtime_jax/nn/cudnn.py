@@ -1,9 +1,10 @@
-"""cuDNN's fused attention, and the trial that it must pass on the card at hand before it may train."""
+"""cuDNN's fused attention, and the trial that it must pass on the card at hand before it may answer or train."""
 
 from __future__ import annotations
 
 import functools
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import jax
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # The trial's rows differ in length, and one of them ends just past the kernel's first tile.
-_TRIAL_LENGTHS = (256, 130, 37, 1)
+_TRIAL_LENGTHS = np.array([256, 130, 37, 1], np.int32)
+_IS_TOKEN = np.arange(_TRIAL_LENGTHS.max()) < _TRIAL_LENGTHS[:, None]
+_HIDDEN = -1e10
 _TRIAL_HEADS = 4
 # Rounding to bfloat16 gives a relative error of about 0.01, and a missing or unsummed gradient gives about 1.
 _TOLERANCE = 0.05
@@ -48,54 +51,83 @@ def fused_attention(
     )
 
 
+def may_answer(head_width: int) -> bool:
+    """Returns whether the fused kernel's outputs can be trusted on this machine."""
+    return _passes_trial(output_errors, head_width, "Answering", "output")
+
+
 def may_train(head_width: int, learns_bias: bool) -> bool:
-    """Returns whether the fused kernel's gradients can be trusted on this machine.
+    """Returns whether the fused kernel's gradients, and its outputs, can be trusted on this machine.
 
     `learns_bias` says that the position bias is trained. That is refused on several devices: the trial runs on one
     card, so it says nothing of a bias gradient that is summed over several.
     """
-    return not (learns_bias and jax.device_count() > 1) and _passes_trial(head_width)
+    if learns_bias and jax.device_count() > 1:
+        return False
+    # Some versions of JAX and cuDNN get the gradients wrong for a bias together with lengths.
+    return _passes_trial(gradient_errors, head_width, "Training", "gradient") and may_answer(head_width)
 
 
 @functools.cache
-def _passes_trial(head_width: int) -> bool:
-    """Checks the gradients, because some versions of JAX and cuDNN get them wrong for a bias together with lengths."""
+def _passes_trial(trial: Callable[[int], dict[str, float]], head_width: int, work: str, result: str) -> bool:
+    """Runs a trial, and warns if it fails. `work` and `result` are words for the warning."""
     try:
-        errors = gradient_errors(head_width)
+        errors = trial(head_width)
     except (RuntimeError, ValueError) as error:
-        logger.warning("Training without cuDNN's attention, which does not run here (%s).", first_line(error))
+        logger.warning("%s without cuDNN's attention, which does not run here (%s).", work, first_line(error))
         return False
-    wrong = [name for name, error in errors.items() if not error < _TOLERANCE]  # A NaN counts as wrong.
+    wrong = ", ".join(name for name, error in errors.items() if not error < _TOLERANCE)  # A NaN counts as wrong.
     if wrong:
-        logger.warning("Training without cuDNN's attention, whose gradient is wrong here for: %s.", ", ".join(wrong))
+        logger.warning("%s without cuDNN's attention, whose %s is wrong here for: %s.", work, result, wrong)
     return not wrong
+
+
+def output_errors(head_width: int) -> dict[str, float]:
+    """Returns the fused kernel's relative error against plain float32 attention, for each way of hiding tokens."""
+    inputs = _trial_inputs(head_width)
+    hiding_padding = jnp.where(_IS_TOKEN[:, None, None], inputs["bias"], _HIDDEN).astype(jnp.bfloat16)
+    attend = jax.jit(lambda inputs, lengths: fused_attention(**inputs, lengths=lengths))
+    found = {
+        "padded rows": attend(inputs, _TRIAL_LENGTHS),
+        "packed rows": attend(inputs | {"bias": hiding_padding}, None),
+    }
+    expected = np.asarray(jax.jit(_plain_attention)(inputs))[_IS_TOKEN]
+    return {name: relative_error(np.asarray(output)[_IS_TOKEN], expected) for name, output in found.items()}
 
 
 def gradient_errors(head_width: int) -> dict[str, float]:
     """Returns, for each input of the fused kernel, its gradient's relative error against plain float32 attention."""
-    random, lengths = np.random.default_rng(0), np.array(_TRIAL_LENGTHS, np.int32)
-    is_token = np.arange(lengths.max()) < lengths[:, None]
-    rows = (*is_token.shape, _TRIAL_HEADS, head_width)
+    inputs = _trial_inputs(head_width)
+    weights = np.random.default_rng(1).normal(size=inputs["query"].shape) * _IS_TOKEN[..., None, None]
+
+    def fused(inputs: dict[str, Array]) -> Array:
+        return jnp.sum(fused_attention(**inputs, lengths=jnp.asarray(_TRIAL_LENGTHS)) * weights)
+
+    def plain(inputs: dict[str, Array]) -> Array:
+        return jnp.sum(_plain_attention(inputs) * weights)
+
+    found = jax.jit(jax.grad(fused))(inputs)
+    expected = jax.jit(jax.grad(plain))({name: array.astype(jnp.float32) for name, array in inputs.items()})
+    return {name: relative_error(found[name], expected[name]) for name in inputs}
+
+
+def _trial_inputs(head_width: int) -> dict[str, Array]:
+    random, length = np.random.default_rng(0), _IS_TOKEN.shape[1]
+    rows = (*_IS_TOKEN.shape, _TRIAL_HEADS, head_width)
     inputs = {
         "query": random.normal(0, head_width**-0.5, rows),
         "key": random.normal(size=rows),
         "value": random.normal(size=rows),
-        "bias": random.normal(size=(1, _TRIAL_HEADS, rows[1], rows[1])),
+        "bias": random.normal(size=(1, _TRIAL_HEADS, length, length)),
     }
-    rounded = {name: jnp.asarray(array, jnp.bfloat16) for name, array in inputs.items()}
-    weights = (random.normal(size=rows) * is_token[..., None, None]).astype(np.float32)
+    return {name: jnp.asarray(array, jnp.bfloat16) for name, array in inputs.items()}
 
-    def fused(inputs: dict[str, Array]) -> Array:
-        return jnp.sum(fused_attention(**inputs, lengths=jnp.asarray(lengths)) * weights)
 
-    def plain(inputs: dict[str, Array]) -> Array:
-        scores = jnp.einsum("bqhk,bthk->bhqt", inputs["query"], inputs["key"], precision="highest") + inputs["bias"]
-        shares = jax.nn.softmax(scores, where=is_token[:, None, None])
-        return jnp.sum(jnp.einsum("bhqt,bthk->bqhk", shares, inputs["value"], precision="highest") * weights)
-
-    found = jax.jit(jax.grad(fused))(rounded)
-    expected = jax.jit(jax.grad(plain))({name: array.astype(jnp.float32) for name, array in rounded.items()})
-    return {name: relative_error(found[name], expected[name]) for name in inputs}
+def _plain_attention(inputs: dict[str, Array]) -> Array:
+    query, key, value, bias = (inputs[name].astype(jnp.float32) for name in ("query", "key", "value", "bias"))
+    scores = jnp.einsum("bqhk,bthk->bhqt", query, key, precision="highest") + bias
+    shares = jax.nn.softmax(scores, where=_IS_TOKEN[:, None, None])
+    return jnp.einsum("bhqt,bthk->bqhk", shares, value, precision="highest")
 
 
 def relative_error(found: Array | np.ndarray, expected: Array | np.ndarray) -> float:

@@ -199,6 +199,19 @@ class Dense(nn.Module):
         return _without_copies(lambda x, rows: jnp.einsum(subscripts, x, as_numbers(rows).reshape(shape)))(x, matrix)
 
 
+def with_kernels_in(dtype: str, params: dict[str, Any]) -> dict[str, Any]:
+    """Returns the parameters with their kernels stored in `dtype`.
+
+    This is for kernels that will not be trained, which are only ever read in the type of the products.
+    """
+    stored_as = BFLOAT16_BITS if dtype == "bfloat16" and jax.default_backend() == "cpu" else jnp.dtype(dtype)
+    copies: dict[int, Any] = {}  # By identity, so that an array that two T5s share stays shared.
+    for path, value in params.items():
+        if path.endswith("/kernel") and id(value) not in copies:
+            copies[id(value)] = value.astype(jnp.dtype(dtype), copy=False).view(stored_as)
+    return {path: copies.get(id(value), value) for path, value in params.items()}
+
+
 def as_numbers(matrix: Array) -> Array:
     """Returns a matrix that is stored as `BFLOAT16_BITS` as bfloat16 again, and any other as it is."""
     return matrix.view(jnp.bfloat16) if matrix.dtype == BFLOAT16_BITS else matrix

@@ -1,7 +1,8 @@
-"""The whole SymTime network, which is one or two T5s under a rule, and the arrays that it takes and returns."""
+"""The whole SymTime network, which is one or two T5s under a rule."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
@@ -13,73 +14,14 @@ from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn import cudnn
 from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.devices import can_use_cudnn, choose_dtype
+from symtime_jax.nn.devices import can_use_cudnn
+from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.nn.rules import Evidence, SymTimeHead
 from symtime_jax.nn.t5 import T5
+from symtime_jax.nn.values import HEAD, AnswerLogits, Inputs, TokenRows
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float
-
-
-AnyArray = Any  # NumPy on the host, JAX inside a compiled function.
-
-UNLABELLED = -1
-
-ORDER_MODEL, DURATION_MODEL, HEAD = "order_model", "duration_model", "head"
-
-
-class TokenRows(NamedTuple):
-    """Questions as rows of tokens, ready for T5.
-
-    A *slot* is a decoder position, counted across the rows: row × decoder length + column.
-
-    Attributes:
-        encoder_tokens: The questions, padded with 0.
-        decoder_tokens: The decoder's input for each question.
-        encoder_segments: For each token, the number of its question in the row, from 1. None if a row holds one.
-        decoder_segments: The same for the decoder's tokens.
-        encoder_states: The output of the frozen lower layers, if the network has only the layers above them.
-    """
-
-    encoder_tokens: AnyArray
-    decoder_tokens: AnyArray
-    encoder_segments: AnyArray | None = None
-    decoder_segments: AnyArray | None = None
-    encoder_states: AnyArray | None = None
-
-
-class Inputs(NamedTuple):
-    """A batch of examples as the network takes it. Each example points at the last slots of its questions.
-
-    Attributes:
-        order_rows: The questions for the order model.
-        duration_rows: The duration questions. If this is None, a shared T5 finds them among `order_rows`.
-        order_slot: The last slot of each example's order question.
-        duration_slot: The last slot of each example's duration question.
-        is_about_end: Whether each example is about its first event's end.
-        span_rows: Corrupted paragraphs for the order model to restore, one in each row.
-        direct_slot: For the blended rule, the last slot in `order_rows` of each question about the end itself.
-    """
-
-    order_rows: TokenRows
-    duration_rows: TokenRows | None
-    order_slot: AnyArray
-    duration_slot: AnyArray
-    is_about_end: AnyArray
-    span_rows: TokenRows | None = None
-    direct_slot: AnyArray | None = None
-
-
-class Labels(NamedTuple):
-    """Each example's relation (0 before, 1 after), distance and duration, or `UNLABELLED`.
-
-    `spans` has the target tokens of each span row, padded with 0.
-    """
-
-    relation: AnyArray
-    distance: AnyArray
-    duration: AnyArray
-    spans: AnyArray | None = None
 
 
 class Outputs(NamedTuple):
@@ -98,33 +40,6 @@ class Outputs(NamedTuple):
     def probabilities(self) -> Probabilities[Array]:
         """Returns the relation, the order, the distance and the duration as probabilities."""
         return Probabilities(*map(jax.nn.softmax, (self.relation, *self.evidence)))
-
-
-class AnswerLogits(NamedTuple):
-    """The logits of the nine answer tokens: two for the order (before, after), and seven for the unit."""
-
-    order: Any
-    unit: Any
-
-    @classmethod
-    def of(cls, nine: Any) -> AnswerLogits:
-        """Splits an array whose last axis has the nine answer tokens."""
-        return cls(nine[..., :2], nine[..., 2:])
-
-    @classmethod
-    def among(cls, logits: Float[Array, "rows S V"], prompt: str) -> AnswerLogits:
-        """Picks the named prompt's answer tokens from the logits of the whole vocabulary, with a row for each slot."""
-        answer_ids = PROMPTS[prompt].answer_ids
-        return cls.of(logits[..., jnp.array(answer_ids)].reshape(-1, len(answer_ids)))
-
-    def at(self, last_slots: Any) -> AnswerLogits:
-        """Returns the answers of the questions that end at these slots. The order is read one slot before the unit."""
-        return AnswerLogits(self.order[last_slots - 1], self.unit[last_slots])
-
-
-def t5_names(spec: ModelSpec) -> tuple[str, ...]:
-    """Returns the keys of the parameter tree that hold a T5."""
-    return (ORDER_MODEL,) if spec.shared else (ORDER_MODEL, DURATION_MODEL)
 
 
 def answer_logits(t5: T5, rows: TokenRows, prompt: str | None, enable_dropout: bool) -> Float[Array, "slots V"]:
@@ -210,6 +125,11 @@ class SymTimeNetwork(nn.Module):
         """Returns the smallest inputs with which `init` creates every parameter."""
         rows, slot = TokenRows(jnp.ones((1, 2), int), jnp.zeros((1, 2), int)), jnp.ones(1, int)
         return Inputs(rows, rows, slot, slot, jnp.ones(1, bool), direct_slot=slot)
+
+
+def conclusions(config: T5Config, spec: ModelSpec, head: Mapping[str, Any], *answers: Any) -> Probabilities[Array]:
+    """Returns the probabilities that the rule gives. `head` has its parameters, and `answers` go to `conclude`."""
+    return SymTimeNetwork(config, spec).bind({"params": {HEAD: head}}).conclude(*answers).probabilities()
 
 
 def build(

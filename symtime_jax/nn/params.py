@@ -3,13 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from flax import traverse_util
 
-from symtime_jax.nn.layers import BFLOAT16_BITS
-from symtime_jax.nn.network import HEAD
+from symtime_jax.nn.values import HEAD
 
 FlatParams = dict[str, Any]
 
@@ -24,11 +20,15 @@ class MayHaveAdapter(Protocol):
 
 def flatten(tree: Mapping[str, Any]) -> FlatParams:
     """Turns Flax's nested dictionaries into one mapping from `a/b/c` paths to arrays."""
+    from flax import traverse_util  # Flax brings JAX, which answering in eight bits does without.
+
     return dict(traverse_util.flatten_dict(tree, sep="/"))
 
 
 def nest(params: FlatParams) -> dict[str, Any]:
     """Turns a mapping from `a/b/c` paths into the nested dictionaries that Flax takes."""
+    from flax import traverse_util
+
     return dict(traverse_util.unflatten_dict(params, sep="/"))
 
 
@@ -55,19 +55,6 @@ def is_in_encoder_layer(path: str) -> bool:
 def encoder_slice(params: FlatParams, layers: slice) -> FlatParams:
     """Returns the parameters with each T5's encoder cut down to these layers."""
     return {path: value[layers] if is_in_encoder_layer(path) else value for path, value in params.items()}
-
-
-def with_kernels_in(dtype: str, params: FlatParams) -> FlatParams:
-    """Returns the parameters with their kernels stored in `dtype`.
-
-    This is for kernels that will not be trained, which are only ever read in the type of the products.
-    """
-    stored_as = BFLOAT16_BITS if dtype == "bfloat16" and jax.default_backend() == "cpu" else jnp.dtype(dtype)
-    copies: dict[int, Any] = {}  # By identity, so that an array that two T5s share stays shared.
-    for path, value in params.items():
-        if path.endswith("/kernel") and id(value) not in copies:
-            copies[id(value)] = value.astype(jnp.dtype(dtype), copy=False).view(stored_as)
-    return {path: copies.get(id(value), value) for path, value in params.items()}
 
 
 def merge_lora(base: FlatParams, adapter: FlatParams, scale: float) -> None:

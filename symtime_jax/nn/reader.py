@@ -13,22 +13,15 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
 from symtime_jax.nn.config import Architecture, T5Config, full_precision
 from symtime_jax.nn.layers import parameter
-from symtime_jax.nn.network import AnyArray, Outputs, SymTimeNetwork, TokenRows, build
+from symtime_jax.nn.network import Outputs, SymTimeNetwork, build
 from symtime_jax.nn.rules import Evidence, SymTimeHead
 from symtime_jax.nn.t5 import T5
+from symtime_jax.nn.values import AnyArray, TokenRows, Words
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float
 
 _WIDTH = 256
-
-
-class Words(NamedTuple):
-    """For each token: the logits of its status and of its duration, and the vector by which it is compared."""
-
-    status: AnyArray
-    duration: AnyArray
-    vector: AnyArray
 
 
 class PairInputs(NamedTuple):

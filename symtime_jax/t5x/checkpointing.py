@@ -13,8 +13,8 @@ from t5x.train_state import TrainState
 
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.paths import as_path, remove_folder
-from symtime_jax.nn.network import t5_names
 from symtime_jax.nn.params import FlatParams, flatten, is_trainable, nest, prefixed
+from symtime_jax.nn.values import t5_names
 from symtime_jax.weights.checkpoints import COMMIT_MARK, PREFIX, BestCheckpoint, checkpoints_in
 from symtime_jax.weights.pretrained import load_t5
 from symtime_jax.weights.saved_model import Manifest

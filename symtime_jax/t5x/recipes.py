@@ -23,6 +23,7 @@ from symtime_jax.tokens.windows import DocumentEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture, load_mixture, open_sources
 from symtime_jax.training.questions.batches import ExampleTokenizer
+from symtime_jax.training.questions.shapes import example_batches
 from symtime_jax.training.reader.batches import ROW_FEATURES, as_features
 from symtime_jax.training.reader.data import load_windows, training_rows
 from symtime_jax.weights.hub import find_file
@@ -68,7 +69,8 @@ class _Questions(RecipeData):
     def __init__(self, recipe: TrainConfig, data_dir: str | None) -> None:
         super().__init__(recipe)
         sources = open_sources(recipe.sources, data_dir, skip_invalid=False)
-        self._mixture = load_mixture(sources, QuestionEncoder(recipe.model, self._vocabulary), recipe.seed)
+        self._encoder = QuestionEncoder(recipe.model, self._vocabulary)
+        self._mixture = load_mixture(sources, self._encoder, recipe.seed)
 
     @functools.cached_property
     def lengths(self) -> dict[str, int]:
@@ -84,9 +86,8 @@ class _Questions(RecipeData):
                 yield {name: tokens.get(name, []) for name in self.lengths}
 
     def _batches(self, first_step: int) -> Iterator[list[Example]]:
-        recipe = self.recipe
-        stream = self._mixture.batches(recipe.batch_size, recipe.swap_rate, recipe.seed, first_step)
-        return itertools.islice(stream, max(recipe.steps - first_step, 0))
+        stream = example_batches(self._mixture, self.recipe, self._encoder, first_step)
+        return itertools.islice(stream, max(self.recipe.steps - first_step, 0))
 
 
 class _Windows(RecipeData):

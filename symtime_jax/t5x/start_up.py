@@ -1,6 +1,7 @@
 """What has to happen while t5x reads a job's gin files, which import this for that purpose.
 
-A macro that has no effect stops the job, and a process that is alone on its host gets all of the host's GPUs.
+A macro that has no effect stops the job, compiled programs are kept on disk, and a process that is alone on its host
+gets all of the host's GPUs.
 """
 
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Any
 import gin
 from absl import flags
 
+from symtime_jax.nn.devices import set_up_compiler
 from symtime_jax.t5x.hosts import use_every_gpu_of_the_host
 from symtime_jax.training.macros import refuse_unused_macros
 
@@ -19,4 +21,5 @@ def _check_macros(config: Mapping[tuple[str, str], Any]) -> None:
     refuse_unused_macros(config, flags.FLAGS.gin_bindings if has_flags else ())
 
 
+set_up_compiler()
 use_every_gpu_of_the_host()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symtime_jax.core.prompts import Prompt
-from symtime_jax.nn.network import TokenRows
+from symtime_jax.nn.values import TokenRows
 
 # Wider rows fill better, but attention grows with the square of the width.
 STANDARD_WIDTH = 256

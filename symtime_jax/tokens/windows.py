@@ -64,6 +64,14 @@ class Window(NamedTuple):
     places: dict[int | str, int]
 
 
+def answering_window(spec: ModelSpec) -> int:
+    """Returns the length of a window at prediction, which is twice that of training.
+
+    T5's positions are relative, so it reads longer windows well, and more pairs of events then share a window.
+    """
+    return 2 * spec.window
+
+
 class DocumentEncoder:
     """Tokenises documents with a SentencePiece vocabulary, and cuts them into windows of at most `window` tokens."""
 
@@ -73,11 +81,8 @@ class DocumentEncoder:
 
     @classmethod
     def for_answering(cls, spec: ModelSpec, vocabulary: Path) -> "DocumentEncoder":
-        """Returns the encoder for prediction, whose windows are twice as long as those of training.
-
-        T5's positions are relative, so it reads longer windows well, and more pairs of events then share a window.
-        """
-        return cls(vocabulary, 2 * spec.window)
+        """Returns the encoder for prediction, with windows of `answering_window` tokens."""
+        return cls(vocabulary, answering_window(spec))
 
     def check(self, query: Query) -> None:
         """Raises `InputError` if an event is too long for a window."""

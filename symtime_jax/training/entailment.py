@@ -13,7 +13,8 @@ import optax
 from symtime_jax.core.examples import BILSTM, EntailmentExample
 from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import RobertaConfig
-from symtime_jax.nn.devices import LocalDevices, choose_dtype
+from symtime_jax.nn.devices import LocalDevices
+from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.nn.params import FlatParams, nest, prefixed
 from symtime_jax.tokens.word_pieces import EntailmentEncoder, PackedTexts, RobertaPieces
 from symtime_jax.training.config import EncoderTrainConfig

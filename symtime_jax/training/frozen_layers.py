@@ -13,9 +13,9 @@ import numpy as np
 
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.devices import LocalDevices
-from symtime_jax.nn.network import DURATION_MODEL, ORDER_MODEL, TokenRows
 from symtime_jax.nn.params import FlatParams, encoder_slice, nest, under
 from symtime_jax.nn.t5 import T5, raw_encoder_states
+from symtime_jax.nn.values import DURATION_MODEL, ORDER_MODEL, TokenRows
 from symtime_jax.tokens.packing import Encoded, RowShape, fill_rows, plan_rows
 from symtime_jax.weights.checkpoints import checksum
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import optax
 from tensorboardX import SummaryWriter
 
 from symtime_jax.core.errors import require
@@ -17,6 +18,8 @@ from symtime_jax.training.run_folder import RunFolder, Snapshot
 from symtime_jax.training.steps import BaseStepper
 
 logger = logging.getLogger(__name__)
+
+_STEPS_BETWEEN_WAITS = 10  # On an accelerator.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,9 +66,12 @@ def run_steps(
         snapshot: The state to go on from, which is updated in place.
         batches: An endless stream of inputs and labels that starts at the snapshot's step.
         score_dev: Gives the dev `accuracy` and `loss` of some parameters. It is None if there is no dev set.
-        on_step: Called after each step with the step's number, from 1, and its loss.
+        on_step: Called for each step with the step's number, from 1, and its loss. An accelerator reports ten at once.
     """
     schedule = config.optimizer().schedule()
+    # Reading a step's metrics waits for the device, which would then stand idle until the next step is sent.
+    most_unread = 1 if jax.default_backend() == "cpu" else _STEPS_BETWEEN_WAITS
+    unread: dict[int, dict[str, jax.Array]] = {}
 
     def is_over() -> bool:
         return snapshot.step >= config.steps or snapshot.selection.should_stop(config.patience)
@@ -76,30 +82,49 @@ def run_steps(
         while not is_over():
             snapshot.state, metrics = stepper.train(snapshot.state, *batch, snapshot.step)
             batch = next(batches)  # The host builds the next batch while the devices work.
-            logged = {name: float(value) for name, value in metrics.items()}
-            logged["learning_rate"] = float(np.asarray(schedule(snapshot.step)))
             snapshot.step += 1
             step = snapshot.step
-            require(
-                math.isfinite(logged["gradient_norm"]),
-                f"Training diverged at step {step}. Lower the learning rate, in a new MODEL_DIR.",
-            )
-            _write_scalars(writer, "train", logged, step)
+            unread[step] = metrics
 
-            if score_dev and (step % config.eval_period == 0 or step == config.steps):
+            is_scored = score_dev is not None and (step % config.eval_period == 0 or step == config.steps)
+            is_saved = step % config.checkpoint_period == 0
+            if not (is_scored or is_saved or is_over() or len(unread) >= most_unread):
+                continue
+            losses = _log_steps(writer, unread, schedule)
+            unread.clear()
+
+            if score_dev and is_scored:
                 scores = score_dev(snapshot.state.params)
                 logger.info("Step %d: dev accuracy %.1f, dev loss %.3f.", step, scores["accuracy"], scores["loss"])
                 _write_scalars(writer, "dev", scores, step)
                 _keep_if_best(snapshot, scores["accuracy"], config)
 
-            if step % config.checkpoint_period == 0 or is_over():
+            if is_saved or is_over():
                 writer.flush()
                 folder.save(snapshot)
-            on_step(step, logged["loss"])
+            for number, loss in losses.items():
+                on_step(number, loss)
     if not folder.has_checkpoint():  # A run of 0 steps still stores its weights.
         folder.save(snapshot)
     best_step = snapshot.selection.best_step or snapshot.step
     return TrainResult(config.model_dir, snapshot.step, best_step, snapshot.selection.best_accuracy)
+
+
+def _log_steps(
+    writer: SummaryWriter, metrics: dict[int, dict[str, jax.Array]], schedule: optax.Schedule
+) -> dict[int, float]:
+    """Waits for these steps, logs them and returns their losses. It raises `ConfigError` if one has diverged."""
+    losses = {}
+    for step, values in jax.device_get(metrics).items():
+        logged = {name: float(value) for name, value in values.items()}
+        require(
+            math.isfinite(logged["gradient_norm"]),
+            f"Training diverged at step {step}. Lower the learning rate, in a new MODEL_DIR.",
+        )
+        logged["learning_rate"] = float(np.asarray(schedule(step - 1)))
+        _write_scalars(writer, "train", logged, step)
+        losses[step] = logged["loss"]
+    return losses
 
 
 def _write_scalars(writer: SummaryWriter, group: str, values: dict[str, float], step: int) -> None:

@@ -14,9 +14,10 @@ from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.paths import absolute, as_path
 from symtime_jax.nn.config import Architecture
-from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL, SymTimeNetwork, t5_names
+from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import FlatParams, flatten, prefixed, under
 from symtime_jax.nn.reader import ReaderNetwork
+from symtime_jax.nn.values import DURATION_MODEL, HEAD, ORDER_MODEL, t5_names
 from symtime_jax.weights.checkpoints import has_checkpoint
 from symtime_jax.weights.hub import at_revision, revision_of
 from symtime_jax.weights.pretrained import load_t5, read_architecture

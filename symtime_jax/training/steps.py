@@ -14,9 +14,11 @@ import optax
 
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.devices import LocalDevices
-from symtime_jax.nn.network import SymTimeNetwork, TokenRows
-from symtime_jax.nn.params import FlatParams, MayHaveAdapter, encoder_slice, is_trainable, nest, with_kernels_in
+from symtime_jax.nn.layers import with_kernels_in
+from symtime_jax.nn.network import SymTimeNetwork
+from symtime_jax.nn.params import FlatParams, MayHaveAdapter, encoder_slice, is_trainable, nest
 from symtime_jax.nn.reader import ReaderNetwork, build_either
+from symtime_jax.nn.values import TokenRows
 from symtime_jax.training.config import RunConfig, TrainConfig
 from symtime_jax.training.questions.losses import example_losses
 from symtime_jax.training.reader.losses import reader_losses

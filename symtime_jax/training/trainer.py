@@ -9,7 +9,7 @@ from pathlib import Path
 from symtime_jax.core.errors import require_extra
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.datasets.fields import parse_entailment, parse_example
-from symtime_jax.nn.devices import cache_compilation
+from symtime_jax.nn.devices import set_up_compiler
 from symtime_jax.training.config import EncoderTrainConfig, RunConfig, TrainConfig
 from symtime_jax.training.entailment import EntailmentObjective
 from symtime_jax.training.loop import TrainResult, run_steps
@@ -38,6 +38,7 @@ def train(
         gin_text: Text to save in the run's folder as `config.gin`.
         on_step: Called after each step with the step's number, from 1, and its loss.
     """
+    set_up_compiler()
     config = dataclasses.replace(config, model=with_absolute_base(config.model))
     if config.frozen_int8:
         require_extra("fast", "frozen_int8")
@@ -58,6 +59,7 @@ def train_encoder(
     on_step: Callable[[int, float], None] = lambda step, loss: None,
 ) -> TrainResult:
     """Teaches entailment to an encoder in `config.model_dir`, or resumes that run. The options are those of `train`."""
+    set_up_compiler()
     config = dataclasses.replace(config, base_model=absolute_if_folder(config.base_model))
     objective = EntailmentObjective(config, open_sources(config.sources, data_dir, skip_invalid, parse_entailment))
     return _run(config, objective, gin_text, on_step)
@@ -69,7 +71,6 @@ def _run(
     """Claims the run's folder, trains the objective's model in it, and calibrates the result on dev."""
     folder = RunFolder(config, objective.fingerprint, objective.manifest_name)
     with folder.claimed():
-        cache_compilation()
         stepper, snapshot, prepare = objective.start(folder, gin_text)
         first_step = snapshot.step
         batches = prepare(objective.batches(first_step))

@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from symtime_jax.core.errors import ModelError
@@ -117,7 +116,8 @@ class Checkpoints:
             may_write: Raises if the folder no longer belongs to this process. It is called before anything is removed
                 or marked as finished.
         """
-        ocp, groups = _orbax(), jax.tree.map(np.asarray, groups)
+        ocp = _orbax()
+        groups = {name: {path: np.asarray(array) for path, array in group.items()} for name, group in groups.items()}
         record = {"progress": progress, "checksums": {name: checksum(group) for name, group in groups.items()}}
         # Orbax may make file names of keys.
         items = {

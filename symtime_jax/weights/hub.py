@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import json
 import logging
 import shutil
@@ -150,6 +151,7 @@ def open_tensors(model: str) -> Iterator[Tensors]:
     if paths[0].name == _PICKLE:
         yield _unpickle(paths[0])
         return
+    importlib.import_module("ml_dtypes")  # It teaches NumPy bfloat16, in which some models are stored.
     opened = functools.partial(safetensors.safe_open, framework="numpy")
 
     def read(path: Path, name: str) -> np.ndarray:

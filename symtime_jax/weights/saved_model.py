@@ -19,8 +19,8 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.files import new_folder, read_stored, write_stored
 from symtime_jax.io.paths import as_path, on_disk
 from symtime_jax.nn.config import Architecture, RobertaArchitecture
-from symtime_jax.nn.network import HEAD, t5_names
 from symtime_jax.nn.params import FlatParams, is_trainable, merge_lora, prefixed, under
+from symtime_jax.nn.values import HEAD, t5_names
 from symtime_jax.weights.checkpoints import (
     PREFIX,
     BestCheckpoint,
@@ -51,6 +51,7 @@ _LATEST_VERSIONS = {
     "symtime-large-v1": "symtime-large",
     "symtime-reader-v1": "symtime-reader",
     "symtime-reader-large-v1": "symtime-reader-large",
+    "symtime-zero-shot-v1": "symtime-zero-shot",
 }
 
 ENCODER_FORMAT_VERSION = 2  # Version 1 has no base_revision.

@@ -12,9 +12,9 @@ from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.files import new_folder, read_stored, write_text
 from symtime_jax.io.paths import as_path, on_disk
-from symtime_jax.nn.network import DURATION_MODEL, HEAD, ORDER_MODEL
 from symtime_jax.nn.params import FlatParams, prefixed
 from symtime_jax.nn.rules import TIE_GAIN
+from symtime_jax.nn.values import DURATION_MODEL, HEAD, ORDER_MODEL
 from symtime_jax.weights.hub import CONFIG, find_file
 from symtime_jax.weights.pretrained import load_t5, read_config, save_t5
 from symtime_jax.weights.saved_model import MANIFEST, VOCABULARY, Manifest, SavedModel, check_temperature, write_model

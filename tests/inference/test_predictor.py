@@ -11,7 +11,7 @@ from symtime_jax import UNITS, Event, Hypothesis, InputError, SymTime, build_tim
 from symtime_jax.core.hypotheses import Comparison, Distributions
 from symtime_jax.inference.question_scorer import QuestionScorer
 from symtime_jax.inference.t5_runner import T5Runner
-from symtime_jax.nn.network import ORDER_MODEL
+from symtime_jax.nn.values import ORDER_MODEL
 from symtime_jax.training.trainer import train
 from tests.helpers import STORY, tiny_config
 

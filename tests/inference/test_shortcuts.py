@@ -8,7 +8,7 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference import question_scorer
 from symtime_jax.inference.question_scorer import QuestionScorer
 from symtime_jax.inference.t5_runner import T5Runner
-from symtime_jax.nn.network import ORDER_MODEL, AnswerLogits
+from symtime_jax.nn.values import ORDER_MODEL, AnswerLogits
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.weights.pretrained import load_t5
 from tests.helpers import RULES, STORY

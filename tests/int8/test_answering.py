@@ -11,17 +11,21 @@ import onnx
 import pytest
 
 from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime, build_timeline
+from symtime_jax.core.rules import find_rule
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference import predictor
 from symtime_jax.int8 import programs, runners, translation
 from symtime_jax.int8.runners import like_lengths
 from symtime_jax.io.files import atomic
-from symtime_jax.nn import devices
-from symtime_jax.nn.config import SIZES
-from symtime_jax.nn.devices import choose_answering_dtype
+from symtime_jax.nn import hardware
+from symtime_jax.nn.config import SIZES, T5Config
+from symtime_jax.nn.hardware import choose_answering_dtype
+from symtime_jax.nn.network import conclusions
+from symtime_jax.nn.values import AnswerLogits
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.saved_model import SavedModel, write_model
-from tests.helpers import STORY, flip_a_byte, python, tiny_config, tiny_torch_t5
+from tests.helpers import RULES, STORY, flip_a_byte, python, tiny_config, tiny_torch_t5
 
 EVENTS = ["Mia baked", "her guests came to the door at six", "it rained"]
 QUERIES = [
@@ -52,7 +56,19 @@ def test_every_kind_of_model_answers_nearly_as_in_float32(spec, tiny_base, tmp_p
     assert rounded == pytest.approx(exact, abs=0.02)
 
 
-def test_so_does_a_reader_over_several_windows(tiny_reader):
+@pytest.mark.parametrize("rule", RULES)
+def test_an_exported_rule_gives_what_jax_does_for_mild_and_extreme_logits(rule):
+    random, spec, config = np.random.default_rng(0), ModelSpec(rule=rule), T5Config(SIZES["flan-t5-small"])
+    head = {name: random.normal(0, 0.05, 7).astype(np.float32) for name in find_rule(rule).parameters}
+    scales = np.geomspace(0.1, 200, 64, dtype=np.float32)[:, None]
+    answers = [AnswerLogits.of(random.normal(size=(64, 9)).astype(np.float32) * scales) for _ in range(3)]
+    is_about_end = random.random(64) < 0.8
+    exported = runners.Int8Rule(config, spec, head, 64)(*answers, is_about_end)
+    for found, expected in zip(exported, conclusions(config, spec, head, *answers, is_about_end), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_reader_answers_nearly_as_in_float32_over_several_windows(tiny_reader):
     rounded, exact = (SymTime.load(tiny_reader, dtype=dtype).read(STORY * 12) for dtype in ("int8", "float32"))
     np.testing.assert_allclose(rounded.statuses(), exact.statuses(), atol=0.05)
     np.testing.assert_allclose(rounded.compare([1, 6]).said.order, exact.compare([1, 6]).said.order, atol=0.05)
@@ -183,7 +199,7 @@ def test_the_runtime_is_told_to_report_nothing_before_it_is_imported(monkeypatch
 
 def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monkeypatch, caplog):
     base = SIZES["flan-t5-base"]
-    monkeypatch.setattr(devices, "vector_instructions", lambda: ["X86_V2", "X86_V3"])
+    monkeypatch.setattr(hardware, "vector_instructions", lambda: ["X86_V2", "X86_V3"])
     monkeypatch.setenv("SYMTIME_DTYPE", "Float32")
     assert [choose_answering_dtype(dtype, base) for dtype in ("auto", "int8")] == ["float32", "int8"]
     monkeypatch.delenv("SYMTIME_DTYPE")
@@ -196,7 +212,7 @@ def test_auto_is_int8_for_a_real_model_with_the_instructions_and_the_extra(monke
         with pytest.raises(ConfigError, match="make install-fast"):
             choose_answering_dtype("int8", base)
     assert not caplog.text
-    monkeypatch.setattr(devices, "vector_instructions", lambda: ["X86_V2"])
+    monkeypatch.setattr(hardware, "vector_instructions", lambda: ["X86_V2"])
     assert choose_answering_dtype("auto", base) == "float32"
     assert choose_answering_dtype("int8", base) == "int8"
     assert "auto is faster" in caplog.text

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from symtime_jax import paper_rule, probabilistic_rule
-from symtime_jax.nn.network import UNLABELLED, Labels, Outputs
+from symtime_jax.nn.network import Outputs
 from symtime_jax.nn.rules import TIE_GAIN, Evidence, SymTimeHead
+from symtime_jax.nn.values import UNLABELLED, Labels
 from symtime_jax.training.questions.losses import example_losses
 from tests.helpers import devices, python
 

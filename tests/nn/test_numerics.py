@@ -14,7 +14,8 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn import cudnn, devices
 from symtime_jax.nn.classifiers import classifier
 from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig
-from symtime_jax.nn.network import SymTimeNetwork, TokenRows, build
+from symtime_jax.nn.network import SymTimeNetwork, build
+from symtime_jax.nn.values import TokenRows
 from tests.helpers import python
 
 ARCHITECTURE = Architecture(16, 24, 2, 64, 1, 1)
@@ -56,7 +57,7 @@ def test_every_float32_product_of_an_encoder_asks_for_full_precision(kind):
 def card(monkeypatch):
     """There is no GPU, so JAX's reference kernel stands in for cuDNN's, with a flaw of the test's choice."""
     reference = functools.partial(jax.nn.dot_product_attention, implementation="xla")
-    monkeypatch.setattr(devices, "_is_ampere_or_later", lambda: True)
+    monkeypatch.setattr(devices, "is_ampere_or_later", lambda: True)
     cudnn._passes_trial.cache_clear()
 
     def install(flaw=lambda bias: bias):
@@ -92,6 +93,31 @@ def test_a_kernel_with_a_wrong_bias_gradient_does_not_train(card, caplog, flaw):
 def test_a_kernel_that_does_not_run_does_not_train(card, caplog):
     assert not trains_with_cudnn()
     assert "does not run here" in caplog.text
+
+
+def test_a_kernel_answers_only_if_it_is_right_for_padded_and_for_packed_rows(card, caplog):
+    card()
+    assert devices.answers_with_cudnn(ARCHITECTURE, "bfloat16")
+    cudnn._passes_trial.cache_clear()
+    card(lambda bias: bias[:1])  # It takes the first row's bias for all.
+    assert not devices.answers_with_cudnn(ARCHITECTURE, "bfloat16")
+    assert "whose output is wrong here for: packed rows." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("", "--xla_gpu_enable_triton_gemm=false"), ("--xla_gpu_autotune_level=2", "--xla_gpu_autotune_level=2")],
+)
+def test_xla_takes_our_flags_unless_the_user_has_set_their_own(given, expected):
+    script = """
+import os
+from symtime_jax.nn import hardware
+hardware.has_accelerator_build = lambda: True
+hardware.choose_compiler_flags()
+import jax.numpy as jnp
+print(os.environ["XLA_FLAGS"], jnp.ones(2).sum())
+"""
+    assert python("-c", script, XLA_FLAGS=given).stdout.split() == [expected, "2.0"]
 
 
 def test_one_variable_turns_cudnn_off(card, monkeypatch):

@@ -9,9 +9,9 @@ import pytest
 from symtime_jax import ConfigError
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import SIZES, Architecture, T5Config
-from symtime_jax.nn.layers import logical_axis_rules
+from symtime_jax.nn.layers import logical_axis_rules, with_kernels_in
 from symtime_jax.nn.network import SymTimeNetwork
-from symtime_jax.nn.params import flatten, merge_lora, nest, with_kernels_in
+from symtime_jax.nn.params import flatten, merge_lora, nest
 from symtime_jax.nn.t5 import T5
 
 # Heads times head width is not the model's width.

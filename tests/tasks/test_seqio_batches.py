@@ -17,7 +17,8 @@ from symtime_jax.core.examples import DurationExample, OrderExample, ParagraphEx
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture, T5Config
-from symtime_jax.nn.network import SymTimeNetwork, TokenRows
+from symtime_jax.nn.network import SymTimeNetwork
+from symtime_jax.nn.values import TokenRows
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.questions.batches import ExampleTokenizer, make_batch, token_features
 from symtime_jax.training.questions.losses import (

@@ -21,7 +21,7 @@ from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN
 from symtime_jax.inference.entailment import entailment_probabilities
 from symtime_jax.inference.predictor import SymTime
 from symtime_jax.io.files import cores, read_stored, write_stored
-from symtime_jax.nn.devices import choose_dtype
+from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.studies.paper.catalogue import DISTANT_EXAMPLES, SETTINGS, Setting
 from symtime_jax.studies.paper.plan import Job, Plan, Request, Stage
 from symtime_jax.studies.paper.results import Result

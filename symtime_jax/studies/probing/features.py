@@ -24,7 +24,8 @@ from symtime_jax.io.paths import as_path
 from symtime_jax.nn.classifiers import Roberta
 from symtime_jax.nn.config import Architecture, RobertaArchitecture, RobertaConfig, T5Config
 from symtime_jax.nn.devices import LocalDevices
-from symtime_jax.nn.params import FlatParams, nest, with_kernels_in
+from symtime_jax.nn.layers import with_kernels_in
+from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.nn.t5 import T5, encoder_layers
 from symtime_jax.tokens.word_pieces import PackedTexts, RobertaPieces, T5Pieces, WordPieces, pack_texts
 from symtime_jax.weights.checkpoints import checksum

@@ -12,7 +12,7 @@ import numpy as np
 
 from symtime_jax.datasets.event_pairs import Corpus, Problem, Words, describe_problems
 from symtime_jax.io.files import cache_folder
-from symtime_jax.nn.devices import cache_compilation
+from symtime_jax.nn.devices import set_up_compiler
 from symtime_jax.studies.probing.features import encoder_features, find_subject, static_features, tokenise, trim_cached
 from symtime_jax.studies.probing.probes import Probed, Prober, Task, mcnemar
 from symtime_jax.studies.probing.results import ENCODER, SEEN, STATIC, ProbeSettings, Results
@@ -47,7 +47,7 @@ def run_study(
     statics = [static_features(Path(path).expanduser(), task.mentions) for path in settings.vectors]
     titles = _short_names([*settings.models, *settings.vectors])
     cache = cache_folder("probing") if settings.cache else None
-    cache_compilation()
+    set_up_compiler()
     prober = Prober(task, settings, cache)
 
     def probe(title: str, kind: str, vectors: np.ndarray, unknown_share: float) -> Iterator[Probed]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample
-from symtime_jax.core.prompts import END_ID, FIRST_SENTINEL_ID
+from symtime_jax.core.prompts import END_ID, FIRST_SENTINEL_ID, Prompt
 from symtime_jax.core.rules import needs
 from symtime_jax.core.spec import ModelSpec
-from symtime_jax.nn.network import UNLABELLED, Inputs, Labels, TokenRows
-from symtime_jax.tokens.packing import RowShape, fill_rows, plan_rows, round_up
+from symtime_jax.nn.values import UNLABELLED, Inputs, Labels, TokenRows
+from symtime_jax.tokens.packing import Encoded, RowShape, fill_rows, plan_rows, round_up
 from symtime_jax.tokens.questions import Question, QuestionEncoder
 
 _QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")  # In the order of `QuestionEncoder.questions_of`.
@@ -24,41 +25,102 @@ _NOISE_DENSITY = 0.15
 _MEAN_SPAN = 3
 
 
-def make_batch(examples: Sequence[Example], encoder: QuestionEncoder, devices: int = 1) -> tuple[Inputs, Labels]:
-    """Returns the network's inputs and the labels for a batch of examples.
+class Block(NamedTuple):
+    """A number of rows of one shape. Unless it `is_packed`, a row holds just one question."""
 
-    Each distinct question is packed once, and the number of rows is a multiple of `devices`.
+    rows: int
+    shape: RowShape
+    is_packed: bool = True
+
+    def plan(self, questions: Sequence[Encoded]) -> list[list[int]]:
+        """Returns the indices of the questions in each row, in as many rows as they need."""
+        return plan_rows(questions, self.shape) if self.is_packed else [[index] for index in range(len(questions))]
+
+    def holds(self, questions: Sequence[Encoded]) -> bool:
+        """Returns whether the questions can be packed into these rows."""
+        are_short_enough = all(len(question.tokens) <= self.shape.width for question in questions)
+        return are_short_enough and len(self.plan(questions)) <= self.rows
+
+
+class BatchShape(NamedTuple):
+    """The size of a batch: a block for the questions of each T5, and a number of rows for corrupted paragraphs."""
+
+    blocks: tuple[Block, ...]
+    paragraphs: int
+
+
+class Load(NamedTuple):
+    """What a batch has to hold: the distinct questions of each T5 with their tokens, and a number of paragraphs."""
+
+    questions: tuple[dict[Question, Encoded], ...]
+    paragraphs: int
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], encoder: QuestionEncoder) -> "Load":
+        """Returns the load of a batch of these examples."""
+        order, duration, direct = zip(*map(encoder.questions_of, examples), strict=True)
+        by_t5 = [order + duration + direct] if encoder.spec.shared else [order + direct, duration]
+        encoded = ({each: encoder.encode(each) for each in dict.fromkeys(asked) if each} for asked in by_t5)
+        return cls(tuple(encoded), sum(isinstance(example, ParagraphExample) for example in examples))
+
+    def fits(self, shape: BatchShape) -> bool:
+        """Returns whether a batch of this shape has room for all of it."""
+        blocks = zip(shape.blocks, self.questions, strict=True)
+        return self.paragraphs <= shape.paragraphs and all(block.holds(list(q.values())) for block, q in blocks)
+
+
+def make_batch(
+    examples: Sequence[Example], encoder: QuestionEncoder, devices: int = 1, shapes: Sequence[BatchShape] = ()
+) -> tuple[Inputs, Labels]:
+    """Returns the network's inputs and the labels for a batch of examples. Each distinct question is packed once.
+
+    The batch takes the first of `shapes` that it fits. If there is none, it gets as many rows as it needs, in a
+    multiple of `devices`.
     """
-    # Each of these has one entry for each example: its question of that kind, or None.
-    order, duration, direct = zip(*map(encoder.questions_of, examples), strict=True)
-    duration_rows: TokenRows | None = None
-    if encoder.spec.shared:
-        order_rows, slots = _pack(order + duration + direct, encoder, devices)
-        order_slot, duration_slot, direct_slot = np.split(slots, 3)
-    else:
-        order_rows, slots = _pack(order + direct, encoder, devices)
-        order_slot, direct_slot = np.split(slots, 2)
-        duration_rows, duration_slot = _pack(duration, encoder, devices)
-    is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
-    inputs = Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end)
-    if needs(encoder.spec.rule).direct:
-        inputs = inputs._replace(direct_slot=direct_slot)
+    load = Load.of(examples, encoder)
+    shape = next(filter(load.fits, shapes), None) or _own_shape(load, encoder.prompt, devices)
+    packed = [_pack(questions, block) for questions, block in zip(load.questions, shape.blocks, strict=True)]
+    (order_rows, order_slots), (duration_rows, duration_slots) = packed[0], packed[-1]
 
+    def slots(questions: Sequence[Question | None], by_question: Mapping[Question, int]) -> np.ndarray:
+        # A missing question may point at any slot, since no loss reads its answer.
+        return np.array([by_question[question] if question else 1 for question in questions], np.int32)
+
+    order, duration, direct = zip(*map(encoder.questions_of, examples), strict=True)
+    is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
+    inputs = Inputs(
+        order_rows,
+        None if encoder.spec.shared else duration_rows,
+        slots(order, order_slots),
+        slots(duration, duration_slots),
+        is_about_end,
+        direct_slot=slots(direct, order_slots) if needs(encoder.spec.rule).direct else None,
+    )
     relations, distances, durations = np.array([_labels(example) for example in examples], np.int32).T
     labels = Labels(relations, distances, durations)
 
-    paragraphs = [example for example in examples if isinstance(example, ParagraphExample)]
-    if paragraphs:
-        span_rows, targets = _span_rows(paragraphs, encoder, devices)
+    if shape.paragraphs:
+        paragraphs = [example for example in examples if isinstance(example, ParagraphExample)]
+        span_rows, targets = _span_rows(paragraphs, encoder, shape.paragraphs)
         return inputs._replace(span_rows=span_rows), labels._replace(spans=targets)
     return inputs, labels
 
 
+def _own_shape(load: Load, prompt: Prompt, devices: int) -> BatchShape:
+    """Returns a shape that just holds the load, in rows of a standard width."""
+    blocks = []
+    for questions in load.questions:
+        encoded = list(questions.values())
+        shape = RowShape.holding(max((len(question.tokens) for question in encoded), default=0), prompt)
+        rows = len(plan_rows(encoded, shape))
+        blocks.append(Block(round_up(rows, devices), shape, is_packed=rows < len(encoded)))
+    return BatchShape(tuple(blocks), round_up(load.paragraphs, devices) if load.paragraphs else 0)
+
+
 def _span_rows(
-    paragraphs: Sequence[ParagraphExample], encoder: QuestionEncoder, devices: int
+    paragraphs: Sequence[ParagraphExample], encoder: QuestionEncoder, row_count: int
 ) -> tuple[TokenRows, np.ndarray]:
     """Returns the corrupted paragraphs, one in each row of a fixed width, and the tokens that each row is missing."""
-    row_count = round_up(len(paragraphs), devices)
     tokens = np.zeros((row_count, MAX_TEXT_TOKENS), np.int32)
     targets = np.zeros((row_count, MAX_TARGET_TOKENS), np.int32)
     for row, paragraph in enumerate(paragraphs):
@@ -80,20 +142,13 @@ def _labels(example: Example) -> tuple[int, int, int]:
     return relation, distance, UNLABELLED
 
 
-def _pack(questions: Sequence[Question | None], encoder: QuestionEncoder, devices: int) -> tuple[TokenRows, np.ndarray]:
-    """Returns the distinct questions packed in rows, and the last decoder slot of each of `questions`."""
-    distinct = dict.fromkeys(question for question in questions if question)
-    numbers = {question: number for number, question in enumerate(distinct)}
-    encoded = [encoder.encode(question) for question in distinct]
-    longest = max((len(question.tokens) for question in encoded), default=0)
-    shape = RowShape.holding(longest, encoder.prompt)
-    plan = plan_rows(encoded, shape)
-    rows, last_slots = fill_rows(encoded, plan, shape, round_up(len(plan), devices))
-    if all(len(row) == 1 for row in plan):
+def _pack(questions: Mapping[Question, Encoded], block: Block) -> tuple[TokenRows, dict[Question, int]]:
+    """Returns the questions packed in the block's rows, and the last decoder slot of each."""
+    encoded = list(questions.values())
+    rows, last_slots = fill_rows(encoded, block.plan(encoded), block.shape, block.rows)
+    if not block.is_packed:
         rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
-    # A missing question may point at any slot, since no loss reads its answer.
-    slots = [last_slots[numbers[question]] if question else 1 for question in questions]
-    return rows, np.array(slots, np.int32)
+    return rows, {question: last_slots[number] for number, question in enumerate(questions)}
 
 
 def token_features(spec: ModelSpec) -> tuple[str, ...]:

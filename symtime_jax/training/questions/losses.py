@@ -12,15 +12,8 @@ import optax
 
 from symtime_jax.core.prompts import END_ID, PROMPTS, Prompt
 from symtime_jax.core.units import UNITS, typical_units
-from symtime_jax.nn.network import (
-    UNLABELLED,
-    AnswerLogits,
-    Inputs,
-    Labels,
-    Outputs,
-    SymTimeNetwork,
-    TokenRows,
-)
+from symtime_jax.nn.network import Outputs, SymTimeNetwork
+from symtime_jax.nn.values import UNLABELLED, AnswerLogits, Inputs, Labels, TokenRows
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float, Int

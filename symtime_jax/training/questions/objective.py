@@ -1,6 +1,7 @@
 """How `symtime train` trains a model that is asked questions."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,24 +11,19 @@ import numpy as np
 from symtime_jax.core.units import typical_units
 from symtime_jax.inference.scorer import softmax
 from symtime_jax.nn.devices import LocalDevices
-from symtime_jax.nn.network import UNLABELLED, Inputs, Labels
 from symtime_jax.nn.params import FlatParams
+from symtime_jax.nn.values import UNLABELLED, Inputs, Labels
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.frozen_layers import Batch
 from symtime_jax.training.mixture import OpenSource, load_mixture
 from symtime_jax.training.objective import SymTimeObjective
 from symtime_jax.training.questions.batches import make_batch
+from symtime_jax.training.questions.shapes import example_batches, fitting_shape, spare_shape
 from symtime_jax.training.steps import Stepper
 from symtime_jax.training.temperature import calibrate_run
 
-# Each row count is compiled. For an accelerator that takes some twenty seconds, and a few empty rows cost little.
-_ACCELERATOR_ROWS = 8
-
-
-def row_multiple() -> int:
-    """Returns the number that a batch's count of rows is rounded up to a multiple of, on this machine."""
-    return LocalDevices().count * (1 if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS)
+_STEPS_MEASURED = 512  # The shape of an accelerator's batches is fitted to this many from the start of the run.
 
 
 class QuestionObjective(SymTimeObjective):
@@ -35,19 +31,27 @@ class QuestionObjective(SymTimeObjective):
 
     def __init__(self, config: TrainConfig, sources: Sequence[OpenSource]) -> None:
         super().__init__(config)
-        encoder = QuestionEncoder(config.model, self.vocabulary)
-        self._mixture = load_mixture(sources, encoder, config.seed)
-        self._as_batch = functools.partial(make_batch, encoder=encoder, devices=row_multiple())
+        self._encoder = QuestionEncoder(config.model, self.vocabulary)
+        self._mixture = load_mixture(sources, self._encoder, config.seed)
+        self._devices = LocalDevices().count
         self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
 
     def batches(self, first_step: int) -> Iterator[Batch]:
         """Returns batches of packed questions from `first_step` on, with events swapped at the run's `swap_rate`."""
-        config = self._config
-        return map(self._as_batch, self._mixture.batches(config.batch_size, config.swap_rate, config.seed, first_step))
+        stream = functools.partial(example_batches, self._mixture, self._config, self._encoder)
+        shapes = []
+        if jax.default_backend() != "cpu":
+            measured = list(itertools.islice(stream(0), min(self._config.steps + 1, _STEPS_MEASURED)))
+            usual = fitting_shape(measured, self._encoder, self._devices)
+            shapes = [usual, spare_shape(usual, self._encoder, self._devices)]
+        return (make_batch(examples, self._encoder, self._devices, shapes) for examples in stream(first_step))
 
     def dev_batches(self) -> Iterator[Batch]:
-        """Returns the dev examples as batches of packed questions."""
-        return map(self._as_batch, self._mixture.dev_batches(self._config.batch_size))
+        """Returns the dev examples as batches of packed questions. On an accelerator, all have the same rows."""
+        batches = self._mixture.dev_batches(self._config.batch_size)
+        is_fixed = batches and jax.default_backend() != "cpu"
+        shapes = [fitting_shape(batches, self._encoder, self._devices)] if is_fixed else []
+        return (make_batch(examples, self._encoder, self._devices, shapes) for examples in batches)
 
     def score(self, stepper: Stepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
         """Returns the accuracy on the dev hypotheses (or, if there are none, the durations) and the mean loss."""

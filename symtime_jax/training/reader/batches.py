@@ -13,8 +13,8 @@ import numpy as np
 
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.labelled_documents import STATUSES, LabelledDocument, LabelledPair
-from symtime_jax.nn.network import UNLABELLED, AnyArray, TokenRows
 from symtime_jax.nn.reader import PairInputs
+from symtime_jax.nn.values import UNLABELLED, AnyArray, TokenRows
 from symtime_jax.tokens.packing import Encoded, RowShape, plan_rows
 from symtime_jax.tokens.windows import DocumentEncoder, Window
 

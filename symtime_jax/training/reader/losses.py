@@ -10,7 +10,7 @@ import numpy as np
 
 from symtime_jax.core.labelled_documents import STATUSES
 from symtime_jax.nn.network import Outputs
-from symtime_jax.nn.reader import Words
+from symtime_jax.nn.values import Words
 from symtime_jax.training.questions.losses import cross_entropy
 from symtime_jax.training.reader.batches import WindowLabels
 

@@ -1,0 +1,33 @@
+"""The functions that are exported to ONNX. Only an export imports this, and with it JAX."""
+
+from typing import Any
+
+from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.network import answer_logits, conclusions
+from symtime_jax.nn.params import FlatParams, nest, under
+from symtime_jax.nn.reader import ReaderNetwork
+from symtime_jax.nn.t5 import T5, raw_encoder_states
+from symtime_jax.nn.values import ORDER_MODEL, AnswerLogits, TokenRows
+
+
+def answers(config: T5Config, prompt: str, params: FlatParams, tokens: Any, prefixes: Any) -> Any:
+    """Returns the logits of the prompt's answer tokens at each decoder position."""
+    t5 = T5(config).bind({"params": nest(under(ORDER_MODEL, params))})
+    return answer_logits(t5, TokenRows(tokens, prefixes), prompt, enable_dropout=False)
+
+
+def rule(config: T5Config, spec: ModelSpec, head: FlatParams, *inputs: Any) -> Any:
+    """Returns the rule's probabilities, given the nine logits of each of a pair's questions, and 1 for an end."""
+    *logits, is_about_end = inputs
+    return conclusions(config, spec, head, *map(AnswerLogits.of, logits), is_about_end > 0)
+
+
+def words(config: T5Config, spec: ModelSpec, params: FlatParams, tokens: Any) -> Any:
+    """Returns a reader's outputs for each token."""
+    return ReaderNetwork(config, spec).bind({"params": nest(params)}).read(TokenRows(tokens, None))
+
+
+def states(config: T5Config, params: FlatParams, tokens: Any) -> Any:
+    """Returns the output of an encoder's layers, before its final norm."""
+    return raw_encoder_states(T5(config), nest(params), tokens)
