@@ -62,11 +62,11 @@ class SymtimeRecords(_Builder):
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Rows]:
         kind = self.builder_config.name
         small_devs = {each: self._small_dev(each) for each in KINDS if self.records.counts[each]}
-        dev_stories = {story for stories in small_devs.values() for story in stories or ()}
+        held = {name for names in small_devs.values() for name in names or ()}
 
         def is_dev(row: Row) -> bool:
             is_in_dev_document = small_devs[kind] is None and is_held_out(row["document"], RECORDS_DEV_FRACTION)
-            return is_in_dev_document or row["story"] in dev_stories
+            return is_in_dev_document or row["document"] in held or row["story"] in held
 
         def rows(dev: bool) -> Iterator[Row]:
             return (row for row in self._rows(kind) if is_dev(row) == dev)

@@ -80,9 +80,11 @@ def reproduce(
     records_folder = find_data(records, data_dir).path if records else None
     request = Request(output, records_folder, distant_examples, overrides, data_dir, t5x and find_partitioning(t5x))
     plan_for = functools.partial(Plan, rows=rows, sizes=size or ["base"], seeds=seed or [0])
-    plan = plan_for(request)  # A wrong option shows now, and not after the extraction.
-    if corpus and (extracted := _records_of(corpus, output, may_extract=not dry_run)):
-        plan = plan_for(dataclasses.replace(request, records=extracted))
+    plan = plan_for(request)  # A wrong option or missing data shows now, and not after the extraction.
+    if corpus and any(job.stage.is_distant for job in plan.jobs):
+        if not dry_run:
+            running.read_data(plan, [step for step, _ in running.steps_of(plan)], data_dir)
+        plan = plan_for(dataclasses.replace(request, records=_records_of(corpus, output, may_extract=not dry_run)))
     if dry_run:
         return print_table("The work, in order", ["Task", "Name", "Steps", "Batch", "State"], _listing(plan))
     measured = None

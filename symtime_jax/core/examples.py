@@ -15,6 +15,7 @@ DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 TRANSFORMER, BILSTM = ENTAILMENT_NETWORKS = ("transformer", "bilstm")
 
 _SMALL_CORPUS_DEV_FRACTION = 0.1
+_FEWEST_DOCUMENTS_TO_SPLIT = 5
 
 Fields = dict[str, Any]  # An example as a row of a file.
 
@@ -130,22 +131,24 @@ def held_out_stories(stories: Collection[str], fraction: float, seed: int = 0) -
 
 
 def small_corpus_dev(records: Iterable[tuple[str, str]], fraction: float) -> set[str] | None:
-    """Returns the stories to hold out of a corpus with too few documents to split, or None if it has enough.
+    """Returns what to hold out of a corpus whose documents `is_held_out` puts all on one side, or else None.
 
-    It has too few if `is_held_out` puts all of them on one side. A tenth of its stories is then held out, or
-    `fraction` if that is more. A corpus of one story keeps it for training.
+    That is a tenth of its documents, or `fraction` if that is more. Of fewer than five documents, such a share of the
+    stories is held out, although they may overlap with others. A corpus of one story keeps it for training.
 
     Args:
         records: Each example's document and story. They are read only until both sides have a document.
         fraction: The share of the documents that was to be held out.
     """
-    sides, stories = set(), set()
+    sides, documents, stories = set(), set(), set()
     for document, story in records:
         sides.add(is_held_out(document, fraction))
         if len(sides) == 2:
             return None
+        documents.add(document)
         stories.add(story)
-    return held_out_stories(stories, max(fraction, _SMALL_CORPUS_DEV_FRACTION)) if len(stories) > 1 else set()
+    groups = documents if len(documents) >= _FEWEST_DOCUMENTS_TO_SPLIT else stories
+    return held_out_stories(groups, max(fraction, _SMALL_CORPUS_DEV_FRACTION)) if len(groups) > 1 else set()
 
 
 def check_unit_balance(balance: float) -> None:

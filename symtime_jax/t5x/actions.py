@@ -1,5 +1,6 @@
 """What a t5x run does between its steps: it reports its loss, and notes the step that is best on dev."""
 
+import json
 import logging
 import statistics
 from collections.abc import Mapping
@@ -9,9 +10,9 @@ import seqio
 from t5x import trainer
 from t5x.train_state import TrainState
 
-from symtime_jax.core.errors import require
+from symtime_jax.datasets.data_set import FULL_TRAIN, TEST, TRAIN, VALIDATION
 from symtime_jax.io.paths import as_path
-from symtime_jax.weights.checkpoints import BestCheckpoint
+from symtime_jax.weights.checkpoints import PREFIX, BestCheckpoint, latest_finished
 
 logger = logging.getLogger(__name__)
 
@@ -44,20 +45,32 @@ class KeepBest(trainer.BaseAction):
         total_steps: The run's last step, which can be chosen whatever `min_steps` is.
         metric: The name of a metric for which more is better. By default each task counts with its accuracy.
         min_steps: No earlier step is chosen, since a small dev set can flatter a half-trained model.
+        train_split: The split that the run trains on.
+        eval_split: The split that is scored. No step is chosen by the test set, or by what the run trains on.
     """
 
-    def __init__(self, model_dir: str, total_steps: int, metric: str | None = None, min_steps: int = 0) -> None:
+    def __init__(
+        self,
+        model_dir: str,
+        total_steps: int,
+        metric: str | None = None,
+        min_steps: int = 0,
+        train_split: str = TRAIN,
+        eval_split: str = VALIDATION,
+    ) -> None:
+        is_trained_on = eval_split == train_split or (train_split == FULL_TRAIN and eval_split in (TRAIN, VALIDATION))
+        self._is_dev = not is_trained_on and eval_split != TEST
         self._run, self._metric = as_path(model_dir), metric
         self._first_step = min(min_steps, total_steps)
 
     def run(self, train_state: TrainState, metrics_by_task: Metrics) -> bool:
         """Compares this step with the best so far, and returns False, so that training goes on."""
         step, scores = int(train_state.step), self._scores(metrics_by_task)
-        if not scores:
+        if not (scores and self._is_dev):
             return False
         scored = BestCheckpoint(step, statistics.fmean(scores.values()), tuple(sorted(scores)))
         best = BestCheckpoint.read(self._run)
-        if step >= self._first_step and (best is None or scored.beats(best)):
+        if step >= self._first_step and (best is None or scored.replaces(best)):
             best = scored
             best.write(self._run)
         standing = f" The best is {best.score:.1f}, at step {best.step}." if best else ""
@@ -72,6 +85,14 @@ class KeepBest(trainer.BaseAction):
             if names:
                 value = metrics[names[0]]
                 scores[f"{task}/{names[0]}"] = float(value.value if isinstance(value, seqio.metrics.Scalar) else value)
-        offered = ", ".join(sorted({name for metrics in metrics_by_task.values() for name in metrics}))
-        require(bool(scores) or not self._metric, f"No task has the metric {self._metric!r}. Use one of: {offered}.")
+        if self._metric and not scores:  # An error on this host alone would leave the others waiting.
+            offered = ", ".join(sorted({name for metrics in metrics_by_task.values() for name in metrics}))
+            logger.warning("No task has the metric %r, so no step is chosen. Use one of: %s.", self._metric, offered)
         return scores
+
+
+def has_unscored_checkpoint(model_dir: str) -> bool:
+    """Returns whether the run was stopped after it saved its latest checkpoint, and before it had scored that."""
+    logs = as_path(model_dir).glob("inference_eval/*-metrics.jsonl")
+    scored = [json.loads(line)["step"] for log in logs for line in log.read_text().splitlines()]
+    return max(scored, default=0) < (latest_finished(as_path(model_dir), PREFIX) or 0)

@@ -1,5 +1,6 @@
 """t5x's checkpoints, made fit for experiments: they leave out a frozen base, and the best one on dev is kept."""
 
+import dataclasses
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import orbax.checkpoint as ocp
 from jax.sharding import NamedSharding
 from t5x import checkpoints, partitioning
 from t5x.train_state import TrainState
@@ -58,25 +60,37 @@ class Checkpointer:
             return _without_frozen(state, spec), _without_frozen(descriptions, spec)
 
         manager = self._manager(self._folder)
-        if int(train_state.step) not in manager.all_steps():
+        is_new = int(train_state.step) not in manager.all_steps()
+        if is_new:
             manager.save(train_state, [*state_transformation_fns, without_frozen])
         manager.close()
-        if self._keep and jax.process_index() == 0:
+        if is_new and self._keep and jax.process_index() == 0:
             _remove_old_checkpoints(run, self._keep)
 
     def restore(self, path: str, state_transformation_fns: Any = (), **_: Any) -> TrainState:
         """Returns the state in the checkpoint at `path`, with the frozen weights of its run's base model."""
         run = path.rstrip("/").rpartition("/")[0]
         base = sharded(_frozen_params(as_path(run)), self._shape, self._partitioner)
-        manager = self._manager(path)  # In the run's folder, it would remove a checkpoint that is being written.
+        manager = self._manager(run)
         restored = manager.restore(
             path=path, fallback_state={_PARAMS: nest(base)}, state_transformation_fns=state_transformation_fns
         )
         manager.close()
         return restored
 
-    def _manager(self, folder: str) -> checkpoints.OrbaxCheckpointManagerInterface:
-        return checkpoints.OrbaxCheckpointManagerInterface(folder, self._shape, self._partitioner, **self._options)
+    def _manager(self, run: str) -> "_Manager":
+        return _Manager(run, self._shape, self._partitioner, **self._options)
+
+
+class _Manager(checkpoints.OrbaxCheckpointManagerInterface):
+    """t5x's manager, without its clean-up of unfinished folders.
+
+    That would remove a checkpoint that another process is writing. In a bucket it would remove the run's logs too.
+    """
+
+    @staticmethod
+    def _CheckpointManagerImpl(options: Any, **others: Any) -> Any:
+        return ocp.CheckpointManager(options=dataclasses.replace(options, cleanup_tmp_directories=False), **others)
 
 
 def sharded(params: FlatParams, shape: TrainState, partitioner: partitioning.BasePartitioner) -> FlatParams:
@@ -113,5 +127,7 @@ def _remove_old_checkpoints(run: Path, keep: int) -> None:
     best = BestCheckpoint.read(run)
     for step, checkpoint in list(checkpoints_in(run, PREFIX).items())[:-keep]:
         if best is None or step != best.step:
-            (checkpoint / COMMIT_MARK).unlink(missing_ok=True)  # First, in case the rest is cut off.
+            (checkpoint / COMMIT_MARK).unlink(
+                missing_ok=True
+            )  # In a bucket this unmarks it, should the rest be cut off.
             remove_folder(checkpoint)

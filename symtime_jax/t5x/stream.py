@@ -46,11 +46,17 @@ def batches_from(
     length = max(_FEWEST_STEPS_A_STRETCH, _ROWS_A_STRETCH // dataset.batch_size)
     first, done = divmod(step, length)
 
+    # seqio and gin keep global state while a dataset is opened, and t5x opens others as it starts. So the stretches
+    # that may be read during that time are opened here, and not in the background.
+    opened = {number: _stretch(number, dataset, shard, converter) for number in (first, first + 1)}
+
     def batches() -> Iterator[Any]:
         # seqio's packing needs AutoGraph, which TensorFlow turns off in the thread that runs a generator.
         with ThreadPoolExecutor(1) as opener:
             for number in itertools.count(first):
-                stretch = opener.submit(_stretch, number, dataset, shard, converter).result()
+                stretch = opened.pop(number, None)
+                if stretch is None:
+                    stretch = opener.submit(_stretch, number, dataset, shard, converter).result()
                 yield from stretch.take(length).skip(done if number == first else 0).as_numpy_iterator()
 
     return tf.data.Dataset.from_generator(batches, output_signature=whole.element_spec).prefetch(_BATCHES_AHEAD)

@@ -198,7 +198,7 @@ def _is_among(example: AnyExample, groups: set[str]) -> bool:
 
 
 def _group(example: AnyExample) -> str:
-    """Returns the name of the example's group. A group is never split between training and dev."""
+    """Returns the name of the example's group. A group is split only in a corpus of very few documents."""
     for field in ("document", "passage", "story", "event", "event_a"):
         if name := getattr(example, field, ""):
             return name

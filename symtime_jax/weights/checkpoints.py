@@ -207,7 +207,7 @@ class BestCheckpoint:
     score: float
     metrics: tuple[str, ...]
 
-    def beats(self, other: "BestCheckpoint") -> bool:
+    def replaces(self, other: "BestCheckpoint") -> bool:
         """Returns whether this step takes the other's place: it scored no less, or the run is now scored otherwise."""
         return self.score >= other.score or self.metrics != other.metrics
 

@@ -4,7 +4,6 @@ import types
 
 import pytest
 
-from symtime_jax import ConfigError
 from symtime_jax.weights.checkpoints import BestCheckpoint
 from tests.t5x.jobs import needs_t5x
 
@@ -36,8 +35,13 @@ def test_a_new_dev_set_starts_the_choice_again(tmp_path):
     assert best_of(tmp_path, {1: {"easy": {"all": 90}}, 2: {"hard": {"all": 50}}}).step == 2
 
 
-def test_a_metric_of_ones_own_counts_only_if_it_is_named(tmp_path):
+def test_a_metric_of_ones_own_counts_only_if_it_is_named(tmp_path, caplog):
     assert best_of(tmp_path, {1: {"a": {"bleu": 9}}}) is None
     assert best_of(tmp_path, {2: {"a": {"bleu": 9}}, 3: {"a": {"bleu": 8}}}, metric="bleu").step == 2
-    with pytest.raises(ConfigError, match="Use one of: bleu"):
-        best_of(tmp_path, {4: {"a": {"bleu": 9}}}, metric="blue")
+    assert best_of(tmp_path, {4: {"a": {"bleu": 99}}}, metric="blue").step == 2
+    assert "Use one of: bleu" in caplog.text
+
+
+@pytest.mark.parametrize("splits", [{"train_split": "full_train"}, {"eval_split": "test"}, {"eval_split": "train"}])
+def test_neither_the_test_set_nor_the_training_data_chooses(tmp_path, splits):
+    assert best_of(tmp_path, {1: {"a": {"all": 90}}, 2: {"a": {"all": 50}}}, **splits) is None

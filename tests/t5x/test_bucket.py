@@ -38,6 +38,8 @@ def test_a_run_in_a_bucket_resumes_from_its_last_finished_checkpoint(tiny_base, 
         assert "Starting main loop over steps 2-4" in succeeding(*command).stderr
         assert is_finished(last)
         assert answers() == unbroken
+        metrics = as_path(f"{BUCKET}/run/inference_eval/symtime_duration-metrics.jsonl").read_text()
+        assert [json.loads(line)["step"] for line in metrics.splitlines()] == [2, 4, 4]
 
 
 def test_a_bucket_that_tensorflow_lacks_is_refused(tiny_base):

@@ -119,6 +119,9 @@ def test_the_best_checkpoint_outlasts_later_ones_and_is_the_runs_model(small, tm
     [scored] = scores(tmp_path, "held_out")
     assert f"Step 2: dev accuracy {scored['all']:.1f}. The best is {scored['all']:.1f}, at step 2." in log
     assert f"Step 1 of 2: loss {logged(tmp_path)[1]:.3f}." in log
+    shutil.rmtree(tmp_path / "inference_eval")  # As if the run had been killed while it was scored.
+    (tmp_path / "best.json").unlink()
+    t5x("train", "finetune", values | {"TRAIN_STEPS": 2})
     dataclasses.replace(BestCheckpoint.read(tmp_path), score=101.0).write(tmp_path)  # No later step can beat it.
     t5x("train", "finetune", values | {"TRAIN_STEPS": 6})
     assert sorted(path.name for path in tmp_path.glob("checkpoint_*")) == ["checkpoint_2", "checkpoint_6"]

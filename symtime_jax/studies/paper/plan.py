@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import symtime_gin_configs
 from symtime_jax.core.errors import InputError, require
 from symtime_jax.datasets.downloads import DataDir, sha256_of
 from symtime_jax.datasets.records import RecordFolder
@@ -45,6 +46,14 @@ class Request:
     overrides: Sequence[str] = ()
     data_dir: DataDir = None
     partitioning: str | None = None
+
+    @property
+    def own_t5x_file(self) -> Path | None:
+        """The `partitioning` if it is the user's own file, which may change more than the mesh."""
+        packaged = Path(symtime_gin_configs.__file__).parent
+        return (
+            Path(self.partitioning) if self.partitioning and packaged not in Path(self.partitioning).parents else None
+        )
 
     def __post_init__(self) -> None:
         require(self.distant_examples > 0, f"--distant-examples is {self.distant_examples}. Use a positive number.")
@@ -200,6 +209,8 @@ class Plan:
         unnamed, _ = load_config(files, [*bindings, "MODEL_DIR = 'unnamed'"])
         digest = self._digest_of_run(unnamed, needs)
         is_under_t5x = bool(request.partitioning and isinstance(unnamed, TrainConfig) and unnamed.steps)
+        if is_under_t5x and request.own_t5x_file:
+            digest = _digest((digest, sha256_of(request.own_t5x_file)))
         setting_name, trainer = trained_in.name if trained_in else "", "t5x" if is_under_t5x else ""
         name = "-".join(filter(None, [title, setting_name, Path(base).name, f"seed{seed}", trainer, digest]))
         bindings.append(f"MODEL_DIR = {str(request.output / 'runs' / name)!r}")

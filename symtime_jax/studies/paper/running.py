@@ -99,7 +99,8 @@ def carry_out(
         train: Trains one run, given its settings and its gin text.
     """
     steps = [step for step, is_done in steps_of(plan) if not is_done]
-    test_sets = _read_data(plan, steps, data_dir)
+    _require_records(plan, steps)
+    test_sets = read_data(plan, steps, data_dir)
     for number, step in enumerate(steps, 1):
         action = "testing" if isinstance(step, Job) else "training"
         logger.info("%d of %d: %s %s.", number, len(steps), action, step.name)
@@ -137,15 +138,19 @@ def stored_results(output: Path, current: Collection[Job] = ()) -> list[Result]:
     return list(preferred.values())
 
 
-def _read_data(plan: Plan, steps: Sequence[Stage | Job], data_dir: DataDir) -> dict[str, list[TestItem]]:
-    """Returns the test sets by setting. It reads the training sets too, so that a missing file fails at once."""
-    stages = [step for step in steps if isinstance(step, Stage)]
+def _require_records(plan: Plan, steps: Sequence[Stage | Job]) -> None:
     jobs = [step for step in steps if isinstance(step, Job)]
     distant = ", ".join(dict.fromkeys(job.row.system.name for job in jobs if job.stage.is_distant))
     require(
         bool(plan.request.records or not distant),
         f"Distant supervision is needed for {distant}. Give --corpus, or --records from `symtime extract`.",
     )
+
+
+def read_data(plan: Plan, steps: Sequence[Stage | Job], data_dir: DataDir) -> dict[str, list[TestItem]]:
+    """Returns the steps' test sets by setting. It reads the training sets too, so that a missing file fails at once."""
+    stages = [step for step in steps if isinstance(step, Stage)]
+    jobs = [step for step in steps if isinstance(step, Job)]
     stored_results(plan.request.output)  # A damaged result fails now, and not in the report after hours of training.
     for name in {stage.training_set for stage in stages if stage.training_set}:
         DATA_SETS[name].rows(FULL_TRAIN, data_dir)
@@ -194,8 +199,8 @@ def _changes(stage: Stage, request: Request) -> list[str]:
     flags = []
     if stage.is_distant and request.distant_examples != DISTANT_EXAMPLES:
         flags.append(f"--distant-examples={request.distant_examples}")
-    if any(each.is_under_t5x for each in stage.with_needs()):
-        flags.append(f"--t5x={Path(str(request.partitioning)).stem}")
+    if request.own_t5x_file and any(each.is_under_t5x for each in stage.with_needs()):
+        flags.append(f"--t5x={request.own_t5x_file.name}")
     return flags + [f"--gin.{binding.replace(' = ', '=', 1)}" for binding in stage.overrides]
 
 

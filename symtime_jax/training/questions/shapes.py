@@ -49,7 +49,8 @@ def _evened(batches: Sequence[Sequence[Example]], encoder: QuestionEncoder) -> l
     dealt: list[list[Example]] = [[] for _ in batches]
     for number in np.argsort(-costs.sum(axis=1), kind="stable"):
         is_full = np.array([len(batch) == len(batches[0]) for batch in dealt])
-        emptiest = np.where(is_full, np.inf, totals @ costs[number]).argmin()
+        tokens_of_its_kinds = totals @ costs[number]  # Each kind counts as far as this example has it.
+        emptiest = np.where(is_full, np.inf, tokens_of_its_kinds).argmin()
         dealt[emptiest].append(examples[number])
         totals[emptiest] += costs[number]
     return dealt
