@@ -23,6 +23,7 @@ from symtime_jax.io.files import CACHE_VARIABLE
 from symtime_jax.nn.config import SIZES
 from symtime_jax.nn.hardware import INT8, choose_answering_dtype, choose_dtype
 
+_NOISE_SECONDS = 0.5
 _COLUMNS = {
     "feature": "Feature",
     "interface": "Interface",
@@ -70,7 +71,9 @@ def measure(name: str, scratch: Path, interfaces: Sequence[str] | None) -> Itera
             "start_seconds": round(start.seconds, 2),
             "large": f"{feature.sizes[1]:,} {feature.unit}",
             "large_seconds": round(whole.seconds, 1),
-            "a_second": round(further_work / further_seconds, 1) if further_seconds > 0 else None,
+            "a_second": round(further_work / further_seconds, 1)
+            if further_seconds > _NOISE_SECONDS
+            else "too quick to tell",
             "peak_gigabytes": round(whole.peak_gigabytes, 2),
             "share_of_ceiling": round(floor / whole.seconds, 2),
             "floor": feature.floor,

@@ -60,8 +60,9 @@ def _command(*arguments: object) -> list[str]:
     return ["-m", "symtime_jax", *map(str, arguments)]
 
 
-def _script(text: str) -> list[str]:
-    return ["-c", f"import json, pathlib\nfrom symtime_jax import *\n{textwrap.dedent(text)}"]
+def _script(names: str, text: str) -> list[str]:
+    """A Python program that imports these `names` from the package, and no others, since those would cost time."""
+    return ["-c", f"import json, pathlib\nfrom symtime_jax import {names}\n{textwrap.dedent(text)}"]
 
 
 def _write_rows(path: Path, rows: Iterable[Any]) -> str:
@@ -116,7 +117,7 @@ def answers(count: int, folder: Path) -> Work:
         fields = "event_a", "comparator", "relation", "event_b"
         list(SymTime.load().predict_stream((row["story"], Hypothesis(*map(row.get, fields))) for row in rows))
     """
-    calls = {"command": _command("evaluate", file), "Python": _script(script)}
+    calls = {"command": _command("evaluate", file), "Python": _script("Hypothesis, SymTime", script)}
     return Work(calls, operations(_BASE, _pair_tokens(rows), count))
 
 
@@ -125,7 +126,7 @@ def durations(count: int, folder: Path) -> Work:
     rows = [{"event": event, "story": story, "unit": "days"} for event, story in itertools.islice(events, count)]
     file = _write_rows(folder / "rows.jsonl", rows)
     script = f'SymTime.load().durations(Event(row["event"], row["story"]) for row in map(json.loads, open({file!r})))'
-    calls = {"command": _command("evaluate", file, "--durations"), "Python": _script(script)}
+    calls = {"command": _command("evaluate", file, "--durations"), "Python": _script("Event, SymTime", script)}
     return Work(calls, operations(_BASE, _tokens(f"{row['story']} {row['event']}" for row in rows), count))
 
 
@@ -136,8 +137,8 @@ def timelines(sentences: int, folder: Path) -> Work:
     pipe = f"import spacy; nlp = spacy.blank('en'); nlp.add_pipe('symtime'); nlp({read})._.timeline"
     calls = {
         "command": _command("timeline", file),
-        "Python": _script(f"build_timeline({read})"),
-        "spaCy": _script(pipe),
+        "Python": _script("build_timeline", f"build_timeline({read})"),
+        "spaCy": ["-c", f"import pathlib; {pipe}"],
     }
     return Work(calls, operations(_BASE, _tokens([_text(sentences)])))
 
@@ -147,7 +148,10 @@ def merging(sources: int, folder: Path) -> Work:
     for number, text in enumerate(texts):
         (folder / f"{number}.txt").write_text(text, encoding="utf-8")
     script = f"build_timeline({{path.name: path.read_text() for path in pathlib.Path({str(folder)!r}).iterdir()}})"
-    return Work({"command": _command("timeline", folder), "Python": _script(script)}, operations(_BASE, _tokens(texts)))
+    return Work(
+        {"command": _command("timeline", folder), "Python": _script("build_timeline", script)},
+        operations(_BASE, _tokens(texts)),
+    )
 
 
 def corrections(count: int, folder: Path) -> Work:
@@ -157,7 +161,7 @@ def corrections(count: int, folder: Path) -> Work:
     named = (f"{json.dumps(event.text)} in {json.dumps(event.citations[0].quotation)}" for event in events)
     file.write_text("".join(f"date {name} {1000 + year}\n" for year, name in enumerate(named)), encoding="utf-8")
     script = f"build_timeline(open({str(text)!r}).read(), corrections=open({str(file)!r}).read())"
-    calls = {"command": _command("timeline", text, "--corrections", file), "Python": _script(script)}
+    calls = {"command": _command("timeline", text, "--corrections", file), "Python": _script("build_timeline", script)}
     return Work(calls, operations(_BASE, _tokens([_text(300)])))
 
 
@@ -173,7 +177,7 @@ def questions(count: int, folder: Path) -> Work:
             except InputError:
                 pass
     """
-    calls = {"command": _command("ask", saved, *asked), "Python": _script(script)}
+    calls = {"command": _command("ask", saved, *asked), "Python": _script("InputError, Timeline", script)}
     return Work(calls, floor_seconds=_seconds(lambda: Timeline.load(saved)))
 
 
@@ -182,7 +186,7 @@ def exports(sentences: int, folder: Path) -> Work:
     script = f"timeline = Timeline.load({str(saved)!r}); list(map(timeline.save, {outputs!r}))"
     calls = {
         "command": _command("timeline", saved, *(f"--output={path}" for path in outputs)),
-        "Python": _script(script),
+        "Python": _script("Timeline", script),
     }
     return Work(calls, floor_seconds=_seconds(lambda: Timeline.load(saved)))
 
@@ -191,7 +195,7 @@ def extraction(count: int, folder: Path) -> Work:
     texts = list(itertools.islice(itertools.cycle(_articles()), count))
     file, output = _write_rows(folder / "corpus.jsonl", ({"text": text} for text in texts)), str(folder / "out")
     script = f"from symtime_jax.extraction.pipeline import extract; extract([{file!r}], {output!r})"
-    calls = {"command": _command("extract", file, "--output", output), "Python": _script(script)}
+    calls = {"command": _command("extract", file, "--output", output), "Python": ["-c", textwrap.dedent(script)]}
     return Work(calls, floor_seconds=_seconds(lambda: list(map(sentence_spans, texts))))
 
 
@@ -212,7 +216,7 @@ def tasks(count: int, folder: Path) -> Work:
     ]
     tokenizer = load_sentencepiece(find_file(ModelSpec.base_model, VOCABULARY))
     floor = _seconds(lambda: list(map(tokenizer.encode, stories))) * count / len(stories)
-    return Work({"seqio": _script(script)}, floor_seconds=floor)
+    return Work({"seqio": ["-c", textwrap.dedent(script)]}, floor_seconds=floor)
 
 
 def training(steps: int, folder: Path) -> Work:

@@ -97,6 +97,8 @@ def reproduce(
         report.write_report(measured, output)
     for scores in report.score_tables(measured):
         print_table(*scores)
+    if shared := report.shared_changes(measured):
+        logger.info("Every row was run with %s.", " ".join(shared))
     logger.info("The tables and the plot are in %s.", output)
 
 

@@ -7,7 +7,6 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from symtime_jax.core.errors import ModelError, require
 from symtime_jax.core.examples import Event
@@ -15,7 +14,8 @@ from symtime_jax.core.hypotheses import Duration, Hypothesis, Prediction, Query,
 from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference.question_scorer import CAPACITY, RULE_BATCH, SHORTCUTS, QuestionScorer
-from symtime_jax.inference.scorer import QuestionRunner, RuleRunner, Scorer
+from symtime_jax.inference.reader import Progress, Reader, ReadText
+from symtime_jax.inference.scorer import PairRunner, QuestionRunner, RuleRunner, Scorer, WindowRunner
 from symtime_jax.inference.stated_order import StatedOrder, stated_order
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.hardware import INT8, choose_answering_dtype, choose_compiler_flags, platform
@@ -23,9 +23,6 @@ from symtime_jax.nn.params import FlatParams, under
 from symtime_jax.nn.values import HEAD, t5_names
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.weights.saved_model import SavedModel
-
-if TYPE_CHECKING:
-    from symtime_jax.inference.reader import Progress, Reader, ReadText
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +90,8 @@ class SymTime:
             shortcuts = "mirror" if chosen_dtype == INT8 else "none"
         scorer: Scorer
         if spec.reads_once:
-            scorer = _load_reader(saved, trained, spec, chosen_dtype)
+            runner, pair_runner = _reader_runners(saved, trained, spec, chosen_dtype)
+            scorer = Reader(spec, saved.vocabulary(), runner, under(HEAD, trained), pair_runner)
         else:
             encoder = QuestionEncoder(spec, saved.vocabulary())
             runners, rule_runner = _question_runners(saved, trained, spec, chosen_dtype)
@@ -163,14 +161,14 @@ class SymTime:
             message = "The story was shortened to fit the model's %d tokens for %d of the %s."
             logger.warning(message, self.spec.window, count, things)
 
-    def read(self, text: str, progress: "Progress | None" = None) -> "ReadText":
+    def read(self, text: str, progress: Progress | None = None) -> ReadText:
         """Passes a read-once model over a document, after which any of its words and pairs can be looked up.
 
         `progress` is called after each window, with the number of windows read and their total.
         """
         return self._reader().read(text, progress=progress)
 
-    def read_each(self, texts: Iterable[str]) -> Iterator["ReadText"]:
+    def read_each(self, texts: Iterable[str]) -> Iterator[ReadText]:
         """Applies `read` to any number of documents, in order and in bounded memory. Short ones are read together."""
         return self._reader().read_each((text, ()) for text in texts)
 
@@ -191,7 +189,7 @@ class SymTime:
     @property
     def reads_once(self) -> bool:
         """Whether this is a read-once model, which can `read` whole documents."""
-        return self.spec.reads_once
+        return isinstance(self.scorer, Reader)
 
     @property
     def spec(self) -> ModelSpec:
@@ -207,10 +205,10 @@ class SymTime:
         """Drops the remembered answers."""
         self.scorer.forget()
 
-    def _reader(self) -> "Reader":
-        if not self.reads_once:
+    def _reader(self) -> Reader:
+        if not isinstance(self.scorer, Reader):
             raise ModelError("This model answers questions, and reads no documents. Use one such as symtime-reader.")
-        return cast("Reader", self.scorer)
+        return self.scorer
 
 
 def _cleaned(event: Event) -> Event:
@@ -265,17 +263,20 @@ def _question_runners(
     return runners, Int8Rule(T5Config(architecture), spec, under(HEAD, trained), RULE_BATCH)
 
 
-def _load_reader(saved: SavedModel, trained: FlatParams, spec: ModelSpec, dtype: str) -> "Reader":
-    from symtime_jax.inference.reader import Reader
-    from symtime_jax.inference.window_runner import EncoderRunner
-
-    head = under(HEAD, trained)
+def _reader_runners(
+    saved: SavedModel, trained: FlatParams, spec: ModelSpec, dtype: str
+) -> tuple[WindowRunner, PairRunner | None]:
+    """Returns what runs a reader's encoder and what compares its pairs, as `_question_runners` does."""
+    architecture, head = saved.manifest.architecture, under(HEAD, trained)
     if dtype != INT8:
-        [(_, t5)] = saved.merged_t5s(trained)
-        return Reader(spec, saved.vocabulary(), EncoderRunner(spec, saved.manifest.architecture, t5, head, dtype), head)
-    from symtime_jax.int8.runners import Int8EncoderRunner
+        from symtime_jax.inference.window_runner import EncoderRunner
 
-    return Reader(spec, saved.vocabulary(), Int8EncoderRunner(saved, trained), head)
+        [(_, t5)] = saved.merged_t5s(trained)
+        return EncoderRunner(spec, architecture, t5, head, dtype), None
+    from symtime_jax.int8.runners import Int8EncoderRunner, Int8Pairs
+
+    pairs = Int8Pairs(T5Config(architecture), spec, head) if find_rule(spec.rule).is_packaged else None
+    return Int8EncoderRunner(saved, trained), pairs
 
 
 @functools.cache

@@ -2,28 +2,21 @@
 
 import collections
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
 from symtime_jax.core.spec import ModelSpec
-from symtime_jax.inference.scorer import check_finite, softmax
-from symtime_jax.inference.window_runner import WindowRunner
-from symtime_jax.nn.devices import set_up_compiler
-from symtime_jax.nn.params import FlatParams, nest
-from symtime_jax.nn.reader import ReaderNetwork
-from symtime_jax.nn.values import HEAD, Words
+from symtime_jax.inference.scorer import PairRunner, WindowRunner, check_finite, softmax
+from symtime_jax.nn.config import T5Config
+from symtime_jax.nn.params import FlatParams
+from symtime_jax.nn.values import WordPairs, Words
 from symtime_jax.tokens.windows import DocumentEncoder, Tokenized, Window
 
-# Every distinct shape is compiled anew, so pairs are compared in batches of two sizes, or of one on an accelerator.
-_FEW_PAIRS, _MANY_PAIRS = 64, 2048
 _TEXTS_AHEAD = 64  # Their windows are read side by side, so that short texts leave no core idle.
 
 Key = int | str  # A word's number in the text, or the phrase of an event that is named apart from it.
@@ -40,14 +33,6 @@ class Seen(NamedTuple):
 
     rows: dict[Key, int]
     words: Words
-
-
-class _Asked(NamedTuple):
-    """Pairs of one window's tokens, whose rows in `words` are `first` and `second`."""
-
-    words: Words
-    first: np.ndarray
-    second: np.ndarray
 
 
 class Compared(NamedTuple):
@@ -72,7 +57,7 @@ class ReadText:
         self,
         text: Tokenized,
         windows: Sequence[Seen],
-        compare: Callable[[list[_Asked]], list[Probabilities[np.ndarray]]],
+        compare: PairRunner,
     ) -> None:
         self.text, self._windows, self._compare = text, windows, compare
 
@@ -94,7 +79,7 @@ class ReadText:
         for window, held, rows in self._holding(keys):
             first, second = np.nonzero(~np.eye(len(held), dtype=bool))
             codes.append(held[first] * len(keys) + held[second])
-            asked.append(_Asked(window.words, rows[first], rows[second]))
+            asked.append(WordPairs(window.words, rows[first], rows[second]))
         said_by_window = self._compare(asked)
         distinct, pair_of_row, window_counts = np.unique(np.concatenate(codes), return_inverse=True, return_counts=True)
 
@@ -136,20 +121,15 @@ class Reader:
         vocabulary: Its SentencePiece file.
         runner: What runs its encoder.
         head: The parameters of its heads.
+        pairs: What compares pairs of words. By default JAX does.
     """
 
-    def __init__(self, spec: ModelSpec, vocabulary: Path, runner: WindowRunner, head: FlatParams) -> None:
+    def __init__(
+        self, spec: ModelSpec, vocabulary: Path, runner: WindowRunner, head: FlatParams, pairs: PairRunner | None = None
+    ) -> None:
         self.spec, self.computed, self._runner = spec, 0, runner
         self.encoder = DocumentEncoder.for_answering(spec, vocabulary)
-        set_up_compiler()
-        network = ReaderNetwork(runner.config, spec)
-        self._heads = jax.device_put({"params": {HEAD: nest(head)}})
-
-        def compare(heads: Any, words: Words, first: jax.Array, second: jax.Array) -> Probabilities[jax.Array]:
-            row = jax.tree.map(lambda part: part[None], (words, first, second, jnp.ones(first.shape, bool)))
-            return network.bind(heads).compare(*row).probabilities()
-
-        self._pairs = jax.jit(compare)
+        self._compare = pairs or _compiled_pairs(runner.config, spec, head)
 
     def read(self, text: str, phrases: Sequence[str] = (), progress: Progress | None = None) -> ReadText:
         """Reads one text, after which its words and pairs can be looked up in the result.
@@ -216,29 +196,13 @@ class Reader:
                 self.computed += 1
                 if progress:
                     progress(len(seen), len(windows))
-            yield ReadText(tokenized, seen, self._compared)
+            yield ReadText(tokenized, seen, self._compare)
 
-    def _compared(self, windows: list[_Asked]) -> list[Probabilities[np.ndarray]]:
-        """Compares each window's pairs. All the work is sent to the device before any result is waited for."""
-        said = []
-        for asked, batches in zip(windows, jax.device_get(list(map(self._sent, windows))), strict=True):
-            fields = zip(*batches, strict=True)
-            said.append(Probabilities(*(np.concatenate(field)[: len(asked.first)] for field in fields)))
-        return said
 
-    def _sent(self, asked: _Asked) -> list[Probabilities[jax.Array]]:
-        """Starts the comparison of one window's pairs, in batches. The last batch ends in surplus pairs."""
+def _compiled_pairs(config: T5Config, spec: ModelSpec, head: FlatParams) -> PairRunner:
+    from symtime_jax.inference.window_runner import PairComparer  # Reading in eight bits never waits for JAX.
 
-        def padded(part: Any) -> Any:
-            # `np.resize` pads by repeating. Vectors that a runner has left on the device are of this size already.
-            return part if len(part) == self.encoder.window else np.resize(part, (self.encoder.window, part.shape[-1]))
-
-        words = jax.device_put(Words(*map(padded, asked.words)))
-        are_few = len(asked.first) <= _FEW_PAIRS and jax.default_backend() == "cpu"
-        size = _FEW_PAIRS if are_few else _MANY_PAIRS
-        shape = max(1, math.ceil(len(asked.first) / size)), size
-        batches = zip(np.resize(asked.first, shape), np.resize(asked.second, shape), strict=True)
-        return [self._pairs(self._heads, words, first, second) for first, second in batches]
+    return PairComparer(config, spec, head)
 
 
 def _words_by_anchor(text: Tokenized) -> dict[int, list[int]]:

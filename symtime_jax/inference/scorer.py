@@ -1,16 +1,19 @@
-"""The one interface to a model: a story and pairs of its events go in, and their distributions come out."""
+"""The one interface to a model: a story and pairs of its events go in, and their distributions come out.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+Below it are the runners, each of which exists in JAX and for ONNX Runtime.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from symtime_jax.core.errors import ModelError
 from symtime_jax.core.examples import Event
-from symtime_jax.core.hypotheses import Comparison, Distributions
+from symtime_jax.core.hypotheses import Comparison, Distributions, Probabilities
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import T5Config
-from symtime_jax.nn.values import AnswerLogits
+from symtime_jax.nn.values import AnswerLogits, WordPairs, Words
 from symtime_jax.tokens.packing import Encoded
 
 
@@ -43,6 +46,18 @@ class QuestionRunner(Protocol):
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
         """Returns a row of logits for each question. For a duration question, only the row of `unit` has a meaning."""
 
+
+class WindowRunner(Protocol):
+    """Anything that runs the read-once model over windows: `EncoderRunner`, or its counterpart in eight bits."""
+
+    config: T5Config
+
+    def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
+        """Yields the outputs for each window of tokens, in order, with a row for each token."""
+
+
+# Compares the pairs of each of some windows. In the result, the relation is about the end of a pair's first event.
+PairRunner = Callable[[Sequence[WordPairs]], list[Probabilities[np.ndarray]]]
 
 # Applies a model's rule to a batch of pairs. It takes the answers to their order, duration and direct questions, and
 # whether each is about an end. It returns the fields of `Probabilities`.

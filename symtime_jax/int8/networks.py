@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import jax.numpy as jnp
+
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.network import answer_logits, conclusions
 from symtime_jax.nn.params import FlatParams, nest, under
 from symtime_jax.nn.reader import ReaderNetwork
 from symtime_jax.nn.t5 import T5, raw_encoder_states
-from symtime_jax.nn.values import ORDER_MODEL, AnswerLogits, TokenRows
+from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, Words
 
 
 def answers(config: T5Config, prompt: str, params: FlatParams, tokens: Any, prefixes: Any) -> Any:
@@ -26,6 +28,14 @@ def rule(config: T5Config, spec: ModelSpec, head: FlatParams, *inputs: Any) -> A
 def words(config: T5Config, spec: ModelSpec, params: FlatParams, tokens: Any) -> Any:
     """Returns a reader's outputs for each token."""
     return ReaderNetwork(config, spec).bind({"params": nest(params)}).read(TokenRows(tokens, None))
+
+
+def pairs(config: T5Config, spec: ModelSpec, head: FlatParams, *inputs: Any) -> Any:
+    """Returns a reader's probabilities, given each pair's two vectors, the first's duration and which is told first."""
+    first, second, duration, telling = inputs
+    heads = ReaderNetwork(config, spec).bind({"params": {HEAD: nest(head)}}).head
+    is_about_end = jnp.ones(telling.shape, bool)
+    return heads.pairs(Words(None, duration, first), Words(None, None, second), telling, is_about_end).probabilities()
 
 
 def states(config: T5Config, params: FlatParams, tokens: Any) -> Any:

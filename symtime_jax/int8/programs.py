@@ -73,7 +73,7 @@ class Program:
                 write_graph(function, opened, inputs, input_type, draft / _GRAPH, draft / _WEIGHTS)
                 (draft / _CHECKSUM).write_text(_checksum(draft), encoding="ascii")
 
-        with _exported("int8" if is_model else "rules", _digest(identity), export) as folder:
+        with _exported("int8" if is_model else "heads", _digest(identity), export) as folder:
             self._on_one_core = _session(folder)
             self._on_all_cores = _session(folder, cores()) if may_spread and cores() > 1 else self._on_one_core
 

@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from symtime_jax.core.hypotheses import Probabilities
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.core.units import UNITS
 from symtime_jax.int8.programs import Program, on_every_core
 from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, prefixed, under
-from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, Words
+from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, WordPairs, Words, joined
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.pretrained import ReadPart
@@ -29,6 +31,7 @@ _BATCH_TOKENS = 512
 # The runtime's float products change their last digits with a row's width, and rounding to eight bits magnifies that.
 # So a text is padded to a multiple of this, whatever else is in its batch.
 _WIDTH_STEP = 8
+_PAIRS_A_BATCH = 64
 
 
 class Int8T5Runner:
@@ -141,6 +144,34 @@ class Int8Rule:
     ) -> list[np.ndarray]:
         """Returns the fields of `Probabilities`, given the answers to each pair's questions."""
         return self._program(*map(np.hstack, (order, duration, direct)), is_about_end.astype(np.float32))
+
+
+class Int8Pairs:
+    """A `PairRunner` for a reader under a packaged rule, in float32. `head` has the parameters of its heads."""
+
+    def __init__(self, config: T5Config, spec: ModelSpec, head: FlatParams) -> None:
+        vectors = f"{_PAIRS_A_BATCH}, {len(head['told_first'])}"
+        durations, numbers = f"{_PAIRS_A_BATCH}, {len(UNITS)}", f"{_PAIRS_A_BATCH},"
+        self._program = Program(
+            f"the pairs of {checksum(head)}, under the rule {spec.rule}",
+            _network("pairs", config, spec),
+            lambda: contextlib.nullcontext(head),
+            {"first": vectors, "second": vectors, "duration": durations, "telling": numbers},
+            input_type=np.float32,
+            is_model=False,
+        )
+
+    def __call__(self, windows: Sequence[WordPairs]) -> list[Probabilities[np.ndarray]]:
+        """Returns the probabilities of each window's pairs."""
+        return list(on_every_core(self._compared, windows))
+
+    def _compared(self, asked: WordPairs) -> Probabilities[np.ndarray]:
+        _, durations, vectors = asked.words
+        batches = [
+            self._program(vectors[first], vectors[second], durations[first], np.sign(second - first).astype(np.float32))
+            for first, second in asked.batches(_PAIRS_A_BATCH)
+        ]
+        return joined(batches, len(asked.first))
 
 
 def _network(name: str, *settings: object) -> Callable[..., Any]:

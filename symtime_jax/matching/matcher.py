@@ -64,6 +64,7 @@ class Matcher:
         self._known: list[_Known] = []
         self._by_root: dict[str, set[int]] = collections.defaultdict(set)
         self._by_sentence: dict[str, list[int]] = collections.defaultdict(list)
+        self._contexts: dict[int, set[str]] = {}  # Each is worked out when it is first needed.
         self._last_subject: Sequence[Term] = ()
         self._last_person: Sequence[Term] = ()
         for candidate in candidates:
@@ -75,6 +76,8 @@ class Matcher:
         number = len(self.candidates)
         self.candidates.append(candidate)
         self._known.append(_Known(wording, self._antecedents(wording), candidate.date))
+        for neighbour in self._by_sentence[candidate.sentence]:
+            self._contexts.pop(neighbour, None)
         self._by_sentence[candidate.sentence].append(number)
         for word in split_words(candidate.text):
             self._by_root[root_of(word)].add(number)
@@ -168,12 +171,14 @@ class Matcher:
         candidate = self.candidates[number]
         if not candidate.sentence:
             return set()
-        context = _roots(candidate.sentence)
-        for neighbour in self._by_sentence[candidate.sentence]:
-            text = self.candidates[neighbour].text
-            if neighbour != number and text not in candidate.text:
-                context -= _roots(text)
-        return context
+        if number not in self._contexts:
+            context = _roots(candidate.sentence)
+            for neighbour in self._by_sentence[candidate.sentence]:
+                text = self.candidates[neighbour].text
+                if neighbour != number and text not in candidate.text:
+                    context -= _roots(text)
+            self._contexts[number] = context
+        return self._contexts[number]
 
     def _sentence_of(self, number: int) -> str:
         return _in_lower_words(self.candidates[number].sentence)

@@ -80,6 +80,7 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(as_typed(text))
 
 
+@functools.lru_cache(maxsize=50_000)
 def root_of(word: str) -> str:
     """Returns a word's `lemmas.root`, or for a number its figures, so that "three" and "3" are alike."""
     if word.lower() in NUMBER_WORDS:

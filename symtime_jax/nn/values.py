@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from symtime_jax.core.hypotheses import Probabilities
 from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 
@@ -101,6 +104,24 @@ class Words(NamedTuple):
     status: AnyArray
     duration: AnyArray
     vector: AnyArray
+
+
+class WordPairs(NamedTuple):
+    """Pairs of one window's tokens, whose rows in `words` are `first` and `second`."""
+
+    words: Words
+    first: np.ndarray
+    second: np.ndarray
+
+    def batches(self, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yields `first` and `second` in one or more batches of this size. The last is filled up with surplus pairs."""
+        shape = max(1, math.ceil(len(self.first) / size)), size
+        return zip(np.resize(self.first, shape), np.resize(self.second, shape), strict=True)
+
+
+def joined(batches: Iterable[Sequence[np.ndarray]], count: int) -> Probabilities[np.ndarray]:
+    """Returns the probabilities of the first `count` pairs, given the fields of `Probabilities` for each batch."""
+    return Probabilities(*(np.concatenate(field)[:count] for field in zip(*batches, strict=True)))
 
 
 def t5_names(spec: ModelSpec) -> tuple[str, ...]:

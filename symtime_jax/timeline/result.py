@@ -1,6 +1,7 @@
 """A finished timeline: finding its events, asking about them, saving it and loading it."""
 
 import dataclasses
+import functools
 import html
 import importlib
 import json
@@ -15,6 +16,7 @@ from symtime_jax.timeline.events import Conflict, Reply, TimelineEvent
 
 if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
+    from symtime_jax.timeline.ask.referents import Referents
 
 # The sizes past which a timeline is refused.
 MAX_CHARACTERS = MAX_DOCUMENT_CHARACTERS
@@ -105,7 +107,14 @@ class Timeline:
 
             return (model or default_model(dtype)).predict(self._around(hypothesis), hypothesis)[0]
 
-        return QuestionAnswerer(self.events, self.not_happened, self.conflicts, judge).answer(question)
+        return QuestionAnswerer(self.events, self.not_happened, self.conflicts, judge, self._referents).answer(question)
+
+    @functools.cached_property
+    def _referents(self) -> "Referents":
+        """The index by which questions find events. Making it takes longer than an answer."""
+        from symtime_jax.timeline.ask.referents import Referents
+
+        return Referents(self.events, self.not_happened)
 
     def _around(self, hypothesis: Hypothesis) -> str:
         """Returns as much of the story around a hypothesis's events as one question to the model may hold."""

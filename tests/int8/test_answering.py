@@ -14,6 +14,7 @@ from symtime_jax import ConfigError, Hypothesis, ModelError, SymTime, build_time
 from symtime_jax.core.rules import find_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference import predictor
+from symtime_jax.inference.window_runner import PairComparer
 from symtime_jax.int8 import programs, runners, translation
 from symtime_jax.int8.runners import like_lengths
 from symtime_jax.io.files import atomic
@@ -21,7 +22,8 @@ from symtime_jax.nn import hardware
 from symtime_jax.nn.config import SIZES, T5Config
 from symtime_jax.nn.hardware import choose_answering_dtype
 from symtime_jax.nn.network import conclusions
-from symtime_jax.nn.values import AnswerLogits
+from symtime_jax.nn.params import under
+from symtime_jax.nn.values import HEAD, AnswerLogits, WordPairs, Words
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.saved_model import SavedModel, write_model
@@ -66,6 +68,15 @@ def test_an_exported_rule_gives_what_jax_does_for_mild_and_extreme_logits(rule):
     exported = runners.Int8Rule(config, spec, head, 64)(*answers, is_about_end)
     for found, expected in zip(exported, conclusions(config, spec, head, *answers, is_about_end), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_an_exported_head_compares_pairs_as_jax_does(tiny_reader):
+    saved, random = SavedModel.open(tiny_reader), np.random.default_rng(0)
+    model = T5Config(saved.manifest.architecture), saved.manifest.spec, under(HEAD, saved.trained_params())
+    words = Words(*(random.normal(size=(50, width)).astype(np.float32) for width in (4, 7, 256)))
+    windows = [WordPairs(words, *random.integers(50, size=(2, count))) for count in (0, 3, 200)]
+    for found, expected in zip(runners.Int8Pairs(*model)(windows), PairComparer(*model)(windows), strict=True):
+        np.testing.assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-5)
 
 
 def test_a_reader_answers_nearly_as_in_float32_over_several_windows(tiny_reader):

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from symtime_jax.io.files import write_text
-from symtime_jax.io.reports import COLOURS, NOTHING, Table, figure, save_figure
+from symtime_jax.io.reports import COLOURS, NOTHING, Table, escaped, figure, save_figure
 from symtime_jax.studies.paper.catalogue import SETTINGS, SYSTEMS, published
 from symtime_jax.studies.paper.results import RowResult
 
@@ -42,6 +42,8 @@ _KEY = {"measured, with 95% interval": _OURS, "published": _PUBLISHED, "publishe
 def write_report(rows: Sequence[RowResult], folder: Path) -> None:
     """Writes the tables (`tables.md`) and the plot (`accuracy.png`) of these rows into `folder`."""
     lines = ["# Zhou et al.'s experiments\n", _NOTES, f"\n![Accuracy beside the published figures]({PLOT})"]
+    if shared := shared_changes(rows):
+        lines.append(f"\nEvery row was run with {escaped(shlex.join(shared))}.")
     for table in [*score_tables(rows), _provenance(rows)]:
         lines += table.as_section()
     write_text(folder / TABLES, "\n".join(lines) + "\n")
@@ -56,14 +58,13 @@ def score_tables(rows: Sequence[RowResult]) -> Iterator[Table]:
         parts = ["start", "end"] if members[0].mean("end") is not None else []
         parts += ["story"] if setting.has_whole_stories else []
         header = ["System", "Seeds", "Dev", "All", "Published", *map(str.title, parts), "Calibration error"]
-        yield Table(setting.title, header, [_cells(row, parts) for row in members])
+        yield Table(setting.title, header, [[label_of(row, rows), *_cells(row, parts)] for row in members])
     if ablations := list(_ablations(rows)):
         yield Table("Ablations", ["Added", "Setting", "With", "Without", "Gain", "Gain on ends"], ablations)
 
 
 def _cells(row: RowResult, parts: Sequence[str]) -> list[str]:
     return [
-        label_of(row),
         str(len(row.seeds)),
         figure(row.mean("dev_accuracy"), 1),
         "{:.1f} ({:.1f}–{:.1f})".format(*row.accuracy()),
@@ -91,7 +92,7 @@ def _ablations(rows: Sequence[RowResult]) -> Iterator[list[str]]:
         )
         if [ours.system, other.system] == systems and is_like_for_like:
             gains = _gain(richer, plainer), _gain(richer.of_ends(), plainer.of_ends())
-            yield [added, SETTINGS[ours.setting].title, label_of(richer), label_of(plainer), *gains]
+            yield [added, SETTINGS[ours.setting].title, label_of(richer, rows), label_of(plainer, rows), *gains]
 
 
 def _gain(richer: RowResult | None, plainer: RowResult | None) -> str:
@@ -111,28 +112,34 @@ def _provenance(rows: Sequence[RowResult]) -> Table:
     return Table("How each row was run", header, [cells(row) for row in rows])
 
 
-def label_of(row: RowResult) -> str:
-    """Returns what tables and plots call a row: its system, its base model and any changes to its recipe."""
-    changes = (change.removeprefix("--").removeprefix("gin.") for change in row.first.changes)
+def label_of(row: RowResult, rows: Sequence[RowResult]) -> str:
+    """Returns what tables and plots call a row: its system, its base model, and the changes that some `rows` lack."""
+    own = [change for change in row.first.changes if change not in shared_changes(rows)]
+    changes = (change.removeprefix("--").removeprefix("gin.") for change in own)
     return ", ".join([SYSTEMS[row.first.system].title, Path(row.first.base_model).name, *changes])
+
+
+def shared_changes(rows: Sequence[RowResult]) -> list[str]:
+    """Returns the flags by which all the rows differ from their default recipes."""
+    return [change for change in rows[0].first.changes if all(change in row.first.changes for row in rows)]
 
 
 def draw(rows: Sequence[RowResult]) -> Figure:
     """Returns a plot of each row's accuracy and interval beside the published figure, with a panel for each setting."""
     panels = [list(group) for _, group in itertools.groupby(rows, key=lambda row: row.first.setting)]
-    width = 6 + 0.065 * max(len(label_of(row)) for row in rows)
+    width = 6 + 0.065 * max(len(label_of(row, rows)) for row in rows)
     figure = Figure(figsize=(width, 0.9 + 0.45 * len(panels) + 0.3 * len(rows)), layout="constrained")
     heights = [len(panel) for panel in panels]
     column = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
-        _draw_panel(axes, panel)
+        _draw_panel(axes, panel, [label_of(row, rows) for row in panel])
     column[-1].set_xlabel("Accuracy on the test set (%)")
     handles = [Line2D([], [], label=label, **style) for label, style in _KEY.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
     return figure
 
 
-def _draw_panel(axes: Axes, rows: Sequence[RowResult]) -> None:
+def _draw_panel(axes: Axes, rows: Sequence[RowResult], labels: Sequence[str]) -> None:
     for place, row in enumerate(rows):
         accuracy, low, high = row.accuracy()
         axes.hlines(place, low, high, color=_OURS["color"])
@@ -140,7 +147,7 @@ def _draw_panel(axes: Axes, rows: Sequence[RowResult]) -> None:
         if theirs := published(row.first.setting, row.first.system):
             style = _ON_EARLIER_DATA if theirs.is_on_earlier_data else _PUBLISHED
             axes.plot(theirs.accuracy, place, **style)
-    axes.set_yticks(range(len(rows)), [label_of(row) for row in rows])
+    axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_title(SETTINGS[rows[0].first.setting].title, loc="left")
     axes.grid(axis="x", alpha=0.25)

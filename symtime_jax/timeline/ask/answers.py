@@ -50,6 +50,7 @@ class QuestionAnswerer:
     Args:
         events, not_happened, conflicts: As in a `Timeline`.
         judge: Gives a model's prediction for a hypothesis. It is called only for events that the text does not tell.
+        referents: Finds those events by their words.
     """
 
     def __init__(
@@ -58,12 +59,13 @@ class QuestionAnswerer:
         not_happened: Sequence[TimelineEvent],
         conflicts: Sequence[Conflict],
         judge: Judge,
+        referents: Referents,
     ) -> None:
         self._events = events
         self._denied = not_happened
         self._conflicts = conflicts
         self._judge = judge
-        self._referents = Referents(events, not_happened)
+        self._referents = referents
         zones = collections.Counter(Moment.parse(event.date).zone for event in events if event.date)
         del zones[None]
         self._zone = max(zones, key=zones.__getitem__, default=None)  # Times without one were ordered as if in it.
