@@ -17,7 +17,8 @@ logger = logging.getLogger(__name__)
 _GIN_FILES = Path(symtime_gin_configs.__file__).parent / "t5x"
 _LOG = "t5x.log"
 _PROGRESS = re.compile(r"actions\.py:\d+\] (.*)")  # The lines of t5x/actions.py, behind absl's prefix.
-_ERROR = re.compile(r"^[\w.]*(?:Error|Exception): .*", re.MULTILINE)
+# The last line of a traceback. One of our own errors loses the name of its class.
+_ERROR = re.compile(r"(?:symtime_jax[\w.]*Error: |(?=[\w.]*(?:Error|Exception): ))(.*)")
 
 
 def find_partitioning(name: str) -> str:
@@ -51,7 +52,7 @@ def train_under_t5x(stage: Stage, request: Request) -> float | None:
                 if progress := _PROGRESS.search(line):
                     logger.info("%s", progress[1])
                 elif error := _ERROR.match(line):
-                    last_error = error[0]
+                    last_error = error[1]
         except BaseException:  # An interrupted command leaves no job running.
             job.kill()
             raise
