@@ -31,7 +31,7 @@ from symtime_jax.training.reader.data import windows_of
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.settings import TaskSettings, TaskVocabulary
-from symtime_tasks.sources import ROW, Source, checked_file
+from symtime_tasks.sources import ROW, TaskSource, checked_file
 
 TRUNCATED = "truncated"  # Says of a hypothesis that its story was shortened.
 
@@ -54,7 +54,7 @@ _TASKS = {
 }
 
 
-class WindowSource(Source):
+class WindowSource(TaskSource):
     """Gives each split's labelled windows as packed rows.
 
     Args:
@@ -86,7 +86,7 @@ class WindowSource(Source):
         return dataset.shuffle(len(arrays["inputs"]) + 1, seed=seed) if shuffle else dataset
 
 
-class _QuerySource(Source):
+class _QuerySource(TaskSource):
     """Hypotheses to answer, each in a row of its own, whose first pair is the one that is asked about."""
 
     def __init__(self, file: str, skip_invalid: bool) -> None:

@@ -38,7 +38,7 @@ _TRAINING_SPLITS = ("train", "full_train")
 T = TypeVar("T")
 
 
-class Source(seqio.DataSource):
+class TaskSource(seqio.DataSource):
     """What all our sources share. A subclass says in `_rows` how to read one shard of a split."""
 
     @property
@@ -69,7 +69,7 @@ class Source(seqio.DataSource):
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset: ...
 
 
-class BuilderSource(Source):
+class BuilderSource(TaskSource):
     """A TFDS dataset that is prepared on first use. seqio's own source would look for it in a public bucket.
 
     Args:
@@ -138,7 +138,7 @@ class RecordSource(BuilderSource):
         return TaskSettings().rates.get(self._kind) == 0 and not open_records().counts[self._kind]
 
 
-class FileSource(Source):
+class FileSource(TaskSource):
     """A user's files by split, checked row by row and held in memory."""
 
     def __init__(self, files: Mapping[str, str], skip_invalid: bool) -> None:

@@ -100,9 +100,10 @@ def test_the_accelerator_check_passes_on_a_bare_host_with_no_network(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["tiny_run", "tiny_reader"])
-def test_an_answer_in_eight_bits_needs_no_jax_once_the_model_is_converted(model, request):
+def test_an_answer_in_eight_bits_needs_no_jax_once_the_model_is_converted(model, request, tmp_path):
+    SavedModel.open(request.getfixturevalue(model)).export(tmp_path / "model")  # A run's checkpoint needs Orbax.
     asked = "predict", "--story", STORY, "--hypothesis", "Mia shopped ends before they came"
-    asked += "--model", request.getfixturevalue(model), "--dtype=int8"
+    asked += "--model", tmp_path / "model", "--dtype=int8"
     converting = python("-m", "symtime_jax", *asked)
     script = "import runpy, sys\ntry: runpy.run_module('symtime_jax', run_name='__main__')\n"
     converted = python("-c", script + "finally: print('jax' in sys.modules, file=sys.stderr)", *asked)

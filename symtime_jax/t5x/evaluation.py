@@ -1,7 +1,7 @@
 """Scoring under `t5x.eval`, with each example's prompt and probabilities written beside the scores."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import seqio
@@ -19,11 +19,13 @@ class Evaluator(seqio.Evaluator):
     Args:
         run: The folder or the checkpoint of the model that is scored.
         log_dir: The folder for the files.
-        **options: Passed on to `seqio.Evaluator`.
+        logger_cls, num_examples, **options: Passed on to `seqio.Evaluator`.
     """
 
-    def __init__(self, run: str, log_dir: str, **options: Any) -> None:
-        super().__init__(log_dir=log_dir, **options)
+    def __init__(
+        self, run: str, log_dir: str, logger_cls: Sequence[Any] = (), num_examples: int | None = None, **options: Any
+    ) -> None:
+        super().__init__(log_dir=log_dir, logger_cls=logger_cls, num_examples=num_examples, **options)
         self._run, self._folder = run, as_path(log_dir)
 
     def evaluate(

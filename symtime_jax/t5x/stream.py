@@ -14,7 +14,7 @@ import seqio
 import tensorflow as tf
 from t5x import utils
 
-from symtime_tasks.sources import Source
+from symtime_tasks.sources import TaskSource
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def batches_from(
 def _starts_anywhere(dataset: utils.DatasetConfig) -> bool:
     """Whether a new seed starts every task at a new place. Another's source might give its first rows every time."""
     tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
-    return all(isinstance(task.source, Source) for task in tasks)
+    return all(isinstance(task.source, TaskSource) for task in tasks)
 
 
 def _stretch(

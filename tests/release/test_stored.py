@@ -140,4 +140,7 @@ def test_a_row_of_the_paper_is_read_and_its_encoder_scores_as_it_did(symtime, st
 
 def test_a_probing_study_is_read_whole(stored, tmp_path):
     Results.read(stored / "study").write(tmp_path)
-    assert (tmp_path / "results.json").read_text() == (stored / "study/results.json").read_text()
+    written = json.loads((tmp_path / "results.json").read_text())
+    assert (written.pop("seen_counts"), written["format_version"]) == ({}, 2)
+    assert not any(score.pop("by_seen_words") for system in written["systems"] for score in system["scores"])
+    assert written | {"format_version": 1} == json.loads((stored / "study/results.json").read_text())

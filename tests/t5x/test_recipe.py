@@ -1,13 +1,17 @@
 """The shipped models' recipes under both trainers, on a tiny T5."""
 
 import pytest
+import seqio
 
+from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example
+from symtime_jax.training.config import Source
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.checkpoints import BestCheckpoint
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import DOCUMENTS, DURATIONS, LABELLED, assert_same_arrays, devices, python
+from tests.helpers import DOCUMENTS, DURATIONS, LABELLED, assert_same_arrays, devices, python, tiny_config
 from tests.t5x.jobs import arguments, logged, needs_t5x, scores
+from tests.tasks.conftest import configure, tfds_dir  # noqa: F401
 
 pytestmark = needs_t5x
 STEPS = 4
@@ -65,3 +69,14 @@ def test_a_readers_recipe_gives_the_same_losses_and_best_step(tiny_base, tmp_pat
     assert logged(run) == pytest.approx(losses, rel=1e-4)
     best = BestCheckpoint.read(run)
     assert (best.step, best.score) == (result.best_step, pytest.approx(result.dev_accuracy))
+
+
+def test_a_recipes_task_scores_the_very_dev_examples_of_the_built_in_trainer(configure, records, tiny_base):  # noqa: F811
+    from symtime_jax.t5x import recipes
+
+    sources = [Source(str(records), kind="distance", dev_fraction=0.5)]
+    data = recipes.load(tiny_config("unused", tiny_base, {"rule": "direct"}, sources=sources), batch_size=4)
+    rows = seqio.get_mixture_or_task(data.task).get_dataset(None, "validation", shuffle=False).as_numpy_iterator()
+    scored = [parse_example({name: row[name].decode() for name in RECORD_FIELDS}) for row in rows]
+    assert scored == list(data._mixture.dev)
+    assert {example.before for example in scored} == {True, False}

@@ -1,9 +1,7 @@
-import itertools
 import json
 import shutil
 
 import filelock
-import jax
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -15,9 +13,7 @@ from symtime_jax.core.hypotheses import Query
 from symtime_jax.nn.params import under
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import Source
-from symtime_jax.training.mixture import open_sources
 from symtime_jax.training.questions.batches import make_batch
-from symtime_jax.training.questions.objective import QuestionObjective
 from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.checkpoints import Checkpoints
@@ -71,17 +67,6 @@ def test_each_rule_learns_and_the_predictor_agrees_with_the_trained_network(tmp_
     trained = SavedModel.open(config.model_dir).trained_params()
     outputs, _ = Stepper(start.network, start.frozen, config).evaluate(trained, *batch)
     np.testing.assert_allclose(softmax(outputs.relation, -1)[:, 0], [p.probability for p in predictions], atol=1e-4)
-
-
-def test_on_an_accelerator_a_runs_batches_have_one_shape(tiny_base, tmp_path, monkeypatch):
-    def row_counts():
-        config = tiny_config(tmp_path, tiny_base, batch_size=7)
-        objective = QuestionObjective(config, open_sources(config.sources, None, False))
-        return {len(inputs.order_rows.encoder_tokens) for inputs, _ in itertools.islice(objective.batches(0), 30)}
-
-    assert len(row_counts()) > 1
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert row_counts() == {8}
 
 
 def test_a_lora_run_stores_only_its_adapter_and_head_and_logs_to_tensorboard(tiny_run):

@@ -73,7 +73,7 @@ def _tables(results: Results) -> Iterator[Table]:
     yield summary(results)
     yield from _by_layer(results)
     yield _by_label(results)
-    if results.seen_counts:  # A study that release 0.2.0 stored has none.
+    if results.seen_counts:  # A study of format version 1 has none.
         yield _by_seen_words(results)
     yield _mcnemar(results, "last_layer", "the last layer")
     yield _mcnemar(results, "best_layer", "the layer that is best on the test set")

@@ -12,7 +12,7 @@ from symtime_jax.io.files import read_stored, write_stored
 
 EVENTS, EVENTS_AND_SENTENCES = FEATURES = "events", "events_and_sentences"
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 does not split its scores by the words that were seen in training.
 RESULTS = "results.json"
 ENCODER, STATIC, MAJORITY = "encoder", "static", "majority"
 SEEN = ("neither", "one", "both")  # Which of a test pair's events have a word that is an event in training too.

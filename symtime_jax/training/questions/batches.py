@@ -25,7 +25,7 @@ _NOISE_DENSITY = 0.15
 _MEAN_SPAN = 3
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """A number of rows of one shape. Unless it `is_packed`, a row holds just one question."""
 
     rows: int
@@ -45,7 +45,7 @@ class Block(NamedTuple):
 class BatchShape(NamedTuple):
     """The size of a batch: a block for the questions of each T5, and a number of rows for corrupted paragraphs."""
 
-    blocks: tuple[Block, ...]
+    blocks: tuple[RowBlock, ...]
     paragraphs: int
 
 
@@ -113,7 +113,7 @@ def _own_shape(load: Load, prompt: Prompt, devices: int) -> BatchShape:
         encoded = list(questions.values())
         shape = RowShape.holding(max((len(question.tokens) for question in encoded), default=0), prompt)
         rows = len(plan_rows(encoded, shape))
-        blocks.append(Block(round_up(rows, devices), shape, is_packed=rows < len(encoded)))
+        blocks.append(RowBlock(round_up(rows, devices), shape, is_packed=rows < len(encoded)))
     return BatchShape(tuple(blocks), round_up(load.paragraphs, devices) if load.paragraphs else 0)
 
 
@@ -142,7 +142,7 @@ def _labels(example: Example) -> tuple[int, int, int]:
     return relation, distance, UNLABELLED
 
 
-def _pack(questions: Mapping[Question, Encoded], block: Block) -> tuple[TokenRows, dict[Question, int]]:
+def _pack(questions: Mapping[Question, Encoded], block: RowBlock) -> tuple[TokenRows, dict[Question, int]]:
     """Returns the questions packed in the block's rows, and the last decoder slot of each."""
     encoded = list(questions.values())
     rows, last_slots = fill_rows(encoded, block.plan(encoded), block.shape, block.rows)

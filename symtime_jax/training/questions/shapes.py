@@ -16,7 +16,7 @@ from symtime_jax.tokens.packing import Encoded, RowShape, round_up
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture
-from symtime_jax.training.questions.batches import MAX_TEXT_TOKENS, BatchShape, Block, Load
+from symtime_jax.training.questions.batches import MAX_TEXT_TOKENS, BatchShape, Load, RowBlock
 
 _STEPS_DEALT_TOGETHER = 32
 _WIDTH_STEP = 8
@@ -74,33 +74,33 @@ def fitting_shape(batches: Sequence[Sequence[Example]], encoder: QuestionEncoder
 def spare_shape(usual: BatchShape, encoder: QuestionEncoder, devices: int) -> BatchShape:
     """Returns a roomier shape, for the rare batch that overflows the usual one. It holds the longest of questions."""
 
-    def roomier(block: Block) -> Block:
+    def roomier(block: RowBlock) -> RowBlock:
         width = max(block.shape.width, encoder.window)
         rows = math.ceil(_SPARE_ROOM * block.rows * block.shape.width / width) + 1
-        return Block(round_up(rows, devices), RowShape(width, 2 * block.shape.slots * width // block.shape.width))
+        return RowBlock(round_up(rows, devices), RowShape(width, 2 * block.shape.slots * width // block.shape.width))
 
     paragraphs = round_up(usual.paragraphs + 1, devices) if usual.paragraphs else 0
     return BatchShape(tuple(map(roomier, usual.blocks)), paragraphs)
 
 
-def _fitting_block(batches: Sequence[Sequence[Encoded]], encoder: QuestionEncoder, devices: int) -> Block:
+def _fitting_block(batches: Sequence[Sequence[Encoded]], encoder: QuestionEncoder, devices: int) -> RowBlock:
     """Returns the block with the fewest tokens, among a few that each hold every one of these batches of questions."""
     longest = max((len(question.tokens) for batch in batches for question in batch), default=1)
     most_tokens = max(sum(len(question.tokens) for question in batch) for batch in batches)
     most_questions = max(1, *map(len, batches))
     slots_a_question = len(encoder.prompt.order_prefix)
 
-    def narrowest(rows: int) -> Block:
+    def narrowest(rows: int) -> RowBlock:
         # A row has slots for twice its share of the questions, so that short ones can fill it.
         slots = slots_a_question * min(most_questions, math.ceil(2 * most_questions / rows))
         widths = itertools.count(_in_steps(max(longest, most_tokens / rows)), _WIDTH_STEP)
-        blocks = (Block(rows, RowShape(width, slots)) for width in widths)
+        blocks = (RowBlock(rows, RowShape(width, slots)) for width in widths)
         return next(block for block in blocks if all(map(block.holds, batches)))
 
     fewest = math.ceil(max(1, most_tokens) / max(longest, _WIDEST) / devices)
     candidates = [narrowest((fewest + more) * devices) for more in range(_ROW_COUNTS_TRIED)]
     one_a_row = RowShape(_in_steps(longest), slots_a_question)
-    unpacked = Block(math.ceil(most_questions / devices) * devices, one_a_row, is_packed=False)
+    unpacked = RowBlock(math.ceil(most_questions / devices) * devices, one_a_row, is_packed=False)
     return min([unpacked, *candidates], key=lambda block: block.rows * block.shape.width)
 
 
