@@ -18,9 +18,9 @@ from symtime_jax.studies.probing.results import Results
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import open_sources
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import ROOT, assert_same_arrays, json_lines, python
+from tests.helpers import ROOT, STORIES, assert_same_arrays, json_lines, python
 from tests.release import pin
-from tests.t5x.jobs import needs_t5x
+from tests.t5x.jobs import needs_t5x, t5x
 
 only_second_release = pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
 
@@ -91,6 +91,16 @@ def test_a_run_goes_on_from_its_own_config_to_the_same_weights(symtime, stored, 
     outcome = symtime("train", f"--gin_file={run}/config.gin", f"--gin.MODEL_DIR={run}")
     assert "Resuming from step 2" in outcome.err
     assert_same_arrays(*(SavedModel.open(each).trained_params() for each in (run, stored / "run")), tolerance=1e-3)
+
+
+@needs_t5x
+def test_t5x_still_answers_from_a_checkpoint_that_holds_its_base(stored, symtime, tmp_path):
+    t5x("infer", "infer", {"CHECKPOINT_PATH": stored / "t5x_run", "INPUT_FILE": STORIES, "INFER_OUTPUT_DIR": tmp_path})
+    theirs = json_lines(tmp_path / "stories-predict_with_aux.jsonl-00000-of-00001")
+    ours = symtime("predict", STORIES, "--model", stored / "t5x_run", "--one-way", "--model-only").out.splitlines()
+    assert [row["probability"] for row in theirs] == pytest.approx(
+        [json.loads(row)["probability"] for row in ours], abs=1e-5
+    )
 
 
 @needs_t5x

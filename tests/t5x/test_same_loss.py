@@ -83,11 +83,12 @@ def test_in_microbatches(built_in, tmp_path):
 def test_on_a_mesh_with_the_weights_split(built_in, tmp_path, files, values, devices, shard):
     t5x("train", files, built_in[2] | values | {"MODEL_DIR": tmp_path}, devices)
     assert_same_run(tmp_path, built_in)
-    # Each device wrote the piece that it held.
     stored = flatten(ocp.PyTreeCheckpointer().metadata(tmp_path / f"checkpoint_{STEPS}/state").item_metadata["target"])
-    kernel = stored["duration_model/encoder/layers/self_attention/qkv/kernel"]
-    print("kernel", kernel.shape, "in pieces of", kernel.storage.chunk_shape, kernel.sharding.partition_spec)
-    assert (kernel.shape[2:], kernel.storage.chunk_shape[2:]) == ((16, 16), shard)
+    up, down = (stored[f"duration_model/encoder/layers/self_attention/qkv/lora_{part}"] for part in ("up", "down"))
+    assert (up.shape[2], down.shape[3]) == (16, 16)  # The kernel's outputs and inputs, which its adapter shares.
+    pieces = dict(zip(up.sharding.axis_names, up.sharding.shape, strict=True))
+    split_over = up.sharding.partition_spec[2], down.sharding.partition_spec[3]
+    assert tuple(16 // pieces.get(axis, 1) for axis in split_over) == shard
 
 
 def test_in_two_processes(built_in, tmp_path):
