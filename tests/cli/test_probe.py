@@ -22,7 +22,7 @@ def test_several_models_and_a_baseline_in_one_study(probe, tiny_base, tiny_run, 
     outcome = probe("--model", tiny_base, "--model", tiny_run, "--vectors", tmp_path / "words.vec")
     assert (outcome.code, "majority" in outcome.out) == (0, True)
     stored = json.loads((tmp_path / "out/results.json").read_text())
-    assert (stored["format_version"], stored["majority"]) == (1, pytest.approx(4 / 12))
+    assert (stored["format_version"], stored["majority"]) == (2, pytest.approx(4 / 12))
     assert {kind: len(scores) for kind, scores in stored["micro_f1"].items()} == {
         "events": 3,
         "events_and_sentences": 3,
