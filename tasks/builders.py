@@ -45,7 +45,7 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
 
 
 class SymtimeRecords(_Builder):
-    """The records of `symtime extract`, split by document or, if the corpus has too few of those, by story."""
+    """The records of `symtime extract`, split by document. `small_corpus_dev` says how a small corpus is split."""
 
     VERSION = tfds.core.Version("1.1.0")
     BUILDER_CONFIGS = [tfds.core.BuilderConfig(name=kind) for kind in KINDS]  # noqa: RUF012

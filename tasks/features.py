@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 Tensors = dict[str, tf.Tensor]
 _ROWS_AT_ONCE = 256  # Row by row, the calls from TensorFlow would cost more than the work.
-_CACHED_EXAMPLES = 150_000  # That many take about 400 MB.
+_CACHED_EXAMPLES = 150_000
 _TEXTS = "texts"
 _TEXT_FEATURES = (*RECORD_FIELDS, "inputs_pretokenized")
 

@@ -18,6 +18,7 @@ from symtime_jax.nn.layers import with_kernels_in
 from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.nn.reader import ReaderNetwork
 from symtime_jax.nn.values import HEAD, ORDER_MODEL, TokenRows, WordPairs, Words, joined
+from symtime_jax.tokens.packing import padded_rows
 from symtime_jax.tokens.windows import answering_window
 
 WIDTH_STEP = 128  # Every distinct shape is compiled anew, so on a CPU a window is padded to a multiple of this.
@@ -51,14 +52,14 @@ class EncoderRunner:
         """Yields rows of tokens, each with a window in it, and how many of the rows are not padding."""
         if jax.default_backend() == "cpu":
             for window in windows:
-                yield _rows([window], 1, math.ceil(len(window) / WIDTH_STEP) * WIDTH_STEP), 1
+                yield padded_rows([window], math.ceil(len(window) / WIDTH_STEP) * WIDTH_STEP), 1
             return
         are_short = all(len(window) <= _SHORT_WINDOW for window in windows)
         width = min(_SHORT_WINDOW, self._window) if are_short else self._window
         size = max(1, _ACCELERATOR_BATCH_TOKENS // width)
         for first in range(0, len(windows), size):
             some = windows[first : first + size]
-            yield _rows(some, size, width), len(some)
+            yield padded_rows(some, width, size), len(some)
 
     def _words(self, batch: tuple[np.ndarray, int]) -> list[Words]:
         tokens, count = batch
@@ -104,10 +105,3 @@ class PairComparer:
     ) -> Probabilities[jax.Array]:
         row = jax.tree.map(lambda part: part[None], (words, first, second, jnp.ones(first.shape, bool)))
         return self._network.bind(variables).compare(*row).probabilities()
-
-
-def _rows(windows: Sequence[Sequence[int]], count: int, width: int) -> np.ndarray:
-    tokens = np.zeros((count, width), np.int32)
-    for row, window in zip(tokens, windows, strict=False):
-        row[: len(window)] = window
-    return tokens

@@ -21,7 +21,7 @@ from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, prefixed, under
 from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, WordPairs, Words, joined
-from symtime_jax.tokens.packing import Encoded
+from symtime_jax.tokens.packing import Encoded, padded_rows
 from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.pretrained import ReadPart
 from symtime_jax.weights.saved_model import SavedModel
@@ -58,7 +58,9 @@ class Int8T5Runner:
         def run(batch: list[int]) -> None:
             tokens = [questions[index].tokens for index in batch]
             prefixes = [questions[index].decoder_prefix for index in batch]
-            [logits] = self._program(_rows(tokens, padded_width(len(tokens[0]))), _rows(prefixes, self._slots))
+            [logits] = self._program(
+                padded_rows(tokens, padded_width(len(tokens[0]))), padded_rows(prefixes, self._slots)
+            )
             last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
             answers.order[batch], answers.unit[batch] = AnswerLogits.of(logits).at(last_slots)
 
@@ -88,7 +90,7 @@ class Int8EncoderRunner:
 
     def _words(self, windows: Sequence[Sequence[int]], spread: bool) -> Iterator[Words]:
         program = functools.partial(self._program, spread=spread)
-        batches_of_one = (_rows([window], len(window)) for window in windows)
+        batches_of_one = (padded_rows([window], len(window)) for window in windows)
         for outputs in on_every_core(program, batches_of_one):
             yield Words(*(output[0] for output in outputs))
 
@@ -112,7 +114,7 @@ class Int8Layers:
 
         def run(batch: list[int]) -> list[tuple[tuple[int, ...], np.ndarray]]:
             some = [texts[index] for index in batch]
-            [rows] = self._program(_rows(some, padded_width(len(some[0]))))
+            [rows] = self._program(padded_rows(some, padded_width(len(some[0]))))
             return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
 
         return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
@@ -199,11 +201,6 @@ def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
             batch = [waiting.popleft() for _ in range(size)]
             tokens_left -= width * len(batch)
             yield batch
-
-
-def _rows(texts: Sequence[Sequence[int]], width: int) -> np.ndarray:
-    """Returns the texts as an array with a row for each, padded with 0 to `width`."""
-    return np.array([[*text, *[0] * (width - len(text))] for text in texts], np.int32)
 
 
 class _Layers:

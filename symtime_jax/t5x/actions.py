@@ -12,7 +12,8 @@ from t5x.train_state import TrainState
 
 from symtime_jax.datasets.data_set import FULL_TRAIN, TEST, TRAIN, VALIDATION
 from symtime_jax.io.paths import as_path
-from symtime_jax.weights.checkpoints import PREFIX, BestCheckpoint, latest_finished
+from symtime_jax.t5x.run import steps_done
+from symtime_jax.weights.checkpoints import BestCheckpoint
 
 logger = logging.getLogger(__name__)
 
@@ -95,4 +96,4 @@ def has_unscored_checkpoint(model_dir: str) -> bool:
     """Returns whether the run was stopped after it saved its latest checkpoint, and before it had scored that."""
     logs = as_path(model_dir).glob("inference_eval/*-metrics.jsonl")
     scored = [json.loads(line)["step"] for log in logs for line in log.read_text().splitlines()]
-    return max(scored, default=0) < (latest_finished(as_path(model_dir), PREFIX) or 0)
+    return max(scored, default=0) < steps_done(model_dir)

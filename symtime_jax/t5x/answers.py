@@ -49,6 +49,11 @@ def _encoder(run: str) -> QuestionEncoder:
     return QuestionEncoder(saved.manifest.spec, saved.vocabulary())
 
 
+@functools.cache
+def _pieces(run: str) -> Any:
+    return load_sentencepiece(open_run(run).vocabulary())
+
+
 def question_records(run: str, row: Row, said: Said) -> Iterator[dict[str, Any]]:
     """Yields the prompt, the true answer and the model's answer of a row of our tasks. Free text gives nothing."""
     if not row.keys() >= set(RECORD_FIELDS):
@@ -69,7 +74,7 @@ def question_records(run: str, row: Row, said: Said) -> Iterator[dict[str, Any]]
 def pair_records(run: str, row: Row, said: Said) -> Iterator[dict[str, Any]]:
     """Yields each window of a reader's row, with its text and, for each labelled pair, the truth and the answer."""
     saved = open_run(run)
-    pieces = load_sentencepiece(saved.vocabulary())
+    pieces = _pieces(run)
     tokens, segments = row["inputs"].tolist(), row["segments"]
 
     def event_at(column: int) -> str:

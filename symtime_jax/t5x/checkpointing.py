@@ -127,7 +127,6 @@ def _remove_old_checkpoints(run: Path, keep: int) -> None:
     best = BestCheckpoint.read(run)
     for step, checkpoint in list(checkpoints_in(run, PREFIX).items())[:-keep]:
         if best is None or step != best.step:
-            (checkpoint / COMMIT_MARK).unlink(
-                missing_ok=True
-            )  # In a bucket this unmarks it, should the rest be cut off.
+            # In a bucket this marks it as unfinished, should the rest be cut off.
+            (checkpoint / COMMIT_MARK).unlink(missing_ok=True)
             remove_folder(checkpoint)

@@ -113,6 +113,14 @@ def fill_rows(
     return TokenRows(tokens, decoder_tokens, segments, decoder_segments), last_slots
 
 
+def padded_rows(texts: Sequence[Sequence[int]], width: int, count: int | None = None) -> np.ndarray:
+    """Returns a row for each text, padded with 0 to `width`. With `count`, empty rows follow up to that many."""
+    rows = np.zeros((count or len(texts), width), np.int32)
+    for row, text in zip(rows, texts, strict=False):
+        row[: len(text)] = text
+    return rows
+
+
 def round_up(rows: int, devices: int) -> int:
     """Returns a row count of at least `rows` that the devices can share evenly.
 

@@ -29,8 +29,8 @@ class Source:
             current folder and in the data folder.
         weight: How often this source's examples are drawn, relative to the other sources. At 0 it is not read.
         dev_fraction: The share of the stories (for records, of the documents) that is held out as the dev set, which
-            chooses the best step. For a data set that is given by name, any share above 0 holds out that data set's
-            own `validation` split. If that would leave a side empty, a tenth is held out.
+            chooses the best step. If all the documents would fall on one side, a tenth is held out. For a data set
+            that is given by name, any share above 0 holds out that data set's own `validation` split.
         kind: Which records to take from a folder: `order`, `distance`, `duration` or `paragraph`.
         unit_balance: How far to even out the units of distance and duration. At 0 each unit is drawn as often as it
             occurs, and at 1 all are drawn equally often.

@@ -50,10 +50,10 @@ class Request:
     @property
     def own_t5x_file(self) -> Path | None:
         """The `partitioning` if it is the user's own file, which may change more than the mesh."""
-        packaged = Path(symtime_gin_configs.__file__).parent
-        return (
-            Path(self.partitioning) if self.partitioning and packaged not in Path(self.partitioning).parents else None
-        )
+        if self.partitioning is None:
+            return None
+        file = Path(self.partitioning)
+        return None if file.is_relative_to(Path(symtime_gin_configs.__file__).parent) else file
 
     def __post_init__(self) -> None:
         require(self.distant_examples > 0, f"--distant-examples is {self.distant_examples}. Use a positive number.")
@@ -211,7 +211,8 @@ class Plan:
         is_under_t5x = bool(request.partitioning and isinstance(unnamed, TrainConfig) and unnamed.steps)
         if is_under_t5x and request.own_t5x_file:
             digest = _digest((digest, sha256_of(request.own_t5x_file)))
-        setting_name, trainer = trained_in.name if trained_in else "", "t5x" if is_under_t5x else ""
+        setting_name = trained_in.name if trained_in else ""
+        trainer = "t5x" if is_under_t5x else ""
         name = "-".join(filter(None, [title, setting_name, Path(base).name, f"seed{seed}", trainer, digest]))
         bindings.append(f"MODEL_DIR = {str(request.output / 'runs' / name)!r}")
         config, gin_text = load_config(files, bindings)
