@@ -22,7 +22,8 @@ class Block(NamedTuple):
     """One heading, paragraph, item or header of a document.
 
     `start`, `end` and `sentences` count characters in the layout's `story`. A heading's `level` is 1 at the top, and
-    any other block's is 0.
+    any other block's is 0. A table's row has the span of each of its `cells`, and no sentence crosses two of them.
+    `quote_depth` counts the marks of quotation before a block, as in a reply to an e-mail.
     """
 
     kind: Kind
@@ -30,6 +31,8 @@ class Block(NamedTuple):
     end: int
     sentences: tuple[Span, ...]
     level: int = 0
+    cells: tuple[Span, ...] = ()
+    quote_depth: int = 0
 
     @property
     def is_marked_heading(self) -> bool:

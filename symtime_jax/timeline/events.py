@@ -1,4 +1,4 @@
-"""The parts of a timeline: events, citations, conflicts and replies, and Allen's relations between two events."""
+"""The parts of a timeline: events, entries, citations, conflicts and replies, and Allen's relations."""
 
 import dataclasses
 import re
@@ -11,6 +11,7 @@ DOUBTFUL_BELOW = 0.84  # Chosen on dev.
 # Events in files of release 0.1.0 have no reason, and their confidence counts only their neighbours.
 _DOUBTFUL_WITH_NO_REASON = 0.7
 STATED, DERIVED, ESTIMATED, CORRECTED = "stated", "derived", "estimated", "corrected"
+HAPPENED, PLANNED, ALLEGED, DISCUSSED = STANDINGS = ("happened", "planned", "alleged", "discussed")
 AXIS_NOTE = "The axis shows order. Lengths are only rough: a bar for years is a few times as long as one for minutes."
 
 # The row is for how the two starts compare, and the column for how the two ends do: earlier, the same, later.
@@ -23,12 +24,16 @@ _INTERSECTING = (
 
 @dataclasses.dataclass(frozen=True)
 class Citation:
-    """A quoted sentence, with the name of its source and its start and end in that source's original text."""
+    """A quoted sentence, with the name of its source and its start and end in that source's original text.
+
+    `page` counts from 1, and is None for a source that has no pages.
+    """
 
     source: str
     start: int
     end: int
     quotation: str
+    page: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Conflict:
 
 @dataclasses.dataclass(frozen=True)
 class TimelineEvent:
-    """One event on a timeline.
+    """One mention of an event, placed on a timeline.
 
     Attributes:
         text: The event as a phrase.
@@ -69,6 +74,8 @@ class TimelineEvent:
         word: Its main word.
         hours: How long it lasts, if the text gives an amount.
         corrections: The lines of the user's corrections that name it.
+        status: Whether it `happened`, or is only `planned`, `alleged` or `discussed`.
+        attributed_to: On whose word it is told, if the text says.
     """
 
     text: str
@@ -91,8 +98,14 @@ class TimelineEvent:
     word: str = ""
     hours: float | None = None
     corrections: tuple[str, ...] = ()
+    status: str = HAPPENED
+    attributed_to: str = ""
 
     def __post_init__(self) -> None:
+        if self.status not in STANDINGS:
+            raise InputError(f"the status is {self.status[:40]!r}. Use one of: {', '.join(STANDINGS)}.")
+        if self.planned and self.status == HAPPENED:  # Files of releases up to 0.2.0 have only `planned`.
+            object.__setattr__(self, "status", PLANNED)
         for value in filter(None, (self.date, self.until, self.earliest, self.latest)):
             Moment.parse(value)
         if self.basis not in (STATED, DERIVED, ESTIMATED, CORRECTED):
@@ -102,6 +115,13 @@ class TimelineEvent:
     def title(self) -> str:
         """The event's text with a capital first letter."""
         return self.text[:1].upper() + self.text[1:]
+
+    @property
+    def caveat(self) -> str:
+        """What keeps the event from being a plain fact, such as "alleged by the tenant". Empty if nothing does."""
+        if self.status == HAPPENED:
+            return f"according to {self.attributed_to}" if self.attributed_to else ""
+        return f"{self.status} by {self.attributed_to}" if self.attributed_to else self.status
 
     @property
     def doubtful(self) -> bool:
@@ -176,6 +196,27 @@ class TimelineEvent:
 
 
 @dataclasses.dataclass(frozen=True)
+class TimelineEntry(TimelineEvent):
+    """A row of a chronology: one real event, however often it is told. Its `text` is a clause of the source.
+
+    Attributes:
+        mentions: The events that tell it. The first is the one that `text`, `head` and `word` are from.
+        names: The people and organisations in it.
+        date_probability: How likely the date is to be right, if the model had a part in choosing it.
+    """
+
+    mentions: tuple[TimelineEvent, ...] = ()
+    names: tuple[str, ...] = ()
+    date_probability: float | None = None
+
+    @classmethod
+    def of(cls, event: TimelineEvent) -> "TimelineEntry":
+        """Returns an entry whose only mention is this event."""
+        fields = {field.name: getattr(event, field.name) for field in dataclasses.fields(TimelineEvent)}
+        return cls(**fields, mentions=(event,))
+
+
+@dataclasses.dataclass(frozen=True)
 class Reply:
     """The answer to a question about a timeline.
 
@@ -201,7 +242,15 @@ class Chronology(Protocol):
 
     @property
     def events(self) -> tuple[TimelineEvent, ...]:
-        """The events in the order of their starts."""
+        """Every mention of an event, in the order of their starts."""
+
+    @property
+    def entries(self) -> tuple[TimelineEntry, ...]:
+        """The rows of the chronology, in the order of their starts."""
+
+    @property
+    def title(self) -> str:
+        """What the chronology is of."""
 
     @property
     def conflicts(self) -> tuple[Conflict, ...]:

@@ -12,7 +12,7 @@ from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.hypotheses import MAX_STORY_CHARACTERS, Hypothesis, Prediction
 from symtime_jax.core.labelled_documents import MAX_DOCUMENT_CHARACTERS
 from symtime_jax.io.files import read_stored, write_text
-from symtime_jax.timeline.events import Conflict, Reply, TimelineEvent
+from symtime_jax.timeline.events import Conflict, Reply, TimelineEntry, TimelineEvent
 
 if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
@@ -34,15 +34,19 @@ FORMATS = (*_WRITERS, ".json")
 
 @dataclasses.dataclass(frozen=True)
 class Timeline:
-    """A document's events in the order of their starts.
+    """The chronology of a document.
 
     Attributes:
         story: The text as it was read, with single spaces and no markup.
+        events: Every mention of an event, in the order of their starts.
         conflicts: The statements that contradict each other.
         not_happened: The events that the text denies or only supposes. They have no place on the axis.
         notes: What could not be used, and why.
         corrections: The lines of the user's corrections.
         dropped: The events that the corrections removed.
+        entries: The chronology: a row for each event that matters, in the order of their starts. If none are given, as
+            in the files of releases up to 0.2.0, each of `events` becomes one.
+        title: The document's own title, or else the names of its sources. It may be empty.
     """
 
     story: str
@@ -52,6 +56,12 @@ class Timeline:
     notes: tuple[str, ...] = ()
     corrections: tuple[str, ...] = ()
     dropped: tuple[TimelineEvent, ...] = ()
+    entries: tuple[TimelineEntry, ...] = ()
+    title: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.entries:
+            object.__setattr__(self, "entries", tuple(map(TimelineEntry.of, self.events)))
 
     @classmethod
     def load(cls, path: str | Path) -> "Timeline":
@@ -73,6 +83,10 @@ class Timeline:
         """Where the axis ends. It starts at 0."""
         return max(event.end for event in self.events)
 
+    def with_every_mention(self) -> "Timeline":
+        """Returns the timeline with an entry for each of `events`, however slight or often told."""
+        return dataclasses.replace(self, entries=())
+
     def find(self, words: str) -> TimelineEvent:
         """Returns the one event that has these words, in any letter case or tense.
 
@@ -89,10 +103,10 @@ class Timeline:
     def as_record(self) -> dict[str, Any]:
         """Returns the timeline as a dictionary that is ready for JSON, in the form that `load` reads."""
         record = dataclasses.asdict(self)
-        events = [
-            fields | {"doubtful": each.doubtful} for fields, each in zip(record["events"], self.events, strict=True)
-        ]
-        return {"format_version": FORMAT_VERSION, **record, "events": events}
+        for name, rows in (("events", self.events), ("entries", self.entries)):
+            for fields, row in zip(record[name], rows, strict=True):
+                fields["doubtful"] = row.doubtful
+        return {"format_version": FORMAT_VERSION, **record}
 
     def ask(self, question: str, model: "SymTime | None" = None, *, dtype: str = "auto") -> Reply:
         """Answers a plain question, such as "Did the alarm ring before the guard arrived?".
