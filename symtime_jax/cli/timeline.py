@@ -99,7 +99,7 @@ class _Request:
         require_extra("timeline", "A timeline")
 
         from symtime_jax.timeline.building import Sources, load_model
-        from symtime_jax.timeline.corrections import parse_corrections
+        from symtime_jax.timeline.correction_lines import parse_corrections
 
         lines = []
         if corrections is not None:

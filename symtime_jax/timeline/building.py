@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from symtime_jax.core.errors import InputError
 from symtime_jax.io.paths import printable_name
 from symtime_jax.matching.overlap import most_like
-from symtime_jax.timeline.corrections import Correction, correct, parse_corrections
+from symtime_jax.timeline.correction_lines import Correction, parse_corrections
+from symtime_jax.timeline.corrections import correct
 from symtime_jax.timeline.event_graph import EventGraph
 from symtime_jax.timeline.read.merging import merge
 from symtime_jax.timeline.read.source import NoEventError, SourceDocument, named_events

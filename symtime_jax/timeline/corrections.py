@@ -1,171 +1,79 @@
-"""A user's corrections: parsing their file, applying them to an event graph, and turning them into training data."""
+"""Applying a user's corrections to an event graph, and turning them into training data."""
 
+import collections
 import dataclasses
 import itertools
-import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields
-from symtime_jax.core.hypotheses import clean_event
+from symtime_jax.core.hypotheses import as_typed
 from symtime_jax.core.labelled_documents import HAPPENED, NO_EVENT, PLANNED
-from symtime_jax.documents.dates import find_times
 from symtime_jax.matching.matcher import Matcher, only_one
-from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, Rank, Statement
-from symtime_jax.timeline.events import CORRECTED, Citation, TimelineEvent
+from symtime_jax.timeline.correction_lines import Correction, Named
+from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink
+from symtime_jax.timeline.events import CORRECTED, TimelineEvent
 from symtime_jax.timeline.naming import as_candidate, name_of
 from symtime_jax.timeline.result import Timeline
 from symtime_jax.times.calendar import Moment
 
-FORMAT_VERSION = 1
-MAX_CORRECTIONS = 2_000
-EXAMPLES = {
-    "date": 'date "the server crashed" 2024-03-11T14:00',
-    "order": 'order "the backup ran" before "the server crashed"',
-    "add": 'add "the disk filled up"',
-    "rename": 'rename "it crashed" to "the server crashed"',
-    "merge": 'merge "the outage" into "the server crashed"',
-    "drop": 'drop "we are sorry"',
-}
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
-_EVENT = rf"({_QUOTED})(?:\s+in\s+({_QUOTED}))?"
-# What follows the first event on a line, by the line's action.
-_RESTS = {
-    "date": r"\s+(.{1,60})",
-    "order": rf"\s+(before|after)\s+{_EVENT}",
-    "add": "",
-    "rename": rf"\s+to\s+({_QUOTED})",
-    "merge": rf"\s+(into|with)\s+{_EVENT}",
-    "drop": "",
-}
-_VERSION = re.compile(r"#\s*symtime corrections,? version (\d+)", re.IGNORECASE)
-
-
-class Named(NamedTuple):
-    """How a correction names an event: by its words and, if those fit several, by some words of its sentence."""
-
-    words: str
-    sentence: str = ""
-
-
-class Correction(NamedTuple):
-    """One line of a corrections file.
-
-    Attributes:
-        line: The line's text.
-        action: Its first word, which is one of the keys of `EXAMPLES`.
-        event: The first event that it names.
-        value: The date, the new name, or the word between two events, such as "before".
-        other: The second event, for `order` and `merge`.
-    """
-
-    line: str
-    action: str
-    event: Named
-    value: str = ""
-    other: Named | None = None
-
-    @property
-    def statement(self) -> Statement:
-        """The line as a statement that outranks anything in the text."""
-        return Statement(self.line, Citation("corrections", 0, len(self.line), self.line), Rank.USER)
-
-
-def parse_corrections(text: str, name: str = "the corrections") -> list[Correction]:
-    """Parses the text of a corrections file, skipping blank lines and comments.
-
-    Raises `InputError` for a line that cannot be read. `name` is what the message calls the file.
-    """
-    version = _VERSION.match(text.lstrip("\ufeff"))
-    if version and int(version[1]) > FORMAT_VERSION:
-        raise InputError(f"{name} has version {version[1]}, and this release reads {FORMAT_VERSION}. Upgrade it.")
-    found = []
-    for number, raw_line in enumerate(text.splitlines(), 1):
-        line = raw_line.replace("\ufeff", "").strip()
-        if not line or line.startswith("#"):
-            continue
-        try:
-            found.append(_parse(line))
-        except ValueError as error:
-            raise InputError(f"{name}, line {number}: {error}") from error
-    if len(found) > MAX_CORRECTIONS:
-        raise InputError(f"{name} has {len(found):,} lines, and the limit is {MAX_CORRECTIONS:,}. Keep fewer.")
-    return found
-
-
-def _parse(line: str) -> Correction:
-    if '"' not in line:
-        line = re.sub("[“”]", '"', line)  # A word processor saves curly quotation marks.
-    action = line.split()[0].lower()
-    if action not in EXAMPLES:
-        raise InputError(f"{line[:40]!r} is no correction. Start with one of {', '.join(EXAMPLES)}, or with #.")
-    match = re.fullmatch(rf"{action}\s+{_EVENT}{_RESTS[action]}", line, re.IGNORECASE)
-    if not match:
-        raise InputError(f"{line[:40]!r} cannot be read. Write it as: {EXAMPLES[action]}")
-
-    words, sentence, *rest = map(_unquoted, match.groups(""))
-    value = rest[0] if rest else ""
-    other = None
-    if action in ("order", "merge"):
-        _, other_words, other_sentence = rest
-        other = Named(clean_event(other_words), other_sentence)
-    elif action == "date":
-        value = _iso_date(value)
-    elif action == "rename":
-        value = clean_event(value, "the new name")
-    return Correction(line, action, Named(clean_event(words), sentence), value, other)
-
-
-def _unquoted(part: str) -> str:
-    return json.loads(part, strict=False) if part.startswith('"') else part
-
-
-def _iso_date(text: str) -> str:
-    """Returns a date in ISO 8601, also if it is spelt out as "5 May 2020". Raises `InputError` if it is no date."""
-    spelt = [time.value for time in find_times(text) if time.text == text and re.search("[a-z]", text)]
-    date = spelt[0] if spelt and spelt[0] else text
-    Moment.parse(date)
-    return date
+_DROPPED = -1  # The leader of an event that is left out.
 
 
 def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
     """Applies corrections to a graph, and returns the corrected graph. The one that is given is changed too.
 
-    Events that the corrections add must be in the graph already. A correction whose event cannot be found is left
-    out with a note, and the others still hold.
+    Events that the corrections add must be in the graph already. A correction that cannot be used is left out with a
+    note, and the others still hold. Of several dates for one event, the last holds.
     """
     leaders = list(range(len(graph.events)))  # As `EventGraph.regrouped` takes them.
     names = _Names(graph.events)
+    dates: list[tuple[int, Correction]] = []
     for correction in corrections:
         try:
             named = [names.find(each) for each in (correction.event, correction.other) if each]
+            _check_usable(correction, [leaders[number] for number in named])
         except InputError as error:
             graph.notes.append(f"The correction {correction.line} is not used: {error}")
             continue
-        if any(leaders[number] == -1 for number in named):
-            graph.notes.append(f"The correction {correction.line} is not used: an earlier line drops its event.")
-            continue
         first, second = named[0], named[-1]
-        for number in named:
-            event = graph.events[number]
-            graph.events[number] = dataclasses.replace(event, corrections=(*event.corrections, correction.line))
         if correction.action == "date":
-            graph.dates.append(EventDate(first, Moment.parse(correction.value), correction.statement))
-        elif correction.action == "order":
-            earlier, later = named if correction.value.lower() == "before" else reversed(named)
+            dates.append((first, correction))
+            continue
+        for number in dict.fromkeys(named):
+            _mark(graph, number, correction)  # That is all that `keep` and `add` need.
+        if correction.action == "order":
+            earlier, later = named if correction.value == "before" else reversed(named)
             graph.links.insert(0, EventLink(earlier, later, correction.statement))
         elif correction.action == "merge":
             leaders = [leaders[second] if leader == leaders[first] else leader for leader in leaders]
         elif correction.action == "drop":
-            leaders = [-1 if leader == leaders[first] else leader for leader in leaders]
+            leaders = [_DROPPED if leader == leaders[first] else leader for leader in leaders]
             graph.dropped.append(graph.events[first])
         elif correction.action == "rename":
             names.add(first, correction.value)
             graph.events[first] = dataclasses.replace(graph.events[first], text=correction.value)
+
+    last_dates = {leaders[number]: (number, correction) for number, correction in dates}
+    for number, correction in last_dates.values():
+        _mark(graph, number, correction)
+        graph.dates.append(EventDate(number, Moment.parse(correction.value), correction.statement))
     graph.corrections = [correction.line for correction in corrections]
     return graph.regrouped(leaders)
+
+
+def _check_usable(correction: Correction, leaders: Sequence[int]) -> None:
+    """Raises `InputError` if the correction cannot apply to its events, which have these leaders."""
+    if _DROPPED in leaders:
+        raise InputError("an earlier line drops its event.")
+    if correction.action == "order" and leaders[0] == leaders[1]:
+        raise InputError(f"it names one event twice, and an event cannot start {correction.value} itself.")
+
+
+def _mark(graph: EventGraph, number: int, correction: Correction) -> None:
+    """Adds a correction's line to those of an event."""
+    event = graph.events[number]
+    graph.events[number] = dataclasses.replace(event, corrections=(*event.corrections, correction.line))
 
 
 class _Names:
@@ -174,17 +82,53 @@ class _Names:
     def __init__(self, events: Sequence[TimelineEvent]) -> None:
         self._events, self._matcher = events, Matcher(map(as_candidate, events))
         self._event_numbers = list(range(len(events)))  # The event of each of the matcher's candidates.
+        self._by_place: dict[int | None, list[int]] = collections.defaultdict(list)
+        for number, event in enumerate(events):
+            if event.head:
+                self._by_place[event.head[0]].append(number)
 
     def add(self, number: int, name: str) -> None:
         self._matcher.add(as_candidate(self._events[number])._replace(text=name))
         self._event_numbers.append(number)
 
     def find(self, named: Named) -> int:
-        candidates = self._matcher.quoted(named.words, named.sentence)
-        found = list(dict.fromkeys(self._event_numbers[candidate] for candidate in candidates))
-        remedy = 'Give more words, or add: in "its sentence".'
-        only_one(named.words, [name_of(self._events[number]) for number in found], remedy)
+        """Returns the number of the one event that is named. Raises `InputError` if none is, or several are."""
+        at_place = self._from_source(self._by_place[named.place], named.source)
+        at_place = [number for number in at_place if _has_sentence(self._events[number], named.sentence)]
+        found = [number for number in at_place if as_typed(self._events[number].text) == named.words]
+        if not found:  # No place is given, the words are only some of the event's, or the text has been edited since.
+            candidates = self._matcher.quoted(named.words, named.sentence)
+            fitting = list(dict.fromkeys(self._event_numbers[candidate] for candidate in candidates))
+            fitting = self._from_source(fitting, named.source)
+            found = [number for number in fitting if number in at_place] or fitting
+        if not found and named.sentence:  # Its words have changed, as when a line that renamed it is taken back.
+            found = at_place
+        only_one(named.words, [name_of(self._events[number]) for number in found], self._remedy(found))
         return found[0]
+
+    def _from_source(self, numbers: list[int], source: str) -> list[int]:
+        """Those of the events that the source of this name tells, or else a source whose path ends with it."""
+        if not source:
+            return numbers
+        paths = {number: [_slashed(each.source) for each in self._events[number].citations] for number in numbers}
+        wanted = _slashed(source)
+        by_whole_name = [number for number in numbers if wanted in paths[number]]
+        return by_whole_name or [number for number in numbers if any(path.endswith(wanted) for path in paths[number])]
+
+    def _remedy(self, found: Sequence[int]) -> str:
+        heads = [self._events[number].head for number in found[:2]]
+        places = " or ".join(dict.fromkeys(f"@{head[0]}" for head in heads if head))
+        by_place = f", or its place, such as {places}" if places else ""
+        return f'Give more words, or add: in "its sentence", from "its file"{by_place}.'
+
+
+def _has_sentence(event: TimelineEvent, sentence: str) -> bool:
+    return not sentence or any(sentence in each.quotation for each in event.citations)
+
+
+def _slashed(path: str) -> str:
+    """Returns a path with a forward slash before each of its parts, so that endings compare by whole parts."""
+    return "/" + path.replace("\\", "/").lstrip("/")
 
 
 def training_rows(timeline: Timeline, texts: Mapping[str, str]) -> Iterator[Fields]:

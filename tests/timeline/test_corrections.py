@@ -4,6 +4,8 @@ import pytest
 
 from symtime_jax import InputError, build_timeline
 from symtime_jax.datasets.documents import parse_document
+from symtime_jax.timeline.correction_lines import Named, parse_corrections
+from tests.timeline.typed_dates import TYPED_DATES
 
 STORY = "Ann sold the car in 1999. She bought a bike. She painted the shed. She mended the roof. Bo waved."
 LINES = """# symtime corrections, version 1
@@ -70,12 +72,69 @@ def test_a_correction_that_names_no_one_event_is_noted_and_the_others_hold(model
         ("date sold 1990", 'Write it as: date "the server'),
         ('date "sold" May', "Write a real one"),
         ('drop ""', "the event is empty"),
-        ("# symtime corrections, version 2", "Upgrade"),
+        ("# symtime corrections, version 3", "Upgrade"),
     ],
 )
 def test_a_bad_line_is_refused_before_the_model_is_asked(lines, message):
     with pytest.raises(InputError, match=message):
         build_timeline(STORY, model=NotImplemented, corrections=lines)
+
+
+def test_the_last_date_holds_also_across_a_merge(model):
+    lines = 'date "bike" 1980\ndate "bike" 7 April 2025\ndate "shed" 2001\nmerge "shed" into "roof"\ndate "roof" 2002'
+    timeline = build_timeline(STORY, model=model, corrections=lines)
+    bike = timeline.find("bike")
+    assert (bike.date, bike.corrections) == ("2025-04-07", ('date "bike" 7 April 2025',))
+    assert (timeline.find("roof").date, timeline.conflicts) == ("2002", ())
+
+
+@pytest.mark.parametrize(
+    "lines", ['order "bike" before "bought"', 'merge "bike" into "shed"\norder "bike" after "shed"']
+)
+def test_an_event_is_not_ordered_against_itself(model, lines):
+    timeline = build_timeline(STORY, model=model, corrections=lines)
+    assert timeline.notes[0].endswith("itself.")
+    assert not [line for event in timeline.events for line in event.corrections if line.startswith("order")]
+
+
+def test_keeping_marks_the_event_and_changes_nothing_else(model):
+    plain, kept = (build_timeline(STORY, model=model, corrections=lines) for lines in ("", 'keep "waved"'))
+    assert kept.find("waved").corrections == ('keep "waved"',)
+    assert [(each.text, each.date) for each in kept.events] == [(each.text, each.date) for each in plain.events]
+
+
+@pytest.mark.parametrize("in_text", "'’")
+@pytest.mark.parametrize("line", ['drop "Bo’s dog barked"', "drop “Bo's dog barked”", 'drop “barked" in "Bo’s dog”'])
+def test_curly_marks_are_as_straight_ones(model, in_text, line):
+    timeline = build_timeline(f"Ann left. Bo{in_text}s dog barked.", model=model, corrections=line)
+    assert [event.word for event in timeline.events] == ["left"]
+
+
+def test_a_place_and_a_source_tell_twins_apart(model):
+    text = "The pump failed in {}. Bo reset it. Ann left. Bo reset it."
+    texts = {"logs/a.txt": text.format(2001), "logs/ba.txt": text.format(2009).replace("Ann", "Eve")}
+    second = texts["logs/a.txt"].rindex("reset")
+    name = Named("Bo reset it", "Bo reset it.", "a.txt", second)
+    assert parse_corrections(f"drop {name}")[0].event == name
+    [dropped] = build_timeline(texts, model=model, corrections=f"drop {name}").dropped
+    assert (dropped.head[0], dropped.citations[0].source) == (second, "logs/a.txt")
+
+
+def test_a_place_that_an_edit_has_moved_is_never_guessed(model):
+    story = "Ann left. Bo reset it. Eve came. Bo reset it."
+    lines = f'drop "Ann left" @{story.index("left")}\ndrop "Bo reset it" @{story.rindex("reset")}'
+    timeline = build_timeline(f"Al woke. {story}", model=model, corrections=lines)
+    assert [event.text for event in timeline.dropped] == ["Ann left"]
+    assert "2 events fit" in timeline.notes[0] and "@22 or @45" in timeline.notes[0]
+
+
+@pytest.mark.parametrize(("typed", "date"), TYPED_DATES.items())
+def test_dates_as_people_type_them(typed, date):
+    if date:
+        assert parse_corrections(f'date "it" @12 {typed}')[0].value == date
+    else:
+        with pytest.raises(InputError, match="Write a real one"):
+            parse_corrections(f'date "it" {typed}')
 
 
 def test_they_become_training_data_with_no_guess_in_it(symtime, tiny_run, tmp_path):

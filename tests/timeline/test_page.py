@@ -10,7 +10,7 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from symtime_jax import Citation, Timeline, TimelineEvent
-from symtime_jax.timeline.corrections import parse_corrections
+from symtime_jax.timeline.correction_lines import parse_corrections
 
 TRICK = '</span><img src=x onerror="document.title=1">$rows & <b>'
 STORY = f"Ann woke. {TRICK}" + "\n\nTime passed." * 80 + " She slept."
