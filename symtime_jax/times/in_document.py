@@ -3,13 +3,16 @@
 import dataclasses
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from symtime_jax.core.blocks import Kind, Layout
-from symtime_jax.times.calendar import DAY, UNDATED, Civil, Grain, Moment, weekday_at
+from symtime_jax.core.blocks import Kind, Layout, Span
+from symtime_jax.times.calendar import DAY, UNDATED, Civil, Grain, Moment
 from symtime_jax.times.conventions import opens_with_agency_line, read_conventions
-from symtime_jax.times.forms.parts import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION, WEEKDAYS
+from symtime_jax.times.doubts import doubted_spans
+from symtime_jax.times.forms.parts import BIRTH, CREATED, EVENT, FIRST_DAY, OPERATION
+from symtime_jax.times.inheriting import inheriting
 from symtime_jax.times.mentions import TimeMention, find_mentions
+from symtime_jax.times.notes import notes_on
 from symtime_jax.times.phrases import NAMED, UNTIL, TimePhrase
 from symtime_jax.times.recent import SURELY_ELSEWHEN, RecentTimes
 from symtime_jax.times.resolving import cycle_of, place, place_near
@@ -23,7 +26,6 @@ ORIGIN_WORDS = {
     OPERATION: re.compile(r"operat(?:ed|ion)|surgery|underwent|\w+(?:ectomy|plasty)|transplant", re.I),
     BIRTH: re.compile(r"born\b|birth\b", re.I),
 }
-_UNKNOWN_ZONE = re.compile(r" \(?([A-Z]{1,3}[SD]T|[A-Z]{2}T)\b")
 _ABOUT_A_YEAR = 4 * SURELY_ELSEWHEN
 
 
@@ -34,20 +36,34 @@ class DocumentTimes:
         layout: The document.
         created: The day on which it was written. If None, that is taken from its date line, where it has one.
         day_first: Whether 3/4 is the third of April. If None, the document's other dates decide.
+        corrected: The user's moments for some mentions, by their `span`. Such a mention keeps its own moment, but
+            later phrases count from the user's.
 
     Attributes:
+        date: The day on which the document was written, if the user or its date line gives that.
+        date_mention: The mention that gives `date`, if the user did not.
         mentions: Every time that the document mentions, in the order of the text.
         headings: For each block, the mention in a heading that governs it, if any.
         date_lines: The numbers of the blocks that only say when the document, or a part of it, was written.
         notes: Warnings for the reader, such as that a date is ambiguous or does not exist.
     """
 
-    def __init__(self, layout: Layout, created: Created = None, day_first: bool | None = None) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        created: Created = None,
+        day_first: bool | None = None,
+        corrected: Mapping[Span, Moment] | None = None,
+    ) -> None:
         self._layout = layout
+        self._corrected = corrected or {}
+        self.date = None if created is None else Moment.parse(created, "the document's date")
+        self.date_mention: TimeMention | None = None
         self._is_date_given = created is not None
-        self._today = Moment.stand_in(object()) if created is None else Moment.parse(created, "the document's date")
+        self._today = self.date or Moment.stand_in(object())
+        self._today_mention: TimeMention | None = None
         given_year = Civil.at(self._today.start).year if self._is_date_given else None
-        by_block = [find_mentions(layout, number) for number in range(len(layout.blocks))]
+        by_block = _mentions_by_block(layout, given_year)
         self._conventions = read_conventions(layout, by_block, given_year, day_first)
 
         self.date_lines = self._conventions.date_lines
@@ -56,7 +72,7 @@ class DocumentTimes:
         self.notes: list[str] = []
 
         self._recent = RecentTimes(layout, self._conventions)
-        self._stamp: Moment | None = None  # The date that opens the current item of a list or a log.
+        self._stamp: TimeMention | None = None  # The date that opens the current item of a list or a log.
         self._is_bc = False  # Whether the last year stated was BC.
         self._origins: dict[str, TimeMention] = {}  # The first time told with each kind of `ORIGIN_WORDS`.
         self._read(by_block)
@@ -64,7 +80,7 @@ class DocumentTimes:
     def _read(self, by_block: Sequence[Sequence[TimeMention]]) -> None:
         first_date_line = min(self.date_lines, default=None)
         if first_date_line is not None:  # It may stand at the foot, and still dates all that is above it.
-            self._set_today(self._resolved(by_block[first_date_line][0]), is_first=True)
+            self._set_today(self._as_corrected(self._resolved(by_block[first_date_line][0])), is_first=True)
 
         open_headings: dict[int, TimeMention | None] = {}  # By level, from the outermost.
         for number, (block, mentions) in enumerate(zip(self._layout.blocks, by_block, strict=True)):
@@ -94,24 +110,37 @@ class DocumentTimes:
         start = mention.span[0]
         follows_a_word = re.search(r"\w $", self._layout.story[max(0, start - 2) : start])
         only_names = mention.block == 0 and follows_a_word and not mention.phrase.day
-        return mention.moment is not None and not only_names
+        return mention.moment is not None and not only_names and not mention.is_doubted
 
     def _set_today(self, mention: TimeMention, is_first: bool) -> None:
         """A date that the user gave outweighs the text's first date line. Later ones date quoted messages."""
-        if mention.moment and not (is_first and self._is_date_given):
-            self._today = mention.moment.coarsened(Grain.DAY)
+        if mention.moment is None or mention.is_doubted or (is_first and self._is_date_given):
+            return
+        self._today, self._today_mention = mention.moment.coarsened(Grain.DAY), mention
+        if self.date is None and self._today.frame is None:
+            self.date, self.date_mention = self._today, mention
+
+    def _as_corrected(self, mention: TimeMention) -> TimeMention:
+        """The mention as later ones count from it: with the user's moment, if it has one."""
+        moment = self._corrected.get(mention.span)
+        if moment is None:
+            return mention
+        return dataclasses.replace(
+            mention, moment=moment, is_corrected=True, is_doubted=False, takes_from=(), uses_created=False
+        )
 
     def _add(self, mention: TimeMention) -> TimeMention:
         """Resolves the next mention, and keeps what later ones need to know of it."""
         mention = self._resolved(mention)
         self.mentions.append(mention)
-        self._add_notes(mention)
+        self.notes += notes_on(mention, self._layout, self._conventions)
+        mention = self._as_corrected(mention)
         phrase, moment = mention.phrase, mention.moment
-        if self._is_stamp(mention):
-            self._stamp = moment
-        if moment is None:
+        if moment is None or mention.is_doubted:
             return mention
 
+        if self._is_stamp(mention):
+            self._stamp = mention
         if phrase.year is not None:
             self._is_bc = moment.start < 0
         if self._recent.is_background(mention):
@@ -135,25 +164,6 @@ class DocumentTimes:
             if origin not in self._origins and words.search(sentence):
                 self._origins[origin] = mention
 
-    def _add_notes(self, mention: TimeMention) -> None:
-        phrase, moment = mention.phrase, mention.moment
-        if phrase.may_swap:
-            self._note(mention, "is ambiguous, and is not used. Say whether the day or the month comes first.")
-        elif moment is None and phrase.day and phrase.month:
-            self._note(mention, "is no day of the calendar, and is not used.")
-        elif moment and phrase.year and phrase.day and phrase.weekday not in (None, weekday_at(moment.start)):
-            self._note(mention, f"was a {WEEKDAYS[weekday_at(moment.start)]}. Its date is used.")
-
-        if moment and moment.is_season_unknown and self._conventions.has_several_zones:
-            self._note(mention, "is taken for winter time, since its month is not told. Give the document's date.")
-        if phrase.hour is not None:
-            zone = _UNKNOWN_ZONE.match(self._layout.story, mention.span[1])
-            if zone:
-                self._note(mention, f"is followed by {zone[1]}, which is no known zone, and is not used as one.")
-
-    def _note(self, mention: TimeMention, problem: str) -> None:
-        self.notes.append(f'"{mention.words_in(self._layout)}" {problem}')
-
     def _resolved(self, mention: TimeMention) -> TimeMention:
         """The mention with its moment, if the text so far tells that."""
         phrase = self._settled(mention.phrase)
@@ -162,21 +172,25 @@ class DocumentTimes:
         if phrase.may_swap or phrase.is_habit:
             return mention
         if phrase.year is not None:
-            return dataclasses.replace(mention, moment=place(phrase, None))
+            return inheriting(dataclasses.replace(mention, moment=place(phrase, None)), None, self._layout)
         if phrase.origin in ORIGIN_WORDS:
             origin = self._origins.get(phrase.origin)
             return self._resolved_after(mention, origin) if origin and not phrase.is_vague else mention
         if self._restates_the_last(mention):
-            return dataclasses.replace(mention, moment=self.mentions[-1].moment)
+            last = self.mentions[-1]
+            return inheriting(dataclasses.replace(mention, moment=last.moment), last, self._layout)
         if self._is_this_of_a_history(mention):
             phrase = dataclasses.replace(phrase, origin="")
             mention = dataclasses.replace(mention, phrase=phrase)
 
         earlier = self._recent.to_count_from(mention, self._today)
-        today = self._day_of_writing()
+        today, source = self._day_of_writing()
         has_year = today.frame is None
         if phrase.origin == CREATED or (has_year and self._counts_from_today(mention, earlier, tense.direction)):
-            return dataclasses.replace(mention, moment=place_near(phrase, today, tense.direction), is_topical=True)
+            mention = dataclasses.replace(mention, moment=place_near(phrase, today, tense.direction), is_topical=True)
+            if source is None and has_year:
+                return dataclasses.replace(mention, uses_created=True)
+            return inheriting(mention, source, self._layout)
         return self._resolved_after(mention, earlier)
 
     def _settled(self, phrase: TimePhrase) -> TimePhrase:
@@ -198,7 +212,7 @@ class DocumentTimes:
 
     def _restates_the_last(self, mention: TimeMention) -> bool:
         """Whether a mention is the second half of a pair such as "On 5 May, a day after the storm"."""
-        if mention.phrase.origin != EVENT or not self.mentions:
+        if mention.phrase.origin != EVENT or not self.mentions or self.mentions[-1].is_doubted:
             return False
         return self.mentions[-1].span[1] + len(", ") == mention.span[0]
 
@@ -208,11 +222,15 @@ class DocumentTimes:
             return False
         return mention.words_in(self._layout).lower().startswith("this ")
 
-    def _day_of_writing(self) -> Moment:
-        """The day that "yesterday" counts from: the entry's in a diary or a chat, and else the document's."""
-        heading = self.headings[-1] if self.headings else None
-        entry = self._stamp or (heading.moment if heading else None)
-        return entry.coarsened(Grain.DAY) if entry and _tells_the_day(entry) else self._today
+    def _day_of_writing(self) -> tuple[Moment, TimeMention | None]:
+        """The day that "yesterday" counts from, and the mention that gives it, if any.
+
+        That is the entry's day in a diary or a chat, and else the document's.
+        """
+        entry = self._stamp or (self.headings[-1] if self.headings else None)
+        if entry and entry.moment and _tells_the_day(entry.moment):
+            return entry.moment.coarsened(Grain.DAY), entry
+        return self._today, self._today_mention
 
     def _counts_from_today(self, mention: TimeMention, earlier: TimeMention | None, tense: int) -> bool:
         """Whether a phrase such as "on Tuesday" lies near the document's date, and does not go on from `earlier`."""
@@ -248,7 +266,8 @@ class DocumentTimes:
         if moment and phrase.is_vague and phrase.shift:
             moment = moment.coarsened(roughly(phrase.shift))
         is_topical = earlier is not None and earlier.is_topical
-        return dataclasses.replace(mention, moment=moment, follows=earlier, is_topical=is_topical)
+        mention = dataclasses.replace(mention, moment=moment, follows=earlier, is_topical=is_topical)
+        return inheriting(mention, earlier, self._layout)
 
     def _runs_ahead(self, mention: TimeMention, moment: Moment, previous: Moment) -> bool:
         """Whether a month was taken for the next year's, though the next year that the text states is the old one."""
@@ -260,6 +279,17 @@ class DocumentTimes:
         is_in_a_later_year = Civil.at(moment.start).year > old_year
         is_far = moment.start - previous.start > SURELY_ELSEWHEN
         return is_in_a_later_year and is_far and self._conventions.year_from(mention) == old_year
+
+
+def _mentions_by_block(layout: Layout, given_year: int | None) -> list[list[TimeMention]]:
+    """The unresolved mentions of each block, with those marked that may be no dates."""
+    mentions = [mention for number in range(len(layout.blocks)) for mention in find_mentions(layout, number)]
+    doubted = doubted_spans(layout, mentions, given_year)
+    by_block: list[list[TimeMention]] = [[] for _ in layout.blocks]
+    for mention in mentions:
+        is_doubted = mention.span in doubted
+        by_block[mention.block].append(dataclasses.replace(mention, is_doubted=True) if is_doubted else mention)
+    return by_block
 
 
 def _tells_the_day(moment: Moment | None) -> bool:

@@ -18,6 +18,12 @@ class TimeMention:
         block: The number of the block that holds it.
         moment: When it is, or None if it is not resolved.
         follows: The earlier mention that it was resolved against, if any.
+        takes_from: The mentions whose words gave the parts that the phrase lacks, such as its day and its year. They
+            are in the order in which one counts from another.
+        uses_created: Whether some of those parts came from the date that the user gave for the document.
+        is_whole: Whether it has a moment, all of which is given by its own sentence, log line or table row.
+        is_doubted: Whether its year is so far from the document's others that it may be no date. It dates nothing.
+        is_corrected: Whether `moment` is the user's. Only the copy that later mentions count from is marked so.
         looks_back: Whether it is told in the past perfect, so that the story does not go on from it.
         is_topical: Whether it was resolved against the document's date.
         is_date_line: Whether it says when a report was filed, and so dates no event.
@@ -28,6 +34,11 @@ class TimeMention:
     block: int
     moment: Moment | None = None
     follows: "TimeMention | None" = dataclasses.field(default=None, compare=False, repr=False)
+    takes_from: "tuple[TimeMention, ...]" = dataclasses.field(default=(), compare=False, repr=False)
+    uses_created: bool = False
+    is_whole: bool = False
+    is_doubted: bool = False
+    is_corrected: bool = False
     looks_back: bool = False
     is_topical: bool = False
     is_date_line: bool = False

@@ -137,3 +137,16 @@ def test_the_calendar_is_to_scale_but_for_its_folds():
     first, second, third, _ = np.diff([bar.left for bar in scale.bars])
     assert (third, len(scale.folds)) == (pytest.approx(2 * second), 1)
     assert first < 4 * third
+
+
+@pytest.mark.parametrize(
+    ("story", "created", "reason"),
+    [
+        ("- 2022-06-08 01:00: Ann woke\n- 03:10: Bo left", None, 'From "2022-06-08 01:00", then "03:10"'),
+        ("## 4 May 2020\nBo left.", None, 'From "4 May 2020"'),
+        ("Bo left yesterday.", "2021-05-18", 'From the document\'s date (2021-05-18), then "yesterday"'),
+    ],
+)
+def test_an_inherited_date_is_derived_and_quotes_its_places(model, story, created, reason):
+    left = build_timeline(story, model=model, created=created).find("left")
+    assert (left.basis, left.reason) == ("derived", reason)

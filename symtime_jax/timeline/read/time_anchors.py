@@ -32,7 +32,7 @@ def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]
     Such a word tells an event, whatever else is known of it.
     """
     for mention in times.mentions:
-        if mention.phrase.is_habit or mention.is_date_line:
+        if mention.phrase.is_habit or mention.is_date_line or mention.is_doubted:
             continue
         if is_stamp(parsed, mention):
             sentence = bisect.bisect_left(parsed.places, mention.offset, key=lambda place: place[0])

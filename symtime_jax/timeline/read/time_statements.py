@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from spacy.tokens import Token
 
+from symtime_jax.core.blocks import Kind
 from symtime_jax.matching.lemmas import root, roots
 from symtime_jax.syntax import grammar
 from symtime_jax.syntax.grammar import children
 from symtime_jax.syntax.parsed_document import ParsedDocument
 from symtime_jax.timeline.event_graph import EventDate, EventLink, Rank, Statement
 from symtime_jax.timeline.read.citing import Quoter
+from symtime_jax.timeline.read.date_chains import chain_to
 from symtime_jax.timeline.read.order_statements import last_step
 from symtime_jax.timeline.read.time_anchors import TimeAnchors, is_stamp
 from symtime_jax.times.calendar import DAY, HOUR, Grain, Moment
@@ -42,6 +44,7 @@ class TimeStatements:
         self.dates: list[EventDate] = []
         self.links: list[EventLink] = []
         self._parsed = parsed
+        self._times = times
         self._quoter = quoter
         self._anchors = TimeAnchors(parsed, quoter.is_quoted)
 
@@ -77,7 +80,7 @@ class TimeStatements:
             self._offset(mention, event, statement)
             self.links += [EventLink(event, other, statement.as_hint(), -DAY, shares_date=True) for other in others]
         elif mention.moment:
-            self._date(mention.phrase, mention.moment, event, statement)
+            self._date(mention, mention.moment, event, statement)
             may_share = others
 
         self._event_by_span[mention.span] = event
@@ -103,19 +106,29 @@ class TimeStatements:
         main_clauses = (number for number in covered if events[number].verb.dep_ == "ROOT")
         return next(main_clauses, covered[0]), covered
 
-    def _date(self, phrase: TimePhrase, moment: Moment, event: int, statement: Statement) -> None:
+    def _date(self, mention: TimeMention, moment: Moment, event: int, statement: Statement) -> None:
         """Dates an event, and its end too if the phrase is a range such as "4–6 March"."""
-        role = phrase.role
+        phrase, role = mention.phrase, mention.phrase.role
+        chain = self._chain(mention, event)
         if role == UNTIL and grammar.is_negated(self._parsed.events[event].verb):
             role = AT  # "She did not leave until May" says when she left.
         has_start = any(date.event == event and date.role in (AT, NAMED) for date in self.dates[-2:])
         is_second_start = has_start and role in (AT, NAMED)
-        self.dates.append(EventDate(event, moment, statement.as_hint() if is_second_start else statement, role))
+        self.dates.append(EventDate(event, moment, statement.as_hint() if is_second_start else statement, role, chain))
 
         if phrase.last_day and phrase.day and phrase.last_day > phrase.day:
             days = phrase.last_day - phrase.day
             last_day = dataclasses.replace(moment, start=moment.start + days * DAY)
-            self.dates.append(EventDate(event, last_day, statement, UNTIL))
+            self.dates.append(EventDate(event, last_day, statement, UNTIL, chain))
+
+    def _chain(self, mention: TimeMention, event: int) -> tuple[Statement, ...]:
+        """Returns the statements that lead to a date, or none if the event's own sentence, line or row gives it."""
+        block = self._parsed.sentences[self._parsed.events[event].sentence].paragraph
+        is_stated = mention.is_whole and not mention.is_corrected and block == mention.block
+        if is_stated and self._parsed.layout.blocks[block].kind == Kind.PROSE:
+            sentence_end = mention.offset + len(mention.sentence_in(self._parsed.layout))
+            is_stated = self._parsed.events[event].offset < sentence_end
+        return () if is_stated else chain_to(mention, self._times, self._quoter)
 
     def _share(self, may_share: Sequence[tuple[int, TimeMention]]) -> None:
         """Gives the date of a heading, a stamp or a sentence's opening to the events under it that have no time."""
@@ -131,7 +144,8 @@ class TimeStatements:
             moment = mention.moment if is_stamp(self._parsed, mention) else mention.moment.coarsened(Grain.DAY)
             tells_something = moment.known - {"meridiem"} or moment.grain > Grain.DAY
             if tells_something:
-                self.dates.append(EventDate(event, moment, self._quoter.statement(*mention.span, Rank.HINT)))
+                statement = self._quoter.statement(*mention.span, Rank.HINT)
+                self.dates.append(EventDate(event, moment, statement, chain=self._chain(mention, event)))
 
     def _beside(self, event: int, mention: TimeMention) -> Iterator[int]:
         """Yields the later events that are joined to this one by "and", if the time comes before them all."""
@@ -156,7 +170,7 @@ class TimeStatements:
             statement = statement if is_sure else statement.as_hint()
             self.links.append(EventLink(anchor, event, statement, *_seconds_apart(phrase), offset=phrase))
         elif mention.moment and phrase.origin != EVENT:
-            self.dates.append(EventDate(event, mention.moment, statement.as_hint()))
+            self.dates.append(EventDate(event, mention.moment, statement.as_hint(), chain=self._chain(mention, event)))
 
     def _origin(self, name: str) -> int | None:
         """Finds the admission, operation or birth that `name` stands for: the first with a time, or else the first."""
@@ -275,7 +289,7 @@ def _in_reading_order(parsed: ParsedDocument, times: DocumentTimes) -> list[Time
 
     A stamp says when an entry was written, and so gives way to the entry's own times.
     """
-    mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line)]
+    mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line or each.is_doubted)]
     blocks_with_times = {each.block for each in mentions if not is_stamp(parsed, each)}
     return sorted(mentions, key=lambda each: each.block in blocks_with_times and is_stamp(parsed, each))
 
