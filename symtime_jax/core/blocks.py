@@ -23,6 +23,7 @@ class Block(NamedTuple):
 
     `start`, `end` and `sentences` count characters in the layout's `story`. A heading's `level` is 1 at the top, and
     any other block's is 0. A table's row has the span of each of its `cells`, and no sentence crosses two of them.
+    An empty cell has an empty span, so that a cell's number is that of its column.
     `quote_depth` counts the marks of quotation before a block, as in a reply to an e-mail.
     """
 
@@ -45,13 +46,16 @@ class Layout(NamedTuple):
 
     Attributes:
         story: The text, single-spaced and with one block on each line.
-        origins: For each character of `story`, its place in the input.
+        origins: For each character of `story`, its place in the input. They rise within a block, but not always from
+            one block to the next, as a footnote is moved behind the paragraph that it interrupts.
         blocks: The blocks, in order.
+        title: The document's title, or "" if it has none.
     """
 
     story: str
     origins: Sequence[int]
     blocks: Sequence[Block]
+    title: str = ""
 
     def in_input(self, start: int, end: int) -> Span:
         """Returns the span of the input from which `story[start:end]` came."""

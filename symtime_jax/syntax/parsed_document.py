@@ -15,7 +15,7 @@ from symtime_jax.syntax import grammar
 from symtime_jax.syntax.clauses import describe, noun_phrase
 from symtime_jax.syntax.grammar import children
 from symtime_jax.syntax.parser import parse
-from symtime_jax.syntax.sentences import Sentence
+from symtime_jax.syntax.sentences import Sentence, without
 from symtime_jax.syntax.speech import Speech
 from symtime_jax.syntax.words import clause_around
 from symtime_jax.times.phrases import find_time_phrases
@@ -177,12 +177,19 @@ def parse_document(layout: Layout, silent_blocks: Collection[int] = ()) -> Parse
 def _telling_spans(story: str, block: Block) -> Iterator[Span]:
     """Yields the sentences of a block that may tell events, each without the stamp that opens it."""
     for start, end in block.sentences:
+        if block.cells and _is_time_or_number(story[start:end]):
+            continue
         opens_item = block.kind == Kind.ITEM and start == block.start
         times_end, stamp_end = _opening_stamp(story[start:end], opens_item)
         # A heading tells an event only right behind a stamp, as in "1990: the merger".
         is_stamped_heading = block.kind == Kind.HEADING and stamp_end > times_end
         if block.kind in (Kind.PROSE, Kind.ITEM) or is_stamped_heading:
             yield start + stamp_end, end
+
+
+def _is_time_or_number(cell: str) -> bool:
+    rest = without(cell, [(phrase.start, phrase.end) for phrase in find_time_phrases(cell)])
+    return not re.search(r"[^\W\d]{2}", re.sub(r"\b(?:to|and|until)\b", "", rest))
 
 
 def _opening_stamp(sentence: str, opens_item: bool) -> tuple[int, int]:

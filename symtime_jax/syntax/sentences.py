@@ -12,6 +12,24 @@ from symtime_jax.core.hypotheses import as_typed
 _ENCLOSING = re.compile(r"""["“”`()\[\]\r\n]|(?<!\w)['‘’]|['’](?!\w)""")
 _OPENING = "\"'“‘`(["
 
+# A capital on one of these words shows that a sentence starts, even behind an abbreviation.
+OPENING_WORD = (
+    r"(?:The|This|That|These|Those|There|Then|Thereafter|He|She|It|They|We|His|Her|Its|Their|Our|An|In|On|At|By|As"
+    r"|After|Before|During|When|While|Although|However|According|But|Later|See)\b"
+)
+_OPENING_WORD = re.compile(rf"[{re.escape(_OPENING)}]*(?:{OPENING_WORD}|A [a-z])")
+_MAY_END_SENTENCE = r"Inc|Ltd|Co|Corp|Bros|Jr|Sr|Esq|(?:[A-Z]\.)+[A-Z]"
+_ABBREVIATION_BEFORE_SENTENCE = re.compile(rf"\b(?:{_MAY_END_SENTENCE})\. (?={OPENING_WORD})|\(\w\)\. (?=[A-Z][a-z])")
+_ABBREVIATION = re.compile(
+    rf"(?<![\w°/-])(?:{_MAY_END_SENTENCE}|[FLPRS]|Dev|Nos?|Fed|Civ|Crim|Evid|Proc|Supp|App"
+    r"|Cir|Ct|L\. Ed|Laws Ann|Code Ann|Stat|Rev|Gen|Reg|Regs"
+    r"|Pub|Cong|Sess|Dist|Dep't|Ass'n|Ins|Mfg|Mass|Cal|Tenn|Wis|Ill|Fla|Tex|D\. Me|Comp|Bankr|Admin|Doc|Dkt|Ex|Tr|Id|id"
+    r"|[Ss]ecs?|Art|[Cc]h|tit|pt|pp?|para|cert|Figs?|al|seq|approx|Sgt|Lt|Capt|Det|Hon)\.$"
+)
+_NEVER_LAST = re.compile(r"\b(?:vs?|Mrs?|Ms|Dr|e\.g|i\.e|[Cc]f)\.$")
+_NEVER_FIRST = re.compile(r"(?:Co|Inc|Corp|Ltd)\.|(?<=\.)/")
+_LONGEST_ABBREVIATION = 16
+
 # The parser's time grows with a sentence's length, and its accuracy falls.
 MAX_SENTENCE_CHARACTERS = 400
 _STORY_CHARACTERS = 500
@@ -28,12 +46,15 @@ def sentence_spans(text: str) -> list[Span]:
     import sentencex  # The benchmarks run on hosts that have little but JAX.
 
     found = sentencex.get_sentence_boundaries("en", _ENCLOSING.sub(" ", text))
-    starts = {0}
+    starts = {0, *(match.end() for match in _ABBREVIATION_BEFORE_SENTENCE.finditer(text))}
     for sentence in found[1:]:
+        start = sentence["start_index"]
+        while start and text[start - 1] in _OPENING:  # A sentence takes its opening marks with it.
+            start -= 1
         # No sentence starts in lower case: `"Run!" cried Ann.` is one.
-        if not sentence["text"].lstrip()[:1].islower():
-            before = text[: sentence["start_index"]]
-            starts.add(len(before.rstrip(_OPENING)))  # A sentence takes its opening marks with it.
+        opening = sentence["text"].lstrip()[:1]
+        if not opening.islower() and opening not in ".,;" and not _follows_abbreviation(text, start):
+            starts.add(start)
 
     spans = []
     for start, next_start in itertools.pairwise([*sorted(starts), len(text)]):
@@ -41,6 +62,14 @@ def sentence_spans(text: str) -> list[Span]:
         if length:
             spans.append((start, start + length))
     return spans
+
+
+def _follows_abbreviation(text: str, start: int) -> bool:
+    """Whether the stop before `start` only ends an abbreviation, as in "Roe v. Wade" or "28 U.S.C. 1291"."""
+    before = text[max(start - _LONGEST_ABBREVIATION, 0) : start].rstrip()
+    if _NEVER_LAST.search(before) or _NEVER_FIRST.match(text, start):
+        return True
+    return bool(_ABBREVIATION.search(before)) and not _OPENING_WORD.match(text, start)
 
 
 class Sentence(NamedTuple):

@@ -116,7 +116,7 @@ def test_the_calendar_agrees_with_pythons_and_values_survive_parsing():
         ),
         (
             "| When | What |\n|--|--|\n| 1990 | Ann left |",
-            [(Kind.HEADER, "When – What"), (Kind.ITEM, "1990 – Ann left")],
+            [(Kind.HEADER, "When | What"), (Kind.ITEM, "1990 | Ann left")],
         ),
         (
             "From: Bo\nSubject: We won\n\nWe did.",

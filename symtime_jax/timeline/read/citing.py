@@ -2,6 +2,7 @@
 
 import bisect
 
+from symtime_jax.core.blocks import Block, Span
 from symtime_jax.syntax.parsed_document import ParsedDocument
 from symtime_jax.syntax.speech import Speech
 from symtime_jax.timeline.event_graph import Rank, Statement
@@ -16,11 +17,11 @@ class Quoter:
 
     def __init__(self, parsed: ParsedDocument, source: str) -> None:
         self._layout, self._source = parsed.layout, source
-        self._sentences = [span for block in parsed.layout.blocks for span in block.sentences]
+        self._sentences = [span for block in parsed.layout.blocks for span in _quotable_spans(block)]
         self.is_quoted = Speech(parsed.story).holds
 
     def cite(self, character: int) -> Citation:
-        """Returns a citation of the sentence that holds this character of the story."""
+        """Returns a citation of the sentence, or the table's row, that holds this character of the story."""
         sentence = bisect.bisect_right(self._sentences, character, key=lambda span: span[0]) - 1
         start, end = self._sentences[sentence]
         return Citation(self._source, *self._layout.in_input(start, end), self._layout.story[start:end])
@@ -28,3 +29,8 @@ class Quoter:
     def statement(self, start: int, end: int, rank: Rank = Rank.WORDS) -> Statement:
         """Returns the story's words from character `start` to `end` as a statement that cites their sentence."""
         return Statement(self._layout.story[start:end], self.cite(start), rank)
+
+
+def _quotable_spans(block: Block) -> tuple[Span, ...]:
+    """A block's sentences, or the whole of a table's row, since a cell makes little sense alone."""
+    return ((block.start, block.end),) if block.cells else block.sentences
