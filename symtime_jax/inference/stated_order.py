@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 JOINED, DATED = "joined", "dated"
 # For each form, the pairs that it ordered rightly, and all those that it ordered.
-MEASURED = {JOINED: (111, 113), DATED: (130, 132)}
+MEASURED = {JOINED: (111, 113), DATED: (140, 142)}
 
 _CLAUSE = r"[^,;:\"()]+"
 _JOINING = (

@@ -248,7 +248,7 @@ def test_only_the_cells_with_words_are_parsed_and_the_whole_row_is_cited():
     row = "1 | 3 March 2021 | It broke. Ann left."
     parsed = parse_document(lay_out(f"| {row} |"))
     assert [sentence.text for sentence in parsed.sentences] == ["It broke.", "Ann left."]
-    assert Quoter(parsed, "log").cite(parsed.story.index("left")).text == row
+    assert Quoter(parsed, "log").cite(parsed.story.index("left")).quotation == row
 
 
 def test_any_jumble_is_laid_out_in_order_and_traced_to_its_input():
