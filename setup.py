@@ -24,6 +24,7 @@ EXTRAS = {
         "pandas>=2.2,<4",
         "pypdf>=6,<8",
         "xlsxwriter>=3.2,<4",
+        "python-docx>=1.2,<2",
     ],
     # t5x itself is not on PyPI: docs/scale.md says how to add it.
     "t5x": [
@@ -48,7 +49,6 @@ EXTRAS = {
         "trustme>=1.2,<2",
         "selenium>=4.25,<5",
         "openpyxl>=3.1,<4",
-        "python-docx>=1.1,<2",
         "ruff",
         "mypy",
         "tensorboard>=2.20,<3",

@@ -28,7 +28,7 @@ FORMAT_VERSION = 1
 # Each ending's module in `export`, and its function. They are imported late, since their libraries are slow to load.
 _WRITERS = {".html": "page.save_page", ".svg": "picture.save_picture", ".png": "picture.save_picture"}
 _WRITERS |= {".csv": "tables.save_csv", ".xlsx": "tables.save_xlsx", ".md": "tables.save_markdown"}
-_WRITERS |= {".mmd": "mermaid.save_mermaid", ".tml": "timeml.save_timeml"}
+_WRITERS |= {".mmd": "mermaid.save_mermaid", ".tml": "timeml.save_timeml", ".docx": "word.save_docx"}
 FORMATS = (*_WRITERS, ".json")
 
 
@@ -156,7 +156,8 @@ class Timeline:
         """Shows the page in a notebook, in a frame of its own so that the styles of the two stay apart."""
         from symtime_jax.timeline.export.page import render_page
 
-        frame = 'title="Timeline" sandbox="allow-scripts allow-forms allow-downloads" width="100%" height="560"'
+        sandbox = "allow-scripts allow-forms allow-downloads allow-modals"  # Printing counts as a modal.
+        frame = f'title="Chronology" sandbox="{sandbox}" width="100%" height="640"'
         return f'<iframe {frame} style="border: 0" srcdoc="{html.escape(render_page(self))}"></iframe>'
 
 

@@ -65,7 +65,7 @@ def test_the_bars_print_in_any_locale(tiny_run, tmp_path):
         (STORY.encode("cp1252"), [], "line 1: this is not UTF-8"),
         (STORY.encode() * 9000, [], "the limit of 500,000 characters"),
         (STORY.encode(), ["--created", "May"], "--created is 'May'"),
-        (STORY.encode(), ["--output", "out.docx"], "Use .html, .svg, .png"),
+        (STORY.encode(), ["--output", "out.odt"], "Use .html, .svg, .png"),
     ],
     ids=lambda value: str(value)[:20],
 )

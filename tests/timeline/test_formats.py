@@ -2,6 +2,7 @@ import csv
 import html
 from xml.etree import ElementTree
 
+import docx
 import openpyxl
 import pytest
 
@@ -31,19 +32,24 @@ def test_no_cell_of_a_spreadsheet_is_a_formula(tricky, tmp_path):
     assert not [cell for row in rows for name, cell in row.items() if cell[:1] in list("=+-@") and cell != "-0145"]
     tricky.save(tmp_path / "out.xlsx")
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
-    assert [cell.value for cell in book["Events"]["E"]] == ["event", *TRICKS]
+    assert [cell.value for cell in book["Events"]["B"]] == ["event", *TRICKS]
     assert "f" not in {cell.data_type for sheet in book for row in sheet for cell in row}
     assert tricky.to_dataframe()["event"].tolist() == TRICKS
 
 
 def test_markup_stays_text(tricky, tmp_path):
     assert r"+1\|\<b\>x\</b\> : %%{init}%% \*y\*" in saved(tricky, tmp_path / "out.md")
-    _, line = saved(tricky, tmp_path / "out.mmd").splitlines()
-    assert [html.unescape(part.replace("#", "&#")) for part in line.strip().split(" : ")] == ["-0145", *TRICKS]
+    _, _, line = saved(tricky, tmp_path / "out.mmd").splitlines()
+    assert [html.unescape(part.replace("#", "&#")) for part in line.strip().split(" : ")] == [
+        "146 BC (estimated)",
+        *TRICKS,
+    ]
     assert not set(line) & set("<%{")
     for name in ("out.tml", "out.svg"):
         text = "".join(ElementTree.fromstring(saved(tricky, tmp_path / name).encode()).itertext())
         assert all(trick in text for trick in TRICKS)
+    tricky.save(tmp_path / "out.docx")
+    assert [cell.text for cell in docx.Document(tmp_path / "out.docx").tables[0].column_cells(1)] == ["Event", *TRICKS]
     assert tricky._repr_html_().count("<") == 2
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from symtime_jax.timeline.events import AXIS_NOTE, TimelineEvent
-from symtime_jax.times.calendar import DAY, HOUR, Grain, Moment
+from symtime_jax.timeline.export.written_dates import day_and_clock
+from symtime_jax.times.calendar import DAY, HOUR, Moment
 
 CALENDAR_NOTE = "The axis is a calendar. Long empty stretches are folded at ≈. A thin line shows where a start may lie."
 # The widest that a stretch is drawn, and the margin at each end, as multiples of the typical gap between two dates.
 _WIDEST, _MARGIN = 3, 1.5
-_TICKS = 7
+_TICKS = 3
 
 
 class Bar(NamedTuple):
@@ -26,6 +28,22 @@ class Bar(NamedTuple):
     high: float
 
 
+class CalendarKnots(NamedTuple):
+    """The points between which a calendar axis is linear.
+
+    Attributes:
+        seconds: The time of each point, by the clock of `zone`.
+        places: The place of each point.
+        zone: The seconds by which that clock is east of Greenwich, if any date has a zone.
+        has_days: False if the times are clock times with no day.
+    """
+
+    seconds: list[int]
+    places: list[float]
+    zone: int | None
+    has_days: bool
+
+
 class Scale(NamedTuple):
     """What is needed to draw a timeline. Places are shares of the axis, from 0 to 1.
 
@@ -33,12 +51,14 @@ class Scale(NamedTuple):
         bars: One bar for each event.
         ticks: The place and the label of each tick.
         folds: The places at which a long empty stretch is shortened.
+        calendar: How seconds map to places. None if the axis shows only order.
         note: The words that tell a reader how to read the axis.
     """
 
     bars: list[Bar]
     ticks: list[tuple[float, str]]
     folds: list[float]
+    calendar: CalendarKnots | None
     note: str
 
 
@@ -50,12 +70,12 @@ def scale_of(events: Sequence[TimelineEvent]) -> Scale:
         # Clock times with no day are used only if no event has a date on the calendar.
         return _Calendar(events, on_calendar or moments).scale()
 
-    length = max(event.end for event in events)
+    length = max(event.end for event in events) or 1
     bars = []
     for event in events:
         left = event.start / length
         bars.append(Bar(left, event.end / length, low=left, high=left))
-    return Scale(bars, [(0.0, "earlier"), (1.0, "later →")], [], AXIS_NOTE)
+    return Scale(bars, [(0.0, "earlier"), (1.0, "later")], [], None, AXIS_NOTE)
 
 
 class _Calendar:
@@ -107,7 +127,9 @@ class _Calendar:
             for number, ends in zip(numbers, itertools.pairwise(edges), strict=True):
                 bars.append(Bar(*ends, *self._limits(number, ends)))
         middles = (self._places[:-1] + self._places[1:]) / 2
-        return Scale(bars, self._ticks(), middles[self._is_folded].tolist(), CALENDAR_NOTE)
+        has_days = next(iter(self._dates.values())).frame is None
+        knots = CalendarKnots(self._knots, self._places.tolist(), self._zone, has_days)
+        return Scale(bars, self._ticks(), middles[self._is_folded].tolist(), knots, CALENDAR_NOTE)
 
     def _at(self, second: float) -> float:
         return float(np.interp(second, self._knots, self._places, left=0, right=1))
@@ -122,12 +144,12 @@ class _Calendar:
         ticks: list[tuple[float, str]] = []
         for second, label in sorted(self._labels.items()):
             if not ticks or self._at(second) - ticks[-1][0] >= 1 / _TICKS:
-                ticks.append((self._at(second), _readable(label)))
+                ticks.append((self._at(second), _tick_label(label)))
         return ticks
 
 
-def _readable(value: str) -> str:
-    moment = Moment.parse(value)
-    if value.startswith("-") and moment.grain == Grain.YEAR:
-        return f"{1 - int(value)} BC"
-    return value.replace("T", "\n").strip()
+def _tick_label(value: str) -> str:
+    """Returns a date in short lines, such as "7 Apr", "2025" and "09:00"."""
+    day, clock = day_and_clock(value)
+    short_day = re.sub(r"([A-Z][a-z]{2})[a-z]* ", "\\1\n", day)
+    return f"{short_day}\n{clock.partition(' ')[0]}".strip()

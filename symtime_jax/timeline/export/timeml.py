@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from symtime_jax.io.files import atomic
 from symtime_jax.io.reports import NOT_XML
-from symtime_jax.timeline.events import Chronology, TimelineEvent
+from symtime_jax.timeline.events import HAPPENED, Chronology, TimelineEvent
 from symtime_jax.times.calendar import Moment
 
 # TimeML's name for each Allen relation of an event to one that starts later. TimeML has none for `overlaps`.
@@ -58,9 +58,11 @@ def _add_instances_and_links(root: Element, events: Mapping[int, TimelineEvent])
 
     for number, event in events.items():
         tense = "FUTURE" if event.planned else "NONE"
-        SubElement(
+        instance = SubElement(
             root, "MAKEINSTANCE", eiid=f"ei{number}", eventID=f"e{number}", tense=tense, aspect="NONE", pos="OTHER"
         )
+        if event.status != HAPPENED:
+            instance.set("modality", event.status)
         if event.date:
             kind = "TIME" if "T" in event.date else "DATE"
             SubElement(root, "TIMEX3", tid=f"t{number}", type=kind, value=_without_offset(event.date))
