@@ -22,6 +22,7 @@ from symtime_jax.nn.hardware import INT8, choose_answering_dtype, choose_compile
 from symtime_jax.nn.params import FlatParams, under
 from symtime_jax.nn.values import HEAD, t5_names
 from symtime_jax.tokens.questions import QuestionEncoder
+from symtime_jax.weights.entry_heads import read_entry_heads
 from symtime_jax.weights.saved_model import SavedModel
 
 logger = logging.getLogger(__name__)
@@ -41,9 +42,11 @@ class SymTime:
         estimates: Which of `distance` and `duration` it had labels for. The others are never reported.
         temperature: What the log-odds of before against after are divided by.
         dtype: The dtype that `load` was asked for. If a timeline needs a second model, it is loaded with the same.
+        entry_heads: A reader's heads for the rows of a chronology, if it has any.
     """
 
     dtype = "auto"
+    entry_heads: Sequence[FlatParams] = ()
 
     def __init__(self, scorer: Scorer, estimates: Sequence[str] = (), temperature: float = 1.0) -> None:
         """Wraps a scorer that is already in memory. Most callers want `load`."""
@@ -98,7 +101,7 @@ class SymTime:
             options = both_ways, shortcuts, manifest.temperature, rule_runner
             scorer = QuestionScorer(encoder, runners, under(HEAD, trained), CAPACITY, *options)
         loaded = cls(scorer, manifest.estimates, manifest.temperature)
-        loaded.dtype = dtype
+        loaded.dtype, loaded.entry_heads = dtype, read_entry_heads(saved.folder)
         return loaded
 
     def predict(

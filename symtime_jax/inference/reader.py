@@ -69,6 +69,16 @@ class ReadText:
         """Returns a row for each key, with the probability that its event lasts each unit."""
         return self._means(keys, lambda words: words.duration)
 
+    def states(self) -> np.ndarray:
+        """Returns a row for each word of the text, with the encoder's output averaged over the windows that hold it."""
+        count = len(self.text.words)
+        sums = np.zeros((count, self._windows[0].words.state.shape[-1]), np.float32)
+        windows = np.zeros((count, 1), np.float32)
+        for window, held, rows in self._holding(range(count)):
+            sums[held] += window.words.state[rows]
+            windows[held] += 1
+        return np.divide(sums, windows, out=sums)
+
     def compare(self, keys: Sequence[Key]) -> Compared:
         """Compares every two keys that share a window, both ways round.
 

@@ -63,15 +63,15 @@ class EncoderRunner:
 
     def _words(self, batch: tuple[np.ndarray, int]) -> list[Words]:
         tokens, count = batch
-        statuses, durations, vectors = self._read(self._variables, tokens)
-        statuses, durations = jax.device_get((statuses, durations))
-        return [Words(statuses[row], durations[row], vectors[row]) for row in range(count)]
+        statuses, durations, vectors, states = self._read(self._variables, tokens)
+        statuses, durations, states = jax.device_get((statuses, durations, states))
+        return [Words(statuses[row], durations[row], vectors[row], states[row]) for row in range(count)]
 
     def _by_row(self, variables: Any, tokens: jax.Array) -> Words:
         words: Any = self._network.apply(variables, TokenRows(tokens, None), method=self._network.read)
         missing = max(0, self._window - tokens.shape[1])
         vectors = jnp.pad(words.vector[:, : self._window], [(0, 0), (0, missing), (0, 0)])
-        return Words(words.status, words.duration, list(vectors))
+        return Words(words.status, words.duration, list(vectors), words.state.astype(jnp.float16))
 
 
 class PairComparer:
@@ -95,7 +95,8 @@ class PairComparer:
             # `np.resize` pads by repeating. Vectors that a runner has left on the device are of this size already.
             return part if len(part) == self._window else np.resize(part, (self._window, part.shape[-1]))
 
-        words = jax.device_put(Words(*map(padded, asked.words)))
+        status, duration, vector, _ = asked.words
+        words = jax.device_put(Words(padded(status), padded(duration), padded(vector)))
         are_few = len(asked.first) <= _FEW_PAIRS and jax.default_backend() == "cpu"
         batches = asked.batches(_FEW_PAIRS if are_few else _MANY_PAIRS)
         return [self._compare(self._variables, words, first, second) for first, second in batches]

@@ -92,7 +92,8 @@ class Int8EncoderRunner:
         program = functools.partial(self._program, spread=spread)
         batches_of_one = (padded_rows([window], len(window)) for window in windows)
         for outputs in on_every_core(program, batches_of_one):
-            yield Words(*(output[0] for output in outputs))
+            status, duration, vector, state = (output[0] for output in outputs)
+            yield Words(status, duration, vector, state.astype(np.float16))
 
 
 class Int8Layers:
@@ -168,7 +169,7 @@ class Int8Pairs:
         return list(on_every_core(self._compared, windows))
 
     def _compared(self, asked: WordPairs) -> Probabilities[np.ndarray]:
-        _, durations, vectors = asked.words
+        durations, vectors = asked.words.duration, asked.words.vector
         batches = [
             self._program(vectors[first], vectors[second], durations[first], np.sign(second - first).astype(np.float32))
             for first, second in asked.batches(_PAIRS_A_BATCH)

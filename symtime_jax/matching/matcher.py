@@ -96,17 +96,15 @@ class Matcher:
 
         With a `sentence`, only events whose own sentence holds those words count.
         """
-        wanted = _lower_words(words)
-        within = _in_lower_words(sentence)
-
-        def eligible(numbers: Iterable[int]) -> list[int]:
-            return [number for number in numbers if not within or within in self._sentence_of(number)]
-
-        copied_from = self._copied_from(wanted, eligible(self._with_all_of(wanted)))
-        if copied_from:
+        if copied_from := self.copied(words, sentence):
             return copied_from
-        fits = {number: self.closeness(words, number) for number in eligible(self._with_any_of(wanted))}
-        return _best_of(fits, better_than=Closeness.LOOSE).numbers
+        sharing = self._in_sentence(self._with_any_of(_lower_words(words)), sentence)
+        return _best_of({number: self.closeness(words, number) for number in sharing}, Closeness.LOOSE).numbers
+
+    def copied(self, words: str, sentence: str = "") -> list[int]:
+        """Returns the events that `words` were copied from, whole or in part. `sentence` is as for `quoted`."""
+        wanted = _lower_words(words)
+        return self._copied_from(wanted, self._in_sentence(self._with_all_of(wanted), sentence))
 
     def closeness(self, words: str, number: int) -> Closeness:
         """How well a description fits the candidate of this number."""
@@ -124,6 +122,10 @@ class Matcher:
         )
         share_main_word = one.wording.main == other.wording.main
         return share_main_word and min(fits) > Closeness.CONTRARY and max(fits) >= Closeness.LOOSE
+
+    def _in_sentence(self, numbers: Iterable[int], sentence: str) -> list[int]:
+        within = _in_lower_words(sentence)
+        return [number for number in numbers if not within or within in self._sentence_of(number)]
 
     def _with_root_of(self, word: str) -> set[int]:
         return self._by_root.get(root_of(word), set())

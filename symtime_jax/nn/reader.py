@@ -68,7 +68,7 @@ class _Heads(nn.Module):
     def words(self, states: Float[Array, "B T D"]) -> Words:
         states = jax.nn.standardize(states.astype(jnp.float32))
         hidden = nn.gelu(self.word(states))
-        return Words(self.status(hidden), self.duration(hidden), self.vector(states))
+        return Words(self.status(hidden), self.duration(hidden), self.vector(states), states)
 
     def pairs(self, a: Words, b: Words, telling: Float[Array, " N"], is_about_end: Bool[Array, " N"]) -> Outputs:
         """Compares each word of `a` with its partner in `b`. `telling` is 1 if `a` is told first, and -1 if `b` is.
@@ -101,7 +101,7 @@ class ReaderNetwork(nn.Module):
         self.order_model, self.head = T5(self.config), _Heads(self.spec.rule)
 
     def read(self, rows: TokenRows, enable_dropout: bool = False) -> Words:
-        """Encodes the rows, and returns each token's status, duration and vector."""
+        """Encodes the rows, and returns each token's `Words`."""
         states = self.order_model.encode(
             rows.encoder_tokens, rows.encoder_segments, enable_dropout, rows.encoder_states
         )
@@ -114,7 +114,8 @@ class ReaderNetwork(nn.Module):
         """
 
         def at(columns: Array) -> Words:
-            taken = (jnp.take_along_axis(part, columns[..., None], axis=1) for part in words)
+            compared = words.status, words.duration, words.vector
+            taken = (jnp.take_along_axis(part, columns[..., None], axis=1) for part in compared)
             return Words(*(part.reshape(columns.size, -1) for part in taken))
 
         return self.head.pairs(at(first), at(second), jnp.sign(second - first).ravel(), is_about_end.ravel())

@@ -99,11 +99,18 @@ class AnswerLogits(NamedTuple):
 
 
 class Words(NamedTuple):
-    """For each token: the logits of its status and of its duration, and the vector by which it is compared."""
+    """What a reader says of each token.
+
+    Attributes:
+        status, duration: Their logits.
+        vector: The vector by which the token is compared with others.
+        state: The encoder's standardised output, which the heads of a chronology read.
+    """
 
     status: AnyArray
     duration: AnyArray
     vector: AnyArray
+    state: AnyArray = None
 
 
 class WordPairs(NamedTuple):

@@ -37,9 +37,25 @@ def load_parser() -> "Language":
 
 
 def parse(sentences: Iterable[str]) -> Iterator["Doc"]:
-    # spaCy keeps every word that it has seen. Starting afresh now and then costs less than its memory zones do.
     """Yields the parse of each sentence, in order."""
+    # spaCy keeps every word that it has seen. Starting afresh now and then costs less than its memory zones do.
     if len(load_parser().vocab) > _MAX_VOCABULARY:
         load_parser.cache_clear()
         gc.collect()
     return load_parser().pipe(sentences, batch_size=BATCH_SIZE)
+
+
+@functools.cache
+def _load_recogniser() -> "Language":
+    import spacy
+
+    require_model()
+    return spacy.load(MODEL, exclude=["tok2vec", "tagger", "parser", "lemmatizer", "attribute_ruler", "senter"])
+
+
+def named_parties(sentences: Iterable[str]) -> list[str]:
+    """Returns the names of the people and organisations in the sentences."""
+    recogniser = _load_recogniser()
+    with recogniser.memory_zone():
+        docs = recogniser.pipe(sentences, batch_size=BATCH_SIZE)
+        return [name.text for doc in docs for name in doc.ents if name.label_ in ("PERSON", "ORG")]

@@ -3,23 +3,30 @@
 import contextlib
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from symtime_jax.core.blocks import Span
 from symtime_jax.core.errors import InputError
 from symtime_jax.io.paths import printable_name
 from symtime_jax.matching.overlap import most_like
 from symtime_jax.timeline.correction_lines import Correction, parse_corrections
 from symtime_jax.timeline.corrections import correct
-from symtime_jax.timeline.event_graph import EventGraph
+from symtime_jax.timeline.entries.placing import place_entries
+from symtime_jax.timeline.event_graph import EventGraph, Rank
 from symtime_jax.timeline.read.merging import merge
 from symtime_jax.timeline.read.source import NoEventError, SourceDocument, named_events
 from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, Timeline
-from symtime_jax.timeline.solve.placing import place_events
+from symtime_jax.timeline.solve.placing import Placing
+from symtime_jax.times.calendar import Moment
 from symtime_jax.times.in_document import Created
 
 if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
     from symtime_jax.inference.reader import Progress
+
+_SHIPPED_BASES = ("google/flan-t5-base", "google/flan-t5-large")
+_SOURCES_IN_A_TITLE = 3
 
 
 def build_timeline(
@@ -51,12 +58,12 @@ def build_timeline(
     sources = Sources(texts, events, parse_corrections(corrections), created, day_first)
     if isinstance(model, str):
         model = load_model(model)
-    return sources.finish(model or _default_reader(), progress)
+    return sources.finish(model or _default_reader("auto"), progress)
 
 
 @functools.lru_cache(maxsize=1)
-def _default_reader() -> "SymTime":
-    return load_model(DEFAULT_READER)
+def _default_reader(dtype: str) -> "SymTime":
+    return load_model(DEFAULT_READER, dtype)
 
 
 def load_model(name: str, dtype: str = "auto") -> "SymTime":
@@ -107,26 +114,86 @@ class Sources:
 
     def finish(self, model: "SymTime", progress: "Progress | None" = None) -> Timeline:
         """Reads each source with `model`, merges them, applies the corrections, and returns the timeline."""
-        graphs = self._event_graphs(model, progress)
+        chooser = _chooser_for(model)
+        documents: dict[str, SourceDocument] = {}
+        for name, document in self._documents.items():
+            with contextlib.suppress(NoEventError):
+                document.read_with(model, progress)
+                documents[name] = document
+                if chooser and chooser is not model:
+                    document.read_again_with(chooser)
+        if not documents:
+            raise NoEventError
+
+        whole = self._corrected_graph(documents, chooser)
+        # A corrected date may be what later lines count from, so their times are then resolved again.
+        if corrected := _corrected_dates(whole):
+            for name, moments in corrected.items():
+                documents[name].count_from(moments)
+            whole = self._corrected_graph(documents, chooser)
+        return place_events(whole)
+
+    def _corrected_graph(self, documents: Mapping[str, SourceDocument], chooser: "SymTime | None") -> EventGraph:
+        """Returns one graph of all the documents, with the corrections applied."""
+        graphs = {name: document.event_graph(chooser) for name, document in documents.items()}
         if len(self._names) > 1:
             for name, graph in graphs.items():
                 graph.notes = [f"{name}: {note}" for note in graph.notes]
         whole = merge(list(graphs.values()))
+        whole.title = whole.title or _title_of(list(graphs))
         whole.notes += [f"{name}: no event was found in it." for name in self._names if name not in graphs]
         whole.notes += [f'"{event}" is not placed, since its source tells no event.' for event in self._unplaced]
-        if self._corrections:
-            whole = correct(whole, self._corrections)
-        return place_events(whole)
+        return correct(whole, self._corrections) if self._corrections else whole
 
-    def _event_graphs(self, model: "SymTime", progress: "Progress | None") -> dict[str, EventGraph]:
-        """Returns the graph of each source that has events, by its name."""
-        graphs: dict[str, EventGraph] = {}
-        for name, document in self._documents.items():
-            with contextlib.suppress(NoEventError):
-                graphs[name] = document.event_graph(model, progress)
-        if not graphs:
-            raise NoEventError
-        return graphs
+
+def place_events(graph: EventGraph) -> Timeline:
+    """Orders and dates a graph's events and entries, and returns their timeline. Raises `InputError` if it has none."""
+    if not graph.events:
+        raise InputError("The corrections drop every event. Keep at least one.")
+    placing = Placing(graph)
+    return Timeline(
+        story=graph.story,
+        events=tuple(placing.events.values()),
+        conflicts=tuple(placing.conflicts),
+        not_happened=tuple(graph.not_happened),
+        notes=tuple(dict.fromkeys(graph.notes)),
+        corrections=tuple(graph.corrections),
+        dropped=tuple(graph.dropped),
+        entries=tuple(place_entries(graph, placing.events)),
+        title=graph.title,
+    )
+
+
+def _chooser_for(model: "SymTime") -> "SymTime | None":
+    """Returns the reader whose heads choose the entries, or None if plain rules must.
+
+    A model with no heads borrows the default reader's if it is built on a Flan-T5 from the hub, as that reader is. One
+    on any other base may be meant for a machine that downloads nothing.
+    """
+    if model.entry_heads:
+        return model
+    return _default_reader(model.dtype) if model.spec.base_model in _SHIPPED_BASES else None
+
+
+def _corrected_dates(graph: EventGraph) -> dict[str, dict[Span, Moment]]:
+    """Returns the user's dates by source, and then by the `head` of each mention of the event that has one."""
+    by_lead = {group.mentions[0]: group.mentions for group in graph.groups}
+    corrected: dict[str, dict[Span, Moment]] = {}
+    for date in graph.dates:
+        if date.statement.rank != Rank.USER:
+            continue
+        for number in by_lead.get(date.event, (date.event,)):
+            event = graph.events[number]
+            if event.head:
+                corrected.setdefault(event.citations[0].source, {})[event.head] = date.moment
+    return corrected
+
+
+def _title_of(sources: Sequence[str]) -> str:
+    """Returns the first few names of the sources, without their folders."""
+    names = [PurePath(source).name for source in sources[:_SOURCES_IN_A_TITLE]]
+    more = f" and {len(sources) - len(names)} more" if len(sources) > len(names) else ""
+    return ", ".join(names) + more
 
 
 def _check_total_length(texts: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from symtime_jax.core.hypotheses import as_typed
 from symtime_jax.core.labelled_documents import HAPPENED, NO_EVENT, PLANNED
 from symtime_jax.matching.matcher import Matcher, only_one
 from symtime_jax.timeline.correction_lines import Correction, Named
-from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink
+from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, MentionGroup
 from symtime_jax.timeline.events import CORRECTED, TimelineEvent
 from symtime_jax.timeline.naming import as_candidate, name_of
 from symtime_jax.timeline.result import Timeline
@@ -27,7 +27,7 @@ def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
     note, and the others still hold. Of several dates for one event, the last holds.
     """
     leaders = list(range(len(graph.events)))  # As `EventGraph.regrouped` takes them.
-    names = _Names(graph.events)
+    names = _Names(graph.events, graph.groups)
     dates: list[tuple[int, Correction]] = []
     for correction in corrections:
         try:
@@ -52,7 +52,7 @@ def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
             graph.dropped.append(graph.events[first])
         elif correction.action == "rename":
             names.add(first, correction.value)
-            graph.events[first] = dataclasses.replace(graph.events[first], text=correction.value)
+            graph.rename(first, correction.value)
 
     last_dates = {leaders[number]: (number, correction) for number, correction in dates}
     for number, correction in last_dates.values():
@@ -77,9 +77,12 @@ def _mark(graph: EventGraph, number: int, correction: Correction) -> None:
 
 
 class _Names:
-    """Finds events by their own words, or by the names that earlier corrections have given them."""
+    """Finds events by their own words, by their entries' labels, or by the names that corrections have given them."""
 
-    def __init__(self, events: Sequence[TimelineEvent]) -> None:
+    def __init__(self, events: Sequence[TimelineEvent], groups: Sequence[MentionGroup]) -> None:
+        self._rows = [group for group in groups if group.is_shown]
+        self._leads = {number: row.mentions[0] for row in self._rows for number in row.mentions}
+        self._labels = Matcher(as_candidate(events[row.mentions[0]])._replace(text=row.label) for row in self._rows)
         self._events, self._matcher = events, Matcher(map(as_candidate, events))
         self._event_numbers = list(range(len(events)))  # The event of each of the matcher's candidates.
         self._by_place: dict[int | None, list[int]] = collections.defaultdict(list)
@@ -101,10 +104,22 @@ class _Names:
             fitting = list(dict.fromkeys(self._event_numbers[candidate] for candidate in candidates))
             fitting = self._from_source(fitting, named.source)
             found = [number for number in fitting if number in at_place] or fitting
+        if named.place is None:
+            found = self._as_entries(found, named)
         if not found and named.sentence:  # Its words have changed, as when a line that renamed it is taken back.
             found = at_place
         only_one(named.words, [name_of(self._events[number]) for number in found], self._remedy(found))
         return found[0]
+
+    def _as_entries(self, found: list[int], named: Named) -> list[int]:
+        """Returns the lead of the entry that the words name, where they name no single event or are its whole label."""
+        leads = list(dict.fromkeys(self._leads.get(number, number) for number in found))
+        if len(found) > 1 and len(leads) == 1:
+            return leads
+        rows = [self._rows[index] for index in self._labels.copied(named.words, named.sentence)]
+        whole = [row for row in rows if as_typed(row.label).casefold() == named.words.casefold()]
+        by_label = self._from_source([row.mentions[0] for row in whole or rows], named.source)
+        return by_label if by_label and (whole or not found) else found
 
     def _from_source(self, numbers: list[int], source: str) -> list[int]:
         """Those of the events that the source of this name tells, or else a source whose path ends with it."""

@@ -51,6 +51,8 @@ class EventDate:
         statement: The words that give it.
         role: How the time bears on the event, such as `AT`, `BEFORE` or `UNTIL`.
         chain: For a time worked out from another event's, the statements that lead to it, starting with that date.
+        is_estimate: Whether a model, and not the wording, ties the time to the event.
+        probability: How likely a model holds the time to be right, if one was asked.
     """
 
     event: int
@@ -58,6 +60,8 @@ class EventDate:
     statement: Statement
     role: str = AT
     chain: tuple[Statement, ...] = ()
+    is_estimate: bool = False
+    probability: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,14 +116,35 @@ class PairScores(NamedTuple):
         return PairScores(pairs[kept], *(part[kept] for part in self[1:]))
 
 
+@dataclasses.dataclass(frozen=True)
+class MentionGroup:
+    """The mentions of one real event, which become an entry if it is shown.
+
+    Attributes:
+        mentions: Their numbers in the graph. The first is the lead, which tells the event best.
+        label: The lead's clause, in the source's words.
+        is_shown: Whether the event matters enough for a row.
+        date: The date that was chosen for it, if any. Its `event` means nothing.
+        names: The people and organisations in it.
+    """
+
+    mentions: tuple[int, ...]
+    label: str
+    is_shown: bool = True
+    date: EventDate | None = None
+    names: tuple[str, ...] = ()
+
+
 @dataclasses.dataclass
 class EventGraph:
     """Events, what the text states of their times, and the model's scores for them.
 
     Attributes:
         events: The events in the order of telling. Dates, links and scores refer to them by their index here. The
-            events' own places, dates and reasons stay empty until `place_events` fills them in.
-        story, not_happened, notes, corrections, dropped: As in a `Timeline`.
+            events' own places, dates and reasons stay empty until `Placing` fills them in.
+        groups: The events, grouped by the real event that they tell. Two groups that share an event are one.
+        group_scores: The model's scores for the order of the groups, each of which is named by its lead.
+        story, title, not_happened, notes, corrections, dropped: As in a `Timeline`.
     """
 
     story: str
@@ -131,6 +156,16 @@ class EventGraph:
     notes: list[str] = dataclasses.field(default_factory=list)
     corrections: list[str] = dataclasses.field(default_factory=list)
     dropped: list[TimelineEvent] = dataclasses.field(default_factory=list)
+    groups: list[MentionGroup] = dataclasses.field(default_factory=list)
+    group_scores: PairScores = dataclasses.field(default_factory=PairScores)
+    title: str = ""
+
+    def rename(self, number: int, name: str) -> None:
+        """Gives an event a new text, and with it the group that it leads."""
+        self.events[number] = dataclasses.replace(self.events[number], text=name)
+        for index, group in enumerate(self.groups):
+            if group.mentions[0] == number:
+                self.groups[index] = dataclasses.replace(group, label=name)
 
     def append(self, other: "EventGraph") -> None:
         """Adds another graph to this one, with its story after this story and its events after these events."""
@@ -159,12 +194,26 @@ class EventGraph:
             if leader not in (-1, number):
                 kept[leader] = _joined(kept[leader], event)
         new_numbers = {leader: number for number, leader in enumerate(kept)}
-        result = dataclasses.replace(self, events=list(kept.values()), dates=[], links=[], scores=PairScores())
-        result._add_statements(self, [new_numbers.get(leader, -1) for leader in leaders])
+        result = dataclasses.replace(
+            self,
+            events=list(kept.values()),
+            dates=[],
+            links=[],
+            scores=PairScores(),
+            groups=[],
+            group_scores=PairScores(),
+        )
+        # Of two groups that become one, the first gives the label. That should be the one whose lead stays.
+        groups = sorted(self.groups, key=lambda group: leaders[group.mentions[0]] != group.mentions[0])
+        numbers = [new_numbers.get(leader, -1) for leader in leaders]
+        result._add_statements(dataclasses.replace(self, groups=groups), numbers)
         return result
 
     def _add_statements(self, other: "EventGraph", numbers: Sequence[int]) -> None:
-        """Copies another graph's dates, links and scores. Its event `n` is `numbers[n]` here, or -1 if left out."""
+        """Copies another graph's dates, links, scores and groups.
+
+        Its event `n` is `numbers[n]` here, or -1 if that is left out. A group that loses its lead falls apart.
+        """
         for date in other.dates:
             if numbers[date.event] >= 0:
                 self.dates.append(dataclasses.replace(date, event=numbers[date.event]))
@@ -173,6 +222,13 @@ class EventGraph:
             if anchor >= 0 and event >= 0 and anchor != event:
                 self.links.append(dataclasses.replace(link, anchor=anchor, event=event))
         self.scores += other.scores.renumbered(numbers)
+        self.group_scores += other.group_scores.renumbered(numbers)
+        for group in other.groups:
+            mentions = tuple(dict.fromkeys(numbers[each] for each in group.mentions if numbers[each] >= 0))
+            if numbers[group.mentions[0]] >= 0:
+                self.groups.append(dataclasses.replace(group, mentions=mentions))
+            else:
+                self.groups += [MentionGroup((each,), self.events[each].text, is_shown=False) for each in mentions]
 
 
 def _joined(leader: TimelineEvent, other: TimelineEvent) -> TimelineEvent:

@@ -76,6 +76,7 @@ class TimelineEvent:
         corrections: The lines of the user's corrections that name it.
         status: Whether it `happened`, or is only `planned`, `alleged` or `discussed`.
         attributed_to: On whose word it is told, if the text says.
+        denied_by: Who denies what is alleged, if the text says.
     """
 
     text: str
@@ -100,6 +101,7 @@ class TimelineEvent:
     corrections: tuple[str, ...] = ()
     status: str = HAPPENED
     attributed_to: str = ""
+    denied_by: str = ""
 
     def __post_init__(self) -> None:
         if self.status not in STANDINGS:
@@ -121,7 +123,8 @@ class TimelineEvent:
         """What keeps the event from being a plain fact, such as "alleged by the tenant". Empty if nothing does."""
         if self.status == HAPPENED:
             return f"according to {self.attributed_to}" if self.attributed_to else ""
-        return f"{self.status} by {self.attributed_to}" if self.attributed_to else self.status
+        caveat = f"{self.status} by {self.attributed_to}" if self.attributed_to else self.status
+        return f"{caveat}, denied by {self.denied_by}" if self.denied_by else caveat
 
     @property
     def doubtful(self) -> bool:

@@ -44,12 +44,13 @@ BEST = "best"  # The checkpoint group that holds the weights chosen on dev.
 _LOWEST_TEMPERATURE = 0.01  # Far below this, both probabilities round to 0.
 
 SHIPPED = Path(__file__).parent / "shipped"
-WEIGHTS, VOCABULARY = "weights.safetensors", "spiece.model"
+WEIGHTS, ENTRY_HEADS, VOCABULARY = "weights.safetensors", "entries.safetensors", "spiece.model"
 # A versioned name means the same weights in every release. Earlier versions have folders of their own.
 _LATEST_VERSIONS = {
     "symtime-base-v2": "symtime-base",
     "symtime-large-v1": "symtime-large",
-    "symtime-reader-v1": "symtime-reader",
+    "symtime-reader-v1": "symtime-reader",  # Version 2 has the same weights, and the heads of a chronology beside them.
+    "symtime-reader-v2": "symtime-reader",
     "symtime-reader-large-v1": "symtime-reader-large",
     "symtime-zero-shot-v1": "symtime-zero-shot",
 }
@@ -160,7 +161,7 @@ class SavedModel:
 
     def _read_params(self) -> FlatParams:
         if (self.folder / WEIGHTS).exists():
-            return _read_weights(self.folder / WEIGHTS)
+            return read_weights(self.folder / WEIGHTS)
         if self.t5x_checkpoint is not None:
             return read_t5x_params(self.t5x_checkpoint, lambda path: is_trainable(path, self.manifest.spec))
         checkpoints = Checkpoints(self.folder)
@@ -211,6 +212,8 @@ class SavedModel:
             write_model(draft, self.manifest, self.trained_params())
             if not self.manifest.spec.lora_rank:
                 shutil.copyfile(self.vocabulary(), draft / VOCABULARY)
+            if (self.folder / ENTRY_HEADS).exists():
+                shutil.copyfile(on_disk(self.folder / ENTRY_HEADS), draft / ENTRY_HEADS)
 
 
 def write_model(folder: Path, manifest: Manifest, params: FlatParams) -> None:
@@ -282,7 +285,8 @@ def _warn_of_namesake(folder: Path) -> None:
     logger.warning("Using the shipped %s, not the folder of that name here. For that, write ./%s.", name, name)
 
 
-def _read_weights(path: Path) -> FlatParams:
+def read_weights(path: Path) -> FlatParams:
+    """Reads a file of parameters, or raises `ModelError` if its checksum shows that it is damaged."""
     try:
         with safetensors.safe_open(on_disk(path), framework="numpy") as file:
             params = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

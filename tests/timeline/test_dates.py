@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from symtime_jax import Citation, TimelineEvent, build_timeline
+from symtime_jax.timeline.building import place_events
 from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, PairScores, Statement
 from symtime_jax.timeline.export.scale import scale_of
-from symtime_jax.timeline.solve.placing import place_events
 from symtime_jax.times.calendar import DAY, Civil, Grain, Moment
 
 

@@ -1,7 +1,9 @@
 """The statements that lead to a date which an event's own sentence does not wholly give."""
 
 from symtime_jax.timeline.event_graph import Rank, Statement
+from symtime_jax.timeline.events import Citation
 from symtime_jax.timeline.read.citing import Quoter
+from symtime_jax.times.calendar import Moment
 from symtime_jax.times.in_document import DocumentTimes
 from symtime_jax.times.mentions import TimeMention
 
@@ -20,8 +22,13 @@ def chain_to(mention: TimeMention, times: DocumentTimes, quoter: Quoter) -> tupl
     """
     chain = [_statement(each, quoter) for each in (*mention.takes_from, mention)]
     if mention.uses_created and times.date:
-        chain.insert(0, _GivenDate(f"the document's date ({times.date.value})", chain[-1].citation))
+        chain.insert(0, document_date_statement(times.date, chain[-1].citation))
     return tuple(chain)
+
+
+def document_date_statement(date: Moment, citation: Citation) -> Statement:
+    """Returns the date that the user gave for a document as a statement. `citation` is the place that relies on it."""
+    return _GivenDate(f"the document's date ({date.value})", citation)
 
 
 def _statement(mention: TimeMention, quoter: Quoter) -> Statement:

@@ -1,40 +1,42 @@
 """Reads one document into an event graph: the events that it tells, its statements, and the model's scores."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from spacy.tokens import Token
-
-from symtime_jax.core.blocks import Kind
+from symtime_jax.core.blocks import Kind, Span
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import clean_event, clean_text
-from symtime_jax.core.labelled_documents import HAPPENED, NO_EVENT, NOT_HAPPENED, PLANNED, STATUSES
+from symtime_jax.core.labelled_documents import NOT_HAPPENED, PLANNED
 from symtime_jax.core.units import UNITS, typical_units
 from symtime_jax.documents.layout import lay_out
 from symtime_jax.matching.overlap import most_like
+from symtime_jax.nn.entry_heads import mean_logits
 from symtime_jax.syntax import grammar
 from symtime_jax.syntax.parsed_document import ParsedDocument, Place, parse_document
-from symtime_jax.timeline.event_graph import EventGraph
+from symtime_jax.timeline.entries.anchor_features import Anchors
+from symtime_jax.timeline.entries.choosing import choose_by_heads, choose_by_rules
+from symtime_jax.timeline.entries.judging import Judgement, entry_inputs
+from symtime_jax.timeline.entries.mentions import Mentions
+from symtime_jax.timeline.event_graph import EventGraph, MentionGroup
 from symtime_jax.timeline.events import TimelineEvent
 from symtime_jax.timeline.read.citing import Quoter
 from symtime_jax.timeline.read.durations import stated_hours
 from symtime_jax.timeline.read.order_statements import stated_links
 from symtime_jax.timeline.read.pair_questions import LocatedEvent, PairQuestions
 from symtime_jax.timeline.read.pair_scores import read_pair_scores
-from symtime_jax.timeline.read.time_anchors import dated_words, delayed_words
+from symtime_jax.timeline.read.statuses import find_statuses
 from symtime_jax.timeline.read.time_statements import TimeStatements
 from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, MAX_IMPLICIT_EVENTS, MAX_TOLD_EVENTS
+from symtime_jax.times.calendar import Moment
 from symtime_jax.times.in_document import Created, DocumentTimes
+from symtime_jax.times.phrases import AT, FROM, NAMED
 
 if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
     from symtime_jax.inference.reader import Progress, ReadText
-
-# A missed event costs more than a slight one, so a low probability of being an event is enough.
-_LIKELY_EVENT = 0.05
-_LIKELY_DENIAL = 0.6  # The share of an event's probability above which it counts as denied.
 
 
 class NoEventError(InputError):
@@ -55,7 +57,7 @@ def named_events(implicit: str | Iterable[str]) -> list[str]:
 
 
 class SourceDocument:
-    """A document that has been checked and parsed. No model is needed until `event_graph` is called.
+    """A document that has been checked and parsed. No model is needed until `read_with` is called.
 
     Args:
         story: The document's text.
@@ -63,6 +65,10 @@ class SourceDocument:
         created: The day on which the text was written.
         day_first: Whether 04/03/2021 is 4 March, if the text's other dates do not settle it.
         source: The name by which citations refer to the document.
+
+    Attributes:
+        parsed: Its parse, which has its events once it has been read.
+        read: A reader's view of it, if a reader has read it.
     """
 
     def __init__(
@@ -76,74 +82,80 @@ class SourceDocument:
         clean_text(story, "the story", MAX_CHARACTERS)
         self._named = named_events(implicit)
         layout = lay_out(story)
-        self._times = DocumentTimes(layout, created, day_first)
+        self._resolve_times = functools.partial(DocumentTimes, layout, created, day_first)
+        self._times = self._resolve_times()
         self.parsed = parse_document(layout, self._times.date_lines)
         if not self.parsed.sentences:
             raise NoEventError
         self._quoter = Quoter(self.parsed, source)
+        self.read: ReadText | None = None
+        self._undated = EventGraph(self.parsed.story, [])
 
-    def event_graph(self, model: "SymTime", progress: "Progress | None" = None) -> EventGraph:
-        """Finds the document's events, reads what it states of their times, and has `model` score their order.
+    def read_with(self, model: "SymTime", progress: "Progress | None" = None) -> None:
+        """Finds the document's events, and has `model` score their order. It comes before the other methods.
 
         Raises `NoEventError` if there is no event, and `InputError` if there are too many for the model.
         """
         read = model.read(self.parsed.story, progress) if model.reads_once else None
-        statuses = self._statuses(read)
-        parsed = self.parsed.with_events({place for place, status in statuses.items() if status != NOT_HAPPENED})
+        statuses = find_statuses(self.parsed, self._times, read)
         denied = self.parsed.with_events({place for place, status in statuses.items() if status == NOT_HAPPENED})
-        if not (parsed.events or self._named):
+        self.parsed = self.parsed.with_events({place for place, status in statuses.items() if status != NOT_HAPPENED})
+        if not (self.parsed.events or self._named):
             raise NoEventError
-        if read is None and (count := len(parsed.events)) > MAX_TOLD_EVENTS:
+        if read is None and (count := len(self.parsed.events)) > MAX_TOLD_EVENTS:
             limit = f"the limit is {MAX_TOLD_EVENTS:,} for this model. Use {DEFAULT_READER}"
             raise InputError(f"The story has {count:,} events, and {limit}.")
 
-        stated = TimeStatements(parsed, self._times, self._quoter)
-        links = [*stated.links, *stated_links(parsed, self._quoter)]
         implicit = [_unplaced(text, implicit=True) for text in self._named]
-        graph = EventGraph(parsed.story, [*self._told(parsed, statuses), *implicit], stated.dates, links)
-        graph.not_happened = list(self._told(denied, statuses))
-        graph.notes = [*self._times.notes, *self._unread_headings()]
-        self._add_estimates(graph, parsed, model, read)
+        self._undated = EventGraph(self.parsed.story, [*self._told(self.parsed, statuses), *implicit])
+        self._undated.not_happened = list(self._told(denied, statuses))
+        self._add_estimates(self._undated, self.parsed, model, read)
+        self.read = read
+
+    def mentions(self) -> Mentions:
+        """Returns the events with what the text states of their times, in a graph of their own that has no groups."""
+        stated = TimeStatements(self.parsed, self._times, self._quoter)
+        graph = dataclasses.replace(
+            self._undated,
+            events=list(self._undated.events),
+            dates=stated.dates,
+            links=[*stated.links, *stated_links(self.parsed, self._quoter)],
+            notes=[*self._times.notes, *self._unread_headings()],
+            dropped=[],
+            title=self.parsed.layout.title,
+        )
+        return Mentions(self.parsed, self._times, self._quoter, graph)
+
+    def event_graph(self, chooser: "SymTime | None") -> EventGraph:
+        """Returns the document's graph, with its events grouped by the heads of `chooser`, or else by plain rules.
+
+        If `chooser` is not the model that read the document, call `read_again_with` first.
+        """
+        mentions = self.mentions()
+        if mentions and chooser and self.read:
+            anchors = Anchors(mentions)
+            inputs = entry_inputs(mentions, anchors, self.read)
+            choose_by_heads(mentions, anchors, Judgement.of(mean_logits(chooser.entry_heads, inputs), inputs.pairs))
+        else:
+            choose_by_rules(mentions)
+        graph = mentions.graph
+        graph.groups += [MentionGroup((n,), event.text) for n, event in enumerate(graph.events) if event.implicit]
         return graph
 
-    def _statuses(self, read: "ReadText | None") -> dict[Place, str]:
-        """Finds the main word of each event, and whether the event happened, is planned or did not happen.
+    def read_again_with(self, reader: "SymTime") -> None:
+        """Keeps the events, but has the states for the heads come from another reader."""
+        self.read = reader.read(self.parsed.story)
 
-        Each step overrides those before it. With a reader, the parse adds no states or denials of its own.
-        """
-        parses = self.parsed.parses
-        statuses: dict[Place, str] = {}
-        for sentence, word in self.parsed.clause_heads():
-            if read is None or _is_deed(parses[sentence][word]):
-                statuses[sentence, word] = HAPPENED
-        statuses |= dict.fromkeys(dated_words(self.parsed, self._times), HAPPENED)
-        if read is not None:
-            statuses |= self._reader_statuses(read)
-
-        for sentence, word in statuses:
-            token = parses[sentence][word]
-            if _is_denied(token, needs_plain_negation=read is not None):
-                statuses[sentence, word] = NOT_HAPPENED
-            elif grammar.is_future(token):
-                statuses[sentence, word] = PLANNED
-        return statuses | dict.fromkeys(delayed_words(self.parsed, self._times), HAPPENED)
-
-    def _reader_statuses(self, read: "ReadText") -> dict[Place, str]:
-        """Returns the status of each word that the reader takes for an event."""
-        statuses: dict[Place, str] = {}
-        for (start, _), row in zip(read.text.words, read.statuses(), strict=True):
-            probabilities = dict(zip(STATUSES, row, strict=True))
-            event_probability = 1 - probabilities[NO_EVENT]
-            place = self.parsed.place_of(start) if event_probability >= _LIKELY_EVENT else None
-            if place is None:
-                continue
-            if probabilities[NOT_HAPPENED] > _LIKELY_DENIAL * event_probability:
-                statuses[place] = NOT_HAPPENED
-            elif probabilities[PLANNED] > probabilities[HAPPENED]:
-                statuses[place] = PLANNED
-            else:
-                statuses[place] = HAPPENED
-        return statuses
+    def count_from(self, corrected: Mapping[Span, Moment]) -> None:
+        """Has later times count from the user's dates. `corrected` has them by the `head` of each one's event."""
+        by_statement = {self._quoter.statement(*mention.span): mention for mention in self._times.mentions}
+        graph = self.mentions().graph
+        moments = {}
+        for date in graph.dates:
+            head = graph.events[date.event].head
+            if head in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
+                moments[by_statement[date.statement].span] = corrected[head]
+        self._times = self._resolve_times(corrected=moments)
 
     def _told(self, parsed: ParsedDocument, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
         """Yields the events of `parsed` as timeline events that have no place yet."""
@@ -194,31 +206,6 @@ class SourceDocument:
         units |= {number: UNITS.index("minutes") for number, event in enumerate(parsed.events) if event.is_saying}
         for number, unit in units.items():
             graph.events[number] = dataclasses.replace(graph.events[number], duration=UNITS[unit])
-
-
-def _is_deed(verb: Token) -> bool:
-    """Whether a verb tells of something done, rather than of a state or a denial."""
-    return grammar.lemma(verb) not in ("be", "have") and not grammar.is_negated(verb)
-
-
-def _is_denied(word: Token, needs_plain_negation: bool) -> bool:
-    """Whether the grammar denies the event at a word. A plain negation is a "not" or a "never" on the verb itself."""
-    is_subject_of_occurring = word.dep_ in grammar.SUBJECTS and _only_occurs(word.head)
-    verb = word.head if is_subject_of_occurring else word
-    if not (grammar.is_verb(verb) and grammar.is_negated(verb)):
-        return False
-    return not needs_plain_negation or bool(grammar.children(verb, "neg"))
-
-
-def _only_occurs(verb: Token) -> bool:
-    """Whether a verb says only that its subject occurs, so that denying the verb denies the subject.
-
-    Examples are "the failover never triggered" and "the trial did not take place".
-    """
-    complements = grammar.children(verb, "dobj", "acomp", "attr", "xcomp", "ccomp")
-    if any(each.lower_ != "place" for each in complements):
-        return False
-    return not grammar.is_passive(verb) or grammar.lemma(verb) in ("hold", "perform", "do")
 
 
 def _seems_to_have_verb(heading: str) -> bool:

@@ -1,4 +1,4 @@
-"""Turns an event graph into a timeline: each event's place, its end, its limits on the calendar, and the reason."""
+"""Places the events of a graph: each event's place, its end, its limits on the calendar, and the reason."""
 
 import collections
 import dataclasses
@@ -8,11 +8,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import sparse
 
-from symtime_jax.core.errors import InputError
 from symtime_jax.core.units import UNITS, unit_of_hours
-from symtime_jax.timeline.event_graph import EventGraph, PairScores, Rank, Statement
+from symtime_jax.timeline.event_graph import EventDate, EventGraph, PairScores, Rank, Statement
 from symtime_jax.timeline.events import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEvent
-from symtime_jax.timeline.result import Timeline
 from symtime_jax.timeline.solve.axis import Extent, lay_out_bars
 from symtime_jax.timeline.solve.start_order import StartOrder
 from symtime_jax.timeline.solve.temporal_network import Bounds, TemporalNetwork
@@ -22,15 +20,15 @@ _MOST_OUTLASTED = 40  # An event with no stated end outlasts fewer events than t
 _STRICTNESS = 10  # A bound that is fewer seconds than this from a whole minute is taken to mean that minute.
 
 
-def place_events(graph: EventGraph) -> Timeline:
-    """Orders and dates the events of a graph, and returns their timeline. Raises `InputError` if it has no events."""
-    if not graph.events:
-        raise InputError("The corrections drop every event. Keep at least one.")
-    return _Placing(graph).timeline()
+class Placing:
+    """Orders and dates the events of a graph.
 
+    Here a `number` is an index into the graph, and a `place` one into the order of starts.
 
-class _Placing:
-    """Places one graph's events. A `number` is an index into the graph, and a `place` one into the order of starts."""
+    Attributes:
+        events: The events with every field filled in, by their numbers and in the order of their starts.
+        conflicts: The statements that were left out, since they contradict others.
+    """
 
     def __init__(self, graph: EventGraph) -> None:
         count = len(graph.events)
@@ -39,18 +37,12 @@ class _Placing:
         self._starts = StartOrder(count, graph.scores, self._stated.links, self._stated.bounds)
         self._rows = _index_rows(graph.scores, count)
         self._ends = [self._end(number) for number in range(count)]
+        self.events = dict(zip(self._starts.order, self._placed_events(), strict=True))
+        self.conflicts = self._stated.conflicts
 
-    def timeline(self) -> Timeline:
-        graph = self._graph
-        return Timeline(
-            story=graph.story,
-            events=tuple(self._placed_events()),
-            conflicts=tuple(self._stated.conflicts),
-            not_happened=tuple(graph.not_happened),
-            notes=tuple(dict.fromkeys(graph.notes)),
-            corrections=tuple(graph.corrections),
-            dropped=tuple(graph.dropped),
-        )
+    def date_of(self, number: int) -> EventDate | None:
+        """Returns the date that an event was given, with what it rests on."""
+        return self._stated.dates.get(number)
 
     def _placed_events(self) -> list[TimelineEvent]:
         """Returns the events in the order of their starts, with every field filled in."""
@@ -201,8 +193,10 @@ class _Placing:
     def _reason(self, number: int, confidence: float, previous: str | None) -> tuple[str, str]:
         """Returns the basis of an event's place, and the reason in words. `previous` names the event before it."""
         date = self._stated.dates.get(number)
+        if date and date.is_estimate:
+            return ESTIMATED, f"The model takes its date from {_sources_of(date)}{_sureness(date.probability)}"
         if date and date.chain:
-            return DERIVED, "From " + ", then ".join(map(str, date.chain))
+            return DERIVED, f"From {_sources_of(date)}"
 
         statement = date.statement if date else self._statement_of_undated(number)
         if statement is not None:
@@ -214,8 +208,7 @@ class _Placing:
                 return DERIVED, f"From {link.statement}"
 
         where = f'after "{previous}"' if previous else "first"
-        sureness = "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
-        return ESTIMATED, f"The model puts it {where}, and is {sureness} sure of its place"
+        return ESTIMATED, f"The model puts it {where}{_sureness(confidence)} of its place"
 
     def _statement_of_undated(self, number: int) -> Statement | None:
         """Returns what places an undated event: a correction, or else a limit ("by May"), or else a stated link."""
@@ -226,6 +219,16 @@ class _Placing:
         if number in self._stated.limited_by:
             return self._stated.limited_by[number]
         return next((statement for statement in linking if statement.rank == Rank.WORDS), None)
+
+
+def _sources_of(date: EventDate) -> str:
+    return ", then ".join(map(str, date.chain or (date.statement,)))
+
+
+def _sureness(probability: float | None) -> str:
+    if probability is None:
+        return ""
+    return ", and is over 99% sure" if probability > 0.99 else f", and is {probability:.0%} sure"
 
 
 def _index_rows(scores: PairScores, events: int) -> sparse.csr_array:

@@ -185,7 +185,8 @@ class TemporalNetwork:
                 if moment is None or (other in self.dates and not adds_an_hour):
                     continue
                 chain_so_far = known.chain or (known.statement,)
-                date = EventDate(other, moment, link.statement.as_hint(), chain=(*chain_so_far, link.statement))
+                chain = (*chain_so_far, link.statement)
+                date = EventDate(other, moment, link.statement.as_hint(), chain=chain, is_estimate=known.is_estimate)
                 if self._add_date(date) and self.dates.get(other) is date:
                     waiting.append(other)
 

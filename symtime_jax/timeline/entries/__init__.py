@@ -1,0 +1,1 @@
+"""From the mentions of events to the rows of a chronology."""

@@ -1,0 +1,120 @@
+"""Adds to a source's graph the groups of mentions that become its entries, and each mention's standing."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from spacy.tokens import Token
+
+from symtime_jax.syntax import grammar
+from symtime_jax.timeline.entries.anchor_features import Anchors
+from symtime_jax.timeline.entries.dating import DateChooser
+from symtime_jax.timeline.entries.grouping import Cluster, find_clusters, is_plain_step, lead_merits, worth_showing
+from symtime_jax.timeline.entries.judging import Judgement
+from symtime_jax.timeline.entries.labels import clause_word, label_of
+from symtime_jax.timeline.entries.mentions import Mentions
+from symtime_jax.timeline.entries.names import Names
+from symtime_jax.timeline.entries.standing import denier_of
+from symtime_jax.timeline.event_graph import EventDate, MentionGroup, PairScores
+from symtime_jax.timeline.events import ALLEGED, PLANNED, STANDINGS
+
+_LIKELY_STANDING = 0.6  # The heads alone mark an event as no fact if they are this sure.
+
+
+def choose_by_heads(mentions: Mentions, anchors: Anchors, judgement: Judgement) -> None:
+    """Fills in the groups of the mentions' graph and their order, as the heads judge them."""
+    shown = _one_for_each_clause(mentions, worth_showing(mentions, find_clusters(mentions, judgement)))
+    merits = lead_merits(mentions, judgement)
+    _add_groups(mentions, shown, DateChooser(mentions, anchors, judgement.anchor, merits).date_of)
+    mentions.graph.group_scores = _order_of_groups(mentions, judgement, merits)
+    likely = [STANDINGS[row.argmax()] if row.max() >= _LIKELY_STANDING else "" for row in judgement.standing]
+    _add_standings(mentions, likely)
+
+
+def choose_by_rules(mentions: Mentions) -> None:
+    """Does the same for a model with no heads: each main clause is a row, and so is whatever has a date."""
+    steps = [number for number in range(len(mentions)) if is_plain_step(mentions, number)] or range(len(mentions))
+    shown = _one_for_each_clause(mentions, [Cluster((number,), worth=1) for number in steps])
+    dates = mentions.stated.dates
+    _add_groups(mentions, shown, lambda numbers: next((dates[each] for each in numbers if each in dates), None))
+    _add_standings(mentions, [""] * len(mentions))
+
+
+def _one_for_each_clause(mentions: Mentions, shown: Sequence[Cluster]) -> list[Cluster]:
+    """Joins the clusters that one clause would label, unless the wording gives them different dates."""
+    dates = mentions.stated.dates
+    by_clause: dict[tuple[int, int], Cluster] = {}
+    for cluster in sorted(shown, key=lambda each: -each.worth):
+        event = mentions.events[cluster.lead]
+        clause = event.sentence, clause_word(event.verb).i
+        first = by_clause.setdefault(clause, cluster)
+        if first is cluster:
+            continue
+        if len({dates[each].moment for each in (first.lead, cluster.lead) if each in dates}) > 1:
+            by_clause[event.sentence, -1 - event.verb.i] = cluster
+        else:
+            by_clause[clause] = first._replace(mentions=first.mentions + cluster.mentions)
+    return sorted(by_clause.values())
+
+
+def _add_groups(
+    mentions: Mentions, shown: Sequence[Cluster], date_of: Callable[[Sequence[int]], EventDate | None]
+) -> None:
+    """Adds a group for each row, and a hidden one for each other mention, so that a correction can promote it."""
+    events = mentions.events
+    rows_in: dict[int, list[Token]] = collections.defaultdict(list)
+    for cluster in shown:
+        rows_in[events[cluster.lead].sentence].append(clause_word(events[cluster.lead].verb))
+    names = Names(mentions.parsed, list(rows_in))
+
+    def group(numbers: tuple[int, ...], is_shown: bool) -> MentionGroup:
+        lead = events[numbers[0]]
+        label = label_of(lead.verb, rows_in[lead.sentence])
+        return MentionGroup(numbers, label, is_shown, date_of(numbers), names.of(label, lead.sentence, lead.verb))
+
+    in_rows = {number for cluster in shown for number in cluster.mentions}
+    groups = [group(cluster.mentions, is_shown=True) for cluster in shown]
+    groups += [group((number,), is_shown=False) for number in range(len(mentions)) if number not in in_rows]
+    mentions.graph.groups = sorted(groups, key=lambda each: each.mentions)
+
+
+def _add_standings(mentions: Mentions, by_heads: Sequence[str]) -> None:
+    """Marks what is no plain fact. The grammar has the first word, and then the heads."""
+    events = mentions.graph.events
+    for number, (standing, likely) in enumerate(zip(mentions.standings, by_heads, strict=True)):
+        event = events[number]
+        word = mentions.events[number].verb
+        is_future = grammar.is_verb(word) and grammar.is_future(word)
+        status = standing.status or (PLANNED if is_future else likely or event.status)
+        denier = denier_of(mentions.parsed.parses, mentions.events[number].sentence) if status == ALLEGED else ""
+        events[number] = dataclasses.replace(
+            event,
+            status=status,
+            planned=status == PLANNED,
+            attributed_to="" if status == PLANNED else standing.attributed_to,
+            denied_by=denier,
+        )
+
+
+def _order_of_groups(mentions: Mentions, judgement: Judgement, merits: np.ndarray) -> PairScores:
+    """Returns the probability that each group starts before each other: a weighted mean over their mentions' pairs."""
+    count = len(mentions.graph.events)
+    leads = np.arange(count)
+    for group in mentions.graph.groups:
+        leads[list(group.mentions)] = group.mentions[0]
+    pairs = np.concatenate([judgement.pairs, judgement.pairs[:, ::-1]])
+    before = np.concatenate([judgement.before, 1 - judgement.before])
+    weights = merits[pairs].prod(axis=1) + 1e-9
+    codes, rows = np.unique(leads[pairs] @ [count, 1], return_inverse=True)
+    starts = np.bincount(rows, weights * before) / np.bincount(rows, weights) if len(pairs) else np.zeros(0)
+    return _with_readers_ends(np.stack(np.divmod(codes, count), axis=-1), starts, mentions.graph.scores, count)
+
+
+def _with_readers_ends(pairs: np.ndarray, starts: np.ndarray, read: PairScores, count: int) -> PairScores:
+    """Completes the scores of these pairs. An event is taken to be over before one that it was not read with."""
+    codes = read.pairs @ [count, 1]
+    _, ours, theirs = np.intersect1d(pairs @ [count, 1], codes, return_indices=True)
+    ends, distances = np.ones(len(pairs)), np.zeros(len(pairs), int)
+    ends[ours], distances[ours] = read.ends[theirs], read.distances[theirs]
+    return PairScores(pairs, starts, ends, distances)

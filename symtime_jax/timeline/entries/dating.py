@@ -1,0 +1,80 @@
+"""Choosing an event's date from what the heads say of its mentions, and saying how far the text vouches for it."""
+
+import collections
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from symtime_jax.timeline.entries.anchor_features import GRAINS, Anchors, plain_value
+from symtime_jax.timeline.entries.mentions import Mentions
+from symtime_jax.timeline.event_graph import EventDate, Rank
+
+# These were chosen on documents that the heads had not learnt from.
+LIKELY_ENOUGH = 0.25  # A date that is less likely than this is not given.
+# The rules' date is called stated, or derived, only if the heads find it at least so likely. Otherwise it is estimated.
+SURE_IF_STATED, SURE_IF_DERIVED = 0.5, 0.8
+WORDING_BONUS = 0.15  # What the date that a mention's own words give it has over any other.
+
+
+class DateChooser:
+    """Dates groups of mentions.
+
+    Args:
+        mentions, anchors: A source's mentions, and the times that may date them.
+        probabilities: The `anchor` of a `Judgement`.
+        merits: How well each mention stands for its event.
+    """
+
+    def __init__(self, mentions: Mentions, anchors: Anchors, probabilities: np.ndarray, merits: np.ndarray) -> None:
+        self._mentions, self._anchors, self._probabilities, self._merits = mentions, anchors, probabilities, merits
+
+    def date_of(self, numbers: Sequence[int]) -> EventDate | None:
+        """Returns the likeliest date of the event that these mentions tell, or None if none is likely enough."""
+        chances, choices = self._chances(numbers)
+        by_rules = self._dates_by_rules(numbers)
+        plain = {value for value, date in by_rules.items() if date.statement.rank == Rank.WORDS}
+        value = max(chances, key=lambda each: chances[each] + WORDING_BONUS * (each in plain), default=None)
+        if value is None:
+            return None
+        # A month is right if the event is on any of its days.
+        probability = min(1.0, sum(chance for other, chance in chances.items() if other.startswith(value)))
+        if probability < LIKELY_ENOUGH and value not in plain:
+            return None
+
+        date = by_rules.get(value)
+        if date is None:
+            return dataclasses.replace(self._anchors.date(*choices[value]), probability=probability)
+        is_sure = probability >= (SURE_IF_DERIVED if date.chain else SURE_IF_STATED)
+        statement = date.statement._replace(rank=Rank.WORDS if is_sure else Rank.HINT)
+        return dataclasses.replace(date, statement=statement, is_estimate=not is_sure, probability=probability)
+
+    def _chances(self, numbers: Sequence[int]) -> tuple[dict[str, float], dict[str, tuple[int, int]]]:
+        """Returns the probability of each date, and the time and the grain that most likely give it.
+
+        A mention that seems to have no date has little say, as a later mention of an event seldom repeats its date.
+        """
+        rows = self._probabilities[list(numbers)]
+        weights = self._merits[list(numbers)] * (1.05 - rows[:, 0]) * (0.05 + rows.max(axis=1)) + 1e-9
+        shares = (weights / weights.sum())[:, None] * rows[:, 1:]
+        chances: dict[str, float] = collections.defaultdict(float)
+        choices: dict[str, tuple[int, int]] = {}
+        for flat in np.argsort(-shares, axis=None)[: np.count_nonzero(shares > 1e-4)].tolist():
+            row, column = divmod(flat, shares.shape[1])
+            candidate, grain = divmod(column, len(GRAINS))
+            index = self._anchors.numbers[numbers[row], candidate]
+            value = self._anchors.times[index].values[grain]
+            assert value is not None, "The heads give no probability to a grain that a time lacks."
+            chances[value] += float(shares[row, column])
+            choices.setdefault(value, (index, grain))
+        return chances, choices
+
+    def _dates_by_rules(self, numbers: Sequence[int]) -> dict[str | None, EventDate]:
+        """Returns the dates that the wording gives these mentions, by value. Of two alike, the plainer is kept."""
+        dates = self._mentions.stated.dates
+        own = sorted((dates[number] for number in numbers if number in dates), key=_indirectness, reverse=True)
+        return {plain_value(date.moment.value): date for date in own}
+
+
+def _indirectness(date: EventDate) -> tuple[int, Rank]:
+    return len(date.chain), date.statement.rank

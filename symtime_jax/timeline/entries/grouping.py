@@ -1,0 +1,89 @@
+"""Which mentions are one event, which of them tells it best, and which events deserve a row."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symtime_jax.syntax import grammar
+from symtime_jax.timeline.entries.judging import Judgement
+from symtime_jax.timeline.entries.mentions import Mentions
+from symtime_jax.timeline.entries.pair_features import are_distinct
+
+# These were chosen on documents that the heads had not learnt from.
+SAME = 0.3  # The mean probability of being one event at which two groups join.
+MAY_TELL = 0.2  # A mention that is less likely to tell any entry joins no group.
+MINOR_WORTH = 0.3  # What a minor event is worth, where a key one is worth 1.
+WORTH_A_ROW = 0.4
+FEW_ROWS = 12  # Up to this many rows there is room for any plain step of the story.
+
+
+class Cluster(NamedTuple):
+    """The numbers of the mentions of one event, with the lead first, and what a row for it is likely to be worth."""
+
+    mentions: tuple[int, ...]
+    worth: float
+
+    @property
+    def lead(self) -> int:
+        """The mention that tells the event best."""
+        return self.mentions[0]
+
+
+def find_clusters(mentions: Mentions, judgement: Judgement) -> list[Cluster]:
+    """Groups all the mentions of a source by the event that they tell, in the order of their leads."""
+    worths = judgement.key + MINOR_WORTH * judgement.minor
+    merits = lead_merits(mentions, judgement)
+    clusters = []
+    for members in _same_events(mentions, judgement):
+        by_merit = sorted(members, key=lambda number: -merits[number])
+        clusters.append(Cluster((by_merit[0], *sorted(by_merit[1:])), float(worths[members].max())))
+    return sorted(clusters)
+
+
+def lead_merits(mentions: Mentions, judgement: Judgement) -> np.ndarray:
+    """Returns how well each mention would stand for its event. A verb with a tense makes the better label."""
+    has_tense = [grammar.is_verb(event.verb) and grammar.is_finite(event.verb) for event in mentions.events]
+    return np.asarray((judgement.key + judgement.minor) * (judgement.lead + 0.5) * np.where(has_tense, 1, 0.6))
+
+
+def worth_showing(mentions: Mentions, clusters: Sequence[Cluster]) -> list[Cluster]:
+    """Returns the clusters that get a row. A short text shows its slighter steps too, and any text shows something."""
+    by_worth = sorted(clusters, key=lambda cluster: -cluster.worth)
+    shown = [cluster for cluster in by_worth if cluster.worth >= WORTH_A_ROW]
+    steps = (each for each in by_worth[len(shown) :] if any(is_plain_step(mentions, n) for n in each.mentions))
+    shown += itertools.islice(steps, max(0, FEW_ROWS - len(shown)))
+    return sorted(shown or by_worth[:1])
+
+
+def is_plain_step(mentions: Mentions, number: int) -> bool:
+    """Whether a mention has a date of its own, or is a deed that a main clause tells."""
+    word = mentions.events[number].verb
+    if number in mentions.stated.limited_by and not mentions.is_dated_by_a_hint(number):
+        return True
+    while word.dep_ == "conj":
+        word = word.head
+    verb = mentions.events[number].verb
+    return word.dep_ == "ROOT" and grammar.is_verb(verb) and grammar.is_finite(verb)
+
+
+def _same_events(mentions: Mentions, judgement: Judgement) -> list[list[int]]:
+    """Joins the likeliest pairs first. Two groups join only if their mentions are alike on average, and none differ."""
+    may_tell = judgement.key + judgement.minor >= MAY_TELL
+    kept = may_tell[judgement.pairs].all(axis=1)
+    pairs, same = judgement.pairs[kept], judgement.same[kept]
+    keys = list(map(tuple, pairs.tolist()))
+    likeness = dict(zip(keys, same.tolist(), strict=True))
+    distinct = set(itertools.compress(keys, are_distinct(mentions, pairs)))
+
+    groups = {number: [number] for number in range(len(mentions))}
+    for row in np.argsort(-same, kind="stable")[: np.count_nonzero(same >= SAME)]:
+        one, other = (groups[number] for number in pairs[row])
+        if one is other:
+            continue
+        across = [(min(pair), max(pair)) for pair in itertools.product(one, other)]
+        if distinct.isdisjoint(across) and np.mean([likeness[pair] for pair in across if pair in likeness]) >= SAME:
+            one += other
+            groups |= dict.fromkeys(other, one)
+    return list({id(group): group for group in groups.values()}.values())

@@ -1,0 +1,139 @@
+"""The words by which a row tells its event: a whole clause with its subject, copied from the source."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from spacy.tokens import Span, Token
+
+from symtime_jax.syntax import grammar
+from symtime_jax.syntax.grammar import children
+from symtime_jax.times.phrases import AT, NAMED, find_time_phrases
+
+_SHORT_SENTENCE, _LONG_LABEL = 32, 40  # Tokens.
+_SHORT_GAP = 10  # The tokens between a subject and its later verb are kept if they are no more than this.
+_OF_ANOTHER_TIME = ("after", "before", "following", "since", "until", "during", "prior", "despite", "upon")
+_SIDE_CLAUSES = ("conj", "advcl", "parataxis", "relcl", "ccomp", "dep")
+_LOOSE_START = re.compile(
+    r"(?:[\s,;:|–—)\]-]+|\.\s+|(?:and|but|so|yet|or|also|however|thus|therefore|accordingly|additionally|moreover"
+    r"|furthermore|nevertheless|in addition|as a result|finally|unfortunately)\b(?!-| far))*",
+    re.IGNORECASE,
+)
+_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]+|(?<![A-Z])(?<!\.[a-z])\.|\b(?:and|but|or|so|then|and then)\b)+$")
+
+
+def clause_word(word: Token) -> Token:
+    """Returns the word that heads the label of the event at `word`.
+
+    That is the nearest verb with a tense at or above it. But an event that only places its clause in time, as in
+    "after the operation", is a row apart from that clause, and keeps its own word.
+    """
+    for each in (word, *word.ancestors):
+        if _has_tense(each) or each.dep_ == "ROOT":
+            return each
+        opener = each.head if each.dep_ in ("pobj", "pcomp") else next(iter(children(each, "mark")), each)
+        if opener.lower_ in _OF_ANOTHER_TIME:
+            return each
+    return word
+
+
+def label_of(word: Token, others: Collection[Token]) -> str:
+    """Returns the label of the event at `word`. `others` are the `clause_word`s of the sentence's other rows."""
+    head, sentence = clause_word(word), word.doc
+    others = [other for other in others if other != head]
+    is_whole_clause = _has_tense(head) or head.dep_ == "ROOT"
+    if not others and len(sentence) <= _SHORT_SENTENCE and (is_whole_clause or not _has_a_tense_above(head)):
+        return _tidied(sentence.text)
+
+    start, end = _without_other_rows(head, word, others)
+    end = _shortened(sentence[start:end], max(head.i, word.i)).end
+    words = sentence[start:end].text
+    subject = _borrowed_subject(head) if grammar.is_verb(head) else None
+    if subject is None or subject.end > start:
+        return _tidied(words)
+    gap = sentence[subject.end : start]
+    if len(gap) <= _SHORT_GAP and not any(other in gap for other in others):
+        return _tidied(sentence[subject.start : end].text)
+    return _tidied(f"{subject.text} … {_LOOSE_START.sub('', words, count=1)}")
+
+
+def _has_tense(word: Token) -> bool:
+    return grammar.is_verb(word) and grammar.is_finite(word)
+
+
+def _has_a_tense_above(word: Token) -> bool:
+    return any(map(_has_tense, word.ancestors))
+
+
+def _without_other_rows(head: Token, word: Token, others: Collection[Token]) -> tuple[int, int]:
+    """Returns the start and end of the tokens under `head`, less the clauses at either side that have rows."""
+    start, end = head.left_edge.i, head.right_edge.i + 1
+    subjects = children(head, *grammar.SUBJECTS)
+    core_start = min(each.left_edge.i for each in subjects) if subjects else head.i
+    for other in others:
+        if not head.is_ancestor(other) or other.is_ancestor(word):
+            continue
+        branch = _branch_of(other, head)
+        if branch is None:
+            continue
+        if branch.right_edge.i < min(core_start, word.i):
+            start = max(start, branch.right_edge.i + 1)
+        elif branch.left_edge.i > max(head.i, word.i):
+            end = min(end, branch.left_edge.i)
+    marks = [mark for mark in children(head, "mark", "advmod") if mark.i == start and mark.tag_ in ("IN", "WRB")]
+    return start + len(marks), end
+
+
+def _branch_of(other: Token, head: Token) -> Token | None:
+    """Returns the top of the words that may be cut off with another row, or None if `head` needs them."""
+    if other.dep_ in ("pobj", "pcomp"):
+        preposition = other.head
+        return preposition.head if preposition.head.lower_ == "prior" else preposition
+    is_what_is_said = other.dep_ == "ccomp" and other.i > head.i
+    return other if other.dep_ in _SIDE_CLAUSES and not is_what_is_said else None
+
+
+def _shortened(words: Span, needed: int) -> Span:
+    """Cuts a long clause at its last pause that is early enough, behind the token whose index is `needed`."""
+    if len(words) <= _LONG_LABEL:
+        return words
+    pauses = [token.i for token in _pauses(words) if token.i > needed + 2]
+    early = [pause for pause in pauses if pause <= words.start + _LONG_LABEL]
+    return words.doc[words.start : early[-1] if early else next(iter(pauses), words.end)]
+
+
+def _pauses(words: Span) -> Iterator[Token]:
+    """Yields the tokens before which a clause may end: those that open a side clause behind a comma or a semicolon."""
+    for token in words:
+        opens_side_clause = token.dep_ in _SIDE_CLAUSES and token.dep_ != "ccomp" and grammar.is_verb(token)
+        edge = token.left_edge
+        if token.text == ";" or (opens_side_clause and grammar.word_before(edge) in (",", "and", "but")):
+            yield token if token.text == ";" else edge
+
+
+def _borrowed_subject(verb: Token) -> Span | None:
+    """Returns the subject that a verb shares with an earlier clause, with any auxiliaries that it shares too."""
+    own = children(verb, *grammar.SUBJECTS)
+    if verb.dep_ == "relcl":
+        noun = verb.head
+        return noun.doc[noun.left_edge.i : noun.i + 1]
+    if own:
+        return None
+    subject = grammar.subject_of(verb)
+    if subject is None and verb.dep_ == "conj":
+        return _borrowed_subject(verb.head)
+    if subject is None:
+        return None
+    end = subject.right_edge.i + 1 if not subject.is_ancestor(verb) else subject.i + 1
+    shared = [each.i for each in grammar.auxiliaries(verb) if each.head != verb and each.i >= end]
+    return verb.doc[subject.left_edge.i : max(shared) + 1 if shared else end]
+
+
+def _tidied(words: str) -> str:
+    """Drops what only tied the words to their neighbours, and a date that opens them, which has its own column."""
+    label = _LOOSE_START.sub("", words, count=1)
+    for phrase in find_time_phrases(label)[:1]:
+        is_plain_date = phrase.role in (AT, NAMED) and phrase.shift is None and not phrase.origin
+        is_set_off = label[phrase.end :].startswith(",") or (phrase.role == AT and label[phrase.end :].startswith(" "))
+        if phrase.start == 0 and is_plain_date and is_set_off:
+            label = _LOOSE_START.sub("", label[phrase.end :], count=1)
+    return _LOOSE_END.sub("", label) or words

@@ -1,0 +1,90 @@
+"""The people and organisations in a row, including the one whom its "he" or "she" stands for."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from spacy.tokens import Doc, Token
+
+from symtime_jax.syntax import grammar
+from symtime_jax.syntax.parsed_document import ParsedDocument
+from symtime_jax.syntax.parser import named_parties
+
+_PRONOUNS = ("he", "she")
+_SENTENCES_TO_A_NAME = 6
+_TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr", "prof", "sir", "judge", "officer"})
+
+
+class Names:
+    """Finds the names in the labels of a document's rows. `sentences` has the numbers of those that have rows."""
+
+    def __init__(self, parsed: ParsedDocument, sentences: Iterable[int]) -> None:
+        self._parses = parsed.parses
+        rowed = [parsed.parses[number] for number in sorted(set(sentences))]
+        found = {_bare(name) for name in named_parties(doc.text for doc in rowed)}
+        found |= {_name_at(subject) for doc in rowed for subject in _subjects(doc) if _is_personal_name(subject)}
+        # A word that the text also has in lower case only opened a sentence.
+        common = set(re.findall(r"\b[a-z]+\b", parsed.story))
+        names = {name for name in found if _looks_like_a_name(name) and name.lower() not in common}
+        self._in_full = _full_forms(names)
+        longest_first = "|".join(map(re.escape, sorted(names, key=lambda name: (-len(name), name))))
+        self._pattern = re.compile(rf"(?<!\w)(?:{longest_first or '(?!)'})(?!\w)")
+
+    def of(self, label: str, sentence: int, word: Token) -> tuple[str, ...]:
+        """Returns the names in a label, each in the fullest form that the document has. `word` is its main word."""
+        names = self._pattern.findall(label)
+        subject = grammar.subject_of(word) if grammar.is_verb(word) else None
+        if subject is not None and subject.lower_ in _PRONOUNS:
+            names = [*self._antecedent(sentence, subject), *names]
+        return tuple(dict.fromkeys(self._in_full.get(name, name) for name in names))
+
+    def _antecedent(self, sentence: int, pronoun: Token) -> list[str]:
+        """Returns the name of the last subject that is a person, unless another person may be meant."""
+        for number in range(sentence, max(-1, sentence - _SENTENCES_TO_A_NAME), -1):
+            earlier = [each for each in _subjects(self._parses[number]) if number < sentence or each.i < pronoun.i]
+            for subject in reversed(earlier):
+                if _is_personal_name(subject):
+                    return [_name_at(subject)]
+                if subject.lower_ != pronoun.lower_ and (subject.lower_ in _PRONOUNS or subject.dep_ == "nsubj"):
+                    return []
+        return []
+
+
+def _subjects(sentence: Doc) -> Iterator[Token]:
+    return (token for token in sentence if token.dep_ in ("nsubj", "nsubjpass"))
+
+
+def _is_personal_name(word: Token) -> bool:
+    """Whether a word ends a name with no article, as a person's does."""
+    return word.tag_ == "NNP" and word.text.istitle() and not grammar.children(word, "det", "poss")
+
+
+def _name_at(word: Token) -> str:
+    start = word.i
+    while start > word.left_edge.i and word.doc[start - 1].tag_ == "NNP":
+        start -= 1
+    return _bare(word.doc[start : word.i + 1].text)
+
+
+def _bare(name: str) -> str:
+    """Returns a name without its article, its title or its possessive ending."""
+    words = re.sub(r"'s?$", "", name).split()
+    while len(words) > 1 and words[0].lower().rstrip(".") in _TITLES | {"the"}:
+        words.pop(0)
+    return " ".join(words)
+
+
+def _looks_like_a_name(name: str) -> bool:
+    return (
+        len(name) > 1 and name[0].isupper() and re.fullmatch(r"[^\W\d_]+(?:[ .,&'-]+[^\W\d_]+)*\.?", name) is not None
+    )
+
+
+def _full_forms(names: Iterable[str]) -> dict[str, str]:
+    """Maps a first name or a surname to the full name that has it, if there is only one."""
+    owners: dict[str, set[str]] = {}
+    for name in names:
+        words = name.split()
+        if 1 < len(words) <= 3:
+            for word in (words[0], words[-1]):
+                owners.setdefault(word, set()).add(name)
+    return {word: min(full) for word, full in owners.items() if len(full) == 1}

@@ -1,0 +1,1 @@
+"""Training the heads that turn a reader's mentions into the rows of a chronology."""
