@@ -5,7 +5,9 @@ const TICK_PIXELS = 52;
 const SHORT_BAR = 0.01;
 // The steps between round times, from the longest. Those in years and months are not a fixed number of seconds.
 const TICK_STEPS = [
-  ...[1000, 100, 10, 5, 1].map((years) => ({ months: 12 * years })), { months: 3 }, { months: 1 },
+  ...[1000, 100, 10, 5, 1].map((years) => ({ months: 12 * years })),
+  { months: 3 },
+  { months: 1 },
   ...[86400, 21600, 3600, 900, 300, 60, 15, 1].map((seconds) => ({ seconds })),
 ];
 
@@ -38,9 +40,14 @@ function fillBars(rows) {
 
 /** Returns {place, label} for the ticks from place `from` to `to`, spaced to be read in this many pixels. */
 function ticksBetween(from, to, pixels) {
-  if (!CALENDAR) return [{ place: from, label: "earlier" }, { place: to - (36 * (to - from)) / pixels, label: "later" }];
+  if (!CALENDAR)
+    return [
+      { place: from, label: "earlier" },
+      { place: to - (36 * (to - from)) / pixels, label: "later" },
+    ];
   const { seconds, places } = CALENDAR;
-  const gap = (TICK_PIXELS * (to - from)) / pixels, last = Math.min(to - 0.9 * gap, places.at(-1));
+  const gap = (TICK_PIXELS * (to - from)) / pixels,
+    last = Math.min(to - 0.9 * gap, places.at(-1));
   const ticks = [];
   for (let place = Math.max(from, places[0]); place <= last; place = ticks.at(-1).place + gap) {
     const [low, high] = [place, Math.min(place + 0.4 * gap, last)].map((edge) => interpolated(edge, places, seconds));
@@ -54,7 +61,8 @@ function ticksBetween(from, to, pixels) {
 
 /** A time within a folded stretch says nothing of the bars beside it, so its tick moves to where the stretch ends. */
 function outOfShortFold(second, longest) {
-  const { seconds, places } = CALENDAR, next = seconds.findIndex((each) => each >= second);
+  const { seconds, places } = CALENDAR,
+    next = seconds.findIndex((each) => each >= second);
   const isFolded = DATA.axis.folds.some((fold) => places[next - 1] < fold && fold < places[next]);
   return isFolded && places[next] - places[next - 1] < longest ? seconds[next] : second;
 }

@@ -26,7 +26,8 @@ function choose(id) {
 
 /** Only the story's own pane scrolls, or the row would move from under the pointer. */
 function showInStory(words) {
-  const pane = $("#told"), top = words ? words.offsetTop - pane.scrollTop : 0;
+  const pane = $("#told"),
+    top = words ? words.offsetTop - pane.scrollTop : 0;
   if (words && (top < 0 || top + words.offsetHeight > pane.clientHeight)) pane.scrollTop += top - pane.clientHeight / 3;
 }
 
@@ -67,7 +68,8 @@ function setPicking(kind) {
 }
 
 function pick(other) {
-  const kind = view.picking, row = chosenRow();
+  const kind = view.picking,
+    row = chosenRow();
   if (other.id === row.id || isDropped(other)) return say(`Choose another entry. ${PICKING[kind]}`, "Cancel", "cancel");
   view.picking = null;
   if (kind === "merge") view.chosenId = other.id;
@@ -114,7 +116,8 @@ const ACTS = {
 };
 
 document.addEventListener("click", (event) => {
-  const { act, pick: kind } = event.target.dataset, id = event.target.closest(".row")?.dataset.id;
+  const { act, pick: kind } = event.target.dataset,
+    id = event.target.closest(".row")?.dataset.id;
   if (event.detail > 1 && act !== "undo") return; // A second click would take back the first, or hit the next row.
   if (act) ACTS[act](event.target.dataset);
   else if (kind) setPicking(kind);
@@ -177,7 +180,8 @@ $("#add").onsubmit = () => {
 filters.search.oninput = refilter;
 for (const name of ["person", "source", "status", "doubt", "minor"]) filters[name].onchange = refilter;
 filters.zoom.oninput = () => {
-  const isInView = (row) => rowElements.get(row.id)?.getBoundingClientRect().top > $("#axis").getBoundingClientRect().top;
+  const isInView = (row) =>
+    rowElements.get(row.id)?.getBoundingClientRect().top > $("#axis").getBoundingClientRect().top;
   centreAxis((chosenRow() ?? rows.find(isInView))?.bar[0] ?? 0);
 };
 $("#axis").onpointerdown = (event) => $("#axis").setPointerCapture(event.pointerId);
@@ -205,14 +209,20 @@ function moveTo(made) {
 
 /** Returns what each key does with the focus on this element. */
 function keysAt(target) {
-  const first = $("#rows").firstElementChild, made = target.closest(".row");
+  const first = $("#rows").firstElementChild,
+    made = target.closest(".row");
   const leave = () => (view.picking ? setPicking(null) : rowElements.get(view.chosenId)?.focus());
   if (target === filters.search) return { Enter: () => moveTo(first), ArrowDown: () => moveTo(first) };
   if (target.closest("dialog")) return {};
   if (target.matches("input:not([type=checkbox], [type=range]), select")) return { Escape: leave };
 
-  const keys = { "/": () => filters.search.focus(), u: ACTS.undo, Escape: () => (view.picking ? leave() : choose(null)) };
-  const row = chosenRow(), setDate = () => $("#date").elements.typed.focus();
+  const keys = {
+    "/": () => filters.search.focus(),
+    u: ACTS.undo,
+    Escape: () => (view.picking ? leave() : choose(null)),
+  };
+  const row = chosenRow(),
+    setDate = () => $("#date").elements.typed.focus();
   if (row && !view.picking) {
     Object.assign(keys, { k: () => ACTS.keep(row), x: () => ACTS[isDropped(row) ? "restore" : "drop"](row) });
     if (!isDropped(row)) Object.assign(keys, { d: setDate, m: () => setPicking("merge") });
@@ -232,7 +242,8 @@ function keysAt(target) {
 }
 
 document.onkeydown = (event) => {
-  const keys = keysAt(event.target), key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const keys = keysAt(event.target),
+    key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
   const act = isChord ? key === "z" && !event.shiftKey && keys.u : keys[key];
   if (!act) return;
@@ -255,9 +266,19 @@ function storeView() {
 }
 
 function start() {
-  addOptions(filters.person, DATA.rows.flatMap((row) => row.names));
-  addOptions(filters.source, DATA.rows.flatMap((row) => row.sources));
-  addOptions(filters.status, DATA.rows.map((row) => row.status), capitalised);
+  addOptions(
+    filters.person,
+    DATA.rows.flatMap((row) => row.names),
+  );
+  addOptions(
+    filters.source,
+    DATA.rows.flatMap((row) => row.sources),
+  );
+  addOptions(
+    filters.status,
+    DATA.rows.map((row) => row.status),
+    capitalised,
+  );
   $("#minor-choice").hidden = !DATA.rows.some((row) => row.kind === "minor");
   $("#axis-note").textContent = DATA.axis.note;
 
@@ -265,8 +286,8 @@ function start() {
   values.forEach((value, number) => (filters[number][typeof value === "boolean" ? "checked" : "value"] = value));
   for (const select of document.querySelectorAll("select")) select.selectedIndex = Math.max(select.selectedIndex, 0);
   Object.assign(view, { chosenId, from });
-  draw();
   drawAxis();
+  draw();
   scrolls.forEach((top, number) => ($(SCROLLED[number]).scrollTop = top));
   new ResizeObserver(drawAxis).observe($("#axis"));
   if (DATA.remarks.some(([kind, text]) => kind === "Note" && text.startsWith("The correction "))) {

@@ -3,7 +3,9 @@
 // east of Greenwich, and `vague` counts the unknown figures of a decade's or a century's year.
 
 const ISO = /^(?:(-?\d\d[\dX]{2})(?:-(\d\d)(?:-(\d\d))?)?)?(?:T(\d\d):(\d\d)(?::(\d\d))?(Z|[+-]\d\d:\d\d)?)?$/;
-const CLOCK = /(?:^|[\s,]+(?:at\s+)?|(?<=\d)t)(\d\d?)(?=:|\s*[ap]\.?m)(?::(\d\d)(?::(\d\d))?)?\s*(?:([ap])\.?m\.?)?\s*(z|utc|gmt|(?:utc|gmt)?[+-]\d\d?(?::\d\d)?)?$/;
+const CLOCK =
+  /(?:^|[\s,]+(?:at\s+)?|(?<=\d)t)(\d\d?)(?=:|\s*[ap]\.?m)(?::(\d\d)(?::(\d\d))?)?\s*(?:([ap])\.?m\.?)?\s*(z|utc|gmt|(?:utc|gmt)?[+-]\d\d?(?::\d\d)?)?$/;
+const CLOCK_FIRST = /^(\d\d?(?::\d\d)*\s*[ap]\.?m\.?|\d\d?(?::\d\d)+),?\s+(?:on\s+)?(.*\d{4}.*)$/;
 const WEEKDAY = /^(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?[\s,.]+/;
 const STAND_IN_DAY = { year: 2000, month: 1, day: 3 }; // On which `Moment` puts a clock time that has no day.
 const HOW_TO_TYPE = "Write a date as 7 April 2025, April 2025 or 2025-04-07 09:00.";
@@ -26,7 +28,8 @@ function fromIso(iso) {
 
 function toIso({ year, month, day, hour, minute, second, zone, vague }) {
   let iso = "";
-  if (year !== undefined) iso = (year < 0 ? "-" : "") + padded(Math.abs(year), 4).slice(0, 4 - vague) + "X".repeat(vague);
+  if (year !== undefined)
+    iso = (year < 0 ? "-" : "") + padded(Math.abs(year), 4).slice(0, 4 - vague) + "X".repeat(vague);
   for (const part of [month, day]) if (part) iso += `-${padded(part)}`;
   if (hour === undefined) return iso;
   iso += `T${padded(hour)}:${padded(minute)}` + (second === undefined ? "" : `:${padded(second)}`);
@@ -37,7 +40,7 @@ function toIso({ year, month, day, hour, minute, second, zone, vague }) {
 
 /** Returns typed words as a date in ISO 8601. Throws a RangeError that says why, if they are none. */
 function typedDate(typed) {
-  const words = typed.trim().toLowerCase().replace(/^t(?=\d)/, "");
+  const words = plainWords(typed);
   const clock = CLOCK.exec(words);
   const dayWords = words.slice(0, clock?.index).replace(WEEKDAY, "");
   const date = { vague: 0, ...(dayWords || !clock ? typedDay(dayWords) : {}), ...(clock ? typedClock(clock) : {}) };
@@ -45,8 +48,19 @@ function typedDate(typed) {
   return toIso(date);
 }
 
+/** Returns typed words in lower case, with any clock time last and written with a colon. */
+function plainWords(typed) {
+  const lower = typed
+    .trim()
+    .toLowerCase()
+    .replace(/^t(?=\d)/, "");
+  const withColon = lower.replace("noon", "12:00").replace(/(?<=\d)\.(?=\d\d\s*[ap]\.?m)/, ":");
+  return withColon.replace(CLOCK_FIRST, "$2 $1");
+}
+
 function typedClock([, hours, minutes = "0", seconds, half, zone]) {
-  const hour = Number(hours), isReal = half ? hour >= 1 && hour <= 12 : hour <= 23;
+  const hour = Number(hours),
+    isReal = half ? hour >= 1 && hour <= 12 : hour <= 23;
   if (!isReal || minutes > 59 || seconds > 59 || Math.abs(zoneOf(zone)) > 14 * 3600) {
     throw new RangeError("There is no such time of day.");
   }
@@ -55,26 +69,42 @@ function typedClock([, hours, minutes = "0", seconds, half, zone]) {
 }
 
 function typedDay(words) {
-  const decade = /^(\d{3})(?:0s|x)$/.exec(words), beforeChrist = /^([1-9]\d{0,3}) ?bce?$/.exec(words);
+  const decade = /^(\d{3})(?:0s|x)$/.exec(words),
+    beforeChrist = /^([1-9]\d{0,3}) ?bce?$/.exec(words);
   if (decade) return { year: decade[1] * 10, vague: 1 };
+  if (/^\d\dxx$/.test(words)) return { year: words.slice(0, 2) * 100, vague: 2 };
   if (beforeChrist) return { year: 1 - beforeChrist[1] };
 
-  const parts = words.replace(/(?<=\d)(?:st|nd|rd|th)\b|\bof\b/g, " ").split(/[\s,./-]+/).filter(Boolean);
-  const shape = parts.map((part) => (monthOf(part) ? "M" : /^\d{4}$/.test(part) ? "Y" : /^\d\d?$/.test(part) ? "n" : "?"));
+  const parts = words.replace(/(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|the)\b/g, " ").match(/\d+|[^\d\s,./-]+/g) ?? [];
+  const shape = parts.map((part) =>
+    monthOf(part) ? "M" : /^\d{4}$/.test(part) ? "Y" : /^\d\d?$/.test(part) ? "n" : "?",
+  );
   const [first, second, third] = parts.map((part) => monthOf(part) || Number(part));
   if (words.startsWith("-")) throw new RangeError("Write a year before 1 as 44 BC.");
   switch (shape.join("")) {
-    case "Y": case "Yn": case "Ynn": case "YMn": return realDay(first, second, third);
-    case "MY": return realDay(second, first);
-    case "nMY": return realDay(third, second, first);
-    case "MnY": return realDay(third, first, second);
+    case "Y":
+    case "Yn":
+    case "Ynn":
+    case "YMn":
+      return realDay(first, second, third);
+    case "MY":
+    case "nY":
+      return realDay(second, first);
+    case "nMY":
+      return realDay(third, second, first);
+    case "MnY":
+      return realDay(third, first, second);
     case "nnY":
       if (first <= 12 && second <= 12 && first !== second) {
         throw new RangeError("The day and the month could be either way round. Write the month as a word.");
       }
       return first > 12 ? realDay(third, second, first) : realDay(third, first, second);
-    case "nM": case "Mn": case "M": throw new RangeError("Give the year too.");
-    default: throw new RangeError(HOW_TO_TYPE);
+    case "nM":
+    case "Mn":
+    case "M":
+      throw new RangeError("Give the year too.");
+    default:
+      throw new RangeError(HOW_TO_TYPE);
   }
 }
 
@@ -96,7 +126,10 @@ function writtenDate(iso) {
   if (vague) parts.push(`${Math.abs(year)}s${year < 0 ? " BC" : ""}`);
   else if (year !== undefined) parts.push([day, DATA.months[month - 1], writtenYear(year)].filter(Boolean).join(" "));
   if (hour !== undefined) {
-    const clock = [hour, minute, second].filter((part) => part !== undefined).map((part) => padded(part)).join(":");
+    const clock = [hour, minute, second]
+      .filter((part) => part !== undefined)
+      .map((part) => padded(part))
+      .join(":");
     parts.push(zone === undefined ? clock : `${clock} ${writtenZone(zone)}`);
   }
   return parts.join(", ");
@@ -127,7 +160,11 @@ function secondsAfter(date, inZone) {
 function dateAt(seconds) {
   const time = new Date(seconds * 1000);
   return {
-    year: time.getUTCFullYear(), month: time.getUTCMonth() + 1, day: time.getUTCDate(),
-    hour: time.getUTCHours(), minute: time.getUTCMinutes(), second: time.getUTCSeconds(),
+    year: time.getUTCFullYear(),
+    month: time.getUTCMonth() + 1,
+    day: time.getUTCDate(),
+    hour: time.getUTCHours(),
+    minute: time.getUTCMinutes(),
+    second: time.getUTCSeconds(),
   };
 }

@@ -4,7 +4,15 @@
 
 const APPLIED = new Set(DATA.corrections);
 const STORAGE_KEY = `symtime:${DATA.key}`;
-const CHANGE_NAMES = { date: "dated", order: "ordered", add: "added", rename: "renamed", merge: "merged", keep: "kept", drop: "dropped" };
+const CHANGE_NAMES = {
+  date: "dated",
+  order: "ordered",
+  add: "added",
+  rename: "renamed",
+  merge: "merged",
+  keep: "kept",
+  drop: "dropped",
+};
 
 const earlierReviews = [];
 let review = storedReview();
@@ -30,7 +38,10 @@ function store(area, value) {
 
 function storedReview() {
   const { added = [], withdrawn = [] } = stored("localStorage") ?? {};
-  return { added: added.filter(({ line }) => !APPLIED.has(line)), withdrawn: withdrawn.filter((line) => APPLIED.has(line)) };
+  return {
+    added: added.filter(({ line }) => !APPLIED.has(line)),
+    withdrawn: withdrawn.filter((line) => APPLIED.has(line)),
+  };
 }
 
 function setReview(next) {
@@ -43,12 +54,17 @@ const changeCount = () => review.added.length + review.withdrawn.length;
 
 /** Returns the lines of the corrections file: those of the last run that still stand, and then the new ones. */
 function correctionLines() {
-  return [...DATA.corrections.filter((line) => !review.withdrawn.includes(line)), ...review.added.map(({ line }) => line)];
+  return [
+    ...DATA.corrections.filter((line) => !review.withdrawn.includes(line)),
+    ...review.added.map(({ line }) => line),
+  ];
 }
 
 /** Takes some lines back and makes a change, if one is given, as one step that can be undone. */
 function revise(takenBack, change) {
-  const gone = review.added.filter(({ line, action }) => action === "add" && takenBack.includes(line)).map(({ id }) => id);
+  const gone = review.added
+    .filter(({ line, action }) => action === "add" && takenBack.includes(line))
+    .map(({ id }) => id);
   const stands = ({ line, id, otherId }) => !(takenBack.includes(line) || gone.includes(id) || gone.includes(otherId));
   const added = review.added.filter(stands);
   const withdrawn = new Set([...review.withdrawn, ...takenBack.filter((line) => APPLIED.has(line))]);
@@ -61,7 +77,9 @@ function revise(takenBack, change) {
 /** After a reload there are no earlier steps, and the last change is taken back. */
 function undo() {
   const { added, withdrawn } = review;
-  const withoutLast = added.length ? { added: added.slice(0, -1), withdrawn } : { added, withdrawn: withdrawn.slice(0, -1) };
+  const withoutLast = added.length
+    ? { added: added.slice(0, -1), withdrawn }
+    : { added, withdrawn: withdrawn.slice(0, -1) };
   setReview(earlierReviews.pop() ?? withoutLast);
 }
 
@@ -88,8 +106,19 @@ function correct(action, row, value, other) {
 
 function addedRow(words) {
   return {
-    id: `+${words}`, name: JSON.stringify(words), text: words, kind: "entry", when: "Undated", note: "placed by the next run",
-    basis: "corrected", status: "happened", caveat: "Implied, not told", names: [], sources: [], citations: [], lines: [],
+    id: `+${words}`,
+    name: JSON.stringify(words),
+    text: words,
+    kind: "entry",
+    when: "Undated",
+    note: "placed by the next run",
+    basis: "corrected",
+    status: "happened",
+    caveat: "Implied, not told",
+    names: [],
+    sources: [],
+    citations: [],
+    lines: [],
   };
 }
 
@@ -107,7 +136,8 @@ function reviewedRows() {
       rows.push({ ...addedRow(change.value), numbers: [] });
       byId.set(change.id, rows.at(-1));
     }
-    const row = byId.get(change.id), other = byId.get(change.otherId);
+    const row = byId.get(change.id),
+      other = byId.get(change.otherId);
     if (!row || (change.otherId && !other)) continue; // This run lacks its event. The line is still saved.
     for (const named of [row, other]) named?.lines.push(change.line);
     if (row.kind === "minor" && change.action !== "drop") row.kind = "entry";
@@ -137,8 +167,10 @@ const EFFECTS = {
   },
   merge(rows, row, value, other) {
     row.kind = "merged";
-    for (const part of ["names", "sources", "lines", "numbers"]) other[part] = [...new Set([...other[part], ...row[part]])];
-    const isNew = (citation) => !other.citations.some((each) => each.quotation === citation.quotation && each.place === citation.place);
+    for (const part of ["names", "sources", "lines", "numbers"])
+      other[part] = [...new Set([...other[part], ...row[part]])];
+    const isNew = (citation) =>
+      !other.citations.some((each) => each.quotation === citation.quotation && each.place === citation.place);
     other.citations = [...other.citations, ...row.citations.filter(isNew)];
     other.cited = [...new Set([other.cited, row.cited])].filter(Boolean).join("; ");
     if (row.date && !other.date) {
@@ -150,7 +182,8 @@ const EFFECTS = {
 
 /** Moves a row by as little as puts it after every entry with an earlier date, and before every one with a later. */
 function moveToItsDate(rows, row) {
-  const zone = DATA.axis.calendar?.zone, date = fromIso(row.date);
+  const zone = DATA.axis.calendar?.zone,
+    date = fromIso(row.date);
   const [start, end] = [secondsOf(date, zone), secondsAfter(date, zone)];
   const from = rows.indexOf(row);
   rows.splice(from, 1);

@@ -71,27 +71,50 @@ function draw() {
 }
 
 function drawRows() {
-  const patterns = searchPatterns(), hadFocus = $("#rows").contains(document.activeElement);
+  const patterns = searchPatterns(),
+    hadFocus = $("#rows").contains(document.activeElement);
   const passing = rows.filter((row) => passesFilters(row, patterns));
   const isListed = (row) => row.kind === "entry" || (row.kind === "minor" && filters.minor.checked);
+  const earlier = new Map(rowElements);
   rowElements.clear();
-  const listed = document.createDocumentFragment();
-  for (const row of passing.filter(isListed)) rowElements.set(row.id, listed.appendChild(rowElement(row, patterns)));
-  $("#rows").replaceChildren(listed);
+  for (const row of passing.filter(isListed)) {
+    const content = JSON.stringify([row, filters.search.value]);
+    const made = earlier.get(row.id)?.content === content ? earlier.get(row.id) : rowElement(row, patterns);
+    rowElements.set(row.id, Object.assign(made, { content }));
+  }
+  setChildren($("#rows"), [...rowElements.values()]);
   markChosenRow();
   if (hadFocus) rowElements.get(view.chosenId)?.focus({ preventScroll: true });
   drawCounts(passing);
 }
 
+/** Leaves alone the children that are in place already, since laying out a long table again is slow. */
+function setChildren(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
 function rowElement(row, patterns) {
   const isUnexplained = (pattern) => !pattern.test(`${row.text} ${row.when} ${row.caveat}`);
-  const hit = row.citations.find(({ quotation }) => patterns.some((each) => isUnexplained(each) && each.test(quotation)));
+  const hit = row.citations.find(({ quotation }) =>
+    patterns.some((each) => isUnexplained(each) && each.test(quotation)),
+  );
   const track = element("div", element("i.range"), element("i.bar"));
   ["left", "right", "low", "high"].forEach((edge, number) => track.style.setProperty(`--${edge}`, row.bar[number]));
   const states = [row.kind, row.basis, row.doubt && "doubtful", row.isStruck && "struck", !row.date && "undated"];
   const made = element(
     ["tr.row", ...states.filter(Boolean)].join("."),
-    element("td.when", element("span.date", withHits(row.when, patterns)), row.note && element("span.note", row.note), doubtTag(row)),
+    element(
+      "td.when",
+      element("span.date", withHits(row.when, patterns)),
+      row.note && element("span.note", row.note),
+      doubtTag(row),
+    ),
     element(
       "td.event",
       row.caveat && [element("span.tag.caveat", withHits(row.caveat, patterns)), " "],
@@ -100,16 +123,20 @@ function rowElement(row, patterns) {
       changeTags(row),
       hit && element("q", withHits(hit.quotation, patterns)),
     ),
-    element("td.cited", [...new Set(row.citations.map(({ place }) => place))].map((place) => element("div", place))),
+    element(
+      "td.cited",
+      [...new Set(row.citations.map(({ place }) => place))].map((place) => element("div", place)),
+    ),
     element("td.track", track),
     element("td.actions", reviewButtons(row)),
   );
   made.dataset.id = row.id;
-  made.tabIndex = -1;
+  for (const each of [made, ...made.lastChild.children]) each.tabIndex = -1;
   return made;
 }
 
-const doubtTag = (row) => row.doubt && element(`span.tag.${row.doubt === "disputed" ? "disputed" : "doubt"}`, row.doubt);
+const doubtTag = (row) =>
+  row.doubt && element(`span.tag.${row.doubt === "disputed" ? "disputed" : "doubt"}`, row.doubt);
 
 function changeTags(row) {
   const changes = [...new Set(row.lines.map((line) => CHANGE_NAMES[actionOf(line)]))];
@@ -131,13 +158,15 @@ function markChosenRow() {
   const stop = rowElements.get(view.chosenId) ?? $("#rows").firstElementChild;
   for (const [id, made] of rowElements) {
     made.classList.toggle("lit", id === view.chosenId);
+    if (made !== stop && made.tabIndex < 0) continue;
     for (const each of [made, ...made.lastChild.children]) each.tabIndex = made === stop ? 0 : -1;
   }
 }
 
 function drawCounts(passing) {
   const isEntry = (row) => row.kind === "entry" && !row.isStruck;
-  const entries = rows.filter(isEntry), doubtful = entries.filter((row) => row.doubt).length;
+  const entries = rows.filter(isEntry),
+    doubtful = entries.filter((row) => row.doubt).length;
   const sources = [...new Set(entries.flatMap((row) => row.sources))].filter(Boolean);
   const parts = [counted(entries.length, "entry", "entries"), doubtful && `${doubtful} in doubt or disputed`];
   parts.push(sources.length > 1 ? counted(sources.length, "source") : sources[0] !== document.title && sources[0]);
@@ -155,7 +184,8 @@ function drawCounts(passing) {
 }
 
 function drawAxis() {
-  const zoom = 2 ** filters.zoom.value, width = 1 / zoom;
+  const zoom = 2 ** filters.zoom.value,
+    width = 1 / zoom;
   view.from = Math.min(Math.max(view.from, 0), 1 - width);
   $("#chart").style.setProperty("--zoom", zoom);
   $("#chart").style.setProperty("--from", view.from);
@@ -181,27 +211,32 @@ function drawChosen() {
   if (!row) return;
   for (const words of storyWordsOf(row)) words.classList.add("lit");
   const conflicts = DATA.conflicts.filter((conflict) => conflict.rows.some((number) => row.numbers.includes(number)));
-  $("#facts").replaceChildren(element(
-    "div",
-    element("p.when", element("span.date", row.when), row.note && ` (${row.note})`, " ", doubtTag(row)),
-    element("h2", row.caveat && [element("span.tag.caveat", row.caveat), " "], row.text),
-    row.citations.map(quotation),
-    conflicts.map((conflict) => element("p.conflict", conflict.problem)),
-    row.reason && element("p.details", `${capitalised(row.basis)}: ${row.reason}`),
-    row.details && element("p.details", row.details),
-    row.names.length > 0 && element("p.details", `Names: ${row.names.join(", ")}`),
-    !rowElements.has(row.id) && element("p.details", whyUnlisted(row), " ", reviewButtons(row)),
-  ));
+  $("#facts").replaceChildren(
+    element(
+      "div",
+      element("p.when", element("span.date", row.when), row.note && ` (${row.note})`, " ", doubtTag(row)),
+      element("h2", row.caveat && [element("span.tag.caveat", row.caveat), " "], row.text),
+      row.citations.map(quotation),
+      conflicts.map((conflict) => element("p.conflict", conflict.problem)),
+      row.reason && element("p.details", `${capitalised(row.basis)}: ${row.reason}`),
+      row.details && element("p.details", row.details),
+      row.names.length > 0 && element("p.details", `Names: ${row.names.join(", ")}`),
+      !rowElements.has(row.id) && element("p.details", whyUnlisted(row), " ", reviewButtons(row)),
+    ),
+  );
   $("#editor").hidden = isDropped(row);
   $("#rename").elements.words.value = row.text;
   $("#changes").replaceChildren(...row.lines.map(lineItem));
 }
 
 function whyUnlisted(row) {
-  return { minor: "This is a minor mention.", dropped: "You dropped this." }[row.kind] ?? "The filters hide this entry.";
+  return (
+    { minor: "This is a minor mention.", dropped: "You dropped this." }[row.kind] ?? "The filters hide this entry."
+  );
 }
 
-const storyWordsOf = (row) => row.numbers.flatMap((number) => [...document.querySelectorAll(`[data-rows~="${number}"]`)]);
+const storyWordsOf = (row) =>
+  row.numbers.flatMap((number) => [...document.querySelectorAll(`[data-rows~="${number}"]`)]);
 
 function lineItem(line) {
   const remove = button("button.link", "Take back", { act: "takeBack", line });
@@ -223,7 +258,8 @@ function conflictItem({ problem, citations, rows: numbers, settled }) {
 function drawRemarks() {
   const texts = (kind) => DATA.remarks.filter((remark) => remark[0] === kind).map((remark) => element("li", remark[1]));
   const dropped = rows.filter(isDropped).map((row) => element("li", row.text, " ", reviewButtons(row)));
-  const notes = texts("Note"), denied = texts("Did not happen");
+  const notes = texts("Note"),
+    denied = texts("Did not happen");
   const settled = DATA.conflicts.filter((conflict) => conflict.settled).length;
   const conflictsTitle = counted(DATA.conflicts.length, "conflict") + (settled ? `, ${settled} settled by you` : "");
   drawList("#conflicts", conflictsTitle, DATA.conflicts.map(conflictItem));
@@ -232,16 +268,22 @@ function drawRemarks() {
   drawList("#denied", `Denied or only supposed (${denied.length})`, denied);
   // A closed <details> does not print what it holds.
   const printed = Object.entries({ Conflicts: DATA.conflicts.map(conflictItem), Notes: texts("Note") });
-  const sections = printed.filter(([, items]) => items.length).map(([title, items]) => [element("h2", title), element("ul", items)]);
+  const sections = printed
+    .filter(([, items]) => items.length)
+    .map(([title, items]) => [element("h2", title), element("ul", items)]);
   $("#printed-remarks").replaceChildren(...sections.flat());
 }
 
 function drawCorrections() {
   const lines = correctionLines();
   $("#undo").disabled = !(changeCount() || earlierReviews.length);
-  $("#open-corrections").textContent = changeCount() ? `Save ${counted(changeCount(), "change")}…` : `Corrections (${lines.length})`;
+  $("#open-corrections").textContent = changeCount()
+    ? `Save ${counted(changeCount(), "change")}…`
+    : `Corrections (${lines.length})`;
   $("#open-corrections").classList.toggle("primary", changeCount() > 0);
-  $("#corrections ul").replaceChildren(...(lines.length ? lines.map(lineItem) : [element("li", "There are none yet.")]));
+  $("#corrections ul").replaceChildren(
+    ...(lines.length ? lines.map(lineItem) : [element("li", "There are none yet.")]),
+  );
   $("#corrections textarea").value = [DATA.header, ...lines, ""].join("\n");
   $("#unkept").hidden = isKept;
 }

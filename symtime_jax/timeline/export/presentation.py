@@ -19,7 +19,7 @@ UNDATED = "Undated"
 DISPUTED, IN_DOUBT = "disputed", "in doubt"
 DATE_KEY = (
     "A date with no remark is stated in the source. A derived one is worked out from other statements, an estimated "
-    "one is a model's choice, and a corrected one was set in review."
+    "one is a model's choice, and a corrected one was set in review. The place of an undated entry may be a guess."
 )
 _LONGEST_TITLE = 200
 _PATH = re.compile(r"([/\\~]|[A-Za-z]:[/\\]).*|.*\.[A-Za-z]\w{0,4}")  # Not a name such as "Report 12/2020".
