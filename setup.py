@@ -114,6 +114,7 @@ setup(
         "sentencex>=1.0.32,<2",
         "textblob>=0.19,<0.21",
         "lemminflect>=0.2.3,<0.3",
+        "python-dateutil>=2.9,<3",
         "pooch>=1.8,<2",
         "tqdm>=4.66,<5",
         "tzdata>=2024.1",

@@ -91,6 +91,8 @@ def subject_of(verb: Token) -> Token | None:
         # Two subjects are one that the parser cut in half, unless the first is a heading or an aside.
         is_whole = len(own) == 1 or word_before(own[-1].left_edge) in (",", ":")
         return own[-1] if is_whole and not own[-1].dep_.startswith("csubj") else None
+    if (stray := stray_subject(verb)) is not None:
+        return stray
     if verb.dep_ in ("acl", "relcl") and not is_verb(verb.head):
         if verb.tag_ != "VB":
             return _antecedent(verb)
@@ -109,6 +111,24 @@ def subject_of(verb: Token) -> Token | None:
     hangs_on_passive = verb.dep_ == "pcomp" and is_passive(governor) and not is_passive(verb)
     is_pronoun_or_name = subject.tag_ in ("PRP", "NNP", "NNPS")
     return None if (hangs_on_be or hangs_on_passive) and not is_pronoun_or_name else subject
+
+
+def stray_subject(verb: Token) -> Token | None:
+    """Returns the subject of a second clause if the parser has joined it to a noun of the first.
+
+    In "he woke after 6 hours and antibiotics were stopped", the only "and" is taken to join hours and antibiotics.
+    """
+    if verb.dep_ != "conj" or children(verb, *SUBJECTS) or not is_finite(verb):
+        return None
+    start = verb.left_edge.i
+    if start == 0 or any(word.i < verb.i for word in children(verb.head, "cc") if word.i > verb.head.i):
+        return None
+    last_word = verb.doc[start - 1]
+    for noun in (last_word, *last_word.ancestors):
+        is_joined_noun = noun.dep_ == "conj" and noun.tag_.startswith(("NN", "PRP"))
+        if is_joined_noun and noun.right_edge == last_word and word_before(noun.left_edge) in ("and", "but"):
+            return noun if noun.i > verb.head.i else None
+    return None
 
 
 def _antecedent(verb: Token) -> Token | None:

@@ -296,7 +296,7 @@ def _words_around(head: Token) -> str:
 
 
 def mend(sentence: Doc) -> Doc:
-    """Corrects two slips that the parser makes in short sentences, in place, and returns the parse.
+    """Corrects three slips that the parser makes in short sentences, in place, and returns the parse.
 
     Extraction can skip such sentences, but a timeline needs each step.
     """
@@ -305,6 +305,11 @@ def mend(sentence: Doc) -> Doc:
     for auxiliary in children(root, "aux"):
         for subject in children(auxiliary, *grammar.SUBJECTS):
             subject.head = root
+    for verb in sentence:
+        if (stray := grammar.stray_subject(verb)) is not None:
+            conjunction = stray.left_edge.nbor(-1)
+            conjunction.head, stray.head = verb.head, verb
+            stray.dep_ = "nsubjpass" if grammar.is_passive(verb) else "nsubj"
     # "The phone rang" is read as one noun.
     nouns = children(root, "compound")
     if root.tag_ == "NN" and nouns and _is_past_form(root):

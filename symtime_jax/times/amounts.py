@@ -42,7 +42,9 @@ _COUNT = (
     r"(?:half an?|a half|(?:a|three)[- ]quarters? of an?|a couple(?: of)?|(?:a )?few|several|some|(?:a great )?many"
     rf"|{_NUMBER}(?:(?: or | to |[-–]){_NUMBER})?(?:{_HALF})?)"
 )
-_ADJECTIVE = r"(?:more|long|short|brief|full|whole|further|straight|consecutive|successive|additional)"
+_ADJECTIVE = (
+    r"(?:more|long|short|brief|full|whole|further|straight|consecutive|successive|additional|business|working|calendar)"
+)
 _UNIT = "|".join(HOURS_IN)
 _PLURAL = "(?:" + "|".join(f"{unit}s" for unit in HOURS_IN if unit != "century") + "|centuries)"
 _HEDGE = (

@@ -3,6 +3,7 @@
 import bisect
 import dataclasses
 import re
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from symtime_jax.times.resolving import cycle_of
 
 _DATE_LINE = re.compile(r"(?:dated?|sent|published|(?:last )?updated|posted|filed|written)\b|On .* wrote:$", re.I)
 _AGENCY_LINE = re.compile(r"[A-Z][A-Z .]+(?:, [\w .]+)?,? \(?[\w ,.]+\d{4}\)? ?(?:\(\w+\) ?)?[-–—:]")
+_OF_A_MEETING = re.compile(r"\b(?:minutes of|meeting|agenda|attendees|attendance|attending|present:)|^minutes", re.I)
+_BLOCKS_OF_A_PREAMBLE = 20
 _OPENING_BLOCKS = 6
 _CLOSING_BLOCKS = 2
 _WORDS_BESIDE_A_DATE_LINE = 2
@@ -42,6 +45,7 @@ class Conventions:
         years: The years that are written with their century, in the order of the text.
         usual_year: The year near which a year of two figures is taken to lie.
         is_topical: Whether the document tells of the days around its own date, as news does and a history does not.
+        is_of_a_meeting: Whether it is the minutes of a meeting, which tell of one day and look ahead from it.
     """
 
     date_lines: set[int]
@@ -51,6 +55,7 @@ class Conventions:
     years: Sequence[StatedYear]
     usual_year: int
     is_topical: bool
+    is_of_a_meeting: bool
 
     def year_before(self, mention: TimeMention) -> int | None:
         """Returns the last year that the text states before a mention, if any."""
@@ -83,7 +88,7 @@ def read_conventions(
     if given_year is not None:
         usual_year = year_of_writing = given_year
     else:
-        usual_year = years[0].year if years else _CENTURY_PIVOT
+        usual_year = statistics.median_low(stated.year for stated in years) if years else _CENTURY_PIVOT
         date_line_years = (by_block[number][0].phrase.year for number in sorted(date_lines))
         year_of_writing = next(filter(None, date_line_years), usual_year)
 
@@ -95,6 +100,7 @@ def read_conventions(
         years=years,
         usual_year=usual_year,
         is_topical=_is_topical(phrases, years, year_of_writing),
+        is_of_a_meeting=_is_of_a_meeting(layout),
     )
 
 
@@ -108,7 +114,7 @@ def _find_date_lines(layout: Layout, by_block: Sequence[Sequence[TimeMention]]) 
     labelled, bare = set(), set()
     for number, (block, mentions) in enumerate(zip(layout.blocks, by_block, strict=True)):
         text = layout.story[block.start : block.end]
-        if not mentions or mentions[0].phrase.day is None or len(text) > _LONGEST_DATE_LINE:
+        if not mentions or mentions[0].phrase.day is None or len(text) > _LONGEST_DATE_LINE or block.cells:
             continue
         other_words = _count_words(text) - sum(_count_words(mention.words_in(layout)) for mention in mentions)
         # A comma may set off a place, as in "New York, 5 May 2019".
@@ -124,6 +130,11 @@ def _find_date_lines(layout: Layout, by_block: Sequence[Sequence[TimeMention]]) 
         if number < _OPENING_BLOCKS or number >= len(by_block) - _CLOSING_BLOCKS:
             return labelled | bare
     return labelled
+
+
+def _is_of_a_meeting(layout: Layout) -> bool:
+    titles = (block for block in layout.blocks[:_BLOCKS_OF_A_PREAMBLE] if block.kind in (Kind.HEADING, Kind.HEADER))
+    return any(_OF_A_MEETING.search(layout.story[block.start : block.end]) for block in titles)
 
 
 def _count_words(text: str) -> int:

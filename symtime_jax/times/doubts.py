@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from symtime_jax.core.blocks import Layout, Span
 from symtime_jax.times.mentions import TimeMention
-from symtime_jax.times.phrases import FROM, UNTIL
+from symtime_jax.times.phrases import AT, FROM, UNTIL
 
 _LONGEST_LIFE = 120  # Years. A longer gap between a document's years parts them into eras.
 _YEARS_OF_A_HISTORY = 3  # An era with so many different years is believed, however they are written.
@@ -36,7 +36,18 @@ def doubted_spans(layout: Layout, mentions: Sequence[TimeMention], given_year: i
         is_outweighed = len(smaller) == 1 and len(larger) >= _DATES_TO_OUTWEIGH_ONE
         if is_outweighed and _may_be_a_slip(layout, smaller[0], larger):
             doubted.append(smaller)
-    return {mention.span for era in doubted for mention in era}
+    return {mention.span for era in doubted for mention in era} | _placeholders(mentions)
+
+
+def _placeholders(mentions: Sequence[TimeMention]) -> set[Span]:
+    """The first of January 1970, which programs write for no date, in a document that tells of no year near it."""
+    zeros = [
+        each
+        for each in mentions
+        if each.phrase.role != AT and (each.phrase.year, each.phrase.month, each.phrase.day) == (1970, 1, 1)
+    ]
+    others = {_year(each) for each in mentions if each.phrase.year and not each.phrase.lacks_century} - {1970}
+    return {each.span for each in zeros} if others and min(others) >= 2000 else set()
 
 
 def _year(mention: TimeMention) -> int:

@@ -2,10 +2,14 @@
 
 import bisect
 import dataclasses
+import re
 
-from symtime_jax.core.blocks import Layout
+from symtime_jax.core.blocks import Kind, Layout
 from symtime_jax.times.calendar import Moment
 from symtime_jax.times.phrases import TimePhrase, find_time_phrases
+
+_ROUGH_FIGURES = re.compile(r"(?:(?:about|around|by|until) )?1\d[0-5]\d", re.IGNORECASE)
+_BESIDE_A_CELLS_DATE = 12  # Characters, as of "(approx.)".
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +30,7 @@ class TimeMention:
         is_corrected: Whether `moment` is the user's. Only the copy that later mentions count from is marked so.
         looks_back: Whether it is told in the past perfect, so that the story does not go on from it.
         is_topical: Whether it was resolved against the document's date.
-        is_date_line: Whether it says when a report was filed, and so dates no event.
+        is_date_line: Whether it says when a report was filed or which day its entries have, and so dates no event.
     """
 
     phrase: TimePhrase
@@ -53,6 +57,18 @@ class TimeMention:
         start, end = self.phrase.words
         return layout.story[self.offset + start : self.offset + end]
 
+    def fills_a_cell(self, layout: Layout) -> bool:
+        """Whether the phrase opens a cell of a table's row, which holds little else."""
+        start, end = self.span
+        cells = layout.blocks[self.block].cells
+        return any(first == start and last - end <= _BESIDE_A_CELLS_DATE for first, last in cells)
+
+    def opens_entry(self, layout: Layout) -> bool:
+        """Whether the phrase opens an item or a heading, perhaps behind a bracket, or fills a cell."""
+        block = layout.blocks[self.block]
+        is_first = block.kind in (Kind.ITEM, Kind.HEADING) and self.span[0] <= block.start + 1
+        return is_first or self.fills_a_cell(layout)
+
     def sentence_in(self, layout: Layout) -> str:
         """Returns the sentence of the document that holds the phrase."""
         sentences = layout.blocks[self.block].sentences
@@ -60,10 +76,36 @@ class TimeMention:
         return layout.story[self.offset : end]
 
 
-def find_mentions(layout: Layout, block: int) -> list[TimeMention]:
-    """Returns the mentions in the block of this number, in order. None of them is resolved yet."""
+def find_mentions(layout: Layout) -> list[TimeMention]:
+    """Returns the mentions of a document, in order. None of them is resolved yet."""
+    mentions = _mentions(layout, has_four_figures=False)
+    return _mentions(layout, has_four_figures=True) if _has_four_figure_clocks(layout, mentions) else mentions
+
+
+def _mentions(layout: Layout, has_four_figures: bool) -> list[TimeMention]:
     mentions = []
-    for start, end in layout.blocks[block].sentences:
-        for phrase in find_time_phrases(layout.story[start:end]):
-            mentions.append(TimeMention(phrase, start, block))
+    for number, block in enumerate(layout.blocks):
+        for start, end in block.sentences:
+            sentence = layout.story[start:end]
+            may_differ = has_four_figures and re.search(r"\d{4}", sentence)
+            phrases = find_time_phrases(sentence, True) if may_differ else find_time_phrases(sentence)
+            mentions += [TimeMention(phrase, start, number) for phrase in phrases]
     return mentions
+
+
+def _has_four_figure_clocks(layout: Layout, mentions: list[TimeMention]) -> bool:
+    """Whether a document has a plain clock time in four figures, or follows a modern day with two such as 1405."""
+    if any(mention.phrase.has_four_figures for mention in mentions):
+        return True
+    has_modern_day = False
+    odd_years = set()
+    for mention in mentions:
+        phrase = mention.phrase
+        if phrase.year is None or phrase.lacks_century:
+            continue
+        has_modern_day = has_modern_day or (phrase.day is not None and phrase.year >= 1950)
+        if phrase.year < 1900:
+            if not (has_modern_day and _ROUGH_FIGURES.fullmatch(layout.story, *mention.span)):
+                return False  # It tells of history too.
+            odd_years.add(phrase.year)
+    return len(odd_years) > 1

@@ -21,13 +21,17 @@ def _problems(mention: TimeMention, layout: Layout, conventions: Conventions) ->
     phrase, moment = mention.phrase, mention.moment
     if mention.is_doubted:
         yield "is far from the document's other dates, and is not used. If it is right, give it as a correction."
+    elif phrase.is_misread:
+        yield "has a letter in place of a figure, and is not used. Give the date as a correction."
     elif phrase.may_swap:
         yield "is ambiguous, and is not used. Say whether the day or the month comes first."
-    elif moment is None and phrase.day and phrase.month:
+    elif moment is None and phrase.day and phrase.month and not phrase.holiday:
         yield "is no day of the calendar, and is not used."
     elif moment and phrase.year and phrase.day and phrase.weekday not in (None, weekday_at(moment.start)):
         yield f"was a {WEEKDAYS[weekday_at(moment.start)]}. Its date is used."
 
+    if phrase.skips_weekends:
+        yield "is counted from Monday to Friday. Public holidays are not skipped."
     if moment and moment.is_season_unknown and conventions.has_several_zones:
         yield "is taken for winter time, since its month is not told. Give the document's date."
     if phrase.hour is not None and (zone := _UNKNOWN_ZONE.match(layout.story, mention.span[1])):

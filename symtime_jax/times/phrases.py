@@ -4,12 +4,12 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from symtime_jax.times.calendar import Grain
-from symtime_jax.times.forms.parts import EVENT, PARTS_OF_DAY, Part, Stated, find_parts, in_part_of_day
-from symtime_jax.times.zones import ZONE_NAME, Zone, read_zone
+from symtime_jax.times.forms.parts import EVENT, NEXT_DATE, Part, Stated
+from symtime_jax.times.joining import whole_times
+from symtime_jax.times.zones import Zone
 
 # How a time bears on its event. `NAMED` is a time with no preposition of its own, or with one such as "of".
 AT, FROM, BETWEEN, UNTIL, BEFORE, AFTER, BY, NAMED = "at", "from", "between", "until", "before", "after", "by", "named"
@@ -17,30 +17,22 @@ _ROLES = dict.fromkeys(("in", "on", "at", "during", "around", "about", "circa", 
 _ROLES |= {"from": FROM, "since": FROM, "between": BETWEEN, "until": UNTIL, "till": UNTIL, "through": UNTIL}
 _ROLES |= {"before": BEFORE, "prior to": BEFORE, "after": AFTER, "by": BY}
 _PREPOSITION = re.compile(
-    rf"\b(?:(?:early|earlier|late|later|also|then|finally) )?(?:(?P<word>{'|'.join(map(re.escape, _ROLES))}) "
+    rf"(?<!\.)\b(?:(?:early|earlier|late|later|also|then|finally) )?(?:(?P<word>{'|'.join(map(re.escape, _ROLES))}) "
     r"(?:or about |about |around |approximately |exactly |roughly |(?:well|just) (?:past|after|before) )?)?$",
     re.IGNORECASE,
 )
-_GLUE = re.compile(r",? ?(?:(?:at|on|of|in|around|about|[-–@]) )?(?:about |around |approximately )?", re.IGNORECASE)
 _RANGE = re.compile(r" ?[-–—] ?|,? (?:to|until|till|through|and) (?:well |just |about |past )*", re.IGNORECASE)
-# The fields of a time that its parts can fill, from the coarsest. "part" is the part of the day.
-_SLOTS = ("year", "month", "day", "weekday", "clock", "part")
-_SLOTS_FILLED_BY_SHIFT = {Grain.YEAR: _SLOTS[:1], Grain.MONTH: _SLOTS[:2], Grain.DAY: _SLOTS[:3]}
-_TIME_OF_DAY = frozenset({"clock", "part"})
 # The fields of a `TimePhrase` that say which day it is.
 _OF_A_DAY = ("year", "month", "day", "weekday", "shift", "grain", "origin", "direction", "may_swap", "lacks_century")
-# "On Easter Sunday of 1916" is in 1916.
-_PIECE_OF = re.compile(
-    r"\b(?:the (?:\w+ )?(?:day|night|week|weekend|half|part|\w+day)s? (?:of|in)"
-    r"|Easter(?: \w+day)?(?: of)?|Thanksgiving|Christmas|Halloween) $",
-    re.IGNORECASE,
-)
-_TRAILING_ZONE = re.compile(rf",? \(?({ZONE_NAME})\)?", re.IGNORECASE)
+_OF_A_DAY += ("holiday", "skips_weekends")
+# "On the last night of 1916" is in 1916.
+_PIECE_OF = re.compile(r"\b(?:the (?:\w+ )?(?:day|night|week|weekend|half|part|\w+day)s? (?:of|in)) $", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:\w+://|www\.)\S+")
 # Every form holds one of these. Most sentences have none, and are passed over at once.
 _CUE = re.compile(
     r"\d|day|morning|noon|evening|night|dawn|sunrise|sunset|dusk|o'clock|past |quarter|[ap]\.?m\b|second|moment|instant"
     r"|minute|hour|week|month|year|decade|centur|spring|summer|autumn|fall|winter|christmas|\bage|morrow"
+    r"|easter|thanksgiving|hallowe|pentecost|mardi|teen|twenty|thousand|hundred|admission|presentation|discharge|date"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 )
 # A phrase that one of these follows gives no single time: "in 1990 and 1991", "the next day's paper".
@@ -81,6 +73,14 @@ class TimePhrase:
         is_in_figures: Whether the hour is written as 9:30, which may be by a clock of 24 hours.
         is_vague: Whether the shift is only rough, as in "a few days later".
         is_habit: Whether the time comes round again, as in "every Monday".
+        holiday: The name of the holiday that gives the month and the day. With no year, those two are only typical.
+        has_four_figures: Whether the hour is written as 1405.
+        skips_weekends: Whether the shift counts working days.
+        is_wait: Whether the phrase is such as "after two days". A run of those counts from one start.
+        is_deadline: Whether the shift is only the longest, as in "within 30 days".
+        is_step: Whether the shift gives a point even behind "after", as in "after 5 days of life".
+        dates_what_follows: Whether the phrase dates the words behind it, as "a 3-day history" does.
+        is_misread: Whether a letter stands for a figure, as in "2O18". Such a phrase states nothing.
     """
 
     start: int
@@ -113,123 +113,41 @@ class TimePhrase:
     is_week: bool = False
     is_vague: bool = False
     is_habit: bool = False
+    holiday: str = ""
+    has_four_figures: bool = False
+    skips_weekends: bool = False
+    is_wait: bool = False
+    is_deadline: bool = False
+    is_step: bool = False
+    dates_what_follows: bool = False
+    is_misread: bool = False
 
 
 @functools.lru_cache(maxsize=4096)
-def find_time_phrases(sentence: str) -> tuple[TimePhrase, ...]:
-    """Returns the phrases of a sentence that say when, in order. A range gives one phrase for each of its ends."""
+def find_time_phrases(sentence: str, has_four_figures: bool = False) -> tuple[TimePhrase, ...]:
+    """Returns the phrases of a sentence that say when, in order. A range gives one phrase for each of its ends.
+
+    `has_four_figures` says that the sentence's document writes clock times as 1405, so that "about 1405" is no year.
+    """
     if not _CUE.search(sentence.lower()):
         return ()
     # Web addresses are blanked out, since the dates in them tell of no event.
     text = _ADDRESS.sub(lambda address: "_" * len(address[0]), sentence.replace("’", "'"))
-    parts = (_with_trailing_zone(part, text) for part in _joined(text))
-    separate = [_in_context(part, text) for part in parts if not part.fields.get("is_fragment")]
+    separate = [_in_context(part, text) for part in whole_times(text, has_four_figures)]
 
     phrases = list(separate)
     for index, (first, second) in enumerate(itertools.pairwise(separate)):
         link = _RANGE.fullmatch(text, first.words[1], second.words[0])
         if link and first.role != UNTIL:
             phrases[index], phrases[index + 1] = _range(phrases[index], second, link[0])
+        elif first.origin == EVENT and _is_date_behind(first, second, text):
+            phrases[index] = dataclasses.replace(phrases[index], origin=NEXT_DATE)
     return tuple(phrases)
 
 
-def _joined(text: str) -> Iterator[Part]:
-    """The parts of times in a text, with neighbours joined where they make one time: "5 May" and "10:00"."""
-    pending: Part | None = None
-    for part in find_parts(text):
-        # A form may match more than the words of the time itself.
-        part = part._replace(end=part.fields.pop("words_end", part.end))
-        if pending is None:
-            pending = part
-            continue
-        fields = _together(pending.fields, part.fields) if _are_adjacent(pending, part, text) else None
-        if fields:
-            pending = Part(pending.start, part.end, fields)
-        else:
-            yield pending
-            pending = part
-    if pending is not None:
-        yield pending
-
-
-def _are_adjacent(first: Part, second: Part, text: str) -> bool:
-    """Whether nothing stands between two parts but a comma or a word such as "at"."""
-    glue = _GLUE.fullmatch(text, first.end, second.start)
-    if glue is None:
-        return False
-    # In "06:40 The morning shift came", "The morning" opens a noun phrase.
-    opens_noun_phrase = glue[0] == " " and "is_fragment" in second.fields and text[second.start] in "Tt"
-    return not opens_noun_phrase
-
-
-def _with_trailing_zone(part: Part, text: str) -> Part:
-    """A zone may stand behind the day, as in "10:00 on 3 May PDT"."""
-    zone = _TRAILING_ZONE.match(text, part.end)
-    if zone is None or "hour" not in part.fields or "zone" in part.fields:
-        return part
-    return Part(part.start, zone.end(), part.fields | {"zone": read_zone(zone[1])})
-
-
-def _slots(fields: Stated) -> set[str]:
-    """The slots that a part fills. No other part of the same time may fill them."""
-    slots: set[str] = {name for name in ("year", "month", "day", "weekday") if name in fields}
-    if "hour" in fields:
-        slots.add("part" if fields.get("hour_is_rough") else "clock")
-    if fields.get("is_season"):
-        slots.add("month")
-    if "shift" in fields:
-        slots.update(_SLOTS_FILLED_BY_SHIFT.get(fields["grain"], _SLOTS))
-    if fields.get("direction") == 0 and "part" in slots:  # "That evening" tells the day too.
-        slots.add("day")
-    return slots
-
-
-def _together(first: Stated, second: Stated) -> Stated | None:
-    """The fields of the one time that two neighbouring parts make, or None if they are two times."""
-    first_slots, second_slots = _slots(first), _slots(second)
-    if ("shift" in first and "shift" in second) or not _slots_fit(first_slots, second_slots):
-        return None
-    slots, fields = first_slots | second_slots, first | second
-    if "weekday" in slots and "shift" in fields and not fields.get("is_week") and abs(fields["shift"]) > 24:
-        return None  # "On Friday, three days later" is two times.
-    if fields.get("origin") == EVENT and "shift" in second and not first_slots <= _TIME_OF_DAY:
-        return None  # So is "On Friday, a day after the storm".
-
-    if "shift" in fields and fields["grain"] == Grain.YEAR:  # "In May of that year".
-        if "month" not in first_slots or fields.get("is_vague"):
-            return None
-        fields["years_on"] = round(fields.pop("shift") / fields.pop("grain").hours)
-    elif "year" in first_slots and "month" not in first_slots and "shift" not in first:
-        return None  # Nothing joins on behind a bare year.
-
-    if "clock" in slots and "part" in slots:
-        clock, part_of_day = (first, second) if "clock" in first_slots else (second, first)
-        hour = _hour_in(clock, part_of_day, has_day="day" in slots or "weekday" in slots)
-        fields.update(hour=hour, hour_is_rough=False, hour_is_ambiguous=False)
-    if not (first.get("is_fragment") and second.get("is_fragment")):
-        fields.pop("is_fragment", None)
-    return fields
-
-
-def _slots_fit(first: set[str], second: set[str]) -> bool:
-    """Whether two parts fill different slots, and leave no gap as an hour and a month with no day would."""
-    if first & second:
-        return False
-    for one, other in ((first, second), (second, first)):
-        if one <= _TIME_OF_DAY and not other & {"day", "weekday", "clock", "part"}:
-            return False
-    both = first | second
-    is_weekday_of_no_day = "weekday" in both and "day" not in both and ("month" in both or "year" in both)
-    return not is_weekday_of_no_day
-
-
-def _hour_in(clock: Stated, part_of_day: Stated, has_day: bool) -> float:
-    """The hour of a clock time in a part of the day. Two o'clock on Friday night is hour 26 of Friday."""
-    hour = clock["hour"]
-    if clock.get("hour_is_ambiguous"):
-        hour = in_part_of_day(hour, part_of_day["hour"])
-    is_past_midnight = has_day and part_of_day["hour"] == PARTS_OF_DAY["night"] and hour < 6
-    return hour + 24 if is_past_midnight else hour
+def _is_date_behind(offset: TimePhrase, date: TimePhrase, text: str) -> bool:
+    """Whether an offset counts from the date that follows it, as in "ten days after 5 May"."""
+    return text[offset.end : date.words[0]] in (" ", " the ") and date.day is not None
 
 
 def _in_context(part: Part, text: str) -> TimePhrase:
@@ -243,6 +161,10 @@ def _in_context(part: Part, text: str) -> TimePhrase:
 
     needs_no_preposition = phrase.shift is not None or phrase.direction is not None
     role = _ROLES.get(preposition, AT if needs_no_preposition and not governor else NAMED)
+    if phrase.is_deadline:
+        role = BY
+    elif phrase.is_step or phrase.dates_what_follows:
+        role = AT if role in (AFTER, NAMED) else role
     is_possessive = text.startswith("'s", part.end)
     stands_alone = role == AT and not (piece_of or governor or _UNSETTLED.match(text, part.end))
     return dataclasses.replace(
@@ -260,7 +182,9 @@ def _ending_at(pattern: re.Pattern[str], text: str, end: int, reach: int) -> re.
 
 def _gives_one_plain_time(phrase: TimePhrase) -> bool:
     """Whether a phrase gives a single time AD, no longer than a year, that needs no other event or date to place it."""
-    if phrase.origin or phrase.last_day or phrase.may_swap or phrase.shift == 0:
+    if phrase.origin or phrase.last_day or phrase.may_swap or phrase.shift == 0 or phrase.is_misread:
+        return False
+    if phrase.is_wait or phrase.skips_weekends or (phrase.is_week and phrase.day):
         return False
     is_bc = phrase.year is not None and phrase.year <= 0
     is_longer_than_a_year = phrase.grain is not None and phrase.grain < Grain.YEAR

@@ -60,6 +60,8 @@ class RecentTimes:
 
         needed = _grain_needed(mention.phrase)
         for step in reversed(steps[-_TIMES_TRIED:]):
+            if step.moment is None and (needed >= Grain.DAY or mention.phrase.shift is not None):
+                return step  # A date that could not be read. What counts from it is not known either.
             if step.moment and step.moment.grain >= needed:
                 return step
         return None

@@ -3,13 +3,18 @@
 import dataclasses
 from collections.abc import Callable
 
+import numpy as np
+
 from symtime_jax.times.amounts import HOURS_IN
 from symtime_jax.times.calendar import DAY, HOUR, Civil, Grain, Moment, floor, step, weekday_at
+from symtime_jax.times.holidays import holiday_in
 from symtime_jax.times.phrases import TimePhrase
 from symtime_jax.times.tense import UNKNOWN
 
 _NOON = 12
 _HALF_DAY = DAY // 2
+_NUMPY_EPOCH = Civil(1970).seconds
+_SLIGHT_SHARE = 0.1  # A step of less than this share of a month or a year is taken to stay within it.
 # "In March", told after a November, means the next March. These are the longest such steps forward for each cycle.
 # Beyond them, the text more likely stepped back.
 _MAX_ROLLOVER_HOURS = {"month": 7 * HOURS_IN["month"], "day": 15 * 24, "weekday": 6 * 24, "hour": 16, "half_day": 8}
@@ -43,13 +48,32 @@ def place(
         if mention.shift is not None:
             return _shifted(mention, mention.shift, previous)
         if mention.year is not None:
-            return _at(mention, Moment(Civil(mention.year).seconds, Grain.YEAR, frozenset()))
-        return _inherited(mention, previous, looks_back, may_step_back)
+            moment = _at(mention, Moment(Civil(mention.year).seconds, Grain.YEAR, frozenset()))
+            return _week_of(moment, None) if mention.is_week else moment
+        inherited = _inherited(mention, previous, looks_back, may_step_back)
+        return _at(mention, inherited) if inherited and mention.holiday else inherited  # Its day moves with the year.
     except (ValueError, OverflowError):  # February 30.
         return None
 
 
-def place_near(phrase: TimePhrase, today: Moment, tense: int) -> Moment | None:
+def place_strictly(phrase: TimePhrase, origin: Moment) -> Moment | None:
+    """Like `place`, but a step that may have left the month or the year of `origin` is not taken to stay in it.
+
+    Eleven days after some day of August is in that year, with the bounds of 12 August and 11 September.
+    """
+    is_finer = phrase.grain is not None and phrase.grain > origin.grain and origin.grain <= Grain.MONTH
+    hours = abs(phrase.shift or 0)
+    if not is_finer or phrase.is_week or phrase.is_vague or hours < _SLIGHT_SHARE * origin.grain.hours:
+        return place(phrase, origin, may_step_back=True)
+    if phrase.grain != Grain.DAY:
+        is_whole_steps = hours % origin.grain.hours == 0
+        return place(phrase, origin, may_step_back=True) if is_whole_steps else None
+    first, last = (bound + round((phrase.shift or 0) / 24) * DAY for bound in origin.bounds())
+    around = _around(dataclasses.replace(origin, grain=Grain.DAY), first, last + 1)
+    return around if around.grain >= Grain.YEAR else None
+
+
+def place_near(phrase: TimePhrase, today: Moment, tense: int, leeway: int = 0) -> Moment | None:
     """Returns the moment that a phrase stands for when it is said on a given day, or None if there is none.
 
     Args:
@@ -57,6 +81,7 @@ def place_near(phrase: TimePhrase, today: Moment, tense: int) -> Moment | None:
         today: The day on which it is said.
         tense: `PAST` for the last such time up to today, `FUTURE` for the first from today on, and `UNKNOWN` for the
             nearest.
+        leeway: The seconds by which a date may lie on the wrong side of today, before it is put a year away.
     """
     cycle = cycle_of(phrase)
     if cycle == "hour":
@@ -68,10 +93,11 @@ def place_near(phrase: TimePhrase, today: Moment, tense: int) -> Moment | None:
     if phrase.direction == 0 and (cycle == "month" or tense == UNKNOWN):  # "This May", "this Thursday".
         return candidates[0] if candidates else None
 
-    def misfit(moment: Moment) -> tuple[bool, int]:
+    def misfit(moment: Moment) -> tuple[bool, bool, int]:
         apart = floor(moment.start, Grain.DAY) - floor(today.start, min(moment.grain, Grain.DAY))
-        is_against_the_tense = apart * tense < 0
-        return is_against_the_tense, abs(apart)
+        is_against_the_tense = apart * tense < -(leeway if cycle == "month" else 0)
+        is_another_weekday = cycle == "month" and phrase.weekday not in (None, weekday_at(moment.start))
+        return is_another_weekday, is_against_the_tense, abs(apart)
 
     return min(candidates, key=misfit, default=None)
 
@@ -166,6 +192,8 @@ def _first_day(phrase: TimePhrase, base: Moment) -> int:
     date = Civil.at(base.start)._replace(clock=0)
     if phrase.year is not None or phrase.month is not None or phrase.is_season:
         date = Civil(date.year, 1 if phrase.month is None else phrase.month)
+    if phrase.holiday:
+        return Civil(date.year, *holiday_in(phrase.holiday, date.year)).seconds
     if phrase.day is not None:
         return date._replace(day=phrase.day).seconds
     start = date.seconds
@@ -282,7 +310,13 @@ def _shifted_in_the_calendar(phrase: TimePhrase, shift: float, previous: Moment,
     if grain <= Grain.YEAR and "year" not in previous.known:
         return None
     origin = previous.coarsened(grain)
-    start = step(origin.start, grain, round(shift / grain.hours))
+    count = round(shift / grain.hours)
+    if phrase.skips_weekends and grain == Grain.DAY:
+        if "weekday" not in origin.known and origin.frame is not None:
+            return None
+        start = _working_days_later(origin.start, count)
+    else:
+        start = step(origin.start, grain, count)
     moment = Moment(start, grain, origin.known, origin.frame)
     if phrase.is_week and phrase.weekday is None:
         return _week_of(moment, phrase.share)
@@ -292,14 +326,31 @@ def _shifted_in_the_calendar(phrase: TimePhrase, shift: float, previous: Moment,
     return _at(phrase if phrase.is_week else dataclasses.replace(phrase, weekday=None), moment)
 
 
-def _week_of(moment: Moment, share: tuple[float, float] | None) -> Moment:
-    """The week that holds a moment, or the last `share` of it for a weekend.
+def _working_days_later(midnight: int, count: int) -> int:
+    """Counts from Monday to Friday. Public holidays differ from place to place, and are not skipped."""
+    day = np.datetime64((midnight - _NUMPY_EPOCH) // DAY, "D")
+    reached = np.busday_offset(day, count, roll="backward" if count > 0 else "forward")
+    return int(reached.astype(int)) * DAY + _NUMPY_EPOCH
 
-    A week is no grain, so the result is the month, year or decade around it, with the week as its bounds.
-    """
+
+def _week_of(moment: Moment, share: tuple[float, float] | None) -> Moment:
+    """The week that holds a moment, or the last `share` of it for a weekend."""
     monday = moment.start - weekday_at(moment.start) * DAY
     days_skipped = round(7 * share[0]) if share else 0
-    first, sunday = monday + days_skipped * DAY, monday + 6 * DAY
-    holding = (grain for grain in (Grain.MONTH, Grain.YEAR) if floor(first, grain) == floor(sunday, grain))
-    around = dataclasses.replace(moment, start=sunday).coarsened(next(holding, Grain.DECADE))
-    return dataclasses.replace(around, within=(first, sunday + DAY))
+    return _around(moment, monday + days_skipped * DAY, monday + 7 * DAY)
+
+
+def _around(day: Moment, first: int, after: int) -> Moment:
+    """A run of days is no grain, so the result is the month, year or decade around it, with the run as its bounds."""
+    last = after - DAY
+    holding = (grain for grain in (Grain.MONTH, Grain.YEAR) if floor(first, grain) == floor(last, grain))
+    around = dataclasses.replace(day, start=last).coarsened(next(holding, Grain.DECADE))
+    return dataclasses.replace(around, within=(first, after))
+
+
+def roughly(hours: float) -> Grain:
+    """Returns the precision that is left of a date after a vague step of so many hours, such as "a few weeks"."""
+    for grain in (Grain.DAY, Grain.MONTH):
+        if 2 * abs(hours) < grain.hours:
+            return grain
+    return Grain.YEAR

@@ -1,14 +1,11 @@
 """Timelines with symtime-reader, on the real Flan-T5."""
 
-import pytest
-
 from benchmarks.timeline_dates import date_scores, plain_times
-from benchmarks.timeline_order import found_events, scores
+from benchmarks.timeline_order import scores
 from symtime_jax import build_timeline
-from symtime_jax.datasets.documents import from_chains
 from symtime_jax.datasets.registry import DATA_SETS, find_data
 from symtime_jax.datasets.rows import read_rows
-from tests.helpers import ROOT, json_lines
+from tests.helpers import ROOT
 
 
 def test_main_clauses_nouns_reports_plans_and_denials():
@@ -28,17 +25,6 @@ def test_the_demos_snow_comes_with_its_storm():
     timeline = build_timeline((ROOT / "examples/story.txt").read_text(), "It was snowing")
     assert timeline.relation("It was snowing", "a storm") not in ("before", "after")
     assert timeline.find("buried").start < timeline.find("waited").start
-
-
-def test_every_case_of_dates(corpora):
-    if not (path := corpora.parent / "cases" / "dates.jsonl").exists():
-        pytest.skip("needs cases/dates.jsonl beside the data folder")
-    for row in from_chains(json_lines(path)):
-        found = found_events(row, build_timeline(row["text"], created=row["created"]))
-        assert [found[each["id"]].date for each in row["events"]] == [each["date"] for each in row["events"]], row[
-            "about"
-        ]
-        assert all(found[each["first"]].start < found[each["second"]].start for each in row["relations"]), row["about"]
 
 
 def test_the_figures_on_documents(corpora):

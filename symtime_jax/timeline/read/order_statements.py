@@ -116,6 +116,8 @@ def _starts_with_its_head(word: Token) -> bool:
     """
     verb = word if word.dep_ == "relcl" else word.head
     takes_place = grammar.lemma(verb) == "take" and grammar.word_after(verb) == "place"
+    if word.dep_ == "nsubjpass" and grammar.lemma(verb) in _OF_OBJECT:
+        return True
     if word.dep_ in ("nsubj", "nsubjpass", "relcl"):
         return takes_place or (grammar.lemma(verb) in _OF_SUBJECT and not children(verb, "dobj", "xcomp"))
     if word.dep_ == "xcomp":

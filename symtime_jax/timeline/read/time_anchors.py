@@ -24,6 +24,7 @@ _PUTTING_OFF = ("postpone", "reschedule", "adjourn", "defer")
 _BOOKING = ("schedule", "book", "plan", "set", "list", "arrange", "slate", *_PUTTING_OFF)
 _OPENS_CLAUSE = re.compile(r"(?:\b(?:and|but)|;),? $")
 _WORDS_TO_AN_ANCHOR = 8
+_LETTERS_TO_A_COMPLAINT = 50
 
 
 def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]:
@@ -56,15 +57,29 @@ def _can_be_dated(verb: Token) -> bool:
 
 
 def delayed_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]:
-    """Yields the verbs that are denied only until some time, and so did happen: "she did not leave until May"."""
+    """Yields the verbs that are put off until some time, and so did happen: "she did not leave until May"."""
     for mention in times.mentions:
-        found = _phrase_head(parsed, mention) if mention.phrase.role == UNTIL else None
-        if found is None:
-            continue
-        sentence, word = found
-        verb = grammar.governing_verb(word)
-        if verb is not None and grammar.is_negated(verb):
-            yield sentence, verb.i
+        if place := delayed_word(parsed, mention):
+            yield place
+
+
+def delayed_word(parsed: ParsedDocument, mention: TimeMention) -> Place | None:
+    """Finds the verb that starts at the time behind an "until", if there is one.
+
+    That is "leave" or "left" in "did not leave until May", "it took until May to leave" and "it was not until May that
+    she left".
+    """
+    found = _phrase_head(parsed, mention) if mention.phrase.role == UNTIL else None
+    verb = grammar.governing_verb(found[1]) if found else None
+    if found is None or verb is None:
+        return None
+    sentence, word = found
+    is_denied = grammar.is_negated(verb) or grammar.word_before(word) == "not"
+    has_empty_subject = any(subject.lower_ == "it" for subject in children(verb, "nsubj"))
+    if has_empty_subject and grammar.lemma(verb) == ("be" if is_denied else "take"):
+        later_verbs = (each for each in verb.subtree if each.i > word.i and grammar.is_verb(each))
+        return next(((sentence, each.i) for each in later_verbs), None)
+    return (sentence, verb.i) if is_denied else None
 
 
 def _verb_before(parsed: ParsedDocument, mention: TimeMention) -> Token | None:
@@ -101,6 +116,10 @@ def is_stamp(parsed: ParsedDocument, mention: TimeMention) -> bool:
     start, end = mention.span
     if parsed.place_of(start) is None:  # The parsed sentences leave out the stamps that open them.
         return block.kind != Kind.HEADER
+    if mention.opens_entry(parsed.layout) and mention.phrase.has_four_figures and mention.phrase.role == NAMED:
+        return True
+    if mention.fills_a_cell(parsed.layout):
+        return True
     next_mark = parsed.story[end : end + 2].strip()[:1]
     is_set_apart = parsed.story.endswith(("– ", "(", ": "), 0, start) and next_mark in "–)"
     return block.kind == Kind.ITEM and mention.phrase.role == NAMED and (is_set_apart or end == block.end)
@@ -147,8 +166,12 @@ class TimeAnchors:
         found = _phrase_head(self._parsed, mention)
         if found is None:
             return None
+        if mention.phrase.dates_what_follows:
+            return self._event_behind(mention, found[0])
         sentence, word = found
-        if mention.phrase.role == NAMED and word.dep_ not in ("npadvmod", "ROOT"):
+        if delayed := delayed_word(self._parsed, mention):
+            return self._parsed.event_of(sentence, self._parsed.parses[sentence][delayed[1]])
+        if mention.phrase.role == NAMED and word.dep_ not in ("npadvmod", "ROOT") and not self._ends_clause(mention):
             return self._event_of_bare_time(mention, sentence, word)
 
         events = self._parsed.events
@@ -178,6 +201,25 @@ class TimeAnchors:
         # A time inside a quotation does not say when the words were spoken.
         is_reported = events[event].is_saying and self._is_quoted(start)
         return None if is_reported else event
+
+    def _ends_clause(self, mention: TimeMention) -> bool:
+        """Whether a day follows a verb's object with no preposition, as in "they raised the tents Oct 18"."""
+        start, end = mention.span
+        sentence, first_word = self._parsed.place_of(start) or (0, 0)
+        if not (mention.phrase.day and mention.phrase.month and first_word):
+            return False
+        before = self._parsed.parses[sentence][first_word - 1]
+        follows_noun = before.tag_ in ("NN", "NNS", "PRP") and not re.fullmatch("dates?|day|deadline", before.lower_)
+        return follows_noun and self._parsed.story[end : end + 1] in ".,;"
+
+    def _event_behind(self, mention: TimeMention, sentence: int) -> int | None:
+        """Finds the complaint in "a 3-day history of fever"."""
+        end = mention.span[1]
+        for number in self._in_sentence[sentence]:
+            event = self._parsed.events[number]
+            if end < event.offset <= end + _LETTERS_TO_A_COMPLAINT:
+                return None if grammar.is_verb(event.verb) and grammar.is_finite(event.verb) else number
+        return None
 
     def _event_of_bare_time(self, mention: TimeMention, sentence: int, word: Token) -> int | None:
         """Finds the event of a time with no preposition of its own: "born 2 May 1948", "the 1990 election"."""

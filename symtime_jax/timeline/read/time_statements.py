@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import math
 from collections.abc import Iterator, Sequence
 
 from spacy.tokens import Token
@@ -15,11 +16,13 @@ from symtime_jax.timeline.event_graph import EventDate, EventLink, Rank, Stateme
 from symtime_jax.timeline.read.citing import Quoter
 from symtime_jax.timeline.read.date_chains import chain_to
 from symtime_jax.timeline.read.order_statements import last_step
-from symtime_jax.timeline.read.time_anchors import TimeAnchors, is_stamp
+from symtime_jax.timeline.read.time_anchors import TimeAnchors, delayed_word, is_stamp
 from symtime_jax.times.calendar import DAY, HOUR, Grain, Moment
-from symtime_jax.times.forms.parts import BIRTH, CREATED, EVENT
-from symtime_jax.times.in_document import ORIGIN_WORDS, DocumentTimes, TimeMention
+from symtime_jax.times.forms.parts import ACCIDENT, BIRTH, CREATED, EVENT, NEXT_DATE
+from symtime_jax.times.in_document import DocumentTimes, TimeMention
+from symtime_jax.times.origins import ORIGIN_WORDS, origins_for
 from symtime_jax.times.phrases import AT, FROM, NAMED, UNTIL, TimePhrase
+from symtime_jax.times.resolver import continues_a_wait
 
 _SENTENCES_TO_A_DATE = 3  # How far back "two days later" may reach for the time that it counts from.
 # The factors by which an offset may be out, since "a year later" is seldom so to the day.
@@ -54,11 +57,18 @@ class TimeStatements:
         for number, event in enumerate(parsed.events):
             self._in_block[parsed.sentences[event.sentence].paragraph].append(number)
             self._by_root[root(event.verb.text)].append(number)
+        self._origin_tellings = {
+            name: [number for number, event in enumerate(parsed.events) if words.match(event.verb.text)]
+            for name, words in ORIGIN_WORDS.items()
+        }
 
-        # These three follow the mentions that have been read so far.
+        # These follow the mentions that have been read so far.
         self._have_times = self._anchors.timed
-        self._event_by_span: dict[tuple[int, int], int] = {}
+        self._event_by_end: dict[int, int] = {}  # By the character at which its time ends.
         self._last_timed: int | None = None
+        self._last_wait: tuple[TimeMention, int | None, bool] | None = (
+            None  # With its anchor, and whether that is sure.
+        )
 
         may_share: list[tuple[int, TimeMention]] = []
         for mention in _in_reading_order(parsed, times):
@@ -83,14 +93,16 @@ class TimeStatements:
             self._date(mention, mention.moment, event, statement)
             may_share = others
 
-        self._event_by_span[mention.span] = event
+        self._event_by_end[mention.span[1]] = event
         self._have_times.add(event)
-        if not mention.looks_back:
+        if not (mention.looks_back or mention.phrase.dates_what_follows):
             self._last_timed = event
         return may_share
 
     def _events_of(self, mention: TimeMention) -> tuple[int | None, list[int]]:
         """Returns the event that a time belongs to, and the events that it may also cover."""
+        if (restated := self._restated_event(mention)) is not None:
+            return restated, []
         if not is_stamp(self._parsed, mention):
             event = self._anchors.event_of(mention)
             others = [] if event is None else list(self._beside(event, mention))
@@ -98,7 +110,8 @@ class TimeStatements:
 
         # A stamp covers the rest of its entry, and belongs to the first main clause there.
         events = self._parsed.events
-        covered = [number for number in self._in_block[mention.block] if events[number].offset >= mention.offset]
+        start = 0 if mention.fills_a_cell(self._parsed.layout) else mention.offset
+        covered = [number for number in self._in_block[mention.block] if events[number].offset >= start]
         if mention.phrase.role != UNTIL:
             covered = [number for number in covered if number not in self._have_times]
         if not covered:
@@ -106,11 +119,21 @@ class TimeStatements:
         main_clauses = (number for number in covered if events[number].verb.dep_ == "ROOT")
         return next(main_clauses, covered[0]), covered
 
+    def _restated_event(self, mention: TimeMention) -> int | None:
+        """Finds the event whose date an offset tells again: "she came on 5 May, two days after the fall"."""
+        start = mention.span[0]
+        if mention.phrase.origin != EVENT or not self._parsed.story.endswith(", ", 0, start):
+            return None
+        event = self._event_by_end.get(start - len(", "))
+        return event if event is not None and self._parsed.events[event].offset < start else None
+
     def _date(self, mention: TimeMention, moment: Moment, event: int, statement: Statement) -> None:
         """Dates an event, and its end too if the phrase is a range such as "4–6 March"."""
         phrase, role = mention.phrase, mention.phrase.role
         chain = self._chain(mention, event)
-        if role == UNTIL and grammar.is_negated(self._parsed.events[event].verb):
+        if role == UNTIL and (
+            grammar.is_negated(self._parsed.events[event].verb) or delayed_word(self._parsed, mention)
+        ):
             role = AT  # "She did not leave until May" says when she left.
         has_start = any(date.event == event and date.role in (AT, NAMED) for date in self.dates[-2:])
         is_second_start = has_start and role in (AT, NAMED)
@@ -124,7 +147,8 @@ class TimeStatements:
     def _chain(self, mention: TimeMention, event: int) -> tuple[Statement, ...]:
         """Returns the statements that lead to a date, or none if the event's own sentence, line or row gives it."""
         block = self._parsed.sentences[self._parsed.events[event].sentence].paragraph
-        is_stated = mention.is_whole and not mention.is_corrected and block == mention.block
+        is_worked_out = mention.is_corrected or mention.phrase.origin == NEXT_DATE
+        is_stated = mention.is_whole and not is_worked_out and block == mention.block
         if is_stated and self._parsed.layout.blocks[block].kind == Kind.PROSE:
             sentence_end = mention.offset + len(mention.sentence_in(self._parsed.layout))
             is_stated = self._parsed.events[event].offset < sentence_end
@@ -160,23 +184,37 @@ class TimeStatements:
         """Links an event to the one that its time counts from. If there is none, the time's own date is a hint."""
         phrase = mention.phrase
         is_sure = True
-        if phrase.origin in ORIGIN_WORDS:
-            anchor = self._origin(phrase.origin)
+        if names := origins_for(phrase.origin):
+            anchors = (self._origin(name, event) for name in names)
+            anchor = next((each for each in anchors if each is not None), None)
         elif phrase.origin == EVENT:
             anchor, statement = self._named_anchor(mention, event)
+        elif self._last_wait and continues_a_wait(mention, self._last_wait[0]):
+            _, anchor, is_sure = self._last_wait
         else:
             anchor, is_sure = self._last_anchor(mention, event)
+            self._last_wait = mention, anchor, is_sure
         if anchor is not None and anchor != event:
             statement = statement if is_sure else statement.as_hint()
-            self.links.append(EventLink(anchor, event, statement, *_seconds_apart(phrase), offset=phrase))
-        elif mention.moment and phrase.origin != EVENT:
+            offset = None if phrase.is_deadline else phrase
+            self.links.append(EventLink(anchor, event, statement, *_seconds_apart(phrase), offset=offset))
+        lacks_anchor = anchor in (None, event) or (origins_for(phrase.origin) and anchor not in self._have_times)
+        if lacks_anchor and mention.moment and phrase.origin != EVENT and not phrase.is_deadline:
             self.dates.append(EventDate(event, mention.moment, statement.as_hint(), chain=self._chain(mention, event)))
 
-    def _origin(self, name: str) -> int | None:
-        """Finds the admission, operation or birth that `name` stands for: the first with a time, or else the first."""
-        words = ORIGIN_WORDS[name]
-        told = [number for number, event in enumerate(self._parsed.events) if words.match(event.verb.text)]
-        return min(told, key=lambda number: number not in self._have_times, default=None)
+    def _origin(self, name: str, event: int) -> int | None:
+        """Finds the admission, operation or birth that `name` stands for, when it is spoken of at `event`.
+
+        That is the last one so far that a verb tells with a time. Next is the first with a time, and then the first.
+        """
+        told = [number for number in self._origin_tellings[name] if number != event]
+        timed = [number for number in told if number in self._have_times]
+        verbs = {number: self._parsed.events[number].verb for number in timed if number < event}
+        steps = [
+            number for number, verb in verbs.items() if grammar.is_verb(verb) and not grammar.is_past_perfect(verb)
+        ]
+        may_recur = name not in (BIRTH, ACCIDENT)
+        return steps[-1] if steps and may_recur else next(iter(timed or told), None)
 
     def _named_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, Statement]:
         """Finds the event that "two days after the arrest" counts from, and the words that state the offset.
@@ -213,9 +251,9 @@ class TimeStatements:
     def _other_telling(self, word: Token, own: int | None, event: int) -> int | None:
         """Finds where else the event at `word` is told: as an origin such as the admission, or by the same root."""
         if not grammar.is_verb(word):
-            origins = (self._origin(name) for name, words in ORIGIN_WORDS.items() if words.match(word.text))
+            origins = (self._origin(name, event) for name, words in ORIGIN_WORDS.items() if words.match(word.text))
             for origin in origins:
-                if origin != own:
+                if origin not in (own, None):
                     return origin
         return self._namesake(word, own, event)
 
@@ -280,7 +318,7 @@ class TimeStatements:
 
     def _latest_timed(self, mention: TimeMention) -> int | None:
         """Returns the last event with a time or, if it is told later, the event whose time `mention` follows."""
-        followed = self._event_by_span.get(mention.follows.span) if mention.follows else None
+        followed = self._event_by_end.get(mention.follows.span[1]) if mention.follows else None
         return max((event for event in (followed, self._last_timed) if event is not None), default=None)
 
 
@@ -290,14 +328,23 @@ def _in_reading_order(parsed: ParsedDocument, times: DocumentTimes) -> list[Time
     A stamp says when an entry was written, and so gives way to the entry's own times.
     """
     mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line or each.is_doubted)]
+    # A row's date gives way to the clock time in its next cell, which has taken the day from it.
+    refined = {each.follows.span for each in mentions if each.follows and _refines_a_cell(each, each.follows, parsed)}
+    mentions = [each for each in mentions if each.span not in refined]
     blocks_with_times = {each.block for each in mentions if not is_stamp(parsed, each)}
     return sorted(mentions, key=lambda each: each.block in blocks_with_times and is_stamp(parsed, each))
+
+
+def _refines_a_cell(mention: TimeMention, earlier: TimeMention, parsed: ParsedDocument) -> bool:
+    are_cells = mention.fills_a_cell(parsed.layout) and earlier.fills_a_cell(parsed.layout)
+    return are_cells and mention.block == earlier.block and earlier.phrase.hour is None and not mention.phrase.day
 
 
 def _is_offset(phrase: TimePhrase) -> bool:
     """Whether a phrase gives an event's start by counting from another event, and not from the document's date."""
     is_relative = phrase.shift is not None or phrase.origin == EVENT
-    return is_relative and phrase.origin != CREATED and phrase.role in (AT, FROM, NAMED)
+    gives_a_start = phrase.role in (AT, FROM, NAMED) or phrase.is_deadline
+    return is_relative and gives_a_start and phrase.origin not in (CREATED, NEXT_DATE)
 
 
 def _seconds_apart(phrase: TimePhrase) -> tuple[float, float]:
@@ -308,11 +355,15 @@ def _seconds_apart(phrase: TimePhrase) -> tuple[float, float]:
     seconds = abs(phrase.shift) * HOUR
     grain = Grain.DAY if phrase.grain is None else phrase.grain
     unit = 7 * DAY if phrase.is_week else grain.hours * HOUR
-    if phrase.origin == BIRTH:
+    most = seconds * 7 / 5 + 2 * DAY if phrase.skips_weekends else seconds
+    if phrase.is_deadline:
+        most += DAY if grain < Grain.DAY else 0  # Months differ in length.
+        return (1, round(most)) if phrase.shift >= 0 else (-math.inf, -round(seconds))
+    if phrase.origin == BIRTH and grain == Grain.YEAR:
         return round(seconds - unit / 2), round(seconds + unit / 2)
     if not seconds:
         return -round(unit), round(unit)
     slack = _VAGUE_SLACK if phrase.is_vague else _SLACK
     low = max(1, min(seconds / slack, seconds - unit))
-    high = max(seconds * slack, seconds + unit)
+    high = max(most * slack, most + unit)
     return (round(low), round(high)) if phrase.shift > 0 else (-round(high), -round(low))

@@ -12,12 +12,12 @@ from symtime_jax.core.units import UNITS, unit_of_hours
 from symtime_jax.timeline.event_graph import EventDate, EventGraph, PairScores, Rank, Statement
 from symtime_jax.timeline.events import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEvent
 from symtime_jax.timeline.solve.axis import Extent, lay_out_bars
+from symtime_jax.timeline.solve.precision import Precision
 from symtime_jax.timeline.solve.start_order import StartOrder
 from symtime_jax.timeline.solve.temporal_network import Bounds, TemporalNetwork
-from symtime_jax.times.calendar import HOUR, MINUTE, UNDATED, Grain, Moment, bound_value, floor
+from symtime_jax.times.calendar import HOUR, UNDATED, Grain, Moment, bound_value, floor
 
 _MOST_OUTLASTED = 40  # An event with no stated end outlasts fewer events than this.
-_STRICTNESS = 10  # A bound that is fewer seconds than this from a whole minute is taken to mean that minute.
 
 
 class Placing:
@@ -170,10 +170,13 @@ class Placing:
         own_bounds = [self._bounds_in(frame, number) for number in order]
         inherited_bounds = _narrowed_by_neighbours([self._graph.events[number] for number in order], own_bounds)
 
+        precision = Precision(self._graph.dates, self._stated.dates.values(), frame, self._stated.zone)
+
         limits = []
         for number, own, inherited in zip(order, own_bounds, inherited_bounds, strict=True):
             date = self._stated.dates.get(number)
             low, high = (own.low, own.high) if own.is_closed else inherited
+            low, high = precision.widened(low, high)
             zone = self._stated.zone if has_calendar else None
             if date and date.moment.frame is frame:
                 low, high = date.moment.bounds()
@@ -279,8 +282,4 @@ def _limit_as_date(second: float, frame: object, zone: int | None, *, is_latest:
     """Writes a limit in ISO 8601, or returns None if it is infinite."""
     if math.isinf(second):
         return None
-    # Each strict order takes a second off a bound. Rounding to the minute puts those seconds back.
-    minute = round(second / MINUTE) * MINUTE
-    if abs(minute - second) < _STRICTNESS:
-        second = minute - 1 if is_latest else minute
     return bound_value(int(second), is_latest, frame, zone)

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, Rank, Statement
 from symtime_jax.timeline.events import Conflict
 from symtime_jax.times.calendar import Grain, Moment
-from symtime_jax.times.in_document import roughly
 from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL, TimePhrase
-from symtime_jax.times.resolving import place
+from symtime_jax.times.resolving import place_strictly, roughly
 
 _FAR_AHEAD = 1e15  # Seconds. Every point starts here, later than any date, and edges only ever move it back.
 _GIVE_A_START = (AT, FROM, BETWEEN, NAMED)
@@ -274,7 +273,7 @@ def _date_after_offset(phrase: TimePhrase, origin: Moment) -> Moment | None:
     """Returns the date that a phrase gives when it counts from `origin`, no more precisely than the two allow."""
     if origin.grain < Grain.DAY and phrase.hour is not None:
         phrase = dataclasses.replace(phrase, hour=None)
-    moment = place(phrase, origin, may_step_back=True)
+    moment = place_strictly(phrase, origin)
     if moment is None or not phrase.is_vague:
         return moment
     hours = abs(phrase.shift or 0)

@@ -2,24 +2,19 @@
 
 import re
 
-from symtime_jax.times.amounts import AMOUNT, HOURS_IN, NUMBER_WORDS, hours_of
+from symtime_jax.times.amounts import AMOUNT, HOURS_IN, hours_of
 from symtime_jax.times.calendar import Grain
 from symtime_jax.times.forms.parts import (
-    BIRTH,
     CREATED,
     DIRECTIONS,
     EVENT,
-    FIRST_DAY,
-    HOUR_FIGURE,
     LEADS_TO,
-    OPERATION,
     PART_OF_DAY,
     PARTS_OF_DAY,
     STAGE,
     Stated,
     follows,
     form,
-    number_of,
     precedes,
     rough_hour,
     stage_of,
@@ -30,6 +25,12 @@ _UNITS = {"century": Grain.CENTURY, "decade": Grain.DECADE, "year": Grain.YEAR, 
 _UNITS |= dict.fromkeys(("fortnight", "week", "night", "day"), Grain.DAY)
 _UNITS |= {"hour": Grain.MINUTE, "minute": Grain.MINUTE} | dict.fromkeys(("moment", "second", "instant"), Grain.SECOND)
 _SIDES = {"before": -1, "prior to": -1, "of": 0, "after": 1, "following": 1}
+_DEADLINE = r"\b(?:within|no later than|not later than)"
+_SHORT_UNITS = {"sec": "second", "min": "minute", "h": "hour", "hr": "hour", "wk": "week", "yr": "year"}
+_SHORT_AMOUNT = rf"(\d{{1,3}}) ?({'|'.join([*_SHORT_UNITS, *_UNITS])})s?\b"
+# An amount by which a text may step: one that `AMOUNT` matches, or one that is cut short, as "20min" is.
+STEP = rf"(?:{AMOUNT}|{_SHORT_AMOUNT.replace('(', '(?:')})"
+_UNIT_CUE = r"(?:sec|moment|min|hour|hr|\d ?h\b|day|night|week|wk|month|year|yr|decade|centur)\w*"
 
 
 @form("today|tonight|yesterday|tomorrow", r"(the day (?:before|after) )?(today|tonight|yesterday|tomorrow)\b")
@@ -91,9 +92,21 @@ def _units_away(match: re.Match[str], unit: str, count: int, origin: str) -> Sta
     return stage_of(match) | {"shift": count * hours, "grain": grain}
 
 
-def _offset(amount: str, sign: int) -> Stated:
-    """The fields of a step by an amount such as "three days". `sign` is 1 for later, and -1 for earlier."""
-    amount = amount.lower()
+@form("date", r"(?:that(?: same)?|the same) date\b")
+def _same_date(match: re.Match[str]) -> Stated:
+    return {"shift": 0.0, "grain": Grain.DAY}
+
+
+@form("business day|working day", r"the (next|following|previous|preceding) (?:business|working) day\b")
+def _next_working_day(match: re.Match[str]) -> Stated:
+    return {"shift": 24.0 * DIRECTIONS[match[1].lower()], "grain": Grain.DAY, "skips_weekends": True}
+
+
+def offset_of(amount: str, sign: int) -> Stated:
+    """Returns the fields of a step by an amount that `STEP` matches. `sign` is 1 for later, and -1 for earlier."""
+    amount = re.sub(r"[- ]+(?=(?:hour|day|week|month|year))", " ", amount.lower())
+    if short := re.fullmatch(_SHORT_AMOUNT, amount):
+        amount = f"{short[1]} {_SHORT_UNITS.get(short[2], short[2])}s"
     grain = max(grain for unit, grain in _UNITS.items() if unit[:-1] in amount.replace("today", ""))
     is_exact = re.match(r"(?:(?:only|just|exactly|a mere|a full|a further|another) )?(?:\d|an? |half|[a-z-]+ )", amount)
     is_vague = re.search(
@@ -103,18 +116,20 @@ def _offset(amount: str, sign: int) -> Stated:
         "shift": sign * hours_of(amount),
         "grain": max(grain, Grain.YEAR),
         "is_vague": bool(is_vague or not is_exact),
+        "skips_weekends": bool(re.search("(?:business|working) day", amount)),
     }
 
 
 @form(
-    r"(?:second|moment|minute|hour|day|night|week|month|year|decade|centur)\w* (?:or \w+ |and a half )?"
-    r"(?:later|after|earlier|previous|before|ago|prior|following|from now|into)",
-    rf"(?P<amount>{AMOUNT}) (?P<side>later|afterwards?|earlier|previously|ago|from now"
-    rf"|before(?:hand)?|after|prior(?: to)?|following)\b(?P<leads>{LEADS_TO})?",
+    rf"{_UNIT_CUE} (?:or \w+ |and a half )?"
+    r"(?:later|after|thereafter|earlier|previous|before|ago|prior|following|from|into|post)",
+    rf"(?P<amount>{STEP}) (?P<side>later|afterwards?|thereafter|earlier|previously|ago|from now|before(?:hand)?|after"
+    r"|prior(?: to)?|following|post(?= )|into(?= (?:the|his|her|their) )|from(?= the date of| \d\d? ))"
+    rf"\b(?P<leads>{LEADS_TO})?",
 )
 def _amount_away(match: re.Match[str]) -> Stated | None:
     side = match["side"].lower()
-    leads = side in ("before", "after", "prior to", "following") and match["leads"] is not None
+    leads = side in ("before", "after", "prior to", "following", "post", "into", "from") and match["leads"] is not None
     if precedes(match, " than") or (leads and follows(match, r"\b(?:for|took|spent|waited|lasted)")):
         return None
     if side in ("ago", "from now"):
@@ -124,32 +139,34 @@ def _amount_away(match: re.Match[str]) -> Stated | None:
     else:
         origin = ""
     sign = -1 if re.match("earl|prev|ago|bef|prior", side) else 1
-    return _offset(match["amount"], sign) | {"origin": origin}
+    fields = offset_of(match["amount"], sign) | {"origin": origin}
+    return fields | {"is_deadline": True} if follows(match, _DEADLINE) else fields
 
 
-@form(r"^(?:after|in|within) ", rf"^(?:after|(?:in|within)(?= [\w ]{{0,20}}(?:second|moment|minute))) ({AMOUNT})")
+@form(r"^(?:in|within) ", rf"^(?:in|within)(?= [\w ]{{0,20}}(?:second|moment|minute)) ({AMOUNT})")
+def _short_wait(match: re.Match[str]) -> Stated | None:
+    return offset_of(match[1], 1) if precedes(match, r",| (?:he|she|they|we|I|it|the)\b| [A-Z]") else None
+
+
+@form(rf"after .{{0,30}}{_UNIT_CUE}", rf"after ({STEP})")
 def _wait(match: re.Match[str]) -> Stated | None:
-    return _offset(match[1], 1) if precedes(match, r",| (?:he|she|they|we|I|it|the)\b| [A-Z]") else None
+    """Reads "after 48 hours". "After ten years of marriage" counts from a start that is not the last time told."""
+    if match.start() == 0:
+        is_wait = precedes(match, r",| (?:he|she|they|we|I|it|the)\b| [A-Z]")
+    else:
+        has_count = not match[1].isalpha()  # "After hours" is no wait.
+        is_wait = has_count and precedes(match, r"$|[,.;)]| (?:and|but|when|with|the|he|she|they|we|it)\b")
+    return offset_of(match[1], 1) | {"is_wait": match.start() > 0} if is_wait else None
+
+
+@form("within", rf"within (?P<amount>{STEP})(?: (?P<side>of|from){LEADS_TO}|(?=$|[,.;)]| and ))")
+def _deadline(match: re.Match[str]) -> Stated | None:
+    if match.start() == 0 and not match["side"] and re.search("second|moment|minute", match["amount"]):
+        return None  # "Within seconds" is a short wait.
+    return offset_of(match["amount"], 1) | {"is_deadline": True, "origin": EVENT if match["side"] else ""}
 
 
 @form(r"\bwill\b|'ll\b|time\b", rf"in ({AMOUNT})(?P<time>'s? time)?")
 def _ahead(match: re.Match[str]) -> Stated | None:
     is_ahead = match["time"] or re.search(r"\bwill\b|'ll\b", match.string[: match.start()])
-    return _offset(match[1], 1) | {"origin": CREATED} if is_ahead else None
-
-
-@form(
-    r"day \w", rf"(?:(?P<after>post-?op(?:erative)? )|hospital )?day (?P<number>\d{{1,3}}|{HOUR_FIGURE})\b(?![:.,/]\d)"
-)
-def _numbered_day(match: re.Match[str]) -> Stated | None:
-    """The day of admission is day 1, and that of an operation day 0."""
-    if not follows(match, r"\b(?:on|by)|^"):
-        return None
-    days = number_of(match["number"]) - (0 if match["after"] else 1)
-    return {"origin": OPERATION if match["after"] else FIRST_DAY, "shift": 24.0 * days, "grain": Grain.DAY}
-
-
-@form(r"\bage", rf"(?:the )?age (?:of )?(\d\d?|{'|'.join(NUMBER_WORDS)})\b(?![-.]\w)")
-def _age(match: re.Match[str]) -> Stated | None:
-    fields = {"origin": BIRTH, "shift": (number_of(match[1]) + 0.5) * HOURS_IN["year"], "grain": Grain.YEAR}
-    return fields | {"is_vague": True} if follows(match, r"\bat") else None
+    return offset_of(match[1], 1) | {"origin": CREATED} if is_ahead else None

@@ -1,5 +1,6 @@
 """What the forms share: their words, and the search for all of them in a sentence."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -14,11 +15,15 @@ ROUGH_HOURS = {"dawn": 6, "daybreak": 6, "sunrise": 6, "sunset": 18, "dusk": 19,
 NAMED_HOURS = ROUGH_HOURS | {"noon": 12, "midday": 12, "midnight": 0}
 # What a relative phrase counts from, if not from the time last spoken of.
 CREATED, EVENT, FIRST_DAY, OPERATION, BIRTH = "created", "event", "admission", "operation", "birth"
+DISCHARGE, DELIVERY, PREGNANCY, FOLLOW_UP, ACCIDENT = "discharge", "delivery", "pregnancy", "follow-up", "accident"
+NEXT_DATE = "next date"  # The date that stands right behind the phrase: "ten days after 5 May".
 
 _FIRST_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
 ORDINALS = {word: number for number, word in enumerate(_FIRST_ORDINALS, 1)}
 ORDINALS |= {re.sub("y$", "ie", word) + "th": n for word, n in NUMBER_WORDS.items() if 12 < n <= 30}
 ORDINALS |= {f"twenty-{word}": 20 + n for word, n in ORDINALS.items() if n < 10} | {"thirty-first": 31}
+SUFFIX = r"(?: ?(?:st|nd|rd|th))"  # A raised "th" often comes out of a PDF file behind a space.
+ORDINAL = rf"(?:\d\d?{SUFFIX}|{'|'.join(sorted(ORDINALS, key=len, reverse=True)).replace('-', '[- ]')})\b"
 DIRECTIONS = {"last": -1, "past": -1, "previous": -1, "preceding": -1, "next": 1, "following": 1, "coming": 1}
 PART_OF_DAY = rf"(?:{'|'.join(PARTS_OF_DAY)})\b"
 STAGE = r"(?:(?:the )?(?P<stage>early|mid|late)[- ](?:in )?|the (?P<edge>start|beginning|middle|end) of )?"
@@ -38,10 +43,19 @@ class Part(NamedTuple):
 
 
 _Read = Callable[[re.Match[str]], Stated | None]
-_FORMS: list[tuple[re.Pattern[str], re.Pattern[str], _Read]] = []
 
 
-def form(cue: str, pattern: str) -> Callable[[_Read], _Read]:
+class _Form(NamedTuple):
+    cue: re.Pattern[str]
+    pattern: str
+    read: _Read
+    needs_four_figures: bool
+
+
+_FORMS: list[_Form] = []
+
+
+def form(cue: str, pattern: str, needs_four_figures: bool = False) -> Callable[[_Read], _Read]:
     """Returns a decorator that registers a function as the reader of one way to write a time.
 
     The function takes a match of `pattern`, and returns the fields that it states, or None if it is no time after all.
@@ -49,38 +63,49 @@ def form(cue: str, pattern: str) -> Callable[[_Read], _Read]:
     Args:
         cue: A quick regular expression. The slow `pattern` is tried only if the sentence in lower case holds the cue.
         pattern: The regular expression of the form. It ignores case.
+        needs_four_figures: Whether the form is read only in a document whose clock times have four figures.
     """
 
     def register(read: _Read) -> _Read:
-        # Not inside a word, an address, a sum of money or a longer number.
-        _FORMS.append((re.compile(cue), re.compile(rf"(?<![\w$£€#@=])(?<!\d[.,:])(?:{pattern})", re.IGNORECASE), read))
+        _FORMS.append(_Form(re.compile(cue), pattern, read, needs_four_figures))
         return read
 
     return register
 
 
-def find_parts(sentence: str) -> Iterator[Part]:
-    """Yields the parts of times in a sentence, in order. Of two that overlap, the earlier wins, and then the longer."""
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """A form's pattern, which does not match inside a word, an address, a sum of money or a longer number."""
+    return re.compile(rf"(?<![\w$£€#@=])(?<!\d[.,:])(?:{pattern})", re.IGNORECASE)
+
+
+def find_parts(sentence: str, has_four_figures: bool = False) -> Iterator[Part]:
+    """Yields the parts of times in a sentence, in order.
+
+    Of two that overlap, the earlier wins, then the longer, and then a clock time. `has_four_figures` says that the
+    sentence's document writes clock times as 1405.
+    """
     lower = sentence.lower()
     found = []
-    for cue, pattern, read in _FORMS:
-        if not cue.search(lower):
+    for cue, pattern, read, needs_four_figures in _FORMS:
+        if (needs_four_figures and not has_four_figures) or not cue.search(lower):
             continue
-        for match in pattern.finditer(sentence):
+        for match in _compiled(pattern).finditer(sentence):
             fields = read(match)
             if fields:
                 found.append(Part(match.start(), match.end(), fields))
 
     last_end = 0
-    for part in sorted(found, key=lambda part: (part.start, -part.end)):
+    for part in sorted(found, key=lambda part: (part.start, -part.end, "hour" not in part.fields)):
         if part.start >= last_end:
             last_end = part.end
             yield part
 
 
-def follows(match: re.Match[str], words: str) -> bool:
-    """Whether the match comes right after `words`, a regular expression that ignores case."""
-    return bool(re.search(rf"(?:{words}) ?$", match.string[max(0, match.start() - 24) : match.start()], re.IGNORECASE))
+def follows(match: re.Match[str], words: str, reach: int = 36) -> bool:
+    """Whether the match comes right after `words`, a regular expression that ignores case, of up to `reach` letters."""
+    before = match.string[max(0, match.start() - reach) : match.start()]
+    return bool(re.search(rf"(?:{words}) ?$", before, re.IGNORECASE))
 
 
 def precedes(match: re.Match[str], words: str) -> bool:
@@ -90,7 +115,8 @@ def precedes(match: re.Match[str], words: str) -> bool:
 
 def number_of(word: str) -> int:
     """Returns the number that a word such as "third", "three" or "3rd" stands for."""
-    return ORDINALS.get(word.lower()) or NUMBER_WORDS.get(word.lower()) or int(re.sub(r"\D", "", word))
+    word = word.lower().replace(" ", "-")
+    return ORDINALS.get(word) or NUMBER_WORDS.get(word) or int(re.sub(r"\D", "", word))
 
 
 def stage_of(match: re.Match[str]) -> Stated:
