@@ -8,11 +8,13 @@ from symtime_jax.core.examples import Event
 from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.rules import register_rule
 from symtime_jax.core.units import UNITS
+from symtime_jax.documents.document import Document
 from symtime_jax.timeline.events import Citation, Conflict, Reply, TimelineEvent
 from symtime_jax.timeline.result import Timeline
 
 if TYPE_CHECKING:
     from symtime_jax.documents.dates import find_times
+    from symtime_jax.documents.reading import read_document
     from symtime_jax.inference.predictor import SymTime
     from symtime_jax.nn.rules import Evidence, SymTimeHead, paper_rule, probabilistic_rule
     from symtime_jax.timeline.building import build_timeline
@@ -23,6 +25,7 @@ __all__ = [
     "Citation",
     "ConfigError",
     "Conflict",
+    "Document",
     "Event",
     "Evidence",
     "Hypothesis",
@@ -39,12 +42,14 @@ __all__ = [
     "find_times",
     "paper_rule",
     "probabilistic_rule",
+    "read_document",
     "register_rule",
 ]
 
 
 # JAX takes a second to import, which `--help` and a bad file should not wait for. Timelines need their extra.
 _LATE = {"SymTime": "inference.predictor", "find_times": "documents.dates", "build_timeline": "timeline.building"}
+_LATE |= {"read_document": "documents.reading"}
 _LATE |= dict.fromkeys(("SymTimeHead", "Evidence", "paper_rule", "probabilistic_rule"), "nn.rules")
 
 

@@ -19,7 +19,9 @@ from symtime_jax.cli.options import opened
 from symtime_jax.core.errors import InputError, SymTimeError, require, require_extra
 from symtime_jax.datasets.downloads import locate
 from symtime_jax.datasets.rows import TextFile
-from symtime_jax.datasets.texts import files_under, read_text, text_lines
+from symtime_jax.datasets.texts import files_under, linked_folders, text_lines
+from symtime_jax.documents.document import Document
+from symtime_jax.documents.reading import read_document
 from symtime_jax.io.files import write_text
 from symtime_jax.io.paths import as_path, is_same_file, printable_name
 from symtime_jax.timeline.events import AXIS_NOTE, DERIVED, ESTIMATED, TimelineEvent
@@ -53,7 +55,7 @@ class _Request:
 
     names: Sequence[str]
     data_dir: str | None
-    texts: dict[str, str] = dataclasses.field(default_factory=dict)
+    texts: dict[str, Document] = dataclasses.field(default_factory=dict)
     problems: list[str] = dataclasses.field(default_factory=list)
 
     def read(self, outputs: Sequence[Path] = (), corrections: Path | None = None) -> None:
@@ -72,6 +74,9 @@ class _Request:
                             not is_output, f"{source.name} is one of the sources. Choose another place to write to."
                         )
                         self._add(source)
+                    for folder in linked_folders(file.path):
+                        link = Path(file.name, folder.relative_to(file.path))
+                        self.problems.append(f"{link} is a link to a folder, and was not read. Name it to read it.")
             except InputError as error:
                 self.problems.append(str(error))
         if not self.texts:
@@ -79,7 +84,7 @@ class _Request:
 
     def _add(self, file: TextFile) -> None:
         try:
-            self.texts[printable_name(file.name)] = read_text(file)
+            self.texts[printable_name(file.name)] = read_document(file.path, file.name)
         except InputError as error:
             self.problems.append(str(error))
 
@@ -127,7 +132,8 @@ def _sources_in(file: TextFile, corrections: Path | None) -> Iterator[TextFile]:
 
 def timeline(
     story_file: Annotated[
-        list[str], typer.Argument(help="Files or folders of text, Markdown, Word, HTML or PDF; - is standard input.")
+        list[str],
+        typer.Argument(help="Files or folders: text, PDF, Word, HTML, e-mail, RTF or tables. - is standard input."),
     ],
     event: Annotated[
         list[str] | None, typer.Option(help="An event that the story only implies. May be repeated.")

@@ -24,7 +24,8 @@ class Block(NamedTuple):
     `start`, `end` and `sentences` count characters in the layout's `story`. A heading's `level` is 1 at the top, and
     any other block's is 0. A table's row has the span of each of its `cells`, and no sentence crosses two of them.
     An empty cell has an empty span, so that a cell's number is that of its column.
-    `quote_depth` counts the marks of quotation before a block, as in a reply to an e-mail.
+    `quote_depth` counts the marks of quotation before a block, as in a reply to an e-mail. A footnote is an
+    aside, from which the text behind it does not go on.
     """
 
     kind: Kind
@@ -34,6 +35,7 @@ class Block(NamedTuple):
     level: int = 0
     cells: tuple[Span, ...] = ()
     quote_depth: int = 0
+    is_footnote: bool = False
 
     @property
     def is_marked_heading(self) -> bool:

@@ -21,7 +21,7 @@ _EXTRAS = {
     "fast": ("onnx", "onnxruntime", "xxhash"),
     "probe": ("sklearn", "matplotlib"),
     "reproduce": ("matplotlib",),
-    "timeline": ("spacy", "matplotlib", "mammoth", "markdownify", "pypdf", "xlsxwriter"),
+    "timeline": ("spacy", "matplotlib", "bs4", "docx", "html5lib", "openpyxl", "pdfplumber", "striprtf", "xlsxwriter"),
 }
 
 

@@ -58,7 +58,7 @@ def without_furniture(lines: Sequence[Line], note_numbers: set[int]) -> list[Lin
 
     `note_numbers` has the places of the lines that open a footnote, and so are no page's number.
     """
-    found = {place for place, line in enumerate(lines) if _FURNITURE.fullmatch(line.text) and not _is_item(line)}
+    found = {place for place, line in enumerate(lines) if is_furniture(line.text) and not _is_item(line)}
     found.update(place for place in range(len(lines)) if place not in note_numbers and _is_page_number(lines, place))
     for step in (1, -1):
         for place in range(len(lines))[::step]:
@@ -67,6 +67,11 @@ def without_furniture(lines: Sequence[Line], note_numbers: set[int]) -> list[Lin
                 found.add(place)
     kept = _without(lines, found)
     return _without(kept, _running_lines(kept))
+
+
+def is_furniture(text: str) -> bool:
+    """Whether a line's words alone show that it is a page's number, or a running line or a stamp with one."""
+    return bool(_FURNITURE.fullmatch(text))
 
 
 def split_pages(lines: Sequence[Line]) -> list[list[Line]]:
@@ -105,7 +110,7 @@ def _running_lines(lines: Sequence[Line]) -> set[int]:
             if min(row, len(page) - 1 - row) >= _LINES_AT_AN_EDGE:
                 inner_texts.add(line.text)
             elif len(pages) > 1 and _may_run(line):
-                for form in _forms(line.text, page_number):
+                for form in running_forms(line.text, page_number):
                     places_by_form[form].append((page_number, place))
             place += 1
     running: set[int] = set()
@@ -121,7 +126,7 @@ def _may_run(line: Line) -> bool:
     return len(line.text) <= _LONGEST_RUNNING_LINE and not (is_sentence or _is_item(line))
 
 
-def _forms(text: str, page_number: int) -> Iterator[tuple[str, int | None]]:
+def running_forms(text: str, page_number: int) -> Iterator[tuple[str, int | None]]:
     """Yields what stays the same of a running line: all of it, or all but a number that rises with the pages."""
     yield text, None
     if not is_date(text):

@@ -81,7 +81,7 @@ def _block(line: Line, cells: Sequence[Span], offset: int) -> Block:
             sentences += [(shift + start, shift + end) for start, end in _sentences(line.text[part_start:part_end])]
     placed_cells = tuple((offset + start, offset + end) for start, end in cells)
     end = offset + len(line.text)
-    return Block(line.kind, offset, end, tuple(sentences), line.level, placed_cells, line.quote_depth)
+    return Block(line.kind, offset, end, tuple(sentences), line.level, placed_cells, line.quote_depth, line.is_footnote)
 
 
 def _title(story: str, blocks: Sequence[Block]) -> str:
@@ -91,14 +91,22 @@ def _title(story: str, blocks: Sequence[Block]) -> str:
     for block, text in opening:
         if block.kind == Kind.HEADER and not block.quote_depth and (field := _TITLE_FIELD.match(text)):
             return field[1]
+        if block.level == 1 and levels.count(1) == 1 and _may_be_title(text):
+            return text
         if block.kind == Kind.PROSE or block.is_marked_heading:
             break
     for block, text in opening:
         if block.kind != Kind.HEADER:
             has_equals = block.level > 1 and block.is_marked_heading and levels.count(block.level) > 1
-            is_title = block.kind == Kind.HEADING and not has_equals and not text.endswith((":", ","))
-            return text if is_title and not _SECTION_NAME.fullmatch(text) and not is_date(text) else ""
+            is_title = block.kind == Kind.HEADING and not has_equals
+            return text if is_title and _may_be_title(text) else ""
     return ""
+
+
+def _may_be_title(heading: str) -> bool:
+    return len(heading) > 1 and not (
+        heading.endswith((":", ",")) or _SECTION_NAME.fullmatch(heading) or is_date(heading)
+    )
 
 
 def _sentences(text: str) -> Iterator[Span]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Iterable
 
 from symtime_jax.core.blocks import Kind
 from symtime_jax.documents.markup import MONTH
@@ -20,7 +21,7 @@ STAMP = re.compile(
 _LINE = re.compile(r"[^\n\f]*(?:[\n\f]|$)")
 _QUOTE_MARKS = re.compile(r"(?: {0,3}>(?![\d=]))+ ?")
 _SPACES = re.compile(r"\s{2,}|[^\S ]")
-_STOP = re.compile(r"""[.!?…]["')\]]*$""")
+_STOP = re.compile(r"""(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<! v)[.!?…]["'”’)\]]*$""")
 # A line that ends with one of these goes on in the next.
 _UNFINISHED = re.compile(
     r"(?:[,;(\u00ad-]|\b(?:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|last|next|this|his|her|its|their"
@@ -59,25 +60,54 @@ class Line(Traced):
     @property
     def has_stop(self) -> bool:
         """Whether it ends as a sentence does."""
-        return bool(_STOP.search(self.text[-8:]))
+        return has_stop(self.text)
 
     @property
     def is_unfinished(self) -> bool:
         """Whether it ends with a word or a mark that no sentence ends with."""
-        return bool(_UNFINISHED.search(self.text[-12:])) and not _GREETING.fullmatch(self.text)
+        return is_unfinished(self.text)
 
     def extend(self, other: "Line") -> None:
         """Appends the line below, and mends a word that a hyphen broke between the two."""
-        has_hyphen = bool(re.fullmatch(r"\w-", self.text[-2:]))
-        is_word_broken = has_hyphen and other.text[0].islower() and not _KEEPS_HYPHEN.search(self.text[-30:])
-        if is_word_broken or self.text.endswith(SOFT_HYPHEN):
+        joint = _joint(self.text, other.text)
+        if joint is None:
             self.text = self.text[:-1]
             self.origins.pop()
-        elif not has_hyphen:
-            self.text += " "
+        elif joint:
+            self.text += joint
             self.origins.append(self.origins[-1] + 1)
         self.text += other.text
         self.origins += other.origins
+
+
+def has_stop(text: str) -> bool:
+    """Whether a text ends as a sentence does."""
+    return bool(_STOP.search(text[-8:]))
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether a text ends with a word or a mark that no sentence ends with."""
+    return bool(_UNFINISHED.search(text[-12:])) and not _GREETING.fullmatch(text)
+
+
+def join_wrapped(lines: Iterable[str]) -> str:
+    """Returns lines as one, with the words mended that a hyphen broke."""
+    pieces: list[str] = []
+    for line in filter(None, lines):
+        if pieces:
+            joint = _joint(pieces[-1], line)
+            pieces[-1] = pieces[-1][:-1] if joint is None else pieces[-1] + joint
+        pieces.append(line)
+    return "".join(pieces)
+
+
+def _joint(above: str, below: str) -> str | None:
+    """What goes between two wrapped lines: a space, nothing behind a hyphen, or None if the hyphen goes too."""
+    if above.endswith(SOFT_HYPHEN):
+        return None
+    if not re.fullmatch(r"\w-", above[-2:]):
+        return " "
+    return None if below[0].islower() and not _KEEPS_HYPHEN.search(above[-30:]) else ""
 
 
 def split_lines(text: Traced) -> list[Line]:

@@ -83,8 +83,10 @@ def _is_number_in_sentence(line: Line, above: Line | None) -> bool:
 def _is_header(line: Line) -> bool:
     """Whether a line is such as "Sent: 5 May 2021", as opposed to "Updated: the engineer came on 5 May 2021"."""
     header = _HEADER.match(line.text)
-    if not header or not header["dates"]:
-        return bool(header)
+    if not header or (line.text.islower() and line.text.endswith(":")):
+        return False
+    if not header["dates"]:
+        return True
     value = line.text[header.end() :]
     words = [word for word in words_beside_times(value) if word.isalpha() and not word.isupper()]
     if line.has_stop and any(word.islower() and len(word) > 2 for word in words):

@@ -21,13 +21,13 @@ _OPENING_WORD = re.compile(rf"[{re.escape(_OPENING)}]*(?:{OPENING_WORD}|A [a-z])
 _MAY_END_SENTENCE = r"Inc|Ltd|Co|Corp|Bros|Jr|Sr|Esq|(?:[A-Z]\.)+[A-Z]"
 _ABBREVIATION_BEFORE_SENTENCE = re.compile(rf"\b(?:{_MAY_END_SENTENCE})\. (?={OPENING_WORD})|\(\w\)\. (?=[A-Z][a-z])")
 _ABBREVIATION = re.compile(
-    rf"(?<![\w°/-])(?:{_MAY_END_SENTENCE}|[FLPRS]|Dev|Nos?|Fed|Civ|Crim|Evid|Proc|Supp|App"
+    rf"(?<![\w°/-])(?:{_MAY_END_SENTENCE}|[FLPRS]|Dev|Memo|^[IVX]+|Nos?|Fed|Civ|Crim|Evid|Proc|Supp|App"
     r"|Cir|Ct|L\. Ed|Laws Ann|Code Ann|Stat|Rev|Gen|Reg|Regs"
     r"|Pub|Cong|Sess|Dist|Dep't|Ass'n|Ins|Mfg|Mass|Cal|Tenn|Wis|Ill|Fla|Tex|D\. Me|Comp|Bankr|Admin|Doc|Dkt|Ex|Tr|Id|id"
     r"|[Ss]ecs?|Art|[Cc]h|tit|pt|pp?|para|cert|Figs?|al|seq|approx|Sgt|Lt|Capt|Det|Hon)\.$"
 )
 _NEVER_LAST = re.compile(r"\b(?:vs?|Mrs?|Ms|Dr|e\.g|i\.e|[Cc]f)\.$")
-_NEVER_FIRST = re.compile(r"(?:Co|Inc|Corp|Ltd)\.|(?<=\.)/")
+_NEVER_FIRST = re.compile(r"(?:Co|Inc|Corp|Ltd)\.|(?<=\w\.)(?![A-Z][a-z])\S")
 _LONGEST_ABBREVIATION = 16
 
 # The parser's time grows with a sentence's length, and its accuracy falls.

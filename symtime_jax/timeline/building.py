@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from symtime_jax.core.blocks import Span
 from symtime_jax.core.errors import InputError
+from symtime_jax.documents.document import Document, as_document
 from symtime_jax.io.paths import printable_name
 from symtime_jax.matching.overlap import most_like
 from symtime_jax.timeline.correction_lines import Correction, parse_corrections
@@ -30,7 +31,7 @@ _SOURCES_IN_A_TITLE = 3
 
 
 def build_timeline(
-    story: str | Mapping[str, str],
+    story: str | Document | Mapping[str, str | Document],
     events: str | Iterable[str] = (),
     model: "SymTime | str | None" = None,
     *,
@@ -42,7 +43,7 @@ def build_timeline(
     """Builds the timeline of a text, or one joint timeline of several texts.
 
     Args:
-        story: The text, or a mapping from the name of each source to its text.
+        story: A text or a document from `read_document`, or a mapping from the name of each source to one.
         events: Events that the text implies but does not tell, to be placed among those that it does.
         model: A loaded model, or the name of one. The default is symtime-reader.
         created: The day on which the text was written.
@@ -80,7 +81,7 @@ class Sources:
     A text with no event is left out with a note. `NoEventError` is raised only if none of them has any.
 
     Args:
-        texts: The text of each source, by its name.
+        texts: The text or the document of each source, by its name.
         implicit: Events that the texts do not tell. Each is placed within the text that is most like it.
         corrections: The user's corrections, from `parse_corrections`.
         created, day_first: As for `build_timeline`.
@@ -88,26 +89,28 @@ class Sources:
 
     def __init__(
         self,
-        texts: Mapping[str, str],
+        texts: Mapping[str, str | Document],
         implicit: str | Iterable[str] = (),
         corrections: Sequence[Correction] = (),
         created: Created = None,
         day_first: bool | None = None,
     ) -> None:
-        if len(texts) > 1:
-            _check_total_length(texts.values())
         # The sources are sorted by name, so that the order in which they are given decides nothing.
-        texts = {printable_name(name): texts[name] for name in sorted(texts)}
+        documents = {printable_name(name): as_document(texts[name]) for name in sorted(texts)}
+        stories = [document.text for document in documents.values()]
+        if len(stories) > 1:
+            _check_total_length(stories)
         added = [correction.event.words for correction in corrections if correction.action == "add"]
-        homes = _home_sources([*named_events(implicit), *added], list(texts.values()))
+        homes = _home_sources([*named_events(implicit), *added], stories)
 
-        self._names = list(texts)
+        self._names = list(documents)
+        self._notes = {name: document.notes for name, document in documents.items()}
         self._corrections = corrections
         self._documents: dict[str, SourceDocument] = {}
-        for number, (name, text) in enumerate(texts.items()):
+        for number, (name, document) in enumerate(documents.items()):
             own_events = [event for event, home in homes.items() if home == number]
             with contextlib.suppress(NoEventError):
-                self._documents[name] = SourceDocument(text, own_events, created, day_first, name)
+                self._documents[name] = SourceDocument(document, own_events, created, day_first, name)
         if not self._documents:
             raise NoEventError
         self._unplaced = [event for event, home in homes.items() if self._names[home] not in self._documents]
@@ -141,7 +144,9 @@ class Sources:
                 graph.notes = [f"{name}: {note}" for note in graph.notes]
         whole = merge(list(graphs.values()))
         whole.title = whole.title or _title_of(list(graphs))
-        whole.notes += [f"{name}: no event was found in it." for name in self._names if name not in graphs]
+        for name in self._names:
+            if name not in graphs:
+                whole.notes += [f"{name}: {note}" for note in ("no event was found in it.", *self._notes[name])]
         whole.notes += [f'"{event}" is not placed, since its source tells no event.' for event in self._unplaced]
         return correct(whole, self._corrections) if self._corrections else whole
 

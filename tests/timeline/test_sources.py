@@ -1,5 +1,6 @@
 import json
 import pickle
+from email.message import EmailMessage
 
 import docx
 import matplotlib
@@ -145,3 +146,18 @@ def test_a_time_counts_from_no_word_of_the_next_sentence(model):
         "- Ann left two days after\n- The old storm from the north hit the town hard.", model=model
     )
     assert "storm" not in timeline.find("Ann left").reason
+
+
+def test_what_was_not_read_reaches_the_notes_and_a_citation_has_its_page(symtime, tiny_run, tmp_path):
+    (folder := tmp_path / "case").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    (folder / "more").symlink_to(tmp_path / "elsewhere")
+    (folder / "a.txt").write_text("Ann left in 1990.\fBo came in 1991.")
+    (mail := EmailMessage()).set_content("Cy ran in 1992.")
+    mail.add_attachment("Di swam.", filename="bill.txt")
+    (folder / "b.eml").write_bytes(bytes(mail))
+    timeline = json.loads(symtime("timeline", folder, "--json", "--model", tiny_run).out)
+    pages = {event["date"]: event["citations"][0]["page"] for event in timeline["events"]}
+    assert pages == {"1990": 1, "1991": 2, "1992": None}
+    notes = " ".join(timeline["notes"])
+    assert 'b.eml: The attachment "bill.txt" was not read' in notes and "more is a link to a folder" in notes

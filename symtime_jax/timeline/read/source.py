@@ -11,6 +11,7 @@ from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import clean_event, clean_text
 from symtime_jax.core.labelled_documents import NOT_HAPPENED, PLANNED
 from symtime_jax.core.units import UNITS, typical_units
+from symtime_jax.documents.document import Document, as_document
 from symtime_jax.documents.layout import lay_out
 from symtime_jax.matching.overlap import most_like
 from symtime_jax.nn.entry_heads import mean_logits
@@ -60,7 +61,7 @@ class SourceDocument:
     """A document that has been checked and parsed. No model is needed until `read_with` is called.
 
     Args:
-        story: The document's text.
+        story: The document, or its text.
         implicit: Events that the text does not tell, to be placed among those that it does.
         created: The day on which the text was written.
         day_first: Whether 04/03/2021 is 4 March, if the text's other dates do not settle it.
@@ -73,21 +74,23 @@ class SourceDocument:
 
     def __init__(
         self,
-        story: str,
+        story: str | Document,
         implicit: str | Iterable[str] = (),
         created: Created = None,
         day_first: bool | None = None,
         source: str = "",
     ) -> None:
-        clean_text(story, "the story", MAX_CHARACTERS)
+        document = as_document(story)
+        self._notes = document.notes
+        clean_text(document.text, "the story", MAX_CHARACTERS)
         self._named = named_events(implicit)
-        layout = lay_out(story)
+        layout = lay_out(document.text)
         self._resolve_times = functools.partial(DocumentTimes, layout, created, day_first)
         self._times = self._resolve_times()
         self.parsed = parse_document(layout, self._times.date_lines)
         if not self.parsed.sentences:
             raise NoEventError
-        self._quoter = Quoter(self.parsed, source)
+        self._quoter = Quoter(self.parsed, source, document.text)
         self.read: ReadText | None = None
         self._undated = EventGraph(self.parsed.story, [])
 
@@ -120,7 +123,7 @@ class SourceDocument:
             events=list(self._undated.events),
             dates=stated.dates,
             links=[*stated.links, *stated_links(self.parsed, self._quoter)],
-            notes=[*self._times.notes, *self._unread_headings()],
+            notes=[*self._notes, *self._times.notes, *self._unread_headings()],
             dropped=[],
             title=self.parsed.layout.title,
         )
