@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import PRODUCT, race, report, run_python
-from symtime_jax.extraction.corpora import Document, prose_of, read_corpus
+from symtime_jax.extraction.corpora import CorpusDocument, prose_of, read_corpus
 from symtime_jax.io.files import cores
 from symtime_jax.syntax.parser import parse
 from symtime_jax.syntax.sentences import split_paragraphs, split_sentences
@@ -27,7 +27,7 @@ def sample(inputs: list[str], every: int) -> list[str]:
     texts = []
     for file in find_files(inputs):
         with Path(file.path).open("rb") as stream:
-            documents = (item for item in read_corpus(stream, file.name) if isinstance(item, Document))
+            documents = (item for item in read_corpus(stream, file.name) if isinstance(item, CorpusDocument))
             chosen = itertools.islice(documents, 0, None, every)
             texts += [prose_of(document.text) if document.is_wikitext else document.text for document in chosen]
     return texts

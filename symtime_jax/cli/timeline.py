@@ -180,7 +180,8 @@ def timeline(
         stderr.print(plain(f"{kind}:", "bold yellow"), plain(remark))
     writers = [functools.partial(result.save, path) for path in outputs]
     if training_data:
-        writers.append(functools.partial(_save_training_data, result, request.texts, training_data))
+        texts = {name: document.text for name, document in request.texts.items()}
+        writers.append(functools.partial(_save_training_data, result, texts, training_data))
     _write_each(writers)
 
 

@@ -1,9 +1,15 @@
-"""Finding the documents in a user's folder, and reading a plain file's lines."""
+"""Finding the documents in a user's folder, and reading a file's text or lines."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from symtime_jax.datasets.rows import NOT_UTF8, TextFile
+from symtime_jax.documents.reading import read_document
+
+
+def read_text(file: TextFile) -> str:
+    """Returns the text of a document of any format. `read_document` also tells what was not read."""
+    return read_document(file.path, file.name).text
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -47,7 +47,7 @@ _LIST_OR_TABLE_LINE = re.compile(r"^[ \t]*[*#:;|!{].*$", re.MULTILINE)
 _LEFTOVERS = re.compile(r"'{2,}|__[A-Z]+__| ?\([\s,;]*\)|(?<=\()[,; ]+")
 
 
-class Document(NamedTuple):
+class CorpusDocument(NamedTuple):
     """A text, or a further part of a long one if `continues`."""
 
     id: str
@@ -64,7 +64,7 @@ class Skipped(NamedTuple):
     problem: str
 
 
-def read_corpus(stream: IO[bytes], name: str) -> Iterator[Document | Skipped]:
+def read_corpus(stream: IO[bytes], name: str) -> Iterator[CorpusDocument | Skipped]:
     """The documents of a file, whose first characters tell its format. Damage is reported, not raised.
 
     A failure of the stream itself is raised, since the documents behind it are still there.
@@ -94,7 +94,7 @@ def _is_damage(error: Exception) -> bool:
     return not isinstance(error, OSError) or isinstance(error, gzip.BadGzipFile) or str(error) == "Invalid data stream"
 
 
-def _reader_for(head: str, suffix: str) -> Callable[[Iterator[str], str], Iterator[Document | Skipped]]:
+def _reader_for(head: str, suffix: str) -> Callable[[Iterator[str], str], Iterator[CorpusDocument | Skipped]]:
     if suffix in _OTHER_FORMATS:
         raise InputError(f".{suffix} files are not read. {_FORMATS}")
     if "\x00" in head[:100]:
@@ -132,8 +132,8 @@ def _split(pieces: Iterator[str], separator: str) -> Iterator[str | None]:
 
 
 def _checked(
-    block: str | None, where: str, parse: Callable[[str, str], Document | None]
-) -> Iterator[Document | Skipped]:
+    block: str | None, where: str, parse: Callable[[str, str], CorpusDocument | None]
+) -> Iterator[CorpusDocument | Skipped]:
     """Yields the block's document if it has one, or why it is skipped. A block of None was too large to read."""
     if block is None:
         yield _oversized(where)
@@ -156,13 +156,13 @@ def _require_utf8(text: str) -> None:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.")
 
 
-def _json_lines(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped]:
+def _json_lines(pieces: Iterator[str], name: str) -> Iterator[CorpusDocument | Skipped]:
     for number, line in enumerate(_split(pieces, "\n"), 1):
         if line is None or line.strip(" \t\x1a"):
             yield from _checked(line, f"{name}, line {number}", _json_document)
 
 
-def _json_document(line: str, where: str) -> Document:
+def _json_document(line: str, where: str) -> CorpusDocument:
     try:
         fields = json.loads(line.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
@@ -170,12 +170,12 @@ def _json_document(line: str, where: str) -> Document:
     fields = {name.strip().lower(): value for name, value in fields.items()} if isinstance(fields, dict) else {}
     if not isinstance(fields.get("text"), str):
         raise InputError('there is no `text`. Write each line as {"id": "...", "text": "..."}.')
-    return Document(where if fields.get("id") in (None, "") else str(fields["id"]), fields["text"])
+    return CorpusDocument(where if fields.get("id") in (None, "") else str(fields["id"]), fields["text"])
 
 
 def _elements(
-    pieces: Iterator[str], name: str, opening: str, parse: Callable[[str, str], Document | None]
-) -> Iterator[Document | Skipped]:
+    pieces: Iterator[str], name: str, opening: str, parse: Callable[[str, str], CorpusDocument | None]
+) -> Iterator[CorpusDocument | Skipped]:
     """Each element is parsed apart, so that a broken one costs no other."""
     blocks = _split(pieces, opening)
     next(blocks)
@@ -183,11 +183,11 @@ def _elements(
         yield from _checked(block, f"{name}, page {number}", parse)
 
 
-def _dump(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped]:
+def _dump(pieces: Iterator[str], name: str) -> Iterator[CorpusDocument | Skipped]:
     return _elements(pieces, name, "<page>", _dump_page)
 
 
-def _dump_page(block: str, where: str) -> Document | None:
+def _dump_page(block: str, where: str) -> CorpusDocument | None:
     """The latest revision of an article. Redirects, talk pages and the like are no documents."""
     try:
         page = ElementTree.fromstring("<page>" + "".join(block.partition("</page>")[:2]))
@@ -196,24 +196,24 @@ def _dump_page(block: str, where: str) -> Document | None:
     text = page.findtext("revision[last()]/text") or ""
     if page.findtext("ns", "0") != "0" or page.find("redirect") is not None or text[:9].upper() == "#REDIRECT":
         return None
-    return Document(page.findtext("id") or where, text, is_wikitext=True)
+    return CorpusDocument(page.findtext("id") or where, text, is_wikitext=True)
 
 
-def _wikiextractor(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped]:
+def _wikiextractor(pieces: Iterator[str], name: str) -> Iterator[CorpusDocument | Skipped]:
     return _elements(pieces, name, "<doc ", _wikiextractor_page)
 
 
-def _wikiextractor_page(block: str, where: str) -> Document:
+def _wikiextractor_page(block: str, where: str) -> CorpusDocument:
     attributes, _, body = block.partition("\n")
     text, closed, _ = body.rpartition("</doc>")
     if not closed:
         raise InputError("it has no </doc>, so it was cut short.")
     identifier = re.search(r'\bid="([^"]+)"', attributes)
     paragraphs = html.unescape(text).split("\n")[1:]  # The first line repeats the title.
-    return Document(identifier[1] if identifier else where, "\n\n".join(filter(None, paragraphs)))
+    return CorpusDocument(identifier[1] if identifier else where, "\n\n".join(filter(None, paragraphs)))
 
 
-def _plain_text(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped]:
+def _plain_text(pieces: Iterator[str], name: str) -> Iterator[CorpusDocument | Skipped]:
     """One document, less any Gutenberg header and licence. A long one comes in parts, to keep memory flat."""
     head = next(pieces)
     start = _GUTENBERG_START.search(head)
@@ -221,9 +221,9 @@ def _plain_text(pieces: Iterator[str], name: str) -> Iterator[Document | Skipped
     lines: list[str] = []
     size, continues = 0, False
 
-    def part() -> Iterator[Document | Skipped]:
+    def part() -> Iterator[CorpusDocument | Skipped]:
         where = f"{name}, up to line {number}"
-        return _checked("\n".join(lines), where, lambda text, _: Document(name, text, continues=continues))
+        return _checked("\n".join(lines), where, lambda text, _: CorpusDocument(name, text, continues=continues))
 
     body_lines = _split(itertools.chain([head[body:]], pieces), "\n")
     first_number = head.count("\n", 0, body) + 1

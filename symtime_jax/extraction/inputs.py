@@ -13,7 +13,7 @@ from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadat
 from apache_beam.io.filesystems import FileSystems
 
 from symtime_jax.core.errors import InputError, ReadError, first_line
-from symtime_jax.extraction.corpora import Document, Skipped, read_corpus
+from symtime_jax.extraction.corpora import CorpusDocument, Skipped, read_corpus
 from symtime_jax.io.paths import is_in_bucket
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ class RetryingReader(io.RawIOBase):
 is_remote = is_in_bucket
 
 
-def read_file(file: InputFile) -> Iterator[Document | Skipped]:
+def read_file(file: InputFile) -> Iterator[CorpusDocument | Skipped]:
     """Yields a file's documents, and a `Skipped` for each that cannot be used. A failed read is tried again."""
     with io.BufferedReader(RetryingReader(file)) as stream:
         yield from read_corpus(stream, file.name)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from symtime_jax import __version__
 from symtime_jax.core.errors import SymTimeError
 from symtime_jax.datasets.records import ExtractionSettings
-from symtime_jax.extraction.corpora import Document, Skipped, prose_of
+from symtime_jax.extraction.corpora import CorpusDocument, Skipped, prose_of
 from symtime_jax.extraction.inputs import InputFile, read_file
 from symtime_jax.extraction.workspace import Report, Workspace
 
@@ -69,7 +69,9 @@ def extract_chunk(chunk: str, workspace: Workspace, settings: ExtractionSettings
     skipped = []
     with workspace.open("chunks", chunk) as stream, gzip.open(stream) as stored:
         for fields in map(json.loads, stored):
-            problem = _extract(Document(**fields), settings, lines, counts) if "text" in fields else Skipped(**fields)
+            problem = (
+                _extract(CorpusDocument(**fields), settings, lines, counts) if "text" in fields else Skipped(**fields)
+            )
             if problem:
                 counts[problem.reason] += 1
                 skipped.append(" ".join(f"{problem.where}: {problem.problem}".split()))
@@ -83,7 +85,10 @@ def extract_chunk(chunk: str, workspace: Workspace, settings: ExtractionSettings
 
 
 def _extract(
-    document: Document, settings: ExtractionSettings, lines: dict[str, list[str]], counts: collections.Counter[str]
+    document: CorpusDocument,
+    settings: ExtractionSettings,
+    lines: dict[str, list[str]],
+    counts: collections.Counter[str],
 ) -> Skipped | None:
     """Adds a document's records to `lines`, by kind, and to `counts`. Returns why not, if it cannot be analysed."""
     from symtime_jax.extraction.extractor import extract_document  # Only workers need spaCy.

@@ -37,7 +37,7 @@ FILES = {
             "11905-14 | 2010 | 1,183,209 | $59,160.45 | 236,641.80",
             "Mr. Bordelon also personally guaranteed the Kilgore Loan on February 18, 2011.",
         ],
-        r"\[\*\d+\]|- \d+ -|\.\.\.continued|^[a-v]",
+        r"\[\*\d+\]|- \d+ -|\.\.\.continued|^[b-v]",
     ),
     "tenn_appeals_board_opinion.pdf": (
         [

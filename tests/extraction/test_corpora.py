@@ -8,7 +8,7 @@ import random
 import pytest
 
 from symtime_jax.extraction import corpora as readers
-from symtime_jax.extraction.corpora import Document, Skipped, prose_of, read_corpus
+from symtime_jax.extraction.corpora import CorpusDocument, Skipped, prose_of, read_corpus
 from symtime_jax.syntax.sentences import split_paragraphs
 
 
@@ -26,7 +26,7 @@ def page(number, text, namespace=0):
 def test_json_lines_as_people_save_them(suffix, pack):
     content = '\ufeff{"id": 7, "text": "One."}\r\n\r\n{"Text": "Two\u2028é."}'.encode()
     name = f"a.jsonl{suffix}"
-    assert read(pack(content), name) == [Document("7", "One."), Document(f"{name}, line 3", "Two\u2028é.")]
+    assert read(pack(content), name) == [CorpusDocument("7", "One."), CorpusDocument(f"{name}, line 3", "Two\u2028é.")]
 
 
 def test_a_bad_line_costs_no_other(monkeypatch):
@@ -36,13 +36,16 @@ def test_a_bad_line_costs_no_other(monkeypatch):
     assert [(each.where, each.reason) for each in skipped] == [
         (f"a.jsonl, line {number}", "oversized" if number == 6 else "malformed") for number in range(1, 7)
     ]
-    assert document == Document("z", "Fine.")
+    assert document == CorpusDocument("z", "Fine.")
 
 
 def test_a_dump_gives_its_articles():
     pages = [page(1, "A &amp; B"), page(2, "talk", 1), page(3, "#REDIRECT [[A]]"), page(4, "a < b"), page(5, "Last")]
     first, broken, last, cut = read(f"<mediawiki>{''.join(pages)}<page><title>Cut")
-    assert (first, last) == (Document("1", "A & B", is_wikitext=True), Document("5", "Last", is_wikitext=True))
+    assert (first, last) == (
+        CorpusDocument("1", "A & B", is_wikitext=True),
+        CorpusDocument("5", "Last", is_wikitext=True),
+    )
     assert (broken.where, cut.where) == ("corpus, page 4", "corpus, page 6")
 
 
@@ -62,7 +65,7 @@ She read ''[[Emma]]'' at [http://example.org home].
 def test_wikiextractor_output():
     content = '<doc id="12" url="u" title="Ada">\nAda\n\nOne &amp; all.\nTwo.\n</doc>\n<doc id="13" title="B">\nB\nCut'
     document, cut = read(content)
-    assert (document, cut.reason) == (Document("12", "One & all.\n\nTwo."), "malformed")
+    assert (document, cut.reason) == (CorpusDocument("12", "One & all.\n\nTwo."), "malformed")
 
 
 def test_a_gutenberg_book_loses_its_header_and_licence():

@@ -113,7 +113,7 @@ def _remove_unseen(soup: bs4.BeautifulSoup) -> None:
 
 def _hidden_by_style_sheets(soup: bs4.BeautifulSoup) -> Iterator[bs4.Tag]:
     """Yields the elements that a rule of the page's own style sheets hides by a class or an id."""
-    selectors = set()
+    selectors: set[str] = set()
     for sheet in soup.select("style:not([media=print])"):
         for rule in _NESTED_RULES.sub("", sheet.string or "").split("}"):
             selector, _, declarations = rule.partition("{")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from symtime_jax.documents.formats.pdf.passages import Passage
+from symtime_jax.documents.formats.pdf.passages import PagePassage
 from symtime_jax.documents.formats.pdf.pieces import NOTE_OPENING
 from symtime_jax.documents.lines import BULLET, STAMP, has_stop, is_unfinished, join_wrapped
 from symtime_jax.syntax.sentences import sentence_spans
@@ -11,7 +11,7 @@ _SHORTEST_OPEN_PARAGRAPH = 30
 _PAGES_OF_TABLES = 4  # The most pages back that a paragraph's start is looked for.
 
 
-def mended(passages: Sequence[Passage], pages: Sequence[Sequence[Passage]]) -> list[Passage]:
+def mended(passages: Sequence[PagePassage], pages: Sequence[Sequence[PagePassage]]) -> list[PagePassage]:
     """Returns a page's passages with their broken paragraphs joined, and with the footnotes last.
 
     `pages` are those before it. The rest of a sentence that one of them left open is added to it there, in place, so
@@ -19,7 +19,7 @@ def mended(passages: Sequence[Passage], pages: Sequence[Sequence[Passage]]) -> l
     stay on their own pages, and the layout joins them.
     """
     earlier = [passage for page in pages[-_PAGES_OF_TABLES:] for passage in page if not passage.is_footnote]
-    body: list[Passage] = []
+    body: list[PagePassage] = []
     for passage in passages:
         if passage.is_footnote:
             continue
@@ -37,19 +37,19 @@ def mended(passages: Sequence[Passage], pages: Sequence[Sequence[Passage]]) -> l
     return body + _mended_notes([passage for passage in passages if passage.is_footnote], pages[-1] if pages else ())
 
 
-def _mended_notes(notes: list[Passage], page_before: Sequence[Passage]) -> list[Passage]:
+def _mended_notes(notes: list[PagePassage], page_before: Sequence[PagePassage]) -> list[PagePassage]:
     last = page_before[-1] if page_before else None
     if notes and last and last.is_footnote and _is_open(last) and not notes[0].text.startswith(NOTE_OPENING):
         _move_first_sentence(notes[0], last)
     return notes
 
 
-def _last_like(passage: Passage, others: Iterable[Passage]) -> Passage | None:
+def _last_like(passage: PagePassage, others: Iterable[PagePassage]) -> PagePassage | None:
     alike = [each for each in others if (each.size, each.is_bold) == (passage.size, passage.is_bold) and not each.rows]
     return alike[-1] if alike else None
 
 
-def _goes_on(start: Passage, passage: Passage, is_next: bool) -> bool:
+def _goes_on(start: PagePassage, passage: PagePassage, is_next: bool) -> bool:
     """Whether a passage is the rest of `start`. `is_next` says that nothing stands between the two."""
     if passage.rows or not _is_open(start) or BULLET.match(passage.text):
         return False
@@ -58,10 +58,10 @@ def _goes_on(start: Passage, passage: Passage, is_next: bool) -> bool:
     return (passage.text[0].islower() and (start.ends_column or not is_next)) or (is_next and is_unfinished(start.text))
 
 
-def _is_open(passage: Passage) -> bool:
+def _is_open(passage: PagePassage) -> bool:
     return not passage.rows and len(passage.text) >= _SHORTEST_OPEN_PARAGRAPH and not has_stop(passage.text)
 
 
-def _move_first_sentence(rest: Passage, start: Passage) -> None:
+def _move_first_sentence(rest: PagePassage, start: PagePassage) -> None:
     _, end = sentence_spans(rest.text)[0]
     start.text, rest.text = join_wrapped([start.text, rest.text[:end]]), rest.text[end:].strip()

@@ -23,7 +23,7 @@ _RAGGED = 0.12  # The share of a column's width that a full line may leave empty
 
 
 @dataclasses.dataclass
-class Passage:
+class PagePassage:
     """A heading, a paragraph, a footnote or a table, with the type of its first line."""
 
     text: str
@@ -34,7 +34,7 @@ class Passage:
     rows: list[list[str]] = dataclasses.field(default_factory=list)
 
 
-def passages_of(sheet: Sheet, body_size: float, is_note_open: bool) -> list[Passage]:
+def passages_of(sheet: Sheet, body_size: float, is_note_open: bool) -> list[PagePassage]:
     """Returns the passages of a page in the order of reading. Each ends where its column does.
 
     Args:
@@ -42,7 +42,7 @@ def passages_of(sheet: Sheet, body_size: float, is_note_open: bool) -> list[Pass
         body_size: The size of most of the document's type.
         is_note_open: Whether the page before had footnotes, whose rest may stand on this one.
     """
-    passages: list[Passage] = []
+    passages: list[PagePassage] = []
     for column in columns_of(sheet.pieces):
         lines = with_tables(lines_of(column))
         first_note = _first_note(lines, sheet, body_size, is_note_open)
@@ -77,12 +77,12 @@ def _first_note(lines: Sequence[Piece], sheet: Sheet, body_size: float, is_note_
     return first
 
 
-def _paragraphs(lines: Sequence[Piece]) -> Iterator[Passage]:
+def _paragraphs(lines: Sequence[Piece]) -> Iterator[PagePassage]:
     starts = [number for number in range(len(lines)) if number == 0 or _opens_paragraph(lines, number)]
     for start, end in itertools.pairwise([*starts, len(lines)]):
         first = lines[start]
         text = join_wrapped(line.text for line in lines[start:end])
-        yield Passage(text, first.size, all(line.is_bold for line in lines[start:end]), rows=first.rows)
+        yield PagePassage(text, first.size, all(line.is_bold for line in lines[start:end]), rows=first.rows)
 
 
 def _opens_paragraph(lines: Sequence[Piece], number: int) -> bool:

@@ -15,7 +15,7 @@ from symtime_jax.documents.document import Document, UnreadableError, check_leng
 from symtime_jax.documents.formats import markdown
 from symtime_jax.documents.formats.pdf.margins import Sheet, without_margins
 from symtime_jax.documents.formats.pdf.mending import mended
-from symtime_jax.documents.formats.pdf.passages import Passage, passages_of
+from symtime_jax.documents.formats.pdf.passages import PagePassage, passages_of
 from symtime_jax.documents.formats.pdf.pieces import NOTE_OPENING, is_slanted, pieces_of, rules_of
 from symtime_jax.documents.lines import STAMP, has_stop, is_date, is_unfinished
 
@@ -100,7 +100,7 @@ def _text(sheets: Sequence[Sheet]) -> str:
             sizes[piece.size] += len(piece.text)
     body_size = max(sizes, key=lambda size: sizes[size], default=0)
 
-    pages: list[list[Passage]] = []
+    pages: list[list[PagePassage]] = []
     for sheet in sheets:
         is_note_open = any(passage.is_footnote for page in pages[-1:] for passage in page)
         pages.append(mended(passages_of(sheet, body_size, is_note_open), pages))
@@ -109,7 +109,7 @@ def _text(sheets: Sequence[Sheet]) -> str:
     return "".join(markdown.joined(_written(passage, levels) for passage in page) + "\n\f" for page in pages)
 
 
-def _written(passage: Passage, levels: dict[float, int]) -> str:
+def _written(passage: PagePassage, levels: dict[float, int]) -> str:
     """A passage as Markdown. `levels` has the level of the headings of each large size of type."""
     text = passage.text.replace(NOTE_OPENING, "").strip()
     if passage.rows:
