@@ -43,7 +43,8 @@ _COUNT = (
     rf"|{_NUMBER}(?:(?: or | to |[-–]){_NUMBER})?(?:{_HALF})?)"
 )
 _ADJECTIVE = (
-    r"(?:more|long|short|brief|full|whole|further|straight|consecutive|successive|additional|business|working|calendar)"
+    r"(?:more|long|short|brief|full|whole|further|straight|consecutive|successive|additional"
+    r"|business|working|trading|banking|court|calendar)"
 )
 _UNIT = "|".join(HOURS_IN)
 _PLURAL = "(?:" + "|".join(f"{unit}s" for unit in HOURS_IN if unit != "century") + "|centuries)"

@@ -145,7 +145,9 @@ def _stated_years(mentions: Sequence[TimeMention]) -> list[StatedYear]:
     return [
         StatedYear(mention.span[0], mention.phrase.year)
         for mention in mentions
-        if mention.phrase.year and not mention.phrase.lacks_century and not mention.is_doubted
+        if mention.phrase.year
+        and not mention.phrase.lacks_century
+        and not (mention.is_doubted or mention.phrase.is_cited)
     ]
 
 

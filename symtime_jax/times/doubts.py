@@ -4,18 +4,13 @@ import re
 from collections.abc import Sequence
 
 from symtime_jax.core.blocks import Layout, Span
-from symtime_jax.times.mentions import TimeMention
+from symtime_jax.times.mentions import TOLD_OF_LONG_AGO, TimeMention
 from symtime_jax.times.phrases import AT, FROM, UNTIL
 
 _LONGEST_LIFE = 120  # Years. A longer gap between a document's years parts them into eras.
 _YEARS_OF_A_HISTORY = 3  # An era with so many different years is believed, however they are written.
 _DATES_TO_OUTWEIGH_ONE = 2
 _LEADS_TO_A_YEAR = re.compile(r"\b(?:in|since|during|circa|c\.) $", re.I)
-_OF_LONG_AGO = re.compile(
-    r"\b(?:born|founded|built|established|dat(?:es|ed|ing)|first|originally|charter\w*|act|treaty|statute|ratified"
-    r"|enacted|constitution|discovered|invented|described|coined|painted|published|erected|settled|history|since)\b",
-    re.I,
-)
 
 
 def doubted_spans(layout: Layout, mentions: Sequence[TimeMention], given_year: int | None) -> set[Span]:
@@ -78,15 +73,17 @@ def _is_plainly_a_date(layout: Layout, mention: TimeMention) -> bool:
     if not words.isdigit() or mention.phrase.role in (FROM, UNTIL):
         return True
     follows_preposition = _LEADS_TO_A_YEAR.search(layout.story, max(0, start - 8), start)
-    return bool(follows_preposition or _OF_LONG_AGO.search(layout.story, max(mention.offset, start - 24), start))
+    return bool(follows_preposition or TOLD_OF_LONG_AGO.search(layout.story, max(mention.offset, start - 24), start))
 
 
 def _may_be_a_slip(layout: Layout, mention: TimeMention, others: Sequence[TimeMention]) -> bool:
-    """Whether a lone far date differs in just one figure from another's year, as 1021 does from 2021."""
-    if _OF_LONG_AGO.search(mention.sentence_in(layout)):
+    """Whether a lone far date has another's year with a figure changed or lost, as 1021 or 202 for 2021."""
+    if TOLD_OF_LONG_AGO.search(mention.sentence_in(layout)):
         return False
     figures = str(_year(mention))
     for other in {str(_year(each)) for each in others}:
+        if mention.phrase.lacks_era and other[:-1] == figures:
+            return True
         if len(other) == len(figures) and sum(a != b for a, b in zip(figures, other, strict=True)) == 1:
             return True
     return False

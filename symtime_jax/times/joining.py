@@ -80,6 +80,8 @@ def _together(first: Stated, second: Stated) -> Stated | None:
         return None
     if any(each.get("is_misread") or each.get("is_deadline") or each.get("is_step") for each in (first, second)):
         return None
+    if first.get("origin") == EVENT and "weekday" in first and not second_slots <= _TIME_OF_DAY:
+        return None  # "The Friday before Easter" counts from Easter.
     slots, fields = first_slots | second_slots, first | second
     if "weekday" in slots and "shift" in fields and not fields.get("is_week") and abs(fields["shift"]) > 24:
         return None  # "On Friday, three days later" is two times.

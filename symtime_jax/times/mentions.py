@@ -6,9 +6,15 @@ import re
 
 from symtime_jax.core.blocks import Kind, Layout
 from symtime_jax.times.calendar import Moment
-from symtime_jax.times.phrases import TimePhrase, find_time_phrases
+from symtime_jax.times.phrases import NAMED, TimePhrase, find_time_phrases
 
-_ROUGH_FIGURES = re.compile(r"(?:(?:about|around|by|until) )?1\d[0-5]\d", re.IGNORECASE)
+# Words beside which a year far back is to be expected.
+TOLD_OF_LONG_AGO = re.compile(
+    r"\b(?:born|founded|built|established|dat(?:es|ed|ing)|first|originally|charter\w*|act|treaty|statute|ratified"
+    r"|enacted|constitution|discovered|invented|described|coined|painted|published|erected|settled|history|since)\b",
+    re.I,
+)
+_ROUGH_FIGURES = re.compile(r"(?:(?:about|around|by|until|from|between) )?1\d[0-5]\d", re.IGNORECASE)
 _BESIDE_A_CELLS_DATE = 12  # Characters, as of "(approx.)".
 
 
@@ -94,18 +100,26 @@ def _mentions(layout: Layout, has_four_figures: bool) -> list[TimeMention]:
 
 
 def _has_four_figure_clocks(layout: Layout, mentions: list[TimeMention]) -> bool:
-    """Whether a document has a plain clock time in four figures, or follows a modern day with two such as 1405."""
+    """Whether a document has a plain clock time in four figures, or follows a modern day with a rough one.
+
+    One such as "around 1405" is enough in that day's own sentence. Elsewhere it takes two.
+    """
     if any(mention.phrase.has_four_figures for mention in mentions):
         return True
-    has_modern_day = False
+    modern_day: TimeMention | None = None
     odd_years = set()
+    is_beside_the_day = False
     for mention in mentions:
         phrase = mention.phrase
         if phrase.year is None or phrase.lacks_century:
             continue
-        has_modern_day = has_modern_day or (phrase.day is not None and phrase.year >= 1950)
+        if phrase.day is not None and phrase.year >= 1950:
+            modern_day = mention
         if phrase.year < 1900:
-            if not (has_modern_day and _ROUGH_FIGURES.fullmatch(layout.story, *mention.span)):
+            if TOLD_OF_LONG_AGO.search(mention.sentence_in(layout)):
+                return False
+            if modern_day is None or not _ROUGH_FIGURES.fullmatch(layout.story, *mention.span):
                 return False  # It tells of history too.
             odd_years.add(phrase.year)
-    return len(odd_years) > 1
+            is_beside_the_day = is_beside_the_day or (modern_day.offset == mention.offset and phrase.role != NAMED)
+    return len(odd_years) > 1 or is_beside_the_day

@@ -34,5 +34,5 @@ def _problems(mention: TimeMention, layout: Layout, conventions: Conventions) ->
         yield "is counted from Monday to Friday. Public holidays are not skipped."
     if moment and moment.is_season_unknown and conventions.has_several_zones:
         yield "is taken for winter time, since its month is not told. Give the document's date."
-    if phrase.hour is not None and (zone := _UNKNOWN_ZONE.match(layout.story, mention.span[1])):
+    if phrase.hour is not None and phrase.zone is None and (zone := _UNKNOWN_ZONE.match(layout.story, mention.span[1])):
         yield f"is followed by {zone[1]}, which is no known zone, and is not used as one."

@@ -21,7 +21,9 @@ from symtime_jax.times.phrases import AT, FROM, NAMED, TimePhrase
 # The words that tell of each origin.
 ORIGIN_WORDS = {
     FIRST_DAY: re.compile(r"(?:re)?admi(?:t|ssion)|present(?:ed|ation)|hospitali[sz]", re.I),
-    OPERATION: re.compile(r"operat(?:ed|ion)|surgery|underwent|\w+(?:ectomy|plasty|otomy)|transplant", re.I),
+    OPERATION: re.compile(
+        r"operat(?:ed|ion)|(?<![\w-])operative|surgery|underwent|\w+(?:ectomy|plasty|otomy)|transplant", re.I
+    ),
     BIRTH: re.compile(r"born\b|birth\b", re.I),
     DISCHARGE: re.compile(r"discharge", re.I),
     DELIVERY: re.compile(r"deliver(?:ed|y)|birth\b|ca?esar[ei]an", re.I),

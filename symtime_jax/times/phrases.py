@@ -33,6 +33,7 @@ _CUE = re.compile(
     r"\d|day|morning|noon|evening|night|dawn|sunrise|sunset|dusk|o'clock|past |quarter|[ap]\.?m\b|second|moment|instant"
     r"|minute|hour|week|month|year|decade|centur|spring|summer|autumn|fall|winter|christmas|\bage|morrow"
     r"|easter|thanksgiving|hallowe|pentecost|mardi|teen|twenty|thousand|hundred|admission|presentation|discharge|date"
+    r"|birth"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 )
 # A phrase that one of these follows gives no single time: "in 1990 and 1991", "the next day's paper".
@@ -80,6 +81,7 @@ class TimePhrase:
         is_deadline: Whether the shift is only the longest, as in "within 30 days".
         is_step: Whether the shift gives a point even behind "after", as in "after 5 days of life".
         dates_what_follows: Whether the phrase dates the words behind it, as "a 3-day history" does.
+        is_cited: Whether it is the year of a legal citation, as in "(1st Cir. 1993)". The story does not go on from it.
         is_misread: Whether a letter stands for a figure, as in "2O18". Such a phrase states nothing.
     """
 
@@ -120,6 +122,7 @@ class TimePhrase:
     is_deadline: bool = False
     is_step: bool = False
     dates_what_follows: bool = False
+    is_cited: bool = False
     is_misread: bool = False
 
 

@@ -4,7 +4,7 @@ from symtime_jax.core.blocks import Kind, Layout
 from symtime_jax.times.calendar import DAY, Grain, Moment
 from symtime_jax.times.conventions import Conventions
 from symtime_jax.times.mentions import TimeMention
-from symtime_jax.times.phrases import AT, TimePhrase
+from symtime_jax.times.phrases import AT, NAMED, TimePhrase
 from symtime_jax.times.resolving import cycle_of
 
 SURELY_ELSEWHEN = 93 * DAY  # Times that are further apart than this belong to different stretches of a story.
@@ -59,6 +59,8 @@ class RecentTimes:
             return last
 
         needed = _grain_needed(mention.phrase)
+        if len(steps) > 1 and _only_names_a_month(steps[-1], steps[-2]):
+            steps = steps[:-1]
         for step in reversed(steps[-_TIMES_TRIED:]):
             if step.moment is None and (needed >= Grain.DAY or mention.phrase.shift is not None):
                 return step  # A date that could not be read. What counts from it is not known either.
@@ -94,6 +96,13 @@ class RecentTimes:
             return False
         may_only_name = earlier.phrase.role != AT  # As in "the 1998 treaty".
         return may_only_name or high - low <= 1
+
+
+def _only_names_a_month(mention: TimeMention, before: TimeMention) -> bool:
+    """Whether a mention only names the month of the day before it: "On July 22 it asked for the July rent"."""
+    if mention.phrase.role != NAMED or mention.moment is None or before.moment is None:
+        return False
+    return mention.moment.grain == Grain.MONTH < before.moment.grain and mention.offset == before.offset
 
 
 def _is_near(mention: TimeMention, today: Moment) -> bool:

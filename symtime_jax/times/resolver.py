@@ -43,12 +43,16 @@ class Resolver:
         self._origins = Origins(layout)
         self._last: TimeMention | None = None
         self._heading: TimeMention | None = None
+        self._has_calendar = False  # Whether some time so far has had a year.
         self._is_bc = False  # Whether the last year stated was BC.
 
     def remember(self, mention: TimeMention, is_default: bool = False) -> None:
         """Keeps what later mentions need to know of a resolved one. `is_default` says that it was declared for all."""
-        self._last = mention
         phrase, moment = mention.phrase, mention.moment
+        if phrase.is_cited:
+            return
+        self._last = mention
+        self._has_calendar = self._has_calendar or (moment is not None and moment.frame is None)
         if moment is None:
             if phrase.is_misread or (phrase.day and phrase.month and not phrase.is_habit):
                 self._recent.add(mention)
@@ -60,7 +64,8 @@ class Resolver:
         if self._recent.is_background(mention) or phrase.dates_what_follows:
             mention = dataclasses.replace(mention, looks_back=True)
         # The "today" of a history is its writer's, and the story does not go on from there.
-        is_writers_present = phrase.origin == CREATED and not self._conventions.is_topical
+        is_adrift = self._has_calendar and moment.frame is not None  # Nor does it from a "today" that is unknown.
+        is_writers_present = phrase.origin == CREATED and (is_adrift or not self._conventions.is_topical)
         if moment.grain >= Grain.YEAR and not is_writers_present and not phrase.is_deadline:
             self._recent.add(mention)
             self._scenes.add(mention)

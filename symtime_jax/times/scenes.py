@@ -5,6 +5,7 @@ import re
 from symtime_jax.core.blocks import Kind, Layout
 from symtime_jax.times.calendar import DAY, MINUTE, Grain, Moment
 from symtime_jax.times.conventions import Conventions
+from symtime_jax.times.forms.parts import CREATED
 from symtime_jax.times.mentions import TimeMention
 from symtime_jax.times.phrases import AT, FROM, NAMED, TimePhrase
 from symtime_jax.times.resolving import cycle_of
@@ -86,7 +87,9 @@ class Scenes:
             return self._last_if_corrected() or self.declared
         if is_stamp and self._stamp:
             return self._stamp
-        if is_stamp and not self._is_heading(earlier) and (retold := self._told_before(mention.phrase)):
+        if is_stamp and self._is_heading(earlier):
+            return earlier
+        if is_stamp and (retold := self._told_before(mention.phrase)):
             return retold
         if earlier is None:
             tells_one_episode = self._conventions.is_topical or mention.phrase.has_four_figures
@@ -124,4 +127,6 @@ class Scenes:
             return True
         if earlier.block == mention.block:
             return False
+        if earlier.phrase.origin == CREATED and mention.phrase.has_four_figures:
+            return True  # In a formal report, "today" is a witness's word.
         return abs(days_on) > _LONGEST_EPISODE or (days_on < 0 and not opens_sentence)

@@ -22,6 +22,12 @@ _REGIONS = {
     "AKT": "America/Anchorage",
 }
 _INITIALS = {"eastern": "E", "central": "C", "mountain": "M", "pacific": "P", "alaska": "AK"}
+_IN_WORDS = {
+    **{"coordinated universal": "UTC", "universal": "UTC", "greenwich mean": "GMT", "british summer": "BST"},
+    **{"central european": "CET", "central european summer": "CEST", "india standard": "IST", "japan standard": "JST"},
+    **{"atlantic standard": "AST", "atlantic daylight": "ADT", "hawaii standard": "HST"},
+    **{"hawaii-aleutian standard": "HST", "alaskan standard": "AKST", "alaskan daylight": "AKDT"},
+}
 _SEASONS = {"standard": "S", "daylight": "D"}
 
 # A regular expression with no groups, for use with re.IGNORECASE: "PDT", "UTC+2" or "eastern daylight time".
@@ -29,12 +35,14 @@ ZONE_NAME = (
     r"(?:(?-i:UTC|GMT)[+−-]\d\d?(?::?\d\d)?(?![\d:])"
     rf"|(?-i:{'|'.join([*_FIXED, *_REGIONS])})\b"
     rf"|(?:{'|'.join(_INITIALS)})(?: standard| daylight(?: savings?)?)? time\b"
+    rf"|(?:{'|'.join(_IN_WORDS)}) time\b"
     r"|(?-i:Eastern|Pacific)\b(?! (?-i:[A-Z])))"
 )
 
 
 def read_zone(text: str) -> Zone:
     """The zone that a name or some figures stand for, such as `PT`, `Pacific time`, `UTC+2`, `Z` or `-0530`."""
+    text = _IN_WORDS.get(text.lower().removesuffix(" time"), text)
     region, *others = text.lower().split()
     if region in _INITIALS:
         text = _INITIALS[region] + "".join(_SEASONS.get(word, "") for word in others) + "T"

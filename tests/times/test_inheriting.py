@@ -59,6 +59,7 @@ def test_a_correction_carries_on_to_the_lines_that_inherit_it():
     [
         ("It crashed on 4 May 2019. See the form (1710). It was sold in June.", ["1710"]),
         ("It opened on 2 May 2021. It grew on 3 May 1021. It shut on 9 May 2021.", ["3 May 1021"]),
+        ("It opened on 2 May 2021. It grew on 3 May 202. It shut on 9 May 2021.", ["3 May 202"]),
         ("Ann (born 1921) moved on 4 May 2019, and died on 9 May 2019.", []),
         ("The mill was built in 1710. It shut on 4 May 2010, and burned on 9 May 2010.", []),
         ("Bach (1685–1750) was played on 4 May 2019.", []),

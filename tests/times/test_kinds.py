@@ -34,6 +34,14 @@ def values(text, created=None):
         ("0915: Bo woke\n1405: Bo ate\n2210: Bo slept", ["T09:15", "T14:05", "T22:10"]),
         ("It shut at 14.30 on 5 May 2020, and at 16h45.", ["2020-05-05T14:30", "2020-05-05T16:45"]),
         ("It shut at 9:06a, and opened at 12:28p.", ["T09:06", "T12:28"]),
+        ("On 5 May 2021 it ran from 1300 to 1530.", ["2021-05-05", "2021-05-05T13:00", "2021-05-05T15:30"]),
+        ("The drill ran 0900-1130 on 5 May 2021.", ["2021-05-05T09:00", "2021-05-05T11:30"]),
+        ("On 5 May 2021 the alarm rang around 1430.", ["2021-05-05", "2021-05-05T14:30"]),
+        ("On 5 May 2021 it burned a hall built around 1430.", ["2021-05-05", "1430"]),
+        ("He came at 1930 complaining of pain.", ["T19:30"]),
+        ("It fell about 1100 Hawaii-Aleutian standard time.", ["T11:00-10:00"]),
+        ("It fell at 11:00 Central European Summer Time.", ["T11:00+02:00"]),
+        ("It fell at 20190305T1420Z.", ["2019-03-05T14:20+00:00"]),
         ("The monks came about 1405, and left by 1420.", ["1405", "1420"]),
     ],
 )
@@ -48,8 +56,8 @@ def test_clock_times(text, expected):
         "It was valued at 1200, and he had about 1500 hours of flight time.",
         "See No. 4:19-CV-310, 1:20-cv-01234 and No. 20-1111.",
         "See 42 U.S.C. 1983, 28 U.S.C. § 1332 and section 2053(a).",
-        "See Smith v. Jones, 968 F.2d 1570, 1576 (2d Cir. 1992). Id. at 1312.",
-        "See Roe v. Doe, 496 U.S. 334, 345-46 (1990), and 2008 WL 190364.",
+        "See Smith v. Jones, 968 F.2d 1570, 1576. Id. at 1312.",
+        "See Roe v. Doe, 496 U.S. 334, 345-46, and 2008 WL 190364.",
         "See HAR § 13-5-24(c), and version 1.2.2020.",
         "The titer was 1:10, and the D-dimer (1415 ng/ml) rose.",
         'It failed in "base.py", line 1900, as posts/2018/10/19/update shows.',
@@ -75,6 +83,7 @@ def test_what_is_no_time(text):
         ("this 3rd day of June, Two Thousand and Nineteen", "2019-06-03"),
         ("on the thirty first of May, twenty twenty-one", "2021-05-31"),
         ("on May first, nineteen oh five", "1905-05-01"),
+        ("on the second of May, A.D. one thousand eight hundred and ninety-two", "1892-05-02"),
         ("in eighteen sixty-four", "1864"),
         ("in the year two thousand", "2000"),
         ("in March of nineteen hundred", "1900-03"),
@@ -111,6 +120,12 @@ def test_dates_in_other_words(words, value):
         ("It came on 7 June 2021. It was sent three business days earlier.", None, "2021-06-02"),
         ("It came on 7 June 2021. It left ten calendar days later.", None, "2021-06-17"),
         ("It came on 7 June 2021 at 10:00. It left 20min later.", None, "2021-06-07T10:20"),
+        ("It came at 10:00 on 7 June 2021. It left about 2 minutes later.", None, "2021-06-07T10:02"),
+        ("It came on 3 March 2023. It left three weekdays later.", None, "2023-03-08"),
+        ("It came on 3 March 2023. It left on the second trading day after that.", None, "2023-03-07"),
+        ("It came on 3 March 1989. See Roe, 496 U.S. 334 (1960). It left on 9 May.", None, "1989-05-09"),
+        ("It came on 3 March 1989. It was in the paper USA Today on 9 May.", None, "1989-05-09"),
+        ("On July 22, 2005 it asked for the July rent, and sued a week later.", None, "2005-07-29"),
         ("It came on 7 June 2021. It left on that date.", None, "2021-06-07"),
         ("It came on 7 June 2021. It was paid six weeks after we asked.", None, None),
         ("It came on 2 May 2020. It left on 1O June 2O20. It sank two days later.", None, None),
@@ -126,6 +141,7 @@ def test_the_last_time_of_a_story(text, created, expected):
     [
         ("within 30 days of 5 May 2021", "2021-06-04"),
         ("two days before Thanksgiving 2016", "2016-11-22"),
+        ("on the Friday before Easter 2018", "2018-03-30"),
         ("the day after Christmas 2016", "2016-12-26"),
         ("ten business days after March 9, 2023", "2023-03-23"),
     ],
@@ -155,6 +171,8 @@ def test_an_offset_from_the_date_behind_it(words, value):
         ("on the tenth day of hospitalization", "2022-03-19"),
         ("on hospital day 2", "2022-03-11"),
         ("with a 3-day history of fever", "2022-03-07"),
+        ("at the age of 3 weeks", "2022-03-22"),
+        ("on the day of surgery", "2022-03-14"),
         ("on admission", "2022-03-10"),
         ("at 20 weeks gestation", None),
     ],
@@ -207,7 +225,10 @@ def test_a_day_before_the_first_year_takes_that_year_if_it_is_near():
     assert values("It shut on June 30. It opened on Jan 2, 2026.")[0] is None
 
 
-@pytest.mark.parametrize("words", ["1O October 2O18", "March 3, 2O14", "l5 March 2020", "May 2I, 1999", "June 19S4"])
+@pytest.mark.parametrize(
+    "words",
+    ["1O October 2O18", "March 3, 2O14", "l5 March 2020", "May 2I, 1999", "June 19S4", "12 Ju1y 2019", "2O19-03-04"],
+)
 def test_a_misread_figure_gives_a_note_and_no_date(words):
     times = DocumentTimes(lay_out(f"It began on 1 May 2010. It ended on {words}."))
     assert [each.moment for each in times.mentions[1:]] == [None]

@@ -1,5 +1,6 @@
 """Turns the times in a text into statements: each one dates an event, or links it to the event that it counts from."""
 
+import bisect
 import collections
 import dataclasses
 import math
@@ -207,14 +208,14 @@ class TimeStatements:
 
         That is the last one so far that a verb tells with a time. Next is the first with a time, and then the first.
         """
-        told = [number for number in self._origin_tellings[name] if number != event]
-        timed = [number for number in told if number in self._have_times]
-        verbs = {number: self._parsed.events[number].verb for number in timed if number < event}
-        steps = [
-            number for number, verb in verbs.items() if grammar.is_verb(verb) and not grammar.is_past_perfect(verb)
-        ]
-        may_recur = name not in (BIRTH, ACCIDENT)
-        return steps[-1] if steps and may_recur else next(iter(timed or told), None)
+        told = self._origin_tellings[name]
+        if name not in (BIRTH, ACCIDENT):  # Those two are told once.
+            for index in reversed(range(bisect.bisect_left(told, event))):
+                verb = self._parsed.events[told[index]].verb
+                if told[index] in self._have_times and grammar.is_verb(verb) and not grammar.is_past_perfect(verb):
+                    return told[index]
+        first = next((number for number in told if number != event), None)
+        return next((number for number in told if number != event and number in self._have_times), first)
 
     def _named_anchor(self, mention: TimeMention, event: int) -> tuple[int | None, Statement]:
         """Finds the event that "two days after the arrest" counts from, and the words that state the offset.
@@ -327,7 +328,11 @@ def _in_reading_order(parsed: ParsedDocument, times: DocumentTimes) -> list[Time
 
     A stamp says when an entry was written, and so gives way to the entry's own times.
     """
-    mentions = [each for each in times.mentions if not (each.phrase.is_habit or each.is_date_line or each.is_doubted)]
+    mentions = [
+        each
+        for each in times.mentions
+        if not (each.phrase.is_habit or each.is_date_line or each.is_doubted or each.phrase.is_cited)
+    ]
     # A row's date gives way to the clock time in its next cell, which has taken the day from it.
     refined = {each.follows.span for each in mentions if each.follows and _refines_a_cell(each, each.follows, parsed)}
     mentions = [each for each in mentions if each.span not in refined]

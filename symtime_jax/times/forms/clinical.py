@@ -33,6 +33,7 @@ _NAMES = {
     PREGNANCY: r"(?:gestation(?:al)?|pregnancy|amenorrh?o?ea)\b",
     FOLLOW_UP: r"follow[- ]?up\b",
 }
+_OCCASIONS = {"admission": FIRST_DAY, "presentation": FIRST_DAY, "discharge": DISCHARGE, "birth": BIRTH}
 _NAME = "|".join(_NAMES.values())
 _NAME_BEHIND = rf"(?:'? (?:(?:of|on|into) (?:the |his |her )?)?(?P<behind>{_NAME}))"
 _NUMBER = rf"(?:\d{{1,3}}|{'|'.join(NUMBER_WORDS)})\b(?![:.,/]\d)"
@@ -117,11 +118,14 @@ def _history(match: re.Match[str]) -> Stated:
     return offset_of(match["amount"], -1) | {"origin": FIRST_DAY, "dates_what_follows": True}
 
 
-@form(
-    "admission|presentation|discharge", r"(?:on|upon|at) (?:the time of )?(admission|presentation|discharge)\b(?! of)"
-)
+@form("|".join(_OCCASIONS), rf"(?:on|upon|at) (?:the time of )?({'|'.join(_OCCASIONS)})\b(?! of)")
 def _on_admission(match: re.Match[str]) -> Stated:
-    return {"origin": DISCHARGE if match[1].lower() == "discharge" else FIRST_DAY, "shift": 0.0, "grain": Grain.DAY}
+    return {"origin": _OCCASIONS[match[1].lower()], "shift": 0.0, "grain": Grain.DAY}
+
+
+@form(r"age of \w+ (?:day|week|month)", rf"the age of (?=\w+ (?:day|week|month))({STEP})")
+def _age_of_an_infant(match: re.Match[str]) -> Stated:
+    return offset_of(match[1], 1) | {"origin": BIRTH}
 
 
 @form(r"\bage", rf"(?:the )?age (?:of )?(\d\d?|{'|'.join(NUMBER_WORDS)})\b(?![-.]\w| (?:day|week|month))(?: years)?")

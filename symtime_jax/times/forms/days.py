@@ -103,6 +103,12 @@ def _joined_date(match: re.Match[str]) -> Stated:
     return date | (clock_of(int(match[4]), int(match[5]), match[6], match[7]) if match[4] else {})
 
 
+@form(r"\d{8}t\d", r"((?:19|20)\d\d)([01]\d)([0-3]\d)T([01]\d|2[0-3])([0-5]\d)([0-5]\d)?(Z|[+-]\d{4})?\b")
+def _compact_stamp(match: re.Match[str]) -> Stated:
+    year, month, day, hour, minute = map(int, match.groups()[:5])
+    return {"year": year, "month": month, "day": day} | clock_of(hour, minute, match[6], match[7])
+
+
 _MONTH_CUE = "|".join(month[:3].lower() for month in MONTHS)
 _LAST_DAY = rf"(?:(?: ?[-–] ?|/| to | and )(?P<last>{_DAY}))?"
 
@@ -127,13 +133,16 @@ def _date(match: re.Match[str]) -> Stated | None:
 
 # A scanner takes 0 for O, and 1 for l or I.
 _MISREAD_YEAR = r"(?-i:(?=\w{0,3}[OolIS])(?=\w{0,3}\d)[12lI][\dOolIS]{3})\b"
+_MISREAD_MONTH = r"(?-i:Ju1y|Apri1|0ct(?:ober)?|[O0]ct0ber|N0v(?:ember)?)\b"
+_MISREAD_FIGURES = r"(?-i:(?=[\d/-]*[Ol])(?:[\dOl]{4}-[\dOl]{2}-[\dOl]{2}|[\dOl]{1,2}/[\dOl]{1,2}/[\dOl]{4}))\b"
 _MISREAD_DAY = r"(?-i:[123][OolI]|[OlI]\d)\b"
 
 
 @form(
-    r"\d[olis]|[oli]\d",
+    r"\d[olisycv]|[oli]\d|ju1",
     rf"(?:(?:{_DAY}|{_MISREAD_DAY}) )?{_MONTH}(?: (?:{_DAY}|{_MISREAD_DAY}))?,? {_MISREAD_YEAR}"
     rf"|(?:{_MISREAD_DAY} {_NAMED_MONTH}|{_NAMED_MONTH} {_MISREAD_DAY}){OF_YEAR}"
+    rf"|(?:{_DAY} )?{_MISREAD_MONTH}(?: {_DAY})?{OF_YEAR.replace('?P<year>', '?:')}|{_MISREAD_FIGURES}"
     rf"|(?<=in ){_MISREAD_YEAR}(?<![sS])",
 )
 def _misread_date(match: re.Match[str]) -> Stated:

@@ -14,13 +14,14 @@ _MARK = (
 _CLOCK = rf"{_FIGURES}{_MARK}(?:(?<=[A-Z])(?<!time)\))?(?![\w%°/]|[.,:]\d)"
 
 _ROUGHLY = r"\b(?:about|around|approximately|roughly)"
-_LEADS_TO_CLOCK = rf"{_ROUGHLY}|\b(?:at|by|until|till|from|to|between|and|before|after|since)|\d ?[-–]"
+_LEADS_TO_CLOCK = rf"{_ROUGHLY}|\b(?:at|by|until|till|from|to|between|and|before|after|since)|\btime:|\d ?[-–]"
 _MONTH = "(?:" + "|".join(month[:3] for month in MONTHS) + r")[a-z]*\.?"
 _WHOLE_DATE = rf"(?:\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}|\d {_MONTH} \d{{4}})"
 # What may stand behind a time. A unit or a street may not: "at 1500 feet", "at 1600 Mill Road".
 _ENDS_A_TIME = (
     r"$|[,.;:)\]]| ?[-–—]| \(| (?:on|the|an?|he|she|they|we|I|it|his|her|their|and|but|when|while|that|this|with|for|to"
-    r"|in|from|by|after|as|under|there|was|were|is|had|en|yesterday|today|tomorrow|next|(?!red\b)[a-z]+ed)\b"
+    r"|in|from|by|after|as|under|there|was|were|is|had|en|yesterday|today|tomorrow|next|sharp"
+    r"|near|over|during|before|until|about|[a-z]{2,}(?:ed|ing|ly))\b"
 )
 # "Id. at 1312" cites a page, and "valued at 1500" gives an amount.
 _LEADS_TO_NUMBER = (
@@ -50,18 +51,21 @@ def _plain_clock(match: re.Match[str]) -> Stated | None:
     has_preposition = follows(match, _LEADS_TO_CLOCK)
     has_leading_zero = match["hour"].startswith("0")
     if match["hours"]:
-        counts_hours = precedes(match, r" (?:of|total|flight|in)\b") or follows(match, r"(?:ed|had|has|for) about")
+        counts_hours = precedes(match, r" (?:of|total|flight|in (?:the|this) (?:make|type))\b") or follows(
+            match, r"(?:ed|had|has|for) about"
+        )
         is_time = has_leading_zero or (not counts_hours and (has_preposition or _opens_a_line(match)))
     elif follows(match, _LEADS_TO_NUMBER):
         is_time = False
     elif has_leading_zero or match["second"]:
+        opens_range = precedes(match, r" ?[-–] ?[0-2]\d[0-5]\d(?![-\d])") and follows(match, r"[a-z]{3} |\(")
         is_cited = not has_leading_zero and not follows(match, rf"{_ROUGHLY}|\b(?:at|until|by)|^")
         is_counted = follows(match, r"[-–]") and not follows(match, r"\b[0-2]\d[0-5]\d ?[-–]")
-        stands_as_time = has_preposition or _opens_a_line(match) or follows(match, rf"{_WHOLE_DATE},?")
+        stands_as_time = has_preposition or opens_range or _opens_a_line(match) or follows(match, rf"{_WHOLE_DATE},?")
         is_time = stands_as_time and not (is_cited or is_counted or follows(match, r"(?:19|20)\d\d-"))
     else:
         opens_sentence = follows(match, rf"^At(?: {_ROUGHLY})?") and precedes(match, r" [A-Z]\w+ [a-z]+\b")
-        has_lead = follows(match, rf"\bat(?: {_ROUGHLY})?|{_WHOLE_DATE}(?:,? {_ROUGHLY})?")
+        has_lead = follows(match, rf"\btime:|\bat(?: {_ROUGHLY})?|{_WHOLE_DATE}(?:,? {_ROUGHLY})?")
         is_time = opens_sentence or (has_lead and precedes(match, _ENDS_A_TIME))
     return _clock(match) if is_time else None
 

@@ -2,19 +2,21 @@
 
 import re
 
-from symtime_jax.times.amounts import AMOUNT, HOURS_IN, hours_of
+from symtime_jax.times.amounts import AMOUNT, HOURS_IN, NUMBER_WORDS, hours_of
 from symtime_jax.times.calendar import Grain
 from symtime_jax.times.forms.parts import (
     CREATED,
     DIRECTIONS,
     EVENT,
     LEADS_TO,
+    ORDINAL,
     PART_OF_DAY,
     PARTS_OF_DAY,
     STAGE,
     Stated,
     follows,
     form,
+    number_of,
     precedes,
     rough_hour,
     stage_of,
@@ -25,16 +27,19 @@ _UNITS = {"century": Grain.CENTURY, "decade": Grain.DECADE, "year": Grain.YEAR, 
 _UNITS |= dict.fromkeys(("fortnight", "week", "night", "day"), Grain.DAY)
 _UNITS |= {"hour": Grain.MINUTE, "minute": Grain.MINUTE} | dict.fromkeys(("moment", "second", "instant"), Grain.SECOND)
 _SIDES = {"before": -1, "prior to": -1, "of": 0, "after": 1, "following": 1}
+_WORKING_DAY = r"(?:business|working|trading|banking|court) day"
 _DEADLINE = r"\b(?:within|no later than|not later than)"
 _SHORT_UNITS = {"sec": "second", "min": "minute", "h": "hour", "hr": "hour", "wk": "week", "yr": "year"}
 _SHORT_AMOUNT = rf"(\d{{1,3}}) ?({'|'.join([*_SHORT_UNITS, *_UNITS])})s?\b"
 # An amount by which a text may step: one that `AMOUNT` matches, or one that is cut short, as "20min" is.
-STEP = rf"(?:{AMOUNT}|{_SHORT_AMOUNT.replace('(', '(?:')})"
+STEP = rf"(?:{AMOUNT}|(?:\d\d?|{'|'.join(NUMBER_WORDS)}) weekdays?\b|{_SHORT_AMOUNT.replace('(', '(?:')})"
 _UNIT_CUE = r"(?:sec|moment|min|hour|hr|\d ?h\b|day|night|week|wk|month|year|yr|decade|centur)\w*"
 
 
 @form("today|tonight|yesterday|tomorrow", r"(the day (?:before|after) )?(today|tonight|yesterday|tomorrow)\b")
-def _near_day(match: re.Match[str]) -> Stated:
+def _near_day(match: re.Match[str]) -> Stated | None:
+    if match[0].istitle() and follows(match, r"(?-i:[a-z] [A-Z]\w+) "):  # "In the newspaper USA Today".
+        return None
     days = {"yesterday": -1, "tomorrow": 1}.get(match[2].lower(), 0) * (2 if match[1] else 1)
     fields: Stated = {"origin": CREATED, "shift": 24.0 * days, "grain": Grain.DAY}
     return fields | rough_hour("night") if match[2].lower() == "tonight" else fields
@@ -75,7 +80,7 @@ def _next_unit(match: re.Match[str]) -> Stated | None:
 def _has_side(match: re.Match[str], unit: str, side: str) -> bool:
     """Whether a word such as "before" follows the unit. "Of" counts only as in "the day of the storm"."""
     if side == "of":
-        return unit == "day" and precedes(match, " (?:the|his|her|adm)")
+        return unit == "day" and precedes(match, " (?:the|his|her|adm|surgery|operation|presentation|discharge)")
     return bool(side)
 
 
@@ -97,14 +102,27 @@ def _same_date(match: re.Match[str]) -> Stated:
     return {"shift": 0.0, "grain": Grain.DAY}
 
 
-@form("business day|working day", r"the (next|following|previous|preceding) (?:business|working) day\b")
-def _next_working_day(match: re.Match[str]) -> Stated:
-    return {"shift": 24.0 * DIRECTIONS[match[1].lower()], "grain": Grain.DAY, "skips_weekends": True}
+@form(
+    _WORKING_DAY,
+    rf"the (?:(?P<which>next|following|previous|preceding) {_WORKING_DAY}"
+    rf"|(?P<number>{ORDINAL}) {_WORKING_DAY} (?P<side>after|following|before))\b",
+)
+def _working_day(match: re.Match[str]) -> Stated:
+    """Reads "the next business day" and "the third working day after"."""
+    if match["which"]:
+        days, origin = DIRECTIONS[match["which"].lower()], ""
+    else:
+        days = number_of(match["number"]) * _SIDES[match["side"].lower()]
+        origin = EVENT if precedes(match, r" (?!that\b)\w") else ""
+    return {"shift": 24.0 * days, "grain": Grain.DAY, "skips_weekends": True, "origin": origin}
 
 
 def offset_of(amount: str, sign: int) -> Stated:
     """Returns the fields of a step by an amount that `STEP` matches. `sign` is 1 for later, and -1 for earlier."""
     amount = re.sub(r"[- ]+(?=(?:hour|day|week|month|year))", " ", amount.lower())
+    if re.search("second|minute|month", amount):  # "About two minutes" is as precise as its unit.
+        amount = re.sub(r"^(?:about|around|approximately|roughly) ", "", amount)
+    amount = amount.replace("weekday", "working day")
     if short := re.fullmatch(_SHORT_AMOUNT, amount):
         amount = f"{short[1]} {_SHORT_UNITS.get(short[2], short[2])}s"
     grain = max(grain for unit, grain in _UNITS.items() if unit[:-1] in amount.replace("today", ""))
@@ -116,7 +134,7 @@ def offset_of(amount: str, sign: int) -> Stated:
         "shift": sign * hours_of(amount),
         "grain": max(grain, Grain.YEAR),
         "is_vague": bool(is_vague or not is_exact),
-        "skips_weekends": bool(re.search("(?:business|working) day", amount)),
+        "skips_weekends": bool(re.search(_WORKING_DAY, amount)),
     }
 
 

@@ -38,9 +38,10 @@ _YEAR = (
     rf"(?:\d{{1,4}} ?(?:{_BC}|{_AD})|{_AD}\.? ?\d{{1,4}}\b|{FULL_YEAR}|\d{{3}}(?![,.]\d){CLAUSE_FOLLOWS}|{_OPENS_BC})"
 )
 _THE_YEAR = r"the year (?:of our Lord,? )?"
+_BEFORE_WORDS = r"(?:(?:A\.D\.|Anno Domini),? (?=[a-z]))?"
 # The year that may stand behind a day, a month or a season, in the group `year`.
 OF_YEAR = (
-    rf"(?:(?:,? (?:in|of) {_THE_YEAR}|, ?| of (?!\d{{3}} (?![AB]))| )"
+    rf"(?:(?:,? (?:in|of) {_THE_YEAR}|, ?| of (?!\d{{3}} (?![AB]))| ){_BEFORE_WORDS}"
     rf"(?P<year>{_YEAR}|{_YEAR_IN_WORDS}(?! (?![hw]as\b)[a-z]+s\b| people| men)))?"
 )
 
@@ -48,10 +49,10 @@ _LABEL = (
     r"\b(?:no\.|number|room|flight|port|suite|box|ticket|order|error|version|build|at|line|page|pp?\.|rule|form|issue"
     r"|sections?|title|exhibit|article)|[a-z]-|[§¶~]|(?<!\d)\d{1,3}-|no\.[ \w]{0,8}-"
 )
-# The statutes and reports that courts cite: "42 U.S.C. 1983", "968 F.2d 1570, 1576", "(1st Cir. 1993)".
-_CITATION = (
-    r"(?:\b(?:U\.S\.C|C\.F\.R|U\.S|S\. ?Ct|Supp|Stat|Id)\.|\. ?\d(?:d|th)|§)(?: ?\d+(?:\(\w+\))*[,-])*"
-    r"|\b(?:Cir|App|Ct|Supp)\.|\((?:West|[A-Z][A-Za-z. ]*(?<! c)(?<!\(c)(?<!\(b)(?<!\(d)(?<!ca)\.)"
+# The numbers of the statutes and reports that courts cite, and the years: "968 F.2d 1570, 1576 (1st Cir. 1993)".
+_CITATION = r"(?:\b(?:U\.S\.C|C\.F\.R|U\.S|S\. ?Ct|Supp|Stat|Id)\.|\. ?\d(?:d|th)|§)(?: ?\d+(?:\(\w+\))*[,-])*"
+_LEADS_TO_CITED_YEAR = (
+    r"\b(?:Cir|App|Ct)\.|\((?:West|[A-Z][A-Za-z. ]*(?<! c)(?<!\(c)(?<!\(b)(?<!\(d)(?<!ca)\.)"
     r"|(?:\.\w*|§) [\d, n.&-]*\d[a-z]?(?:\(\w+\))* ?\("
 )
 _GOES_ON_AS_A_CODE = r"\(\w\)|-\d{1,4}-|-\d(?:\d\d)?\b| (?:WL|U\.S\. Dist|et seq)\b| ?[A-Za-zµ]+/[A-Za-z]"
@@ -84,6 +85,8 @@ def year_in_figures(text: str) -> Stated:
 @form(r"\d{3}|bc|\bad\b|\bce\b|b\.c|a\.d", rf"{STAGE}(?:{_THE_YEAR})?(?<!/)(?P<year>{_YEAR})(?![/%°])")
 def _lone_year(match: re.Match[str]) -> Stated | None:
     is_bare_number = match["year"].isdigit() and match[0] == match["year"]
+    if is_bare_number and precedes(match, r"\)") and follows(match, _LEADS_TO_CITED_YEAR, reach=48):
+        return year_of(match["year"]) | {"is_cited": True}
     if is_bare_number and not _stands_as_year(match):
         return None
     return stage_of(match) | year_of(match["year"])
@@ -145,7 +148,10 @@ def _half_year(match: re.Match[str]) -> Stated:
     return {"year": int(match[3]), "share": (0, 0.5) if number_of(match[1] or match[2]) == 1 else (0.5, 1)}
 
 
-@form(r"fy ?'?\d|fiscal|financial year", rf"(?:(?-i:FY) ?'?|fiscal (?:year )?|financial year )({FULL_YEAR}|\d\d\b)")
+@form(
+    r"fy ?'?\d|fiscal|financial year",
+    rf"(?:(?-i:FY) ?'?|fiscal (?:year )?|financial year )({FULL_YEAR}|\d\d\b)(?:[-–/]\d\d\b)?",
+)
 def _fiscal_year(match: re.Match[str]) -> Stated:
     """A fiscal year is named for the year in which it starts or ends, so its bounds reach into both neighbours."""
     return year_in_figures(match[1]) | {"share": (-0.75, 1.25)}
