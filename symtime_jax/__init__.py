@@ -9,7 +9,7 @@ from symtime_jax.core.hypotheses import Hypothesis, Prediction
 from symtime_jax.core.rules import register_rule
 from symtime_jax.core.units import UNITS
 from symtime_jax.documents.document import Document
-from symtime_jax.timeline.events import Citation, Conflict, Reply, TimelineEvent
+from symtime_jax.timeline.events import Citation, Conflict, Reply, TimelineEntry, TimelineEvent
 from symtime_jax.timeline.result import Timeline
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ __all__ = [
     "SymTimeError",
     "SymTimeHead",
     "Timeline",
+    "TimelineEntry",
     "TimelineEvent",
     "build_timeline",
     "find_times",

@@ -12,7 +12,7 @@ from symtime_jax.cli import timeline
 from symtime_jax.cli.answering import evaluate, predict
 from symtime_jax.cli.console import message_of, plain, show_logs, stderr
 from symtime_jax.cli.data import BEAM_FLAGS, convert, dated, extract, get_sets, list_sets
-from symtime_jax.cli.models import calibrate, export, import_model, teach, train
+from symtime_jax.cli.models import calibrate, export, import_model, teach, train, train_entries
 from symtime_jax.cli.options import GIN_FLAGS
 from symtime_jax.cli.studies import plot, probe, recast, reproduce
 from symtime_jax.io.files import writing
@@ -26,6 +26,7 @@ app.command()(timeline.ask)
 app.command()(evaluate)
 app.command(context_settings=GIN_FLAGS)(train)
 app.command(context_settings=GIN_FLAGS)(reproduce)
+app.command()(train_entries)
 app.command()(teach)
 app.command()(calibrate)
 app.command()(export)

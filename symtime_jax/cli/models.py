@@ -1,4 +1,4 @@
-"""`symtime train`, `symtime teach`, `symtime calibrate`, `symtime export` and `symtime import`."""
+"""The commands that make and move models: `train`, `train-entries`, `teach`, `calibrate`, `export` and `import`."""
 
 import dataclasses
 import enum
@@ -14,8 +14,9 @@ import typer
 from symtime_jax.cli import options
 from symtime_jax.cli.console import progress_bar, stderr
 from symtime_jax.cli.options import as_binding
-from symtime_jax.core.errors import require
+from symtime_jax.core.errors import require, require_extra
 from symtime_jax.core.examples import OrderExample
+from symtime_jax.datasets.chronologies import parse_chronology
 from symtime_jax.datasets.corpora import has_documents, open_checked
 from symtime_jax.datasets.documents import parse_document
 from symtime_jax.datasets.fields import parse_event, parse_labelled_query, record_of
@@ -85,6 +86,27 @@ def train_with_progress(
 
         run: Callable[..., Any] = trainer.train if isinstance(config, TrainConfig) else train_encoder
         return run(config, data_dir=data_dir, skip_invalid=skip_invalid, gin_text=gin_text, on_step=on_step)
+
+
+def train_entries(
+    files: Annotated[list[str], typer.Argument(help="Documents with labelled `entries`, such as chronologies:train.")],
+    output: Annotated[str, typer.Option(help="The folder to create.")],
+    model: Annotated[str, typer.Option(help="The reader to copy.")] = "symtime-reader",
+    dtype: options.Dtype = "auto",
+    data_dir: options.DataDir = None,
+) -> None:
+    """Teach a reader which events are rows of a chronology, which are the same, and what dates them."""
+    documents = []
+    for name in files:
+        with options.opened(name, data_dir) as file:
+            documents += [document for _, document in CheckedFile(file, parse_chronology)]
+    require_extra("timeline", "Training a reader's entries")
+
+    from symtime_jax.training.entries import trainer
+
+    with progress_bar() as bar:
+        task = bar.add_task("Training", total=len(documents) + trainer.FOLDS)
+        trainer.train_entries(model, documents, output, dtype, lambda: bar.advance(task))
 
 
 def teach(

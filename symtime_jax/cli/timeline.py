@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.table import Table
-from rich.text import Text
+from rich.console import Console
 
 from symtime_jax.cli import options
+from symtime_jax.cli.chronology import print_chronology
 from symtime_jax.cli.console import message_of, plain, progress_bar, stderr
 from symtime_jax.cli.options import opened
 from symtime_jax.core.errors import InputError, SymTimeError, require, require_extra
@@ -24,12 +23,9 @@ from symtime_jax.documents.document import Document
 from symtime_jax.documents.reading import read_document
 from symtime_jax.io.files import write_text
 from symtime_jax.io.paths import as_path, is_same_file, printable_name
-from symtime_jax.timeline.events import AXIS_NOTE, DERIVED, ESTIMATED, TimelineEvent
 from symtime_jax.timeline.export.recognition import is_saved_timeline
-from symtime_jax.timeline.result import DEFAULT_READER, FORMATS, Timeline, check_output
+from symtime_jax.timeline.result import DEFAULT_READER, DENIED, FORMATS, Timeline, check_output
 from symtime_jax.times.calendar import Moment
-
-_KEY = "█ stated   ▓ derived   ▒ estimated   ░ in doubt   + implicit"
 
 Model = Annotated[str, typer.Option(help="symtime-reader, symtime-reader-large, or any model that `predict` takes.")]
 Created = Annotated[str | None, typer.Option(help="The day on which it was written, as 2024-03-13.")]
@@ -141,7 +137,11 @@ def timeline(
     output: Annotated[
         list[Path] | None, typer.Option(help=f"Also save it, as {', '.join(FORMATS)}. May be repeated.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the bars.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")] = False,
+    every_mention: Annotated[
+        bool, typer.Option("--all", help="Show every mention of an event, and what the text denies.")
+    ] = False,
+    about: Annotated[str | None, typer.Option(help="Keep only the entries of this person or organisation.")] = None,
     created: Created = None,
     day_first: DayFirst = None,
     corrections: Corrections = None,
@@ -171,12 +171,19 @@ def timeline(
             events=event or [], corrections=corrections, model=model, dtype=dtype, created=created, day_first=day_first
         )
 
+    if every_mention:
+        result = result.with_every_mention()
+    if about is not None:
+        result = result.about(about)
+
     # Printed first, so that a file that cannot be written loses nothing.
     if as_json:
         print(json.dumps(result.as_record()))
     else:
-        _print_bars(result)
+        print_chronology(result, is_every_mention=every_mention)
     for kind, remark in result.remarks:
+        if kind == DENIED and not every_mention:
+            continue
         stderr.print(plain(f"{kind}:", "bold yellow"), plain(remark))
     writers = [functools.partial(result.save, path) for path in outputs]
     if training_data:
@@ -256,59 +263,3 @@ def _saved_timeline(names: Sequence[str], data_dir: str | None, options_for_text
     require(is_alone, "A saved timeline is shown as it is. To join or correct it, give its documents.")
     with opened(names[0], data_dir) as file:
         return Timeline.load(file.path)
-
-
-class _Bar:
-    """An event's bar on an axis of the given `length`, drawn at whatever width the table gives it."""
-
-    def __init__(self, event: TimelineEvent, length: float) -> None:
-        self._event, self._length = event, length
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        event, width = self._event, options.max_width
-        start, end = (int(width * point / self._length) for point in (event.start, event.end))
-        bar = " " * start + _shade(event) * max(1, end - start)
-        yield Text(bar, "yellow" if event.implicit else "blue", no_wrap=True)
-
-
-def _shade(event: TimelineEvent) -> str:
-    """The character that an event's bar is drawn with, as `_KEY` explains."""
-    if event.doubtful:
-        return "░"
-    return {DERIVED: "▓", ESTIMATED: "▒"}.get(event.basis, "█")
-
-
-def _print_bars(result: Timeline) -> None:
-    """Prints a row for each event. Dates and sources have columns only if there is something to tell in them."""
-    is_dated = any(event.date for event in result.events)
-    sources = {citation.source for event in result.events for citation in event.citations}
-    has_sources = len(sources) > 1
-
-    table = Table(box=None, expand=True, pad_edge=False)
-    if is_dated:
-        longest_date = max(len(event.date or "") for event in result.events)
-        table.add_column("When", width=max(10, longest_date), overflow="fold")
-    table.add_column("Event", ratio=4, overflow="fold")
-    table.add_column("Earlier → later", ratio=2 if is_dated else 3)
-    table.add_column("Lasts", no_wrap=True)
-    if has_sources:
-        table.add_column("Source", ratio=2, overflow="fold")
-
-    for event in result.events:
-        cells: list[RenderableType | None] = []
-        if is_dated:
-            cells.append(plain(event.when, "" if event.date else "dim"))
-        cells += [_title_cell(event), _Bar(event, result.length), event.duration]
-        if has_sources:
-            cells.append(plain(", ".join(citation.source for citation in event.citations)))
-        table.add_row(*cells)
-    Console(file=sys.stdout, highlight=False).print(table, Text(f"\n{_KEY}\n{AXIS_NOTE}", "dim"))
-
-
-def _title_cell(event: TimelineEvent) -> Text:
-    title = event.title
-    if event.planned:
-        title += " (planned)"
-    if event.corrections:
-        title += " (corrected)"
-    return plain(f"+ {title}", "italic yellow") if event.implicit else plain(title)

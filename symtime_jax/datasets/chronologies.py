@@ -4,15 +4,50 @@ An entry is one event. Its `mentions` are spans of characters, `step` is its pla
 `anchors` is the span of a time phrase at, before or after which it starts. docs/data.md has the other fields.
 """
 
+import dataclasses
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, Literal
 
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.examples import Fields
+from symtime_jax.times.calendar import Moment
 
 FIRST_READING, SECOND_READING = "labels", "second_reading"
+
+
+@dataclasses.dataclass
+class _LabelledEntry:
+    mentions: list[tuple[int, int]]
+    key: bool
+    status: Literal["happened", "planned", "alleged", "discussed"] = "happened"
+    step: float | None = None
+    date: str | None = None
+
+
+@dataclasses.dataclass
+class _LabelledChronology:
+    text: str
+    entries: list[_LabelledEntry]
+    created: str | None = None
+
+
+def parse_chronology(fields: Mapping[str, Any]) -> Fields:
+    """Returns a labelled document with every field of its entries filled in. Raises `InputError` for a bad one."""
+    import msgspec
+
+    try:
+        document = msgspec.convert(fields, _LabelledChronology)
+    except msgspec.ValidationError as error:
+        raise InputError(f"this is no labelled chronology ({error}). docs/training.md has the form.") from error
+    for date in filter(None, (document.created, *(entry.date for entry in document.entries))):
+        Moment.parse(date)
+    for start, end in (span for entry in document.entries for span in entry.mentions):
+        if not 0 <= start < end <= len(document.text):
+            raise InputError(f"the mention [{start}, {end}] is not within the text. Count characters from 0.")
+    return dataclasses.asdict(document)
 
 
 def read_labels(reading: str = FIRST_READING) -> list[Fields]:

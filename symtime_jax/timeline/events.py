@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import unicodedata
 from typing import Protocol
 
 from symtime_jax.core.errors import InputError
@@ -218,6 +219,20 @@ class TimelineEntry(TimelineEvent):
         fields = {field.name: getattr(event, field.name) for field in dataclasses.fields(TimelineEvent)}
         return cls(**fields, mentions=(event,))
 
+    def involves(self, name: str) -> bool:
+        """Whether the entry's names, its words or its speaker have a name, in any letter case.
+
+        "Lee" fits the name "Ann Lee", and "Ann Lee" fits "Ann B. Lee" or a bare "Lee", but not "Bo Lee".
+        """
+        wanted = _words_of(name)
+        if not wanted:
+            return False
+        for known in map(set, map(_words_of, self.names)):
+            if known >= set(wanted) or known == {wanted[-1]}:
+                return True
+        texts = (self.text, self.attributed_to, *(mention.text for mention in self.mentions))
+        return any(f" {' '.join(wanted)} " in f" {' '.join(_words_of(text))} " for text in texts)
+
 
 @dataclasses.dataclass(frozen=True)
 class Reply:
@@ -265,9 +280,13 @@ class Chronology(Protocol):
 
     @property
     def remarks(self) -> list[tuple[str, str]]:
-        """The kind and the text of each conflict, note and event that did not happen."""
+        """The kind and the text of each conflict, note and event that the text plainly denies."""
 
 
 def _compare(first: float, second: float) -> int:
     """Returns 0 if `first` is the smaller, 1 if the two are equal, and 2 if it is the larger."""
     return (first >= second) + (first > second)
+
+
+def _words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())

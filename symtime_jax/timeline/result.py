@@ -1,10 +1,12 @@
 """A finished timeline: finding its events, asking about them, saving it and loading it."""
 
+import collections
 import dataclasses
 import functools
 import html
 import importlib
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +26,10 @@ MAX_TOLD_EVENTS = 1_200  # For a model that is asked about each pair.
 MAX_IMPLICIT_EVENTS = 20
 
 DEFAULT_READER = "symtime-reader"
+_NAMES_OFFERED = 10
 FORMAT_VERSION = 1
+DENIED = "Denied in the text"  # A kind of remark.
+_DENIAL = re.compile(r"(?:\b(?:not|never|no|nobody|nothing|none|neither)|n't)\b", re.IGNORECASE)
 # Each ending's module in `export`, and its function. They are imported late, since their libraries are slow to load.
 _WRITERS = {".html": "page.save_page", ".svg": "picture.save_picture", ".png": "picture.save_picture"}
 _WRITERS |= {".csv": "tables.save_csv", ".xlsx": "tables.save_xlsx", ".md": "tables.save_markdown"}
@@ -74,9 +79,9 @@ class Timeline:
 
     @property
     def remarks(self) -> list[tuple[str, str]]:
-        """The kind and the text of each conflict, note and event that did not happen."""
+        """The kind and the text of each conflict, note and event that the text plainly denies."""
         found = [("Conflict", str(each)) for each in self.conflicts] + [("Note", each) for each in self.notes]
-        return found + [("Did not happen", each.title) for each in self.not_happened]
+        return found + [(DENIED, each.title) for each in self.not_happened if _DENIAL.search(each.text)]
 
     @property
     def length(self) -> float:
@@ -86,6 +91,18 @@ class Timeline:
     def with_every_mention(self) -> "Timeline":
         """Returns the timeline with an entry for each of `events`, however slight or often told."""
         return dataclasses.replace(self, entries=())
+
+    def about(self, name: str) -> "Timeline":
+        """Returns the timeline with only the entries of a person or an organisation, by all or part of their name.
+
+        Raises `InputError`, with the names that there are, if no entry is theirs.
+        """
+        entries = tuple(entry for entry in self.entries if entry.involves(name))
+        if not entries:
+            known = collections.Counter(each for entry in self.entries for each in entry.names)
+            names = ", ".join(each for each, _ in known.most_common(_NAMES_OFFERED))
+            raise InputError(f'No entry is about "{name}". ' + (f"Try: {names}." if names else "None names anybody."))
+        return dataclasses.replace(self, entries=entries, title=f"{self.title}: {name}" if self.title else name)
 
     def find(self, words: str) -> TimelineEvent:
         """Returns the one event that has these words, in any letter case or tense.
