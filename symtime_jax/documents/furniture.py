@@ -4,7 +4,7 @@ import collections
 import re
 from collections.abc import Iterator, Sequence
 
-from symtime_jax.documents.lines import BULLET, Line, is_date
+from symtime_jax.documents.lines import BULLET, Line, has_stop, is_date
 from symtime_jax.documents.markup import MONTH
 
 _PAGE = r"\[?page[ ]?\d{1,4}(?:[ ]?(?:of|/)[ ]?\d{1,4})?\]?"
@@ -13,7 +13,8 @@ _FURNITURE = re.compile(
     | .{{1,100}}(?:[|•·–—-]|\d{{4}},?)[ ]{_PAGE}
     | .{{1,100}}(?<![ ]on)(?<![ ]at)(?<![ ]see)[ ](?-i:Page)[ ]\d{{1,4}}[ ]of[ ]\d{{1,4}}
     | page[ ]\d{{1,4}}(?:[ ]of[ ]\d{{1,4}}[ ]|[ ][|•·–—-][ ]).{{0,100}}[^.]
-    | (?:USCA\d*[ ])?(?:appellate[ ])?(?:case|appeal):?[ ]\#?\d\S+[ ](?=.*\bpage)(?=.*\b(?:doc|filed|entry)).{{1,140}}
+    | (?:USCA\d*[ ])?(?:appellate[ ])?(?:case|appeal):?[ ]\#?\d\S+[ ](?=.*\b(?:page|pg))
+      (?=.*\b(?:doc|filed|entry)).{{1,140}}
     | (?:page[ ]?ID[ ]?)?\#:[ ]?\d+""",
     re.VERBOSE | re.I,
 )
@@ -109,21 +110,24 @@ def _running_lines(lines: Sequence[Line]) -> set[int]:
         for row, line in enumerate(page):
             if min(row, len(page) - 1 - row) >= _LINES_AT_AN_EDGE:
                 inner_texts.add(line.text)
-            elif len(pages) > 1 and _may_run(line):
+            elif len(pages) > 1 and may_run(line.text) and not _is_item(line):
                 for form in running_forms(line.text, page_number):
                     places_by_form[form].append((page_number, place))
             place += 1
     running: set[int] = set()
     for (text, _), places in places_by_form.items():
         page_count = len({page_number for page_number, _ in places})
-        if page_count >= max(2, len(pages) / 3) and page_count == len(places) and text not in inner_texts:
+        # A day of a diary may head two pages.
+        fewest = max(3, len(pages) / 2) if is_date(text) else max(2, len(pages) / 3)
+        if page_count >= fewest and page_count == len(places) and text not in inner_texts:
             running.update(place for _, place in places)
     return running
 
 
-def _may_run(line: Line) -> bool:
-    is_sentence = line.has_stop and not re.search(r"(?:Inc|Ltd|Co|al|reserved)\.$", line.text)
-    return len(line.text) <= _LONGEST_RUNNING_LINE and not (is_sentence or _is_item(line))
+def may_run(text: str) -> bool:
+    """Whether a line may be a running head or foot, as a whole sentence seldom is."""
+    is_sentence = has_stop(text) and not re.search(r"(?:Inc|Ltd|Co|al|reserved|[A-Z])\.$", text)
+    return len(text) <= _LONGEST_RUNNING_LINE and not is_sentence
 
 
 def running_forms(text: str, page_number: int) -> Iterator[tuple[str, int | None]]:

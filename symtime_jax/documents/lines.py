@@ -107,7 +107,19 @@ def _joint(above: str, below: str) -> str | None:
         return None
     if not re.fullmatch(r"\w-", above[-2:]):
         return " "
-    return None if below[0].islower() and not _KEEPS_HYPHEN.search(above[-30:]) else ""
+    is_broken = below[0].islower() and not _KEEPS_HYPHEN.search(above[-30:]) and not _is_compound(above[-30:], below)
+    return None if is_broken else ""
+
+
+def _is_compound(above: str, below: str) -> bool:
+    """Whether the halves on either side of a hyphen are words that make no word together, as in "patient-provider"."""
+    first, second = re.search(r"[A-Za-z]{4,}(?=-$)", above), re.match(r"[a-z]{4,}", below)
+    if not (first and second):
+        return False
+    import lemminflect  # It is slow to import, and few texts need it.
+
+    halves = first[0].lower(), second[0]
+    return all(map(lemminflect.getAllLemmas, halves)) and not lemminflect.getAllLemmas("".join(halves))
 
 
 def split_lines(text: Traced) -> list[Line]:

@@ -81,7 +81,8 @@ _STAR_PAGE = re.compile(r"(?<!\S)\*{1,2}(\d{1,4})(?:\*{1,2}\d{1,4})?(?![\d:/-]|[
 # A heading that has run into its text, as in "HISTORY OF FLIGHTOn 5 May".
 _RUN_IN_HEADING = re.compile(
     rf"""(?:^|(?<=[a-z\d)"]\.[ ]))[ ]*(?:(?:[A-Z]+,?[ ]){{0,6}}[A-Z]{{6,}}(?=[A-Z](?!s\b)[a-z]+,?\s)
-    | (?:[A-Z]+,?[ ]){{1,6}}[A-Z]{{6,}}?(?=[ ]?(?:{OPENING_WORD}|A[ ][a-z\d])|(?<=INFORMATION)[ ]*$)
+    | (?:[A-Z]+,?[ ]){{1,6}}[A-Z]{{6,}}?(?=[ ]?{OPENING_WORD}|(?:[ ]|(?<=TION)|(?<=FLIGHT))A[ ][a-z\d]
+        |(?<=INFORMATION)[ ]*$)
     | (?:[A-Z][a-z]+[ ](?:of[ ]|and[ ])?){{1,4}}[A-Z][a-z]{{4,}}(?=(?:On|The)[ ]))""",
     re.VERBOSE | re.M,
 )

@@ -125,6 +125,7 @@ def test_the_numbers_in_a_pleadings_margin_are_dropped_but_not_the_days_of_a_log
         ("See Fig.2 and No.4 of version 2023.1 on Jan.5 now.", "See Fig.2 and No.4 of version 2023.1 on Jan.5 now."),
         ("¶ 8 They had access *651to the shed.", "They had access to the shed."),
         ("It shut[^a] in May.\n\n[^a]: Ann said so.", "It shut in May.\n\nAnn said so."),
+        ("The doctor-\nowners met the share-\nholders.", "The doctor-owners met the shareholders."),
         ("Smith &amp; Co left.&#x0D;", "Smith & Co left."),
         ("Ann left.\n\n<!-- Fill in\n\nby 5 May. -->\n\n![Map of 2019](map.png)", "Ann left."),
         ("Ann ran it.\n\n```python\nyear = 2019\n```\n\n```\n$ ls -l /var/x_1\n```", "Ann ran it."),

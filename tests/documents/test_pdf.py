@@ -161,3 +161,31 @@ def test_a_locked_or_overlong_file_is_refused(tmp_path):
         read_document(drawn(tmp_path, lines("Ann left."), encrypt="secret"))
     with pytest.raises(InputError, match="limit of 500,000 characters"):
         read_document(drawn(tmp_path, *[lines(*[f"Ann left at {n} and came back. " * 3 for n in range(45)])] * 140))
+
+
+@pytest.mark.parametrize("number", ["1", "¶ 1", "1."])
+def test_a_paragraphs_number_in_the_margin_is_neither_a_cell_nor_a_day(tmp_path, number):
+    page = [
+        (72, 700, number),
+        (140, 700, "March 2021 saw the sale of the mill by the river to"),
+        (72, 685, "a firm from the next town."),
+    ]
+    assert quotable(drawn(tmp_path, page)) == [
+        "March 2021 saw the sale of the mill by the river to a firm from the next town."
+    ]
+
+
+def test_a_day_and_a_sentence_may_open_two_pages(tmp_path):
+    page = [(72, 790, "3 March 2021"), (72, 760, "It rained.")]
+    assert quotable(drawn(tmp_path, page, page)) == ["3 March 2021", "It rained."] * 2
+
+
+def test_a_row_that_the_turn_of_the_page_cuts_is_one_row(tmp_path):
+    first = [
+        (72, 130, "3 March 2021"),
+        (200, 130, "The boiler failed."),
+        (72, 105, "4 March 2021"),
+        (200, 105, "An engineer came from"),
+    ]
+    rows = quotable(drawn(tmp_path, first, [(200, 700, "the next town.")]))
+    assert rows == ["3 March 2021 | The boiler failed.", "4 March 2021 | An engineer came from the next town."]

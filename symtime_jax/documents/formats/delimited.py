@@ -25,7 +25,7 @@ def read(data: bytes) -> Document:
     if rows and rows[-1] and "\n" in rows[-1][-1].strip() and text.count('"') % 2:
         line = reader.line_num - rows[-1][-1].strip().count("\n")
         raise UnreadableError(f", line {line}: a quotation mark is never closed. Close it, or take it out.")
-    return Document(markdown.sheet(rows))
+    return Document(markdown.table(rows))
 
 
 def _fit(sample: str, delimiter: str) -> int:

@@ -54,16 +54,23 @@ def below_merged(text: str) -> str:
 def table(rows: Iterable[Sequence[str]], has_header: bool = False) -> str:
     """Returns a table without its empty rows and columns. A form's row is split, so that each label has its own.
 
+    Lone cells above the table proper, such as its title, are paragraphs.
     The first row is taken for a header if the file says so in `has_header`, or if only the rows below have figures.
     """
     filled = [[one_line(cell) for cell in row] for row in rows if any(cell.strip() for cell in row)]
-    columns = [column for column in itertools.zip_longest(*filled, fillvalue="") if any(column)]
+    first = next((number for number, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
+    titles = ["".join(row) for row in filled[:first]]
+    columns = [column for column in itertools.zip_longest(*filled[first:], fillvalue="") if any(column)]
     grid = list(zip(*columns, strict=True))
     lines = [line for row in grid for line in _lines_of(row)]
     has_figures = [bool(re.search(r"\d", "".join(row))) for row in grid]
-    if len(grid) > 1 and (has_header or (any(has_figures) and not has_figures[0])) and not _is_form(grid[0]):
+    if (
+        len(grid) > 1
+        and ((has_header and not titles) or (any(has_figures) and not has_figures[0]))
+        and not _is_form(grid[0])
+    ):
         lines.insert(1, "|" + " --- |" * len(columns))
-    return "\n".join(lines)
+    return joined([*titles, "\n".join(lines)])
 
 
 def _is_label(cell: str) -> bool:
@@ -87,13 +94,6 @@ def _lines_of(row: Sequence[str]) -> list[str]:
 
 def _row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-
-def sheet(rows: Sequence[Sequence[str]]) -> str:
-    """Returns the rows of a spreadsheet as a table. Lone cells above it, such as a title, are paragraphs."""
-    counts = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    first = next((number for number, count in enumerate(counts) if count > 1), 0)
-    return joined([*(one_line(" ".join(row)) for row in rows[:first]), table(rows[first:])])
 
 
 def is_frame(cells: Sequence[Sequence[str]]) -> bool:

@@ -15,7 +15,8 @@ _NO_TEXT = re.compile(r"<(script|style|svg)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)|<
 _UNSEEN = (
     "head, script, style, template, noscript, nav, footer, svg, canvas, iframe, object, button, select, textarea, del,"
     " s, strike, rt, dialog:not([open]), [hidden], [aria-hidden=true], [role=navigation], [role=contentinfo],"
-    " [role=banner], [role=search], [role=doc-noteref], [role=doc-backlink], [role=doc-pagebreak]"
+    " [role=banner], [role=search], [role=doc-noteref], [role=doc-backlink], [role=doc-pagebreak],"
+    " body > header:not(:has(h1, time)), div[title=header], div[title=footer]"
 )
 _CHROME = re.compile(
     r"(?:(?:site|page|main|top|global)[-_]?)?(?:footer|nav|navbar|navigation|menu|breadcrumbs?|sidebar|toc)"

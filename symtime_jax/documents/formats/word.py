@@ -100,6 +100,9 @@ class _WordReader:
             text += (child.text or "") if child.tag == qn("w:t") else _CHARACTERS.get(child.tag, "")
             if (note := self._notes.get((child.tag, child.get(qn("w:id"))))) is not None:
                 self._cited.append(note)
+        if choices := run.findall(f".//{_WORD}listEntry"):  # A form's drop-down list shows the chosen entry.
+            chosen = int(_value(choices[0].getparent(), "result") or 0)
+            text += "".join(choice.get(qn("w:val"), "") for choice in choices[chosen : chosen + 1])
         is_raised = self._property(run, "rPr/vertAlign", *styles) == "superscript"
         return " " * text.endswith(" ") if is_raised and _NOTE_MARK.fullmatch(text) else text
 

@@ -31,7 +31,7 @@ def read(data: bytes) -> Document:
         shown = _without_hidden(rows, sheet)
         if sum(map(any, shown)) < sum(map(any, rows)) or len(shown[0] if shown else ()) < len(rows[0] if rows else ()):
             notes.append(f'The hidden rows or columns of the sheet "{sheet.title}" were not read.')
-        if table := markdown.sheet(shown):
+        if table := markdown.table(shown):
             tables[sheet.title] = table
     blocks = [markdown.joined([markdown.heading(name, 2) * (len(tables) > 1), table]) for name, table in tables.items()]
     return Document(markdown.joined(blocks), tuple(notes))

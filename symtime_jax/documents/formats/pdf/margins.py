@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from symtime_jax.documents.formats.pdf.pieces import Piece, joined_pieces, lines_of
-from symtime_jax.documents.furniture import is_furniture, running_forms
+from symtime_jax.documents.furniture import is_furniture, may_run, running_forms
+from symtime_jax.documents.lines import is_date
 
-_MARGIN = 0.14  # Of a page's height, at its top and at its foot.
+# Of a page's height, at its top and at its foot. Small type areas have their running lines further in.
+_MARGIN, _WIDE_MARGIN = 0.14, 0.22
 _SAME_PLACE = 12  # Points.
 _GAP, _WIDE_GAP = 0.7, 1.5  # Ems, between furniture and the text.
 _MOST_PIECES = 3  # A running line has a left, a middle and a right.
@@ -49,19 +51,23 @@ def _recurring(sheets: Sequence[Sheet]) -> set[int]:
     places = collections.defaultdict(list)  # For each form of a piece, the heights and pages at which it stands.
     for number, sheet in enumerate(sheets):
         for piece in sheet.pieces:
-            if _is_in_margin(piece, sheet):
+            if is_in_margin(piece, sheet, _WIDE_MARGIN) and may_run(piece.text):
                 for form in running_forms(piece.text, number):
                     places[form].append((_depth(piece, sheet), number, id(piece)))
     recurring = set()
-    for alike in places.values():
+    for (text, _), alike in places.items():
+        if is_date(text) and 2 * len(alike) <= max(len(sheets), 4):  # A day of a diary may head two pages.
+            continue
         for (depth, page, piece_id), (next_depth, next_page, next_id) in itertools.pairwise(sorted(alike)):
-            if next_depth - depth < _SAME_PLACE and page != next_page:
+            is_often_enough = len(alike) > 2 or abs(depth) < _MARGIN * sheets[page].height
+            if next_depth - depth < _SAME_PLACE and page != next_page and is_often_enough:
                 recurring |= {piece_id, next_id}
     return recurring
 
 
-def _is_in_margin(piece: Piece, sheet: Sheet) -> bool:
-    return not piece.rows and abs(_depth(piece, sheet)) < _MARGIN * sheet.height
+def is_in_margin(piece: Piece, sheet: Sheet, margin: float = _MARGIN) -> bool:
+    """Whether a run of words stands at the top or the foot of its page."""
+    return not piece.rows and abs(_depth(piece, sheet)) < margin * sheet.height
 
 
 def _depth(piece: Piece, sheet: Sheet) -> float:
@@ -73,16 +79,15 @@ def _outer_furniture(lines: Sequence[Sequence[Piece]], sheet: Sheet, recurring: 
     """The pieces of the lines that are furniture, from the first of `lines` up to the last gap before the text."""
     count = 0
     for place, line in enumerate(lines):
-        if not _is_in_margin(line[0], sheet):
+        if not is_in_margin(line[0], sheet, _WIDE_MARGIN):
             break
         inner = lines[place + 1][0] if place + 1 < len(lines) else None
         gap = max(inner.top - line[0].bottom, line[0].top - inner.bottom) / line[0].size if inner else math.inf
         is_labelled = any(is_furniture(piece.text) for piece in (*line, joined_pieces(line)))
         is_plain = [bool(_NUMBER.fullmatch(piece.text) or _PRINTED.fullmatch(piece.text)) for piece in line]
         recurs = all(id(piece) in recurring or plain for piece, plain in zip(line, is_plain, strict=True))
-        is_beside_plain = (
-            gap > _WIDE_GAP and len(line) <= _MOST_PIECES and (is_plain[-1] or _PRINTED.match(line[0].text))
-        )
+        stands_off = gap > _WIDE_GAP and len(line) <= _MOST_PIECES and is_in_margin(line[0], sheet)
+        is_beside_plain = stands_off and (is_plain[-1] or _PRINTED.match(line[0].text))
         if not (is_labelled or recurs or is_beside_plain):
             break
         if is_labelled or all(is_plain) or gap > _GAP:

@@ -23,6 +23,10 @@ def mended(passages: Sequence[PagePassage], pages: Sequence[Sequence[PagePassage
     for passage in passages:
         if passage.is_footnote:
             continue
+        if not body and earlier and earlier[-1].rows:
+            _move_rest_of_row(passage, earlier[-1].rows[-1])
+        if not (passage.text or passage.rows):
+            continue
         if start := _last_like(passage, body):
             is_next = start is body[-1]
             if _goes_on(start, passage, is_next):
@@ -60,6 +64,16 @@ def _goes_on(start: PagePassage, passage: PagePassage, is_next: bool) -> bool:
 
 def _is_open(passage: PagePassage) -> bool:
     return not passage.rows and len(passage.text) >= _SHORTEST_OPEN_PARAGRAPH and not has_stop(passage.text)
+
+
+def _move_rest_of_row(passage: PagePassage, row: list[str]) -> None:
+    """Moves back to a table's last row what the turn of the page cut off it, if a passage opens with that."""
+    if not passage.rows:
+        if passage.text[0].islower() and row[-1] and not has_stop(row[-1]):
+            row[-1], passage.text = join_wrapped([row[-1], passage.text]), ""
+    elif len(passage.rows[0]) == len(row) and not passage.rows[0][0] and not has_stop(max(row, key=len)):
+        row[:] = map(join_wrapped, zip(row, passage.rows.pop(0), strict=True))
+        passage.text = ""
 
 
 def _move_first_sentence(rest: PagePassage, start: PagePassage) -> None:

@@ -13,7 +13,7 @@ import pypdfium2
 
 from symtime_jax.documents.document import Document, UnreadableError, check_length, check_limit
 from symtime_jax.documents.formats import markdown
-from symtime_jax.documents.formats.pdf.margins import Sheet, without_margins
+from symtime_jax.documents.formats.pdf.margins import Sheet, is_in_margin, without_margins
 from symtime_jax.documents.formats.pdf.mending import mended
 from symtime_jax.documents.formats.pdf.passages import PagePassage, passages_of
 from symtime_jax.documents.formats.pdf.pieces import NOTE_OPENING, is_slanted, pieces_of, rules_of
@@ -30,7 +30,7 @@ _BOLD_LEVEL = 5
 
 def read(data: bytes) -> Document:
     """Returns the text in the order of reading, with a form feed behind each page. Unread pages are in the notes."""
-    _check_size(data)
+    data = _checked(data)
     logging.getLogger("pdfminer").setLevel(logging.ERROR)  # It warns of each odd colour and font.
     sheets = []
     unread: dict[str, list[int]] = collections.defaultdict(list)
@@ -47,13 +47,14 @@ def read(data: bytes) -> Document:
     for number, sheet in enumerate(sheets, 1):
         is_stamped_scan = number in pictured and _length(sheet) < _MOST_STRAY_CHARACTERS
         if not sheet.pieces or is_stamped_scan:
-            unread["No text was found on {}. If it is a scan, have its text recognised first."].append(number)
+            sheet.pieces[:] = [piece for piece in sheet.pieces if not is_in_margin(piece, sheet)]
+            unread["Little or no text is on {}. If it is a scan, have its text recognised first."].append(number)
     notes = tuple(problem.format(_named_pages(numbers)) for problem, numbers in unread.items())
     return Document(_text(sheets), notes)
 
 
-def _check_size(data: bytes) -> None:
-    """Counts pages and characters with PDFium, which is many times faster than laying them out."""
+def _checked(data: bytes) -> bytes:
+    """Checks the size with PDFium, which is far faster than a layout, and returns the file as PDFium repairs it."""
     try:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -64,6 +65,8 @@ def _check_size(data: bytes) -> None:
         check_limit(len(pdf), _MAX_PAGES, "pages")
         for total in itertools.accumulate(page.get_textpage().count_chars() for page in pdf):
             check_length(total)
+        pdf.save(repaired := io.BytesIO())
+    return repaired.getvalue()
 
 
 def _sheet(page: Any) -> Sheet:

@@ -10,7 +10,7 @@ from symtime_jax.documents.lines import BULLET, is_date, join_wrapped
 _ALIGNED = 2  # Points.
 _CELL_GAP, _PLAIN_CELL_GAP = 1.4, 4  # In ems. The first parts cells only if it lines up with a neighbour's.
 _CLOSE = 0.6  # The most white space between two lines of one cell, in ems.
-_NUMBERING = re.compile(rf"\(?\w{{1,4}}[.)]|\d+(?:\.\d+)+|\[\*?\d+\]|{NOTE_OPENING}|\W")
+_NUMBERING = re.compile(rf"\(?\w{{1,4}}[.)]|(?:¶ ?)?\d{{1,3}}(?:\.\d+)*|\[\*?\d+\]|{NOTE_OPENING}|\W")
 _REST_OF_DATE = re.compile(r"\d{4}|[a-z].*")
 
 
@@ -24,6 +24,8 @@ def with_tables(lines: Sequence[Sequence[Piece]]) -> list[Piece]:
             cells = []
             continue
         whole = joined_pieces(line)
+        if len(line) > 1 and line[0].text.isdecimal() and _NUMBERING.fullmatch(line[0].text):
+            whole.text = whole.text.replace(" ", ". ", 1)  # A paragraph's number must not join a date behind it.
         if cells and _goes_on(cells, line, result[-1].bottom):
             for piece in line:
                 column = max(
@@ -31,7 +33,9 @@ def with_tables(lines: Sequence[Sequence[Piece]]) -> list[Piece]:
                 )
                 result[-1].rows[-1][column] = join_wrapped([result[-1].rows[-1][column], piece.text])
             result[-1].bottom = whole.bottom
-        elif _is_row(line, [*cells, *itertools.chain(*lines[number + 1 : number + 4])]):
+        elif _is_row(line, [*cells, *itertools.chain(*lines[number + 1 : number + 4])]) and (
+            cells or not _runs_on(line, lines[number + 1 : number + 2])
+        ):
             if not cells:
                 result.append(whole)
             cells = list(line)
@@ -53,6 +57,11 @@ def _is_row(line: Sequence[Piece], neighbours: Sequence[Piece]) -> bool:
         if gap > _PLAIN_CELL_GAP or (is_aligned and (gap > _CELL_GAP or is_after_key)):
             return True
     return False
+
+
+def _runs_on(line: Sequence[Piece], below: Sequence[Sequence[Piece]]) -> bool:
+    """Whether a sentence goes on in the line below across the gap, so that the gap is only a tab in a paragraph."""
+    return any(first.text[:1].islower() and first.left + first.size < line[1].left < first.right for first, *_ in below)
 
 
 def _goes_on(cells: Sequence[Piece], line: Sequence[Piece], bottom: float) -> bool:
