@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from symtime_jax.core.blocks import LOWEST_LEVEL, Kind
 from symtime_jax.documents.lines import BULLET, LONGEST_HEADING, STAMP, Line, is_date, words_beside_times
+from symtime_jax.syntax.sentences import sentence_spans
 from symtime_jax.times.phrases import find_time_phrases
 
 _HEADING_MARK = re.compile(r"(#{1,6}) |#{2,6}(?=[A-Z])|(={2,6}) ?(?=[^=]+=+$)|(={2,6}) ")
@@ -19,6 +20,8 @@ _TECHNICAL_FIELD = re.compile(
     r"|Importance|Title|Created):|[A-Z][\w-]*: [\w.]+$",
     re.I,
 )
+_TIME_OF_PRINTING = re.compile(r"(?:Exported|Printed|Generated|Downloaded)(?: on)?:? (.+)")
+_WHOLE_SENTENCE = re.compile(r"\S+ [a-z]+ [^.]+\. ")
 _WORDS_BESIDE_A_DATE = 3  # More make a sentence of "Updated: …".
 _NARROWEST_MARGIN, _WIDEST_MARGIN = 40, 130  # The widths at which texts are wrapped, in characters.
 _RAGGED = 0.85  # The share of the margin that a line in mid-sentence reaches, where letters differ in width.
@@ -82,6 +85,8 @@ def _is_number_in_sentence(line: Line, above: Line | None) -> bool:
 
 def _is_header(line: Line) -> bool:
     """Whether a line is such as "Sent: 5 May 2021", as opposed to "Updated: the engineer came on 5 May 2021"."""
+    if printed := _TIME_OF_PRINTING.fullmatch(line.text):
+        return not line.has_stop and is_date(printed[1])
     header = _HEADER.match(line.text)
     if not header or (line.text.islower() and line.text.endswith(":")):
         return False
@@ -158,6 +163,13 @@ def _breaks_a_time(above: str, below: str) -> bool:
     return any(phrase.words[0] < len(end_of_above) < phrase.words[1] for phrase in phrases)
 
 
+def _is_paragraph(text: str) -> bool:
+    """Whether a text with no last stop has a whole sentence in it, or leads at length up to a colon."""
+    if len(text) > _LONGEST_TITLE:
+        return text.endswith(":") or ". " in text
+    return bool(_WHOLE_SENTENCE.match(text)) and len(sentence_spans(text)) > 1
+
+
 def _mark_headings(lines: Sequence[Line]) -> None:
     """Makes each line of prose that has no stop either a heading or an item.
 
@@ -166,8 +178,7 @@ def _mark_headings(lines: Sequence[Line]) -> None:
     """
     has_body_below = False
     for number, line in reversed(list(enumerate(lines))):
-        is_paragraph = len(line.text) > _LONGEST_TITLE and (line.text.endswith(":") or ". " in line.text)
-        if line.kind != Kind.PROSE or line.has_stop or is_paragraph:
+        if line.kind != Kind.PROSE or line.has_stop or _is_paragraph(line.text):
             has_body_below = True
             continue
         is_only_date = is_date(line.text)

@@ -200,3 +200,8 @@ def test_small_files_that_unpack_to_too_much_are_refused(tmp_path):
         read_document(tmp_path / "a.docx")
     with pytest.raises(InputError, match="limit of 50 MB"):
         read_document(saved(tmp_path / "a.html.gz", gzip.compress(b" " * 51_000_000, 1)))
+
+
+def test_dates_that_were_saved_as_serial_numbers_are_named(tmp_path):
+    [note] = read_document(saved(tmp_path / "a.csv", "Date,What,Cost\n44258,It broke,45000")).notes
+    assert 'The column "Date" has numbers such as 44258' in note

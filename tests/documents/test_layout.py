@@ -183,6 +183,8 @@ def test_titles(text, title):
         ("Updated: 5 March 2021", True),
         ("Date: Mon, 10 Oct 2022 08:30:00 +0000 (UTC)", True),
         ("Posted: 5 March 2021 by Ann Lee", True),
+        ("Exported: 2019-04-24", True),
+        ("Exported: 40 tons in 2019", False),
         ("Updated: the engineer came on 5 March 2021.", False),
         ("Sent: the parcel went to the depot on 5 March 2021", False),
     ],
@@ -284,3 +286,7 @@ def test_any_jumble_is_laid_out_in_order_and_traced_to_its_input():
             for start, end in block.sentences:
                 assert block.start <= start < end <= block.end, text
                 assert layout.origins[start] <= layout.origins[end - 1], text
+
+
+def test_a_sentence_with_a_loose_end_behind_it_is_no_heading():
+    assert blocks_of("Ann left on 3 March 2021. See below\n\nBo came.")[0][0] == Kind.PROSE

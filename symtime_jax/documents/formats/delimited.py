@@ -6,6 +6,7 @@ import re
 
 from symtime_jax.documents.document import Document, UnreadableError, check_length
 from symtime_jax.documents.formats import markdown, plain
+from symtime_jax.documents.formats.sheets import unread_dates
 
 _DELIMITERS = "\t;,|"
 _NAMED_DELIMITER = re.compile(r"sep=(.)\r?\n")
@@ -25,7 +26,7 @@ def read(data: bytes) -> Document:
     if rows and rows[-1] and "\n" in rows[-1][-1].strip() and text.count('"') % 2:
         line = reader.line_num - rows[-1][-1].strip().count("\n")
         raise UnreadableError(f", line {line}: a quotation mark is never closed. Close it, or take it out.")
-    return Document(markdown.table(rows))
+    return Document(markdown.table(rows), tuple(unread_dates(rows)))
 
 
 def _fit(sample: str, delimiter: str) -> int:

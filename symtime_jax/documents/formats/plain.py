@@ -17,7 +17,7 @@ def decode(data: bytes, remedy: str) -> str:
         raise UnreadableError(f": {problem}")
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
-        if b"\0" not in data.rstrip(b"\0"):
+        if 4 * data.rstrip(b"\0").count(0) <= len(data):  # UTF-16 passes for UTF-8, with every other byte zero.
             return data.decode()
         place = data.index(b"\0")
     except UnicodeDecodeError as error:

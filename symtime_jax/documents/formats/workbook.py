@@ -11,6 +11,7 @@ import openpyxl
 from symtime_jax.documents.document import Document, check_limit
 from symtime_jax.documents.formats import markdown
 from symtime_jax.documents.formats.office import check_archive
+from symtime_jax.documents.formats.sheets import unread_dates
 
 _MAX_CELLS = 1_000_000
 _LITERALS = re.compile(r'"[^"]*"|\[[^]]*\]|\\.')  # The parts of a number's format that stand for no part of a date.
@@ -31,6 +32,7 @@ def read(data: bytes) -> Document:
         shown = _without_hidden(rows, sheet)
         if sum(map(any, shown)) < sum(map(any, rows)) or len(shown[0] if shown else ()) < len(rows[0] if rows else ()):
             notes.append(f'The hidden rows or columns of the sheet "{sheet.title}" were not read.')
+        notes += unread_dates(shown)
         if table := markdown.table(shown):
             tables[sheet.title] = table
     blocks = [markdown.joined([markdown.heading(name, 2) * (len(tables) > 1), table]) for name, table in tables.items()]
