@@ -60,7 +60,9 @@ class DocumentTimes:
         self.headings: list[TimeMention | None] = []
         self.notes: list[str] = []
         self._read(by_block)
-        self.date, self.date_mention = self._writing.own or (None, None)
+        own = self._writing.own
+        self.date = own.moment if own else None
+        self.date_mention = own.mention if own else None
 
     def _read(self, by_block: Sequence[Sequence[TimeMention]]) -> None:
         first_date_line = min((each for each in self.date_lines if self._depth_dated_by(each) == 0), default=None)

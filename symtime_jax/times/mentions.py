@@ -11,7 +11,7 @@ from symtime_jax.times.phrases import NAMED, TimePhrase, find_time_phrases
 # Words beside which a year far back is to be expected.
 TOLD_OF_LONG_AGO = re.compile(
     r"\b(?:born|founded|built|established|dat(?:es|ed|ing)|first|originally|charter\w*|act|treaty|statute|ratified"
-    r"|enacted|constitution|discovered|invented|described|coined|painted|published|erected|settled|history|since)\b",
+    r"|enacted|constitution|discovered|invented|described|coined|painted|published|erected|settled|history|since|war)\b",
     re.I,
 )
 _ROUGH_FIGURES = re.compile(r"(?:(?:about|around|by|until|from|between) )?1\d[0-5]\d", re.IGNORECASE)

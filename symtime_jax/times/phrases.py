@@ -23,8 +23,10 @@ _PREPOSITION = re.compile(
 )
 _RANGE = re.compile(r" ?[-–—] ?|,? (?:to|until|till|through|and) (?:well |just |about |past )*", re.IGNORECASE)
 # The fields of a `TimePhrase` that say which day it is.
-_OF_A_DAY = ("year", "month", "day", "weekday", "shift", "grain", "origin", "direction", "may_swap", "lacks_century")
-_OF_A_DAY += ("holiday", "skips_weekends")
+_OF_A_DAY = (
+    *("year", "month", "day", "weekday", "holiday", "may_swap", "lacks_century"),
+    *("shift", "grain", "origin", "direction", "skips_weekends"),
+)
 # "On the last night of 1916" is in 1916.
 _PIECE_OF = re.compile(r"\b(?:the (?:\w+ )?(?:day|night|week|weekend|half|part|\w+day)s? (?:of|in)) $", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:\w+://|www\.)\S+")

@@ -55,6 +55,7 @@ _LEADS_TO_CITED_YEAR = (
     r"\b(?:Cir|App|Ct)\.|\((?:West|[A-Z][A-Za-z. ]*(?<! c)(?<!\(c)(?<!\(b)(?<!\(d)(?<!ca)\.)"
     r"|(?:\.\w*|§) [\d, n.&-]*\d[a-z]?(?:\(\w+\))* ?\("
 )
+_FIRST_CITED_YEAR = 1750
 _GOES_ON_AS_A_CODE = r"\(\w\)|-\d{1,4}-|-\d(?:\d\d)?\b| (?:WL|U\.S\. Dist|et seq)\b| ?[A-Za-zµ]+/[A-Za-z]"
 
 
@@ -85,7 +86,8 @@ def year_in_figures(text: str) -> Stated:
 @form(r"\d{3}|bc|\bad\b|\bce\b|b\.c|a\.d", rf"{STAGE}(?:{_THE_YEAR})?(?<!/)(?P<year>{_YEAR})(?![/%°])")
 def _lone_year(match: re.Match[str]) -> Stated | None:
     is_bare_number = match["year"].isdigit() and match[0] == match["year"]
-    if is_bare_number and precedes(match, r"\)") and follows(match, _LEADS_TO_CITED_YEAR, reach=48):
+    may_be_cited = is_bare_number and int(match[0]) >= _FIRST_CITED_YEAR and precedes(match, r"\)")
+    if may_be_cited and follows(match, _LEADS_TO_CITED_YEAR, reach=48):
         return year_of(match["year"]) | {"is_cited": True}
     if is_bare_number and not _stands_as_year(match):
         return None
