@@ -1,5 +1,6 @@
 """The events from which phrases such as "on day 3" and "at the age of 40" count, without naming them."""
 
+import functools
 import re
 
 from symtime_jax.core.blocks import Layout
@@ -57,11 +58,9 @@ class Origins:
         phrase = mention.phrase
         if phrase.role not in (AT, FROM, NAMED) or phrase.dates_what_follows:
             return
-        sentence = mention.sentence_in(self._layout)
         counted_from = self._names(mention)
-        for name, words in ORIGIN_WORDS.items():
-            found = words.search(sentence)
-            if found is None or name in counted_from:
+        for name, found in _origins_told(mention.sentence_in(self._layout)).items():
+            if name in counted_from:
                 continue
             known = self._mentions.get(name)
             if known is None:
@@ -87,6 +86,12 @@ class Origins:
             return origins_for(mention.phrase.origin)
         noun = _NOUN_BEHIND.match(self._layout.story, mention.span[1])
         return tuple(name for name, words in ORIGIN_WORDS.items() if noun and words.match(noun[1]))
+
+
+@functools.lru_cache(maxsize=1)  # The times of one sentence come one after another.
+def _origins_told(sentence: str) -> dict[str, re.Match[str]]:
+    matches = {name: words.search(sentence) for name, words in ORIGIN_WORDS.items()}
+    return {name: match for name, match in matches.items() if match}
 
 
 def _is_told_anew(word: re.Match[str], mention: TimeMention) -> bool:
