@@ -18,6 +18,8 @@ from symtime_jax.times.writing_dates import Today, WritingDates
 
 Created = str | datetime.date | None
 
+_LONGEST_NOTICE = 80  # Characters.
+
 
 class DocumentTimes:
     """Finds the times of a document, and resolves them one by one in the order of the text.
@@ -60,6 +62,7 @@ class DocumentTimes:
         self.headings: list[TimeMention | None] = []
         self.notes: list[str] = []
         self._read(by_block)
+        self.date_lines = self.date_lines | {each.block for each in self.mentions if self._is_a_notice(each)}
         own = self._writing.own
         self.date = own.moment if own else None
         self.date_mention = own.mention if own else None
@@ -89,6 +92,12 @@ class DocumentTimes:
             heading = next(filter(None, reversed(open_headings.values())), None)  # The innermost that has a time.
             self.headings.append(heading)
             self._resolver.go_under(heading)
+
+    def _is_a_notice(self, mention: TimeMention) -> bool:
+        """Whether a mention's block says no more than "All entries are on 5 May"."""
+        block = self._layout.blocks[mention.block]
+        is_brief = len(block.sentences) == 1 and block.end - block.start <= _LONGEST_NOTICE
+        return mention.is_date_line and is_brief and declares_a_default(mention, self._layout)
 
     def _depth_dated_by(self, date_line: int) -> int:
         """The depth of the quotation that a date line dates. "On 5 May Bo wrote:" stands above its quotation."""

@@ -215,6 +215,10 @@ def test_the_day_that_the_last_time_takes(text, expected):
     assert values(text)[-1] == expected
 
 
+def test_a_line_that_declares_the_day_tells_no_event():
+    assert DocumentTimes(lay_out(f"All entries are on 2022-06-09 unless marked.\n\n{LOG}")).date_lines == {0}
+
+
 def test_a_quotation_keeps_its_own_date_when_the_user_gives_the_documents():
     text = "On 2 May 2023, Bo wrote:\n> It broke yesterday.\n\nWe came yesterday."
     assert values(text, "2023-05-09")[1:] == ["2023-05-01", "2023-05-08"]
