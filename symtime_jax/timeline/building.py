@@ -177,7 +177,8 @@ def _chooser_for(model: "SymTime") -> "SymTime | None":
     """
     if model.entry_heads:
         return model
-    return _default_reader(model.dtype) if model.spec.base_model in _SHIPPED_BASES else None
+    lender = _default_reader(model.dtype) if model.spec.base_model in _SHIPPED_BASES else model
+    return lender if lender.entry_heads else None
 
 
 def _corrected_dates(graph: EventGraph) -> dict[str, dict[Span, Moment]]:

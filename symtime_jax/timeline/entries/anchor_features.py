@@ -23,7 +23,7 @@ GRAINS = (Grain.SECOND, Grain.DAY, Grain.MONTH, Grain.YEAR)  # The first leaves 
 # document's own date, and the date that the rules give it.
 _BEFORE, _AFTER, _OPENING = 8, 5, 3
 ANCHOR_COUNT = _BEFORE + _AFTER + _OPENING + 3
-_FACT_COUNT = 76
+_FACT_COUNT = 79
 _ROLES = (AT, FROM, BETWEEN, UNTIL, BEFORE, AFTER, BY, NAMED)
 _PLAIN = re.compile(r"[^T]*(?:T\d\d:\d\d)?")
 
@@ -141,6 +141,9 @@ class Anchors:
         yield mention is not None and bool(mention.phrase.origin)
         yield mention is not None and mention.phrase.is_vague
         yield mention is not None and mention.is_topical
+        yield mention is not None and mention.phrase.is_cited
+        yield mention is not None and mention.phrase.is_deadline
+        yield mention is not None and blocks[mention.block].is_footnote
         yield time.chain[-1].rank == Rank.HINT
         for grain in (1, 2, 3):  # How much of the document is about this day, month or year.
             alike = sum(

@@ -78,7 +78,7 @@ def _of_place(mentions: Mentions, number: int) -> Iterator[float]:
     block = mentions.parsed.layout.blocks[mentions.blocks[number]]
     beside = mentions.in_sentence[event.sentence]
     before = event.verb.doc[: event.verb.i].text
-    yield from (block.kind == Kind.ITEM, block.kind == Kind.HEADING, bool(block.cells))
+    yield from (block.kind == Kind.ITEM, block.kind == Kind.HEADING, bool(block.cells), block.is_footnote)
     yield from (number == beside[0], number == 0 or mentions.blocks[number - 1] != mentions.blocks[number])
     yield from (log(len(beside) - 1), log(len(event.verb.doc)), log(event.sentence))
     yield event.offset / len(mentions.parsed.story)
