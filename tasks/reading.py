@@ -15,9 +15,10 @@ import tensorflow as tf
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.datasets.data_set import TRAIN, VALIDATION
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.datasets.fields import parse_query
-from symtime_jax.datasets.registry import DATA_SETS, TRAIN, VALIDATION
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.windows import DocumentEncoder
 from symtime_jax.training.reader.batches import (

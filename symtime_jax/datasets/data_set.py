@@ -1,4 +1,4 @@
-"""`DataSet`: what is known of one data set, and how its splits are fetched and read. registry.py lists the sets."""
+"""`DataSet`: what is known of one data set, and how its splits are fetched and read. catalogue.py lists the sets."""
 
 import dataclasses
 import json

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import symtime_gin_configs
 from symtime_jax.core.errors import InputError, require
+from symtime_jax.datasets.data_set import TEST
 from symtime_jax.datasets.downloads import DataDir, sha256_of
 from symtime_jax.datasets.records import RecordFolder
-from symtime_jax.datasets.registry import DATA_SETS, TEST, find_data
+from symtime_jax.datasets.registry import DATA_SETS, find_data
 from symtime_jax.studies.paper import catalogue
 from symtime_jax.studies.paper.catalogue import SETTINGS, SIZES, SYSTEMS, Setting, System, TableRow
 from symtime_jax.training.config import RunConfig, TrainConfig

@@ -15,9 +15,10 @@ from symtime_jax.core.errors import InputError, require
 from symtime_jax.core.examples import EntailmentExample
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Outcome, score
+from symtime_jax.datasets.data_set import FULL_TRAIN
 from symtime_jax.datasets.downloads import DataDir
 from symtime_jax.datasets.fields import parse_labelled_query
-from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.inference.entailment import entailment_probabilities
 from symtime_jax.inference.predictor import SymTime
 from symtime_jax.io.files import cores, read_stored, write_stored
