@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import math
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -21,16 +20,13 @@ from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, prefixed, under
 from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, WordPairs, Words, joined
-from symtime_jax.tokens.packing import Encoded, padded_rows
+from symtime_jax.tokens.packing import Encoded, padded_rows, padded_width
 from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.pretrained import ReadPart
 from symtime_jax.weights.saved_model import SavedModel
 
 # More tokens would spill from the CPU's cache. With fewer, the decoder would read its weights for too few questions.
 _BATCH_TOKENS = 512
-# The runtime's float products change their last digits with a row's width, and rounding to eight bits magnifies that.
-# So a text is padded to a multiple of this, whatever else is in its batch.
-_WIDTH_STEP = 8
 _PAIRS_A_BATCH = 64
 
 
@@ -182,15 +178,11 @@ def _network(name: str, *settings: object) -> Callable[..., Any]:
     return lambda *arguments: pkgutil.resolve_name(f"symtime_jax.int8.networks:{name}")(*settings, *arguments)
 
 
-def padded_width(length: int) -> int:
-    """Returns the width of the row that holds a text of `length` tokens."""
-    return math.ceil(length / _WIDTH_STEP) * _WIDTH_STEP
-
-
 def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
     """Groups texts of the same padded width into batches, longest first, and yields the indices in each batch.
 
-    The batches get smaller at the end, so that the workers finish together.
+    The batches get smaller at the end, so that the workers finish together. A text's width never depends on its batch,
+    since the runtime's float products change their last digits with it, and rounding to eight bits magnifies that.
     """
     longest_first = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     tokens_left = sum(map(padded_width, lengths))

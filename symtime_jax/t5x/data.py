@@ -6,7 +6,7 @@ import importlib.resources
 import logging
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from pathlib import Path
 
 import seqio
@@ -40,16 +40,12 @@ def task(
     The task is named after the last of those files, which is the one that is scored. If no file is given, nothing is
     registered and `name` is returned.
     """
-    files = {split: file for split, file in {"train": train, "validation": validation, "test": test}.items() if file}
-    require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
-    return _file_task(tuple(files.items())) if files else name
+    return _task_on(register_file, train=train, validation=validation, test=test) or name
 
 
 def reading_task(name: str, train: str | None = None, validation: str | None = None) -> str:
     """Registers a read-once model's task on the given files, and returns its name. Without `train`, returns `name`."""
-    require(train is not None or validation is None, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
-    files = {split: file for split, file in {"train": train, "validation": validation}.items() if file}
-    return _documents_task(tuple(files.items())) if train else name
+    return _task_on(register_documents, train=train, validation=validation) or name
 
 
 def scored_task(spec: ModelSpec, name: str | None = None, file: str | None = None) -> str:
@@ -60,7 +56,7 @@ def scored_task(spec: ModelSpec, name: str | None = None, file: str | None = Non
     if not spec.reads_once:
         return task(test=file) or name or "symtime_tracie_iid"
     if file or not name:
-        return _documents_task((("test", file or "matres_events:test"),))
+        return str(_task_on(register_documents, test=file or "matres_events:test"))
     reads_documents = set(ROW_FEATURES) <= seqio.get_mixture_or_task(name).output_features.keys()
     require(reads_documents, f"{name} is no reader's task. Set EVAL_FILE, which may be a split such as 'tracie:test'.")
     return name
@@ -156,15 +152,14 @@ def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:
 
 # gin calls a function again for each use of its macro, and seqio refuses a name twice.
 @functools.cache
-def _file_task(files: tuple[tuple[str, str], ...]) -> str:
-    _, last_file = files[-1]
-    return str(register_file(unused_name(last_file), dict(files)).name)
-
-
-@functools.cache
-def _documents_task(files: tuple[tuple[str, str], ...]) -> str:
-    _, last_file = files[-1]
-    return str(register_documents(unused_name(last_file), dict(files)).name)
+def _task_on(register: Callable[..., seqio.Task], **files: str | None) -> str | None:
+    """Registers a task on the file of each split that has one, and returns its name, or None if there is no file."""
+    given = {split: file for split, file in files.items() if file}
+    require("train" in given or "validation" not in given, "DEV_FILE goes with a TRAIN_FILE. Set that too.")
+    if not given:
+        return None
+    *_, last_file = given.values()
+    return str(register(unused_name(last_file), given).name)
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gin
@@ -13,10 +13,10 @@ import tensorflow as tf
 from t5x import partitioning, utils
 
 import symtime_jax.training.gin_setup  # noqa: F401  It registers the names that a recipe's file uses.
-from symtime_jax.core.examples import Example, for_scoring
+from symtime_jax.core.examples import Example
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
-from symtime_jax.t5x.run import steps_done
+from symtime_jax.t5x.run import pinned_base, steps_done
 from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.tokens.windows import DocumentEncoder
@@ -42,16 +42,13 @@ class RecipeData(abc.ABC):
 
     def __init__(self, recipe: TrainConfig) -> None:
         self.recipe = recipe
-        self._vocabulary = find_file(recipe.model.base_model, VOCABULARY)
+        self._vocabulary = find_file(pinned_base(recipe.model_dir, recipe.origin()), VOCABULARY)
 
     @functools.cached_property
     def task(self) -> str:
         """The name of a task on the recipe's examples, whose `validation` split is the dev set."""
-        splits = {"train": list(itertools.chain(*self._mixture.train)), "validation": self._dev_for_task()}
+        splits = {"train": list(itertools.chain(*self._mixture.train)), "validation": self._mixture.held_out}
         return str(self._register(unused_name("recipe"), {name: rows for name, rows in splits.items() if rows}).name)
-
-    def _dev_for_task(self) -> Sequence[Any]:
-        return self._mixture.dev
 
     @functools.cached_property
     @abc.abstractmethod
@@ -87,10 +84,6 @@ class _Questions(RecipeData):
             for place in places:
                 tokens = tokenize(examples[place])[0] if place < len(examples) else {}
                 yield {name: tokens.get(name, []) for name in self.lengths}
-
-    def _dev_for_task(self) -> Sequence[Example]:
-        """Undoes the mixture's swap of half of the extracted pairs, since the task makes the same swap itself."""
-        return list(map(for_scoring, self._mixture.dev))
 
     def _batches(self, first_step: int) -> Iterator[list[Example]]:
         stream = example_batches(self._mixture, self.recipe, self._encoder, first_step)

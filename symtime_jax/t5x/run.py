@@ -21,7 +21,6 @@ from symtime_jax.nn.params import nest
 from symtime_jax.t5x.checkpointing import sharded
 from symtime_jax.t5x.data import labelled_estimates
 from symtime_jax.t5x.stream import batches_from
-from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.origin import Origin, inherited_setting, with_absolute_base
 from symtime_jax.training.run_folder import lock_folder
 from symtime_jax.weights.checkpoints import (
@@ -47,18 +46,16 @@ def start_setting(init_from: str | None, model_dir: str, default: Any = None) ->
     return inherited_setting(gin.current_scope()[-1], init_from, model_dir, default)
 
 
-def default_setting() -> Any:
-    """Returns the default of the `TrainConfig` field that the gin scope names.
-
-    For example, `@batch_size/run.default_setting()` is the default batch size.
-    """
-    return getattr(TrainConfig, gin.current_scope()[-1])
-
-
 def architecture(model_dir: str, origin: Origin) -> Architecture:
     """Returns the shape of the run's T5. A run that resumes has it stored, and needs its origin no longer."""
     resumed = _resumed(model_dir)
     return resumed.architecture if resumed else origin.architecture()
+
+
+def pinned_base(model_dir: str, origin: Origin) -> str:
+    """Returns the name to load the base model by, at the revision that the run began with or will begin with."""
+    resumed = _resumed(model_dir)
+    return resumed.base if resumed else origin.base()
 
 
 def prepare_folder(

@@ -12,6 +12,7 @@ from symtime_jax.nn.values import TokenRows
 
 # Wider rows fill better, but attention grows with the square of the width.
 STANDARD_WIDTH = 256
+WIDTH_STEP = 8
 _TOKENS_PER_ORDER_QUESTION = 64
 
 
@@ -129,6 +130,11 @@ def round_up(rows: int, devices: int) -> int:
     per_device = max(1, math.ceil(rows / devices))
     stride = 2 ** max(0, per_device.bit_length() - 4)
     return math.ceil(per_device / stride) * stride * devices
+
+
+def padded_width(tokens: float) -> int:
+    """Returns the first multiple of `WIDTH_STEP` that holds this many tokens."""
+    return math.ceil(tokens / WIDTH_STEP) * WIDTH_STEP
 
 
 def width_for(tokens: int, narrowest: int) -> int:

@@ -17,7 +17,7 @@ from symtime_jax.core.errors import ConfigError, SymTimeError, require
 from symtime_jax.core.rules import register_rule
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.training.config import EncoderTrainConfig, Source, TrainConfig
-from symtime_jax.training.macros import refuse_unused_macros
+from symtime_jax.training.macros import default_setting, refuse_unused_macros
 from symtime_jax.training.origin import inherited_setting
 
 logger = logging.getLogger(__name__)
@@ -33,6 +33,7 @@ _FOR_ENCODERS = {EncoderTrainConfig.__name__}
 gin.external_configurable(ModelSpec, module="symtime")
 gin.external_configurable(Source, module="symtime")
 gin.external_configurable(register_rule, module="symtime")
+gin.external_configurable(default_setting, "default", module="symtime")
 
 
 @gin.configurable(module="symtime")
@@ -47,12 +48,6 @@ def inherited(default: Any = None, from_start: bool = True) -> Any:
     """
     start = _bound("init_from") if from_start else None
     return inherited_setting(gin.current_scope()[-1], start, _bound("model_dir"), default)
-
-
-@gin.configurable(module="symtime")
-def default() -> Any:
-    """Returns the default of the `TrainConfig` field that the gin scope names, as in `@batch_size/default()`."""
-    return getattr(TrainConfig, gin.current_scope()[-1])
 
 
 def _bound(setting: str) -> Any:

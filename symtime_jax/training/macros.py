@@ -1,4 +1,4 @@
-"""Refusing a gin macro that has no effect, which gin itself would ignore. Both `symtime train` and t5x use this."""
+"""gin's macros under either trainer: their defaults, and refusing one that has no effect, which gin would ignore."""
 
 import difflib
 import re
@@ -10,8 +10,17 @@ import gin
 
 import symtime_gin_configs
 from symtime_jax.core.errors import ConfigError
+from symtime_jax.training.config import TrainConfig
 
 _MACRO = "gin.macro"  # gin keeps a macro as this function's argument, under a scope of the macro's name.
+
+
+def default_setting() -> Any:
+    """Returns the default of the `TrainConfig` field that the gin scope names.
+
+    A file of `symtime train` calls it as `@batch_size/default()`.
+    """
+    return getattr(TrainConfig, gin.current_scope()[-1])
 
 
 def refuse_unused_macros(config: Mapping[tuple[str, str], Any], flags: Collection[str]) -> None:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import hashlib
 import heapq
 import itertools
@@ -27,10 +28,11 @@ from symtime_jax.core.examples import (
     unit_shares,
 )
 from symtime_jax.datasets.corpora import is_corpus, open_checked
+from symtime_jax.datasets.data_set import FULL_TRAIN, TRAIN, VALIDATION
 from symtime_jax.datasets.downloads import DataDir
 from symtime_jax.datasets.fields import parse_example
 from symtime_jax.datasets.records import RecordFolder
-from symtime_jax.datasets.registry import DATA_SETS, FULL_TRAIN, TRAIN, VALIDATION, find_data
+from symtime_jax.datasets.registry import DATA_SETS, find_data
 from symtime_jax.datasets.rows import CheckedFile, TextFile
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.tokens.word_pieces import EntailmentEncoder
@@ -46,13 +48,13 @@ class Mixture(Generic[AnyExample]):
     Attributes:
         train: Each source's training examples.
         weights: How often each source is drawn from, relative to the others.
-        dev: The dev examples of all the sources together.
+        held_out: The dev examples of all the sources together, as they were found.
         unit_balances: Each source's `Source.unit_balance`. If it is empty, no source is balanced.
     """
 
     train: Sequence[Sequence[AnyExample]]
     weights: Sequence[float]
-    dev: Sequence[AnyExample]
+    held_out: Sequence[AnyExample]
     unit_balances: Sequence[float] = ()
 
     @classmethod
@@ -92,7 +94,7 @@ class Mixture(Generic[AnyExample]):
                 continue
             held_out |= groups
             # A paragraph has no answer to score.
-            dev += [for_scoring(example) for example in set_aside if not isinstance(example, ParagraphExample)]
+            dev += [example for example in set_aside if not isinstance(example, ParagraphExample)]
 
         train = []
         for examples in distinct:
@@ -101,6 +103,11 @@ class Mixture(Generic[AnyExample]):
             all(train), "The dev split leaves a source with no story to train on. Add stories, or set dev_fraction=0."
         )
         return cls(train, weights, dev, unit_balances)
+
+    @functools.cached_property
+    def dev(self) -> Sequence[AnyExample]:
+        """The dev examples as they are scored, with half of the extracted pairs swapped."""
+        return list(map(for_scoring, self.held_out))
 
     @property
     def estimates(self) -> set[str]:

@@ -12,14 +12,13 @@ import jax
 import numpy as np
 
 from symtime_jax.core.examples import Example
-from symtime_jax.tokens.packing import Encoded, RowShape, round_up
+from symtime_jax.tokens.packing import WIDTH_STEP, Encoded, RowShape, padded_width, round_up
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture
 from symtime_jax.training.questions.batches import MAX_TEXT_TOKENS, BatchShape, Load, RowBlock
 
 _STEPS_DEALT_TOGETHER = 32
-_WIDTH_STEP = 8
 _WIDEST = 512  # Unless a question is longer. Attention grows with the square of the width.
 _ROW_COUNTS_TRIED = 4
 _SPARE_ROOM = 1.5
@@ -93,16 +92,12 @@ def _fitting_block(batches: Sequence[Sequence[Encoded]], encoder: QuestionEncode
     def narrowest(rows: int) -> RowBlock:
         # A row has slots for twice its share of the questions, so that short ones can fill it.
         slots = slots_a_question * min(most_questions, math.ceil(2 * most_questions / rows))
-        widths = itertools.count(_in_steps(max(longest, most_tokens / rows)), _WIDTH_STEP)
+        widths = itertools.count(padded_width(max(longest, most_tokens / rows)), WIDTH_STEP)
         blocks = (RowBlock(rows, RowShape(width, slots)) for width in widths)
         return next(block for block in blocks if all(map(block.holds, batches)))
 
     fewest = math.ceil(max(1, most_tokens) / max(longest, _WIDEST) / devices)
     candidates = [narrowest((fewest + more) * devices) for more in range(_ROW_COUNTS_TRIED)]
-    one_a_row = RowShape(_in_steps(longest), slots_a_question)
+    one_a_row = RowShape(padded_width(longest), slots_a_question)
     unpacked = RowBlock(math.ceil(most_questions / devices) * devices, one_a_row, is_packed=False)
     return min([unpacked, *candidates], key=lambda block: block.rows * block.shape.width)
-
-
-def _in_steps(tokens: float) -> int:
-    return math.ceil(tokens / _WIDTH_STEP) * _WIDTH_STEP
