@@ -29,6 +29,7 @@ from symtime_jax.training.reader.batches import (
     packed,
 )
 from symtime_jax.training.reader.data import windows_of
+from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.hub import find_file
 from symtime_jax.weights.saved_model import VOCABULARY
 from symtime_tasks.settings import TaskSettings, TaskVocabulary
@@ -72,9 +73,18 @@ class WindowSource(TaskSource):
 
         self._arrays = arrays
 
+    @property
+    def performs_internal_shuffling(self) -> bool:
+        """The whole split is shuffled anew for each pass."""
+        return True
+
     def num_input_examples(self, split: str) -> int:
         """Returns the number of packed rows in the split."""
         return len(self._arrays(split, TaskSettings().spec)["inputs"])
+
+    def fingerprint(self, split: str) -> str:
+        """Returns a digest of the split's rows."""
+        return checksum(self._arrays(split, TaskSettings().spec))
 
     def rows_a_window(self, split: str) -> float:
         """Returns how much of a row one window of the split takes on average. Short windows share a row."""
@@ -107,6 +117,9 @@ class _QuerySource(TaskSource):
 
     def num_input_examples(self, split: str) -> int:
         return len(self._arrays[ROW])
+
+    def fingerprint(self, split: str) -> str:
+        return checksum({name: self._arrays[name] for name in ROW_FEATURES})
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         return tf.data.Dataset.from_tensor_slices(self._arrays).shard(shard.num_shards, shard.index)
@@ -148,6 +161,13 @@ def _whole(dataset: tf.data.Dataset, sequence_length: Mapping[str, int] | None =
     return dataset
 
 
+class _WindowTask(seqio.Task):
+    """A task whose rows are in memory at their full width, so that seqio need neither cache nor trim each one."""
+
+    def get_dataset(self, *args: Any, **options: Any) -> tf.data.Dataset:
+        return super().get_dataset(*args, **options | {"try_in_mem_cache": False, "trim_output_features": False})
+
+
 class ReaderFeatureConverter(seqio.FeatureConverter):
     """Hands the read-once model its rows unchanged, since they are packed and padded already."""
 
@@ -155,6 +175,10 @@ class ReaderFeatureConverter(seqio.FeatureConverter):
 
     def __init__(self, pack: bool = False, **options: Any) -> None:
         super().__init__(pack=False, **options)
+
+    def __call__(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
+        """Converts a task's rows. That fixes their shapes, so seqio's slow check of each row is left out."""
+        return self._convert_features(ds, task_feature_lengths)
 
     def _convert_features(self, ds: tf.data.Dataset, task_feature_lengths: Mapping[str, int]) -> tf.data.Dataset:
         def convert(row: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -196,7 +220,9 @@ def register_reader_queries(name: str, file: str, *, skip_invalid: bool = False)
 
 def _add(name: str, source: WindowSource) -> seqio.Task:
     metric = PairAccuracy(seqio.metrics.ModelOutputType.PREDICTION)
-    return seqio.TaskRegistry.add(name, source, _FEATURES, preprocessors=[_whole], metric_objs=[metric])
+    task = _WindowTask(name, source, _FEATURES, preprocessors=[_whole], metric_objs=[metric], shuffle_buffer_size=None)
+    seqio.TaskRegistry.add_provider(name, task)
+    return task
 
 
 def _splits(path: str) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import functools
+import hashlib
 import json
 import logging
 import random
@@ -66,6 +67,10 @@ class TaskSource(seqio.DataSource):
         return rows.map(lambda row: {**row, IS_TRAINING: split in _TRAINING_SPLITS})
 
     @abc.abstractmethod
+    def fingerprint(self, split: str) -> str:
+        """Returns a short text that changes with the split's examples, but not with the place where they are kept."""
+
+    @abc.abstractmethod
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset: ...
 
 
@@ -79,7 +84,7 @@ class BuilderSource(TaskSource):
     """
 
     def __init__(
-        self, builder: Callable[..., tfds.core.DatasetBuilder], config: Callable[[], str], splits: Iterable[str]
+        self, builder: type[tfds.core.DatasetBuilder], config: Callable[[], str], splits: Iterable[str]
     ) -> None:
         super().__init__(splits)
         self._builder, self._config = builder, config
@@ -96,6 +101,10 @@ class BuilderSource(TaskSource):
     def num_input_examples(self, split: str) -> int:
         """Returns the size of the split, or 0 if the dataset lacks it. This prepares the dataset."""
         return _size(self.prepared(), split)
+
+    def fingerprint(self, split: str) -> str:
+        """Returns the names of the dataset and the split, since a benchmark's published files never change."""
+        return f"{self._builder.__name__}/{self._config()}/{split}"
 
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         builder = self.prepared()
@@ -130,6 +139,10 @@ class RecordSource(BuilderSource):
         """Returns the size of the split. A kind that has a rate of 0 and no records gives 0, and is not prepared."""
         return 0 if self._is_unwanted() else super().num_input_examples(split)
 
+    def fingerprint(self, split: str) -> str:
+        """Returns those names with the checksum of the records."""
+        return f"{super().fingerprint(split)}/{open_records().digest}"
+
     def _rows(self, split: str, shuffle: bool, seed: int | None, shard: seqio.ShardInfo) -> tf.data.Dataset:
         return _in_memory([], RECORD_FIELDS) if self._is_unwanted() else super()._rows(split, shuffle, seed, shard)
 
@@ -149,6 +162,11 @@ class FileSource(TaskSource):
     def num_input_examples(self, split: str) -> int:
         """Returns the number of valid rows in the split's file."""
         return len(self._read(split))
+
+    def fingerprint(self, split: str) -> str:
+        """Returns a digest of the valid rows in their order, apart from the names of their documents."""
+        rows = [row | {"document": ""} for row in self._read(split)]
+        return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()
 
     def _read_now(self, split: str) -> list[dict[str, str]]:
         return [record_of(example) for _, example in self._checked(split, parse_example)]

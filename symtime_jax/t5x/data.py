@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 import importlib.resources
 import logging
 import math
@@ -21,6 +22,7 @@ from symtime_jax.tokens.questions import MIN_STORY_TOKENS
 from symtime_jax.training.questions.batches import token_features
 from symtime_jax.training.reader.batches import ROW_FEATURES
 from symtime_tasks import TaskSettings, register_documents, register_file, register_mixture
+from symtime_tasks.sources import TaskSource
 
 logger = logging.getLogger(__name__)
 
@@ -130,6 +132,14 @@ def _check_lengths(tasks: Iterable[seqio.Task], dataset: utils.DatasetConfig) ->
     """Reads the first examples, so that a length which is too short for them fails before the first step."""
     for task in tasks:
         list(task.get_dataset(dataset.task_feature_lengths, dataset.split, shuffle=False).take(_SAMPLE))
+
+
+def fingerprint(dataset: utils.DatasetConfig) -> str:
+    """Returns a digest of the examples in the dataset's tasks. A task with a source of the user's own adds nothing."""
+    tasks = seqio.get_subtasks(seqio.get_mixture_or_task(dataset.mixture_or_task_name))
+    sources = [task.source for task in tasks if isinstance(task.source, TaskSource) and dataset.split in task.splits]
+    parts = sorted(source.fingerprint(dataset.split) for source in sources)
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
 
 def labelled_estimates(dataset: utils.DatasetConfig) -> set[str]:

@@ -15,11 +15,12 @@ from jax.experimental import multihost_utils
 from t5x import partitioning, train_state, utils
 
 from symtime_jax.core.errors import require
+from symtime_jax.io.files import write_text
 from symtime_jax.io.paths import absolute, as_path, for_tensorflow, is_in_bucket
 from symtime_jax.nn.config import Architecture
 from symtime_jax.nn.params import nest
 from symtime_jax.t5x.checkpointing import sharded
-from symtime_jax.t5x.data import labelled_estimates
+from symtime_jax.t5x.data import fingerprint, labelled_estimates
 from symtime_jax.t5x.stream import batches_from
 from symtime_jax.training.origin import Origin, inherited_setting, with_absolute_base
 from symtime_jax.training.run_folder import lock_folder
@@ -35,6 +36,8 @@ from symtime_jax.weights.saved_model import MANIFEST, VOCABULARY, WEIGHTS, Manif
 from symtime_tasks import TaskSettings
 
 logger = logging.getLogger(__name__)
+
+_DATA_FINGERPRINT = "data_fingerprint.txt"
 
 
 def start_setting(init_from: str | None, model_dir: str, default: Any = None) -> Any:
@@ -69,8 +72,8 @@ def prepare_folder(
 ) -> str:
     """Writes what `symtime predict` needs beside the checkpoints, and returns the folder's absolute path.
 
-    It refuses a folder that holds another model, or that another run is using. Every host must call it, and only
-    the first writes.
+    It refuses a folder that holds another model or a run on other data, or that another run is using. Every host must
+    call it, and only the first writes.
 
     Args:
         model_dir: The run's folder.
@@ -91,6 +94,8 @@ def prepare_folder(
         require(
             not changed, f"{folder} holds a run with {', '.join(changed)}. Set the same, or choose a new MODEL_DIR."
         )
+    data = fingerprint(dataset)
+    _check_same_data(folder, data)
     if jax.process_index() == 0:
         if not is_in_bucket(folder):
             _hold(folder)
@@ -110,11 +115,23 @@ def prepare_folder(
             manifest.write(folder)
             if not spec.lora_rank:
                 (folder / VOCABULARY).write_bytes(find_file(manifest.base, VOCABULARY).read_bytes())
+        write_text(folder / _DATA_FINGERPRINT, data)
         if total_steps is not None:
             write_planned_steps(folder, total_steps)
         remove_unfinished(folder, PREFIX)  # t5x would resume from the latest, finished or not.
     multihost_utils.sync_global_devices("prepare_folder")
     return str(absolute(folder))
+
+
+def _check_same_data(folder: Path, data: str) -> None:
+    """Refuses to go on with a run that has taken steps on other data. A run that stored no fingerprint goes on."""
+    stored = folder / _DATA_FINGERPRINT
+    if stored.exists() and latest_finished(folder, PREFIX):
+        require(
+            stored.read_text() == data,
+            f"{folder} holds a run on other training data. Go back to that data or, to train this model on the new "
+            "data, choose a new MODEL_DIR and set INIT_FROM to this one.",
+        )
 
 
 def steps_done(model_dir: str) -> int:

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import os
+import re
 import shutil
 
 import numpy as np
@@ -126,6 +127,22 @@ def test_the_best_checkpoint_outlasts_later_ones_and_is_the_runs_model(small, tm
     t5x("train", "finetune", values | {"TRAIN_STEPS": 6})
     assert sorted(path.name for path in tmp_path.glob("checkpoint_*")) == ["checkpoint_2", "checkpoint_6"]
     assert SavedModel.open(tmp_path).t5x_checkpoint.name == "checkpoint_2"
+
+
+def test_a_second_run_compiles_nothing_and_neither_goes_on_with_other_data(small, tmp_path):
+    values = small | {"TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT, "TRAIN_STEPS": 2}
+    for name in ("first", "second"):
+        job = python(*arguments("train", "finetune", values | {"MODEL_DIR": tmp_path / name}), JAX_LOG_COMPILES="1")
+        assert job.returncode == 0, job.stderr[-5000:]
+    needed = re.findall(r"Finished XLA compilation of (\S+)", job.stderr)
+    fetched = re.findall(r"Persistent compilation cache hit for '(\S+)'", job.stderr)
+    assert any("train_step" in name for name in fetched)
+    assert len(fetched) == len(needed)
+
+    changed = tmp_path / LABELLED.name
+    changed.write_text("".join(LABELLED.read_text().splitlines(keepends=True)[:-2]))
+    values |= {"MODEL_DIR": tmp_path / "first", "TRAIN_FILE": changed, "TRAIN_STEPS": 4}
+    assert "holds a run on other training data" in refusal("train", "finetune", values)
 
 
 def test_a_folder_that_another_run_holds_is_refused(small, tmp_path):
