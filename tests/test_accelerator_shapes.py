@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import json
 import random
 
 import jax
@@ -9,16 +10,24 @@ import numpy as np
 import pytest
 
 from symtime_jax import Hypothesis, SymTime
+from symtime_jax.core.examples import EntailmentExample
+from symtime_jax.datasets.documents import parse_for_reading
+from symtime_jax.datasets.fields import entailment_row, parse_entailment
+from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training import loop
-from symtime_jax.training.config import Source
+from symtime_jax.training.config import EncoderTrainConfig, Source
+from symtime_jax.training.entailment import EntailmentObjective
+from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.questions.batches import make_batch
 from symtime_jax.training.questions.objective import QuestionObjective
 from symtime_jax.training.questions.shapes import example_batches, fitting_shape, spare_shape
+from symtime_jax.training.reader.objective import ReaderObjective
+from symtime_jax.training.run_folder import RunFolder
 from symtime_jax.training.steps import Stepper, load_start
-from symtime_jax.training.trainer import train
-from tests.helpers import STORY, tiny_config
+from symtime_jax.training.trainer import train, train_encoder
+from tests.helpers import DOCUMENTS, STORY, tiny_config
 
 IMPLICIT = [Source("implicit:train_starts", 8), Source("implicit:train_ends", 5), Source("implicit:train_durations", 3)]
 
@@ -92,6 +101,64 @@ def test_the_trainer_compiles_its_step_once_and_waits_every_ten_steps(
     train(config, on_step=reported.__setitem__)
     assert [steps[-1] for steps in waits] == [10, 15, 23]
     assert list(reported) == list(range(1, 24))
+    assert sum("_update" in name for name in compiled) == 1
+
+
+def entailment_objective(folder, rows, **settings):
+    (folder / "pairs.jsonl").write_text("".join(json.dumps(entailment_row(row)) + "\n" for row in rows))
+    sources = [Source(str(folder / "pairs.jsonl"), dev_fraction=0.1)]
+    config = EncoderTrainConfig(str(folder / "run"), sources=sources, batch_size=16, **settings)
+    return config, EntailmentObjective(config, open_sources(sources, None, False, parse_entailment))
+
+
+def premises_and_hypotheses():
+    rows = DATA_SETS["implicit"].rows("train_starts")
+    return [EntailmentExample(row["story"], f"{row['event_a']} before {row['event_b']}", True) for row in rows]
+
+
+@pytest.mark.parametrize("network", ["transformer", "bilstm"])
+def test_an_entailment_run_has_at_most_two_shapes_and_a_transformer_little_padding(as_gpu, tmp_path, network):
+    as_gpu()
+    settings = {"base_model": "FacebookAI/roberta-base", "network": network, "steps": 600}
+    _, objective = entailment_objective(tmp_path, premises_and_hypotheses(), **settings)
+    batches = list(itertools.islice(objective.batches(0), 600))
+    for some in (batches, objective.dev_batches()):
+        assert len({str(jax.tree.map(np.shape, batch)) for batch in some}) <= 2
+    jax.tree.map(np.testing.assert_array_equal, next(objective.batches(41)), batches[41])
+    if network == "transformer":
+        assert np.mean(np.concatenate([inputs.segments.ravel() == 0 for inputs, _ in batches])) < 0.1
+
+
+@pytest.mark.parametrize("network", ["transformer", "bilstm"])
+def test_the_entailment_trainer_compiles_its_step_once_and_scores_as_on_a_cpu(
+    as_gpu, compiled, tiny_encoder, tmp_path, network
+):
+    sizes = random.Random(0).choices(range(1, 12), k=100)
+    rows = [EntailmentExample(f"Guest {n} came. " * size, "It began.", n % 2 == 0) for n, size in enumerate(sizes)]
+    config, objective = entailment_objective(tmp_path, rows, base_model=str(tiny_encoder), network=network, steps=8)
+    on_cpu = list(objective.dev_batches())
+    as_gpu()
+    train_encoder(config)
+    assert sum("_update" in name for name in compiled) == 1
+
+    stepper, snapshot, _ = objective.start(RunFolder(config, objective.fingerprint, objective.manifest_name), None)
+    expected, found = (stepper.score(snapshot.state.params, some) for some in (on_cpu, list(objective.dev_batches())))
+    assert found == pytest.approx(expected, rel=1e-5)
+
+
+def test_under_a_tenth_of_the_readers_batches_is_padding_on_its_recipe(corpora):
+    absent = ["MODEL_DIR = 'unused'", "dated/Source.weight = 0", "records/Source.weight = 0"]
+    config, _ = load_config(["runs/symtime_reader_start.gin"], absent)
+    objective = ReaderObjective(config, open_sources(config.sources, corpora, False, parse_for_reading))
+    batches = list(itertools.islice(objective.batches(0), config.steps))
+    assert len({str(jax.tree.map(np.shape, batch)) for batch in [*batches, *objective.dev_batches()]}) == 1
+    assert np.mean([inputs.rows.encoder_segments == 0 for inputs, _ in batches]) < 0.1
+
+
+def test_the_readers_trainer_compiles_its_step_once(as_gpu, compiled, tiny_base, tmp_path):
+    as_gpu()
+    spec = {"prompt": "document", "window": 64}
+    train(tiny_config(tmp_path, tiny_base, spec, sources=[Source(str(DOCUMENTS), dev_fraction=0.3)], steps=12))
     assert sum("_update" in name for name in compiled) == 1
 
 

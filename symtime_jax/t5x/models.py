@@ -19,6 +19,7 @@ from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import flatten, is_trainable, nest
 from symtime_jax.nn.reader import as_reader
+from symtime_jax.training.questions.groups import group_losses, is_grouped
 from symtime_jax.training.questions.losses import (
     Batch,
     BatchLosses,
@@ -131,7 +132,8 @@ class PatternTimeModel(_Model):
     FEATURE_CONVERTER_CLS = seqio.EncDecFeatureConverter
 
     def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
-        return direct_losses(self.module, params, batch, dropout_rng)
+        losses = group_losses if is_grouped(batch) else direct_losses
+        return losses(self.module, params, batch, dropout_rng)
 
 
 class DurationModel(PatternTimeModel):
@@ -147,7 +149,8 @@ class SymTimeModel(_Model):
         require(self.module.spec.is_symbolic, "SymTimeModel needs a symbolic rule. For 'direct', use PatternTimeModel.")
 
     def _losses(self, params: Params, batch: Batch, dropout_rng: Array | None) -> BatchLosses:
-        return joint_losses(self.module, params, batch, dropout_rng)
+        losses = group_losses if is_grouped(batch) else joint_losses
+        return losses(self.module, params, batch, dropout_rng)
 
 
 class ReaderModel(_Model):

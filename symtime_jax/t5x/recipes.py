@@ -16,6 +16,7 @@ import symtime_jax.training.gin_setup  # noqa: F401  It registers the names that
 from symtime_jax.core.examples import Example
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
+from symtime_jax.t5x.grouping import GroupedDataset, element_spec
 from symtime_jax.t5x.run import pinned_base, steps_done
 from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.questions import QuestionEncoder
@@ -23,6 +24,7 @@ from symtime_jax.tokens.windows import DocumentEncoder
 from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.mixture import Mixture, load_mixture, open_sources
 from symtime_jax.training.questions.batches import ExampleTokenizer
+from symtime_jax.training.questions.groups import GroupPacker, TaskExample
 from symtime_jax.training.questions.shapes import example_batches
 from symtime_jax.training.reader.batches import ROW_FEATURES, as_features
 from symtime_jax.training.reader.data import load_windows, training_rows
@@ -162,9 +164,27 @@ def batches(
         data: The recipe's data, from `load`.
         model_dir: The run's folder, whose checkpoints tell the step.
     """
+    if isinstance(dataset, GroupedDataset):
+        return _packed_batches(dataset, shard_id, num_shards, data, steps_done(model_dir))
     places = range(shard_id, dataset.batch_size, num_shards)
     token_rows = functools.partial(data.rows, steps_done(model_dir), places)
     signature = dict.fromkeys(data.lengths, tf.TensorSpec([None], tf.int32))
     stream = tf.data.Dataset.from_generator(token_rows, output_signature=signature)
     converted = converter(pack=False)(stream, dataset.task_feature_lengths)
     return converted.batch(len(places), drop_remainder=True).prefetch(2)
+
+
+def _packed_batches(
+    dataset: GroupedDataset, shard_id: int, num_shards: int, data: RecipeData, first_step: int
+) -> tf.data.Dataset:
+    """Returns the same batches with their questions packed, in a shape that holds every batch of the run."""
+
+    def examples(shard: int, step: int) -> Iterator[TaskExample]:
+        places = range(shard, dataset.examples.batch_size, num_shards)
+        return (TaskExample.of(row, dataset.spec.prompt) for row in data.rows(step, places))
+
+    whole_run = (examples(shard, 0) for shard in range(num_shards))
+    packer = GroupPacker(dataset.spec, dataset.layout(num_shards), data.lengths, whole_run)
+    return tf.data.Dataset.from_generator(
+        lambda: packer.batches(examples(shard_id, first_step)), output_signature=element_spec(packer)
+    ).prefetch(2)

@@ -100,22 +100,25 @@ def pack_texts(texts: Sequence[Sequence[int]], row_count: Callable[[int], int]) 
     encoded = [Encoded(text, ()) for text in texts]
     shape = RowShape(width_for(max(map(len, texts)), STANDARD_WIDTH), slots=0)
     plan = plan_rows(encoded, shape)
-    rows, _ = fill_rows(encoded, plan, shape, row_count(len(plan)))
-    starts = np.zeros(len(texts), np.int32)
-    for row, members in enumerate(plan):
-        start = row * shape.width
-        for index in members:
-            starts[index] = start
-            start += len(texts[index])
-    return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
+    return laid_out(encoded, plan, shape, row_count(len(plan)))
 
 
 def one_text_a_row(texts: Sequence[Sequence[int]], row_count: int) -> PackedTexts:
     """Gives each text its own row, for a recurrent network, whose state would run on into the next packed text."""
     shape = RowShape(width_for(max(map(len, texts)), _NARROWEST_UNPACKED), slots=0)
     plan = [[index] for index in range(len(texts))]
-    rows, _ = fill_rows([Encoded(text, ()) for text in texts], plan, shape, row_count)
-    starts = shape.width * np.arange(len(texts), dtype=np.int32)
+    return laid_out([Encoded(text, ()) for text in texts], plan, shape, row_count)
+
+
+def laid_out(texts: Sequence[Encoded], plan: Sequence[Sequence[int]], shape: RowShape, row_count: int) -> PackedTexts:
+    """Returns the texts in the rows that a plan gives them. The arguments are those of `fill_rows`."""
+    rows, _ = fill_rows(texts, plan, shape, row_count)
+    starts = np.zeros(len(texts), np.int32)
+    for row, members in enumerate(plan):
+        start = row * shape.width
+        for index in members:
+            starts[index] = start
+            start += len(texts[index].tokens)
     return PackedTexts(rows.encoder_tokens, np.asarray(rows.encoder_segments), starts)
 
 
@@ -142,16 +145,25 @@ class EntailmentEncoder:
         """Returns whether the example's premise must be cut to fit the window."""
         return self._sides(example).truncated
 
-    def inputs(self, examples: Sequence[EntailmentExample], devices: int = 1) -> PackedTexts:
-        """Returns a batch for the network, with one start for each example and rows that the devices share evenly."""
+    def texts(self, examples: Sequence[EntailmentExample]) -> list[Encoded]:
+        """Returns what the network reads: one text an example or, for the BiLSTM, a premise and a hypothesis."""
         if self._network != BILSTM:
-            return pack_texts([self.encode(each).tokens for each in examples], lambda rows: round_up(rows, devices))
+            return list(map(self.encode, examples))
         texts = []
         for sides in map(self._sides, examples):
-            texts += [sides.premise, sides.hypothesis]
-        rows = one_text_a_row(texts, round_up(len(texts), devices))
-        premise_starts = rows.starts[::2]
-        return rows._replace(starts=premise_starts)
+            texts += [Encoded(sides.premise, ()), Encoded(sides.hypothesis, ())]
+        return texts
+
+    def inputs(self, examples: Sequence[EntailmentExample], devices: int = 1) -> PackedTexts:
+        """Returns a batch for the network, with one start for each example and rows that the devices share evenly."""
+        texts = [text.tokens for text in self.texts(examples)]
+        if self._network != BILSTM:
+            return pack_texts(texts, lambda rows: round_up(rows, devices))
+        return self.by_example(one_text_a_row(texts, round_up(len(texts), devices)))
+
+    def by_example(self, rows: PackedTexts) -> PackedTexts:
+        """Returns the rows of `texts` with one start for each example. For the BiLSTM, that is its premise's."""
+        return rows._replace(starts=rows.starts[::2]) if self._network == BILSTM else rows
 
     def _sides(self, example: EntailmentExample) -> _Sides:
         opening, closing = self._pieces.opening, self._pieces.closing

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import jax
@@ -16,7 +17,8 @@ from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.devices import LocalDevices
 from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.nn.params import FlatParams, nest, prefixed
-from symtime_jax.tokens.word_pieces import EntailmentEncoder, PackedTexts, RobertaPieces
+from symtime_jax.tokens.packing import RowShape
+from symtime_jax.tokens.word_pieces import EntailmentEncoder, PackedTexts, RobertaPieces, laid_out
 from symtime_jax.training.config import EncoderTrainConfig
 from symtime_jax.training.frozen_layers import Batch
 from symtime_jax.training.loop import resume
@@ -24,6 +26,7 @@ from symtime_jax.training.mixture import OpenSource, load_mixture
 from symtime_jax.training.objective import Objective, Started
 from symtime_jax.training.origin import new_params
 from symtime_jax.training.run_folder import RunFolder, stored_revision
+from symtime_jax.training.shapes import STEPS_MEASURED, RowBlock, even_batches, fitting_block, unpacked_block
 from symtime_jax.training.steps import BaseStepper, frozen_and_trainable
 from symtime_jax.weights.hub import at_revision, find_file, revision_of
 from symtime_jax.weights.pretrained import TOKENIZER, load_roberta, read_roberta_architecture
@@ -59,10 +62,19 @@ class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
 
 
 def make_entailment_batch(
-    examples: Sequence[EntailmentExample], encoder: EntailmentEncoder, devices: int = 1
+    examples: Sequence[EntailmentExample], encoder: EntailmentEncoder, devices: int = 1, blocks: Sequence[RowBlock] = ()
 ) -> tuple[PackedTexts, np.ndarray]:
-    """Returns the examples packed into rows that divide evenly among `devices`, and each example's label."""
-    return encoder.inputs(examples, devices), np.array([example.holds for example in examples], np.int32)
+    """Returns the examples packed into rows, and each example's label.
+
+    The batch takes the first of `blocks` that it fits. If there is none, it gets as many rows as it needs, in a
+    multiple of `devices`.
+    """
+    labels = np.array([example.holds for example in examples], np.int32)
+    texts = encoder.texts(examples) if blocks else []
+    for block in blocks:
+        if plan := block.plan(texts):
+            return encoder.by_example(laid_out(texts, plan, block.shape, block.rows)), labels
+    return encoder.inputs(examples, devices), labels
 
 
 class EntailmentObjective(Objective):
@@ -76,9 +88,9 @@ class EntailmentObjective(Objective):
         self._base = at_revision(config.base_model, self._revision)
         self._architecture = read_roberta_architecture(self._base)
         self._vocabulary = find_file(self._base, TOKENIZER)
-        encoder = EntailmentEncoder(RobertaPieces(self._vocabulary), self._architecture.window, config.network)
-        self._as_batch = functools.partial(make_entailment_batch, encoder=encoder, devices=LocalDevices().count)
-        self._mixture = load_mixture(sources, encoder, config.seed)
+        self._encoder = EntailmentEncoder(RobertaPieces(self._vocabulary), self._architecture.window, config.network)
+        self._devices = LocalDevices().count
+        self._mixture = load_mixture(sources, self._encoder, config.seed)
         self.fingerprint = self._mixture.fingerprint()
 
     def start(self, folder: RunFolder, gin_text: str | None) -> Started:
@@ -121,11 +133,31 @@ class EntailmentObjective(Objective):
 
     def batches(self, first_step: int) -> Iterator[Batch]:
         """Returns packed training batches from `first_step` on. Nothing in them is swapped."""
-        return map(self._as_batch, self._mixture.batches(self._config.batch_size, 0.0, self._config.seed, first_step))
+        config = self._config
+        as_they_come = functools.partial(self._mixture.batches, config.batch_size, 0.0, config.seed)
+        stream = functools.partial(even_batches, as_they_come, tokens_of=self._tokens_of)
+        blocks = self._blocks(itertools.islice(stream(0), min(config.steps + 1, STEPS_MEASURED)))
+        return (make_entailment_batch(each, self._encoder, self._devices, blocks) for each in stream(first_step))
 
     def dev_batches(self) -> Iterator[Batch]:
-        """Returns the dev examples as packed batches."""
-        return map(self._as_batch, self._mixture.dev_batches(self._config.batch_size))
+        """Returns the dev examples as packed batches. On an accelerator, all have the same rows."""
+        batches = self._mixture.dev_batches(self._config.batch_size)
+        blocks = self._blocks(batches) if batches else []
+        return (make_entailment_batch(each, self._encoder, self._devices, blocks) for each in batches)
+
+    def _tokens_of(self, example: EntailmentExample) -> list[int]:
+        return [len(self._encoder.encode(example).tokens)]
+
+    def _blocks(self, batches: Iterable[Sequence[EntailmentExample]]) -> list[RowBlock]:
+        """Returns a block that just holds each of these batches, and a roomier one. A CPU needs neither."""
+        if jax.default_backend() == "cpu":
+            return []
+        texts, window = list(map(self._encoder.texts, batches)), self._encoder.window
+        if self._config.network == BILSTM:  # Its state would run on from one packed text into the next.
+            usual = unpacked_block(texts, self._devices)
+            return [usual, usual._replace(shape=RowShape(window, slots=0))]
+        usual = fitting_block(texts, self._devices)
+        return [usual, usual.roomier(window, self._devices)]
 
     def score(self, stepper: EncoderStepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:
         """Returns the accuracy and the mean loss over all the dev hypotheses."""

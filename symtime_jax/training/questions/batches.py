@@ -13,6 +13,7 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.values import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.tokens.packing import Encoded, RowShape, fill_rows, plan_rows, round_up
 from symtime_jax.tokens.questions import Question, QuestionEncoder
+from symtime_jax.training.shapes import Plan, RowBlock, fitting_block
 
 _QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")  # In the order of `QuestionEncoder.questions_of`.
 
@@ -25,21 +26,45 @@ _NOISE_DENSITY = 0.15
 _MEAN_SPAN = 3
 
 
-class RowBlock(NamedTuple):
-    """A number of rows of one shape. Unless it `is_packed`, a row holds just one question."""
+class Asked(NamedTuple):
+    """The tokens of one example's `Questions`, as tuples, so that equal questions can be found."""
 
-    rows: int
-    shape: RowShape
-    is_packed: bool = True
+    order: Encoded | None = None
+    duration: Encoded | None = None
+    direct: Encoded | None = None
 
-    def plan(self, questions: Sequence[Encoded]) -> list[list[int]]:
-        """Returns the indices of the questions in each row, in as many rows as they need."""
-        return plan_rows(questions, self.shape) if self.is_packed else [[index] for index in range(len(questions))]
 
-    def holds(self, questions: Sequence[Encoded]) -> bool:
-        """Returns whether the questions can be packed into these rows."""
-        are_short_enough = all(len(question.tokens) <= self.shape.width for question in questions)
-        return are_short_enough and len(self.plan(questions)) <= self.rows
+class Load(NamedTuple):
+    """What a batch has to hold: each example's questions, the distinct ones of each T5, and a number of paragraphs."""
+
+    asked: Sequence[Asked]
+    questions: tuple[list[Encoded], ...]
+    paragraphs: int
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], encoder: QuestionEncoder) -> "Load":
+        """Returns the load of a batch of these examples."""
+
+        def encoded(question: Question) -> Encoded:
+            tokens, decoder_prefix, _ = encoder.encode(question)
+            return Encoded(tuple(tokens), decoder_prefix)
+
+        asked = []
+        for questions in map(encoder.questions_of, examples):
+            asked.append(Asked(*(encoded(question) if question else None for question in questions)))
+        return cls.asking(asked, encoder.spec, sum(isinstance(example, ParagraphExample) for example in examples))
+
+    @classmethod
+    def asking(cls, asked: Sequence[Asked], spec: ModelSpec, paragraphs: int = 0) -> "Load":
+        """Returns the load of examples whose questions are tokenised already."""
+        order, duration, direct = zip(*asked, strict=True) if asked else ((), (), ())
+        by_t5 = [order + duration + direct] if spec.shared else [order + direct, duration]
+        return cls(asked, tuple(list(dict.fromkeys(filter(None, questions))) for questions in by_t5), paragraphs)
+
+    def tokens_by_kind(self) -> list[int]:
+        """Returns the tokens of each T5's questions, and then those of the paragraphs."""
+        by_t5 = [sum(len(question.tokens) for question in questions) for questions in self.questions]
+        return [*by_t5, self.paragraphs * MAX_TEXT_TOKENS]
 
 
 class BatchShape(NamedTuple):
@@ -48,25 +73,13 @@ class BatchShape(NamedTuple):
     blocks: tuple[RowBlock, ...]
     paragraphs: int
 
-
-class Load(NamedTuple):
-    """What a batch has to hold: the distinct questions of each T5 with their tokens, and a number of paragraphs."""
-
-    questions: tuple[dict[Question, Encoded], ...]
-    paragraphs: int
-
     @classmethod
-    def of(cls, examples: Sequence[Example], encoder: QuestionEncoder) -> "Load":
-        """Returns the load of a batch of these examples."""
-        order, duration, direct = zip(*map(encoder.questions_of, examples), strict=True)
-        by_t5 = [order + duration + direct] if encoder.spec.shared else [order + direct, duration]
-        encoded = ({each: encoder.encode(each) for each in dict.fromkeys(asked) if each} for asked in by_t5)
-        return cls(tuple(encoded), sum(isinstance(example, ParagraphExample) for example in examples))
-
-    def fits(self, shape: BatchShape) -> bool:
-        """Returns whether a batch of this shape has room for all of it."""
-        blocks = zip(shape.blocks, self.questions, strict=True)
-        return self.paragraphs <= shape.paragraphs and all(block.holds(list(q.values())) for block, q in blocks)
+    def fitting(cls, loads: Sequence[Load], prompt: Prompt, devices: int = 1) -> "BatchShape":
+        """Returns a small shape that holds each of these loads, with a multiple of `devices` rows in each block."""
+        by_t5 = zip(*(load.questions for load in loads), strict=True)
+        blocks = tuple(fitting_block(by_batch, devices, len(prompt.order_prefix)) for by_batch in by_t5)
+        paragraphs = max(load.paragraphs for load in loads)
+        return cls(blocks, round_up(paragraphs, devices) if paragraphs else 0)
 
 
 def make_batch(
@@ -78,24 +91,9 @@ def make_batch(
     multiple of `devices`.
     """
     load = Load.of(examples, encoder)
-    shape = next(filter(load.fits, shapes), None) or _own_shape(load, encoder.prompt, devices)
-    packed = [_pack(questions, block) for questions, block in zip(load.questions, shape.blocks, strict=True)]
-    (order_rows, order_slots), (duration_rows, duration_slots) = packed[0], packed[-1]
-
-    def slots(questions: Sequence[Question | None], by_question: Mapping[Question, int]) -> np.ndarray:
-        # A missing question may point at any slot, since no loss reads its answer.
-        return np.array([by_question[question] if question else 1 for question in questions], np.int32)
-
-    order, duration, direct = zip(*map(encoder.questions_of, examples), strict=True)
+    shape, plans = _first_that_holds(load, shapes) or _own_shape(load, encoder.prompt, devices)
     is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
-    inputs = Inputs(
-        order_rows,
-        None if encoder.spec.shared else duration_rows,
-        slots(order, order_slots),
-        slots(duration, duration_slots),
-        is_about_end,
-        direct_slot=slots(direct, order_slots) if needs(encoder.spec.rule).direct else None,
-    )
+    inputs = _filled(load, shape, plans, is_about_end, encoder.spec)
     relations, distances, durations = np.array([_labels(example) for example in examples], np.int32).T
     labels = Labels(relations, distances, durations)
 
@@ -106,15 +104,52 @@ def make_batch(
     return inputs, labels
 
 
-def _own_shape(load: Load, prompt: Prompt, devices: int) -> BatchShape:
-    """Returns a shape that just holds the load, in rows of a standard width."""
-    blocks = []
+def packed_inputs(load: Load, shape: BatchShape, is_about_end: np.ndarray, spec: ModelSpec) -> Inputs | None:
+    """Returns the network's inputs for the load's questions in this shape, or None if they do not fit it."""
+    planned = _first_that_holds(load, [shape])
+    return _filled(load, *planned, is_about_end, spec) if planned else None
+
+
+def _first_that_holds(load: Load, shapes: Sequence[BatchShape]) -> tuple[BatchShape, list[Plan]] | None:
+    """Returns the first shape with room for all of the load, and the plan of each of its blocks."""
+    for shape in shapes:
+        tried = (block.plan(questions) for block, questions in zip(shape.blocks, load.questions, strict=True))
+        plans = [plan for plan in tried if plan is not None]
+        if len(plans) == len(shape.blocks) and load.paragraphs <= shape.paragraphs:
+            return shape, plans
+    return None
+
+
+def _own_shape(load: Load, prompt: Prompt, devices: int) -> tuple[BatchShape, list[Plan]]:
+    """Returns a shape that just holds the load, in rows of a standard width, and the plan of each of its blocks."""
+    blocks, plans = [], []
     for questions in load.questions:
-        encoded = list(questions.values())
-        shape = RowShape.holding(max((len(question.tokens) for question in encoded), default=0), prompt)
-        rows = len(plan_rows(encoded, shape))
-        blocks.append(RowBlock(round_up(rows, devices), shape, is_packed=rows < len(encoded)))
-    return BatchShape(tuple(blocks), round_up(load.paragraphs, devices) if load.paragraphs else 0)
+        shape = RowShape.holding(max((len(question.tokens) for question in questions), default=0), prompt)
+        plan = plan_rows(questions, shape)
+        is_packed = len(plan) < len(questions)
+        blocks.append(RowBlock(round_up(len(plan), devices), shape, is_packed))
+        plans.append(plan if is_packed else sorted(plan))
+    return BatchShape(tuple(blocks), round_up(load.paragraphs, devices) if load.paragraphs else 0), plans
+
+
+def _filled(load: Load, shape: BatchShape, plans: Sequence[Plan], is_about_end: np.ndarray, spec: ModelSpec) -> Inputs:
+    """Returns the network's inputs, with the load's questions laid out as the plans say."""
+    packed = list(map(_pack, load.questions, shape.blocks, plans))
+    (order_rows, order_slots), (duration_rows, duration_slots) = packed[0], packed[-1]
+
+    def slots(questions: Sequence[Encoded | None], by_question: Mapping[Encoded, int]) -> np.ndarray:
+        # A missing question may point at any slot, since no loss reads its answer.
+        return np.array([by_question[question] if question else 1 for question in questions], np.int32)
+
+    order, duration, direct = zip(*load.asked, strict=True)
+    return Inputs(
+        order_rows,
+        None if spec.shared else duration_rows,
+        slots(order, order_slots),
+        slots(duration, duration_slots),
+        is_about_end,
+        direct_slot=slots(direct, order_slots) if needs(spec.rule).direct else None,
+    )
 
 
 def _span_rows(
@@ -142,10 +177,9 @@ def _labels(example: Example) -> tuple[int, int, int]:
     return relation, distance, UNLABELLED
 
 
-def _pack(questions: Mapping[Question, Encoded], block: RowBlock) -> tuple[TokenRows, dict[Question, int]]:
+def _pack(questions: Sequence[Encoded], block: RowBlock, plan: Plan) -> tuple[TokenRows, dict[Encoded, int]]:
     """Returns the questions packed in the block's rows, and the last decoder slot of each."""
-    encoded = list(questions.values())
-    rows, last_slots = fill_rows(encoded, block.plan(encoded), block.shape, block.rows)
+    rows, last_slots = fill_rows(questions, plan, block.shape, block.rows)
     if not block.is_packed:
         rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
     return rows, {question: last_slots[number] for number, question in enumerate(questions)}

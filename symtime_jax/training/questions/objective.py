@@ -20,10 +20,9 @@ from symtime_jax.training.mixture import OpenSource, load_mixture
 from symtime_jax.training.objective import SymTimeObjective
 from symtime_jax.training.questions.batches import make_batch
 from symtime_jax.training.questions.shapes import example_batches, fitting_shape, spare_shape
+from symtime_jax.training.shapes import STEPS_MEASURED
 from symtime_jax.training.steps import Stepper
 from symtime_jax.training.temperature import calibrate_run
-
-_STEPS_MEASURED = 512  # The shape of an accelerator's batches is fitted to this many from the start of the run.
 
 
 class QuestionObjective(SymTimeObjective):
@@ -41,7 +40,7 @@ class QuestionObjective(SymTimeObjective):
         stream = functools.partial(example_batches, self._mixture, self._config, self._encoder)
         shapes = []
         if jax.default_backend() != "cpu":
-            measured = list(itertools.islice(stream(0), min(self._config.steps + 1, _STEPS_MEASURED)))
+            measured = list(itertools.islice(stream(0), min(self._config.steps + 1, STEPS_MEASURED)))
             usual = fitting_shape(measured, self._encoder, self._devices)
             shapes = [usual, spare_shape(usual, self._encoder, self._devices)]
         return (make_batch(examples, self._encoder, self._devices, shapes) for examples in stream(first_step))
