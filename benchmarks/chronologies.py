@@ -56,17 +56,14 @@ def _counts_of_row(row: TimelineEntry, entry: Fields) -> dict[str, float]:
     ours, right = plain_value(row.date), entry["date"]
     kind = "facts" if entry["status"] == HAPPENED else "non_facts"
     counts = {"key_found": entry["key"], kind: 1, f"{kind}_marked": row.status != HAPPENED}
+    if ours and row.basis == ESTIMATED and row.date_probability is not None:
+        holds = right is not None and right.startswith(ours)
+        counts |= {"estimates": 1, "estimate_holds": holds, "estimate_probability": row.date_probability}
     if right is None:
         return counts | {"undated": 1, "undated_dated": ours is not None}
     counts["key_dated_rightly"] = entry["key"] and ours == right
     if ours and row.basis in (STATED, DERIVED):
         counts |= {"firm": 1, "firm_wrong": not (ours.startswith(right) or right.startswith(ours))}
-    if ours and row.basis == ESTIMATED and row.date_probability is not None:
-        counts |= {
-            "estimates": 1,
-            "estimate_holds": right.startswith(ours),
-            "estimate_probability": row.date_probability,
-        }
     return counts
 
 

@@ -53,9 +53,10 @@ def _load_recogniser() -> "Language":
     return spacy.load(MODEL, exclude=["tok2vec", "tagger", "parser", "lemmatizer", "attribute_ruler", "senter"])
 
 
-def named_parties(sentences: Iterable[str]) -> list[str]:
-    """Returns the names of the people and organisations in the sentences."""
+def named_parties(sentences: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Returns the names of the people in the sentences, and those of the organisations."""
     recogniser = _load_recogniser()
     with recogniser.memory_zone():
         docs = recogniser.pipe(sentences, batch_size=BATCH_SIZE)
-        return [name.text for doc in docs for name in doc.ents if name.label_ in ("PERSON", "ORG")]
+        names = [(name.label_, name.text) for doc in docs for name in doc.ents]
+    return {text for kind, text in names if kind == "PERSON"}, {text for kind, text in names if kind == "ORG"}

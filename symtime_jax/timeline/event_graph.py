@@ -51,6 +51,7 @@ class EventDate:
         statement: The words that give it.
         role: How the time bears on the event, such as `AT`, `BEFORE` or `UNTIL`.
         chain: For a time worked out from another event's, the statements that lead to it, starting with that date.
+        is_counted: Whether an offset such as "two days after the arrest" gives it, whose starting point is sure.
         is_estimate: Whether a model, and not the wording, ties the time to the event.
         probability: How likely a model holds the time to be right, if one was asked.
     """
@@ -60,6 +61,7 @@ class EventDate:
     statement: Statement
     role: str = AT
     chain: tuple[Statement, ...] = ()
+    is_counted: bool = False
     is_estimate: bool = False
     probability: float | None = None
 

@@ -123,7 +123,8 @@ class TimelineEvent:
     def caveat(self) -> str:
         """What keeps the event from being a plain fact, such as "alleged by the tenant". Empty if nothing does."""
         if self.status == HAPPENED:
-            return f"according to {self.attributed_to}" if self.attributed_to else ""
+            is_in_text = self.attributed_to.casefold() in self.text.casefold()
+            return "" if is_in_text else f"according to {self.attributed_to}"
         caveat = f"{self.status} by {self.attributed_to}" if self.attributed_to else self.status
         return f"{caveat}, denied by {self.denied_by}" if self.denied_by else caveat
 

@@ -8,7 +8,7 @@ import numpy as np
 from spacy.tokens import Token
 
 from symtime_jax.syntax import grammar
-from symtime_jax.timeline.entries.anchor_features import Anchors
+from symtime_jax.timeline.entries.anchor_features import Anchors, plain_value
 from symtime_jax.timeline.entries.dating import DateChooser
 from symtime_jax.timeline.entries.grouping import Cluster, find_clusters, is_plain_step, lead_merits, worth_showing
 from symtime_jax.timeline.entries.judging import Judgement
@@ -19,6 +19,7 @@ from symtime_jax.timeline.entries.standing import denier_of
 from symtime_jax.timeline.event_graph import EventDate, MentionGroup, PairScores
 from symtime_jax.timeline.events import ALLEGED, PLANNED, STANDINGS
 
+_FEW_WORDS = 6
 _LIKELY_STANDING = 0.6  # The heads alone mark an event as no fact if they are this sure.
 
 
@@ -47,7 +48,7 @@ def _one_for_each_clause(mentions: Mentions, shown: Sequence[Cluster]) -> list[C
     by_clause: dict[tuple[int, int], Cluster] = {}
     for cluster in sorted(shown, key=lambda each: -each.worth):
         event = mentions.events[cluster.lead]
-        clause = event.sentence, clause_word(event.verb).i
+        clause = event.sentence, _clause_of(mentions, cluster.lead).i
         first = by_clause.setdefault(clause, cluster)
         if first is cluster:
             continue
@@ -58,6 +59,10 @@ def _one_for_each_clause(mentions: Mentions, shown: Sequence[Cluster]) -> list[C
     return sorted(by_clause.values())
 
 
+def _clause_of(mentions: Mentions, number: int) -> Token:
+    return clause_word(mentions.events[number].verb, mentions.has_own_date(number))
+
+
 def _add_groups(
     mentions: Mentions, shown: Sequence[Cluster], date_of: Callable[[Sequence[int]], EventDate | None]
 ) -> None:
@@ -65,18 +70,46 @@ def _add_groups(
     events = mentions.events
     rows_in: dict[int, list[Token]] = collections.defaultdict(list)
     for cluster in shown:
-        rows_in[events[cluster.lead].sentence].append(clause_word(events[cluster.lead].verb))
+        rows_in[events[cluster.lead].sentence].append(_clause_of(mentions, cluster.lead))
     names = Names(mentions.parsed, list(rows_in))
 
     def group(numbers: tuple[int, ...], is_shown: bool) -> MentionGroup:
         lead = events[numbers[0]]
-        label = label_of(lead.verb, rows_in[lead.sentence])
+        label = label_of(lead.verb, _clause_of(mentions, numbers[0]), rows_in[lead.sentence])
         return MentionGroup(numbers, label, is_shown, date_of(numbers), names.of(label, lead.sentence, lead.verb))
 
     in_rows = {number for cluster in shown for number in cluster.mentions}
-    groups = [group(cluster.mentions, is_shown=True) for cluster in shown]
+    groups = _without_repeats([group(cluster.mentions, is_shown=True) for cluster in shown], mentions)
     groups += [group((number,), is_shown=False) for number in range(len(mentions)) if number not in in_rows]
     mentions.graph.groups = sorted(groups, key=lambda each: each.mentions)
+
+
+def _without_repeats(groups: Sequence[MentionGroup], mentions: Mentions) -> list[MentionGroup]:
+    """Joins each row to one of the same date that has all of its words: in its sentence, or as the whole label.
+
+    Undated rows of a few words stay apart, since "She knocked" may well be told of two events.
+    """
+    kept: list[MentionGroup] = []
+    places: dict[object, list[int]] = collections.defaultdict(list)  # Indices into `kept`, by a date and a wording.
+    for group in sorted(groups, key=lambda each: -len(each.label)):
+        date = plain_value(group.date.moment.value) if group.date else None
+        keys: list[object] = [(date, mentions.sentences[group.mentions[0]])] if date else []
+        if date or len(group.label.split()) > _FEW_WORDS:
+            keys.append((date, group.label.casefold()))
+        fuller = (
+            index for key in keys for index in places[key] if group.label.casefold() in kept[index].label.casefold()
+        )
+        index = next(fuller, len(kept))
+        if index == len(kept):
+            kept.append(group)
+        else:
+            # What is only alleged leads, so that the row is marked so, and its date is not taken for the claim's.
+            is_marked = bool(mentions.standings[group.mentions[0]].status)
+            first, second = (group, kept[index]) if is_marked else (kept[index], group)
+            kept[index] = dataclasses.replace(first, mentions=first.mentions + second.mentions)
+        for key in keys:
+            places[key] = list(dict.fromkeys([*places[key], index]))
+    return kept
 
 
 def _add_standings(mentions: Mentions, by_heads: Sequence[str]) -> None:

@@ -11,10 +11,11 @@ from symtime_jax.timeline.entries.mentions import Mentions
 from symtime_jax.timeline.event_graph import EventDate, Rank
 
 # These were chosen on documents that the heads had not learnt from.
-LIKELY_ENOUGH = 0.25  # A date that is less likely than this is not given.
-# The rules' date is called stated, or derived, only if the heads find it at least so likely. Otherwise it is estimated.
-SURE_IF_STATED, SURE_IF_DERIVED = 0.5, 0.8
-WORDING_BONUS = 0.15  # What the date that a mention's own words give it has over any other.
+LIKELY_ENOUGH = 0.27  # An estimate that is less likely than this is not given.
+WORDING_BONUS = 0.5  # What the date that a mention's own words give it has over any other.
+# The rules' date counts as stated or derived only if the heads give no more than this to dates that contradict it.
+# Otherwise it is an estimate. One that may not be meant for the event, as a heading's may not, must also be likely.
+MOST_AGAINST_STATED, MOST_AGAINST_DERIVED, MOST_AGAINST_A_HINT, SURE_OF_A_HINT = 0.25, 0.12, 0.04, 0.85
 
 
 class DateChooser:
@@ -33,19 +34,25 @@ class DateChooser:
         """Returns the likeliest date of the event that these mentions tell, or None if none is likely enough."""
         chances, choices = self._chances(numbers)
         by_rules = self._dates_by_rules(numbers)
-        plain = {value for value, date in by_rules.items() if date.statement.rank == Rank.WORDS}
-        value = max(chances, key=lambda each: chances[each] + WORDING_BONUS * (each in plain), default=None)
+        worded = {value for value, date in by_rules.items() if value and _is_worded(date)}
+        scores = {value: chances.get(value, 0) + WORDING_BONUS * (value in worded) for value in (*chances, *worded)}
+        value = max(sorted(scores), key=scores.__getitem__, default=None)
         if value is None:
             return None
-        # A month is right if the event is on any of its days.
+        # A month is right if the event is on any of its days, and a day is not contradicted by its month.
         probability = min(1.0, sum(chance for other, chance in chances.items() if other.startswith(value)))
-        if probability < LIKELY_ENOUGH and value not in plain:
+        coarser = sum(chance for other, chance in chances.items() if other != value and value.startswith(other))
+        against = sum(chances.values()) - probability - coarser
+        if probability < LIKELY_ENOUGH and value not in worded:
             return None
 
         date = by_rules.get(value)
         if date is None:
             return dataclasses.replace(self._anchors.date(*choices[value]), probability=probability)
-        is_sure = probability >= (SURE_IF_DERIVED if date.chain else SURE_IF_STATED)
+        if value in worded:
+            is_sure = against <= (MOST_AGAINST_DERIVED if date.chain else MOST_AGAINST_STATED)
+        else:
+            is_sure = against <= MOST_AGAINST_A_HINT and probability >= SURE_OF_A_HINT
         statement = date.statement._replace(rank=Rank.WORDS if is_sure else Rank.HINT)
         return dataclasses.replace(date, statement=statement, is_estimate=not is_sure, probability=probability)
 
@@ -76,5 +83,10 @@ class DateChooser:
         return {plain_value(date.moment.value): date for date in own}
 
 
-def _indirectness(date: EventDate) -> tuple[int, Rank]:
-    return len(date.chain), date.statement.rank
+def _is_worded(date: EventDate) -> bool:
+    """Whether words that are surely about the event give its date, as "on 5 May" or "two days after the arrest" do."""
+    return date.statement.rank == Rank.WORDS or date.is_counted
+
+
+def _indirectness(date: EventDate) -> tuple[bool, int]:
+    return not _is_worded(date), len(date.chain)

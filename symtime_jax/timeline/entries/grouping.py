@@ -12,10 +12,14 @@ from symtime_jax.timeline.entries.mentions import Mentions
 from symtime_jax.timeline.entries.pair_features import are_distinct
 
 # These were chosen on documents that the heads had not learnt from.
-SAME = 0.3  # The mean probability of being one event at which two groups join.
+# The mean probability of being one event at which two groups join. Neighbours in a paragraph are mostly separate steps,
+# whereas a wrong split between a summary and the account that it sums up repeats a row.
+SAME_IN_A_BLOCK, SAME_ELSEWHERE = 0.55, 0.2
 MAY_TELL = 0.2  # A mention that is less likely to tell any entry joins no group.
 MINOR_WORTH = 0.3  # What a minor event is worth, where a key one is worth 1.
-WORTH_A_ROW = 0.4
+DATE_WORTH = 0.12  # What it adds that the wording dates the event.
+WORTH_A_ROW = 0.36
+_MOST_MENTIONS = 40  # Of one event. It bounds the work on a text that repeats itself.
 FEW_ROWS = 12  # Up to this many rows there is room for any plain step of the story.
 
 
@@ -33,7 +37,8 @@ class Cluster(NamedTuple):
 
 def find_clusters(mentions: Mentions, judgement: Judgement) -> list[Cluster]:
     """Groups all the mentions of a source by the event that they tell, in the order of their leads."""
-    worths = judgement.key + MINOR_WORTH * judgement.minor
+    has_dates = np.array([mentions.has_own_date(number) for number in range(len(mentions))])
+    worths = judgement.key + MINOR_WORTH * judgement.minor + DATE_WORTH * has_dates
     merits = lead_merits(mentions, judgement)
     clusters = []
     for members in _same_events(mentions, judgement):
@@ -59,31 +64,32 @@ def worth_showing(mentions: Mentions, clusters: Sequence[Cluster]) -> list[Clust
 
 def is_plain_step(mentions: Mentions, number: int) -> bool:
     """Whether a mention has a date of its own, or is a deed that a main clause tells."""
-    word = mentions.events[number].verb
-    if number in mentions.stated.limited_by and not mentions.is_dated_by_a_hint(number):
-        return True
-    while word.dep_ == "conj":
-        word = word.head
-    verb = mentions.events[number].verb
-    return word.dep_ == "ROOT" and grammar.is_verb(verb) and grammar.is_finite(verb)
+    verb = top = mentions.events[number].verb
+    while top.dep_ == "conj":
+        top = top.head
+    return mentions.has_own_date(number) or (top.dep_ == "ROOT" and grammar.is_verb(verb) and grammar.is_finite(verb))
 
 
 def _same_events(mentions: Mentions, judgement: Judgement) -> list[list[int]]:
     """Joins the likeliest pairs first. Two groups join only if their mentions are alike on average, and none differ."""
-    may_tell = judgement.key + judgement.minor >= MAY_TELL
-    kept = may_tell[judgement.pairs].all(axis=1)
+    tells = judgement.key + judgement.minor
+    kept = (tells >= MAY_TELL)[judgement.pairs].all(axis=1)
     pairs, same = judgement.pairs[kept], judgement.same[kept]
     keys = list(map(tuple, pairs.tolist()))
     likeness = dict(zip(keys, same.tolist(), strict=True))
     distinct = set(itertools.compress(keys, are_distinct(mentions, pairs)))
 
-    groups = {number: [number] for number in range(len(mentions))}
-    for row in np.argsort(-same, kind="stable")[: np.count_nonzero(same >= SAME)]:
-        one, other = (groups[number] for number in pairs[row])
-        if one is other:
-            continue
+    def are_one(one: list[int], other: list[int]) -> bool:
         across = [(min(pair), max(pair)) for pair in itertools.product(one, other)]
-        if distinct.isdisjoint(across) and np.mean([likeness[pair] for pair in across if pair in likeness]) >= SAME:
+        compared = [pair for pair in across if pair in likeness]
+        mean = np.average([likeness[pair] for pair in compared], weights=[tells[a] * tells[b] for a, b in compared])
+        share_a_block = not set(mentions.blocks[one]).isdisjoint(mentions.blocks[other])
+        return distinct.isdisjoint(across) and bool(mean >= (SAME_IN_A_BLOCK if share_a_block else SAME_ELSEWHERE))
+
+    groups = {number: [number] for number in range(len(mentions))}
+    for row in np.argsort(-same, kind="stable")[: np.count_nonzero(same >= SAME_ELSEWHERE)]:
+        one, other = (groups[number] for number in pairs[row])
+        if one is not other and len(one) + len(other) <= _MOST_MENTIONS and are_one(one, other):
             one += other
             groups |= dict.fromkeys(other, one)
     return list({id(group): group for group in groups.values()}.values())

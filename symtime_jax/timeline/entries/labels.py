@@ -15,34 +15,43 @@ _OF_ANOTHER_TIME = ("after", "before", "following", "since", "until", "during", 
 _SIDE_CLAUSES = ("conj", "advcl", "parataxis", "relcl", "ccomp", "dep")
 _LOOSE_START = re.compile(
     r"(?:[\s,;:|–—)\]-]+|\.\s+|(?:and|but|so|yet|or|also|however|thus|therefore|accordingly|additionally|moreover"
-    r"|furthermore|nevertheless|in addition|as a result|finally|unfortunately)\b(?!-| far))*",
+    r"|furthermore|nevertheless|in addition(?! to)|as a result(?! of)|finally|unfortunately)\b(?!-| far))*",
     re.IGNORECASE,
 )
-_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]+|(?<![A-Z])(?<!\.[a-z])\.|\b(?:and|but|or|so|then|and then)\b)+$")
+_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.\w)(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b)+$")
+_ADDRESS = re.compile(r"[\s:(<-]*\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))")
 
 
-def clause_word(word: Token) -> Token:
-    """Returns the word that heads the label of the event at `word`.
+def clause_word(word: Token, has_own_date: bool) -> Token:
+    """Returns the word that heads the label of the event at `word`: the nearest verb with a tense at or above it.
 
-    That is the nearest verb with a tense at or above it. But an event that only places its clause in time, as in
-    "after the operation", is a row apart from that clause, and keeps its own word.
+    There are two exceptions. A clause that makes no sense alone goes with the one above it. A phrase such as
+    "after the operation in 2009" has a date that is not its clause's, and keeps its own word.
     """
+    if not any(map(_has_tense, word.doc)):  # An item of a list, whose parse means little.
+        return word.doc[0]
     for each in (word, *word.ancestors):
-        if _has_tense(each) or each.dep_ == "ROOT":
+        if each.dep_ == "ROOT" or (_has_tense(each) and not _leans_on_its_head(each, has_own_date)):
             return each
         opener = each.head if each.dep_ in ("pobj", "pcomp") else next(iter(children(each, "mark")), each)
-        if opener.lower_ in _OF_ANOTHER_TIME:
+        if has_own_date and opener.lower_ in _OF_ANOTHER_TIME and opener != each:
             return each
     return word
 
 
-def label_of(word: Token, others: Collection[Token]) -> str:
-    """Returns the label of the event at `word`. `others` are the `clause_word`s of the sentence's other rows."""
-    head, sentence = clause_word(word), word.doc
+def label_of(word: Token, head: Token, others: Collection[Token]) -> str:
+    """Returns the label of the event at `word`.
+
+    Args:
+        word: The event's main word.
+        head: Its `clause_word`.
+        others: The `clause_word`s of the sentence's rows. Their clauses are left out where they can be.
+    """
+    sentence = word.doc
     others = [other for other in others if other != head]
-    is_whole_clause = _has_tense(head) or head.dep_ == "ROOT"
-    if not others and len(sentence) <= _SHORT_SENTENCE and (is_whole_clause or not _has_a_tense_above(head)):
-        return _tidied(sentence.text)
+    is_alone = not others and len(sentence) <= _SHORT_SENTENCE and (_has_tense(head) or head.dep_ == "ROOT")
+    if is_alone or not any(map(_has_tense, sentence)):
+        return _tidied(sentence[: _shortened(sentence[:], word.i).end].text)
 
     start, end = _without_other_rows(head, word, others)
     end = _shortened(sentence[start:end], max(head.i, word.i)).end
@@ -60,8 +69,12 @@ def _has_tense(word: Token) -> bool:
     return grammar.is_verb(word) and grammar.is_finite(word)
 
 
-def _has_a_tense_above(word: Token) -> bool:
-    return any(map(_has_tense, word.ancestors))
+def _leans_on_its_head(verb: Token, has_own_date: bool) -> bool:
+    """Whether a verb's clause is "when it hit the fence", or has the only object of "adopted and affirmed it"."""
+    if verb.dep_ == "conj":
+        return verb.i == verb.head.i + 2 and grammar.is_verb(verb.head) and not children(verb, *grammar.SUBJECTS)
+    is_about_it = any(subject.lower_ == "it" for subject in children(verb, *grammar.SUBJECTS))
+    return verb.dep_ == "advcl" and is_about_it and verb.i > verb.head.i and not has_own_date
 
 
 def _without_other_rows(head: Token, word: Token, others: Collection[Token]) -> tuple[int, int]:
@@ -79,8 +92,9 @@ def _without_other_rows(head: Token, word: Token, others: Collection[Token]) -> 
             start = max(start, branch.right_edge.i + 1)
         elif branch.left_edge.i > max(head.i, word.i):
             end = min(end, branch.left_edge.i)
-    marks = [mark for mark in children(head, "mark", "advmod") if mark.i == start and mark.tag_ in ("IN", "WRB")]
-    return start + len(marks), end
+    # The clause stands alone now, so it loses the "when" or the "two days after" that tied it to another.
+    ties = [each.i for each in children(head, "mark", "advmod") if each.tag_ in ("IN", "WRB") and each.i < core_start]
+    return max([start, *(tie + 1 for tie in ties if tie < word.i)]), end
 
 
 def _branch_of(other: Token, head: Token) -> Token | None:
@@ -124,13 +138,16 @@ def _borrowed_subject(verb: Token) -> Span | None:
     if subject is None:
         return None
     end = subject.right_edge.i + 1 if not subject.is_ancestor(verb) else subject.i + 1
-    shared = [each.i for each in grammar.auxiliaries(verb) if each.head != verb and each.i >= end]
+    auxiliaries = grammar.auxiliaries(verb)
+    if not auxiliaries and grammar.is_passive(verb):
+        auxiliaries = children(subject.head, "aux", "auxpass")
+    shared = [each.i for each in auxiliaries if each.head != verb and each.i >= end]
     return verb.doc[subject.left_edge.i : max(shared) + 1 if shared else end]
 
 
 def _tidied(words: str) -> str:
-    """Drops what only tied the words to their neighbours, and a date that opens them, which has its own column."""
-    label = _LOOSE_START.sub("", words, count=1)
+    """Drops what only tied the words to their neighbours, web addresses, and a date that opens them."""
+    label = _LOOSE_START.sub("", _ADDRESS.sub("", words), count=1)
     for phrase in find_time_phrases(label)[:1]:
         is_plain_date = phrase.role in (AT, NAMED) and phrase.shift is None and not phrase.origin
         is_set_off = label[phrase.end :].startswith(",") or (phrase.role == AT and label[phrase.end :].startswith(" "))

@@ -70,9 +70,11 @@ class Mentions:
             numbers[event.sentence].append(number)
         return numbers
 
-    def is_dated_by_a_hint(self, number: int) -> bool:
-        """Whether the first time that limits a mention may not be meant for it, as a heading's may not."""
-        return self.stated.limited_by[number].rank == Rank.HINT
+    def has_own_date(self, number: int) -> bool:
+        """Whether the wording dates or limits a mention, by a time that is surely meant for it or by an offset."""
+        limit = self.stated.limited_by.get(number)
+        is_counted = any(link.offset and link.event == number for link in self.stated.links_of[number])
+        return limit is not None and (limit.rank != Rank.HINT or is_counted)
 
     def is_in_a_time(self, character: int) -> bool:
         """Whether a character of the story is part of a time phrase."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from scipy.cluster.hierarchy import DisjointSet
 
 from symtime_jax.timeline.event_graph import EventDate, EventGraph, MentionGroup, Rank
-from symtime_jax.timeline.events import TimelineEntry, TimelineEvent
+from symtime_jax.timeline.events import DERIVED, STATED, TimelineEntry, TimelineEvent
 from symtime_jax.timeline.solve.placing import Placing
 from symtime_jax.times.phrases import AFTER, BEFORE, BY, UNTIL
 
@@ -28,6 +28,8 @@ def place_entries(graph: EventGraph, placed: Mapping[int, TimelineEvent]) -> lis
             names=rows[number].names,
             date_probability=round(date.probability, 3) if date and date.probability is not None else None,
         )
+        if entry.basis == STATED and not entry.date:  # Only its order is stated, from which its place follows.
+            entry = dataclasses.replace(entry, basis=DERIVED, reason=f"From {entry.reason}")
         entries.append(entry)
     return entries
 

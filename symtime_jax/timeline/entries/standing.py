@@ -27,6 +27,8 @@ _DISCUSSING = _words("discuss consider debate propose suggest recommend talk war
 _DENYING = _words("deny dispute contest")
 _WHAT_IS_DENIED = _words("this that it these so doing account version") | _ALLEGATIONS
 _CONTENT = ("ccomp", "xcomp", "dobj", "prep")  # How what is said hangs on a verb of saying.
+_AS_OBJECT = {"he": "him", "she": "her", "they": "them", "we": "us", "i": "me", "it": "", "its": "", "you": "you"}
+_AS_OBJECT |= {"his": "him", "her": "her", "their": "them", "our": "us", "my": "me", "your": "you"}
 _SENTENCES_TO_A_DENIAL = 2
 _LONGEST_SOURCE = 8  # Words.
 
@@ -133,9 +135,6 @@ def _speaker(verb: Token) -> str:
     return "" if subject is None else _source(subject)
 
 
-_AS_OBJECT = {"he": "him", "she": "her", "they": "them", "we": "us", "i": "me", "it": ""}
-
-
 def _source(noun: Token) -> str:
     """Returns a speaker's words as they read after "by": "the tenant", "Ann Lee" or "her"."""
     if noun.lower_ in _AS_OBJECT:
@@ -143,5 +142,5 @@ def _source(noun: Token) -> str:
     words = noun_phrase(noun).removesuffix("'s")
     if len(words.split()) > _LONGEST_SOURCE:
         words = noun.doc[noun.left_edge.i : noun.i + 1].text
-    opens_with_name = noun.left_edge.tag_.startswith("NNP") or words[:2].isupper()
-    return words if opens_with_name else words[:1].lower() + words[1:]
+    opens_with_determiner = noun.left_edge.tag_ in ("DT", "PRP$", "CD", "JJ")
+    return words[:1].lower() + words[1:] if opens_with_determiner or noun.tag_ == "NNS" else words

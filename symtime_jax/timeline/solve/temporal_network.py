@@ -177,6 +177,8 @@ class TemporalNetwork:
         waiting = collections.deque(self.dates)
         while waiting:
             known = self.dates[waiting.popleft()]
+            if known.probability is not None:  # The model that chose it has weighed what would follow from it, too.
+                continue
             for link in self.links_of[known.event]:
                 other = link.other_than(known.event)
                 moment = _across(link, known)
@@ -185,7 +187,9 @@ class TemporalNetwork:
                     continue
                 chain_so_far = known.chain or (known.statement,)
                 chain = (*chain_so_far, link.statement)
-                date = EventDate(other, moment, link.statement.as_hint(), chain=chain, is_estimate=known.is_estimate)
+                is_sure = link.statement.rank != Rank.HINT and (known.statement.rank != Rank.HINT or known.is_counted)
+                is_counted = is_sure and link.offset is not None
+                date = EventDate(other, moment, link.statement.as_hint(), chain=chain, is_counted=is_counted)
                 if self._add_date(date) and self.dates.get(other) is date:
                     waiting.append(other)
 

@@ -32,7 +32,7 @@ class HeadSettings:
     epochs: int = 10
     learning_rate: float = 2e-3
     weight_decay: float = 0.3
-    dropout_rate: float = 0.3
+    dropout_rate: float = 0.35
 
 
 def fit_heads(examples: Sequence[EntryExample], settings: HeadSettings, seed: int) -> FlatParams:

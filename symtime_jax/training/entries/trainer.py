@@ -53,7 +53,7 @@ def train_entries(
     require(saved.manifest.spec.reads_once, f"{model} reads no documents. Use a reader, such as symtime-reader.")
     check_is_new(as_path(output))
     examples = []
-    for example in _examples(load_model(model, dtype), documents):
+    for example in read_examples(load_model(model, dtype), documents):
         examples += [example] if example else []
         on_progress()
     if len(examples) < FOLDS:
@@ -75,7 +75,7 @@ def fit_without(fold: int, examples: Sequence[EntryExample], settings: HeadSetti
     return {path: x / temperature if path.startswith(("grains/", "undated/")) else x for path, x in params.items()}
 
 
-def _examples(reader: SymTime, documents: Sequence[Fields]) -> Iterator[EntryExample | None]:
+def read_examples(reader: SymTime, documents: Sequence[Fields]) -> Iterator[EntryExample | None]:
     """Yields each document as an example, or None if it tells no event."""
     for document in documents:
         try:
