@@ -1,6 +1,7 @@
 """Resolving one mention of a document, given all that was told before it."""
 
 import bisect
+import collections
 import dataclasses
 from collections.abc import Sequence
 
@@ -15,13 +16,14 @@ from symtime_jax.times.phrases import UNTIL, TimePhrase
 from symtime_jax.times.recent import SURELY_ELSEWHEN, RecentTimes
 from symtime_jax.times.resolving import cycle_of, place, place_near, roughly
 from symtime_jax.times.scenes import Scenes, is_within_a_day, tells_the_day
-from symtime_jax.times.tense import UNKNOWN, tense_at
+from symtime_jax.times.tense import FUTURE, UNKNOWN, tense_at
 from symtime_jax.times.topical import counts_from_today
 from symtime_jax.times.writing_dates import Today
 
 # A tense is only guessed, so a date this little on its wrong side of today is not put a year away.
 _LEEWAY, _LEEWAY_OF_MINUTES = 14 * DAY, 135 * DAY
 _HOURS_UNDER_A_HEADING = 8
+_SAME_EPISODE, _STATED_DAYS_KEPT = 31 * DAY, 3
 
 
 class Resolver:
@@ -42,6 +44,7 @@ class Resolver:
         self._scenes = Scenes(layout, conventions)
         self._origins = Origins(layout)
         self._last: TimeMention | None = None
+        self._stated_days = collections.deque[TimeMention](maxlen=_STATED_DAYS_KEPT)  # Those with a year of their own.
         self._heading: TimeMention | None = None
         self._has_calendar = False  # Whether some time so far has had a year.
         self._is_bc = False  # Whether the last year stated was BC.
@@ -61,6 +64,8 @@ class Resolver:
 
         if phrase.year is not None:
             self._is_bc = moment.start < 0
+            if phrase.day:
+                self._stated_days.append(mention)
         if self._recent.is_background(mention) or phrase.dates_what_follows:
             mention = dataclasses.replace(mention, looks_back=True)
         # The "today" of a history is its writer's, and the story does not go on from there.
@@ -77,6 +82,7 @@ class Resolver:
         """Lets the next mention go on from no earlier one, as at the start of another message."""
         self._recent.clear()
         self._scenes.clear()
+        self._stated_days.clear()
 
     def go_under(self, heading: TimeMention | None) -> None:
         """Says which heading governs the next block. Each block under a day's heading starts from that day again."""
@@ -116,11 +122,31 @@ class Resolver:
         ):
             leeway = _LEEWAY_OF_MINUTES if self._conventions.is_of_a_meeting else _LEEWAY
             moment = place_near(phrase, today.moment, tense, leeway)
+            if in_the_story := self._beside_a_stated_day(mention, moment, today.moment, tense):
+                return in_the_story
             mention = dataclasses.replace(mention, is_topical=True)
             if today.mention is None and has_year:
                 return dataclasses.replace(mention, moment=moment, uses_created=True)
             return self._taking(mention, moment, today.mention)
         return self._in_first_year(mention) or self._resolved_after(mention, earlier)
+
+    def _beside_a_stated_day(
+        self, mention: TimeMention, near_today: Moment | None, today: Moment, tense: int
+    ) -> TimeMention | None:
+        """Resolves a past day such as "3 August" by an earlier "25 July 2018", if it is far nearer that than today."""
+        phrase = mention.phrase
+        is_plain_day = phrase.day and phrase.month and phrase.direction is None and phrase.years_on is None
+        if not is_plain_day or tense == FUTURE or near_today is None:
+            return None
+        for stated in reversed(self._stated_days):
+            assert stated.moment is not None
+            moment = place_near(phrase, stated.moment.coarsened(Grain.DAY), UNKNOWN)
+            if moment is None or moment.start >= near_today.start:
+                continue
+            apart = abs(moment.start - stated.moment.start)
+            if apart <= _SAME_EPISODE and 2 * apart < abs(near_today.start - today.start):
+                return self._taking(mention, moment, stated)
+        return None
 
     def _earlier(self, mention: TimeMention, today: Moment) -> TimeMention | None:
         """The time from which a mention goes on, if any."""

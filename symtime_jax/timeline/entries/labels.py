@@ -18,7 +18,7 @@ _LOOSE_START = re.compile(
     r"|furthermore|nevertheless|in addition(?! to)|as a result(?! of)|finally|unfortunately)\b(?!-| far))*",
     re.IGNORECASE,
 )
-_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.\w)(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b)+$")
+_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.[A-Za-z])(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b)+$")
 _ADDRESS = re.compile(r"[\s:(<-]*\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))")
 
 
@@ -91,10 +91,18 @@ def _without_other_rows(head: Token, word: Token, others: Collection[Token]) -> 
         if branch.right_edge.i < min(core_start, word.i):
             start = max(start, branch.right_edge.i + 1)
         elif branch.left_edge.i > max(head.i, word.i):
-            end = min(end, branch.left_edge.i)
+            end = min(end, _with_its_offset(branch.left_edge, max(head.i, word.i)))
     # The clause stands alone now, so it loses the "when" or the "two days after" that tied it to another.
     ties = [each.i for each in children(head, "mark", "advmod") if each.tag_ in ("IN", "WRB") and each.i < core_start]
     return max([start, *(tie + 1 for tie in ties if tie < word.i)]), end
+
+
+def _with_its_offset(first: Token, needed: int) -> int:
+    """Returns where a side clause starts. The parser may leave the "two days" of "two days after" outside it."""
+    for phrase in find_time_phrases(first.doc.text):
+        if phrase.start < first.idx < phrase.end:
+            return max(needed + 1, grammar.tokens_in(first.doc, phrase.start, phrase.end)[0].i)
+    return first.i
 
 
 def _branch_of(other: Token, head: Token) -> Token | None:
