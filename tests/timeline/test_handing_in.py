@@ -109,8 +109,14 @@ def test_dates_are_written_at_their_own_precision(value, words):
     assert written_date(value) == words
 
 
-def test_a_span_within_a_day_gives_the_day_once():
+def test_spans_of_dates():
     assert written_span("2025-04-07T09:00", "2025-04-07T10:00") == "7 April 2025, 09:00 to 10:00"
+    assert written_span("2018-12-30", "2018") == "30 December 2018 to the end of 2018"
+
+
+def test_a_date_that_is_more_likely_wrong_than_right_is_in_doubt():
+    rows = [Presentation(SAMPLE).row(entry(FAILED, basis="estimated", date_probability=each)) for each in (0.4, 0.6)]
+    assert [row.date_remarks for row in rows] == ["estimated, 40%; in doubt", "estimated, 60%"]
 
 
 def test_short_names():

@@ -167,6 +167,8 @@ def test_filters_search_and_conflicts_lead_to_rows(page):
     page.one("#conflicts button").click()
     assert page.texts(".row.lit :is(.disputed, .name)") == ["disputed", FAILED]
     assert page.texts("#facts cite") == ["report.pdf, p. 2", "letter.txt"]
+    page.one("#facts blockquote:last-of-type button").click()
+    assert page.texts("#told-in") == ["letter.txt"] and page.is_in_view(f"#at{STORY.index('The boiler broke')}")
 
 
 def test_the_chosen_row_and_the_axis_stay_in_view_also_after_leaving(page):

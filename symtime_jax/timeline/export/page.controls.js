@@ -20,12 +20,14 @@ function choose(id) {
   if (!row) return;
   const across = (row.bar[0] - view.from) * 2 ** filters.zoom.value;
   if (across < 0 || across > 0.95) centreAxis(row.bar[0]);
-  showInStory(storyWordsOf(row)[0]);
+  showInStory(row.citations[0] ?? {});
   keepChosenInView();
 }
 
 /** Only the story's own pane scrolls, or the row would move from under the pointer. */
-function showInStory(words) {
+function showInStory({ at, place }) {
+  $("#told-in").textContent = place || "Source";
+  const words = document.getElementById(`at${at}`);
   const pane = $("#told"),
     top = words ? words.offsetTop - pane.scrollTop : 0;
   if (words && (top < 0 || top + words.offsetHeight > pane.clientHeight)) pane.scrollTop += top - pane.clientHeight / 3;
@@ -102,6 +104,7 @@ const ACTS = {
     choose(id);
     rowElements.get(id)?.focus();
   },
+  showInStory,
   showMinor() {
     filters.minor.checked = true;
     refilter();

@@ -200,6 +200,14 @@ function drawAxis() {
 
 const quotation = ({ quotation, place }) => element("blockquote", element("q", quotation), " ", element("cite", place));
 
+/** A click on its source shows the words in the story. */
+function linkedQuotation({ quotation, place, at }) {
+  const label = place || "Show in the text",
+    isInStory = Number.isInteger(at);
+  const source = isInStory ? button("button.link", label, { act: "showInStory", at, place }) : place;
+  return element("blockquote", element("q", quotation), " ", element("cite", source));
+}
+
 function drawChosen() {
   const row = chosenRow();
   $("#chosen").hidden = !row;
@@ -216,7 +224,7 @@ function drawChosen() {
       "div",
       element("p.when", element("span.date", row.when), row.note && ` (${row.note})`, " ", doubtTag(row)),
       element("h2", row.caveat && [element("span.tag.caveat", row.caveat), " "], row.text),
-      row.citations.map(quotation),
+      row.citations.map(linkedQuotation),
       conflicts.map((conflict) => element("p.conflict", conflict.problem)),
       row.reason && element("p.details", `${capitalised(row.basis)}: ${row.reason}`),
       row.details && element("p.details", row.details),

@@ -65,7 +65,8 @@ class PageData:
         for start, end in itertools.pairwise(sorted({0, *changes, len(story)})):
             inside += changes[start]
             words = html.escape(story[start:end])
-            yield f'<span data-rows="{" ".join(map(str, inside))}">{words}</span>' if inside else words
+            numbers = " ".join(map(str, inside))
+            yield f'<span id="at{start}" data-rows="{numbers}">{words}</span>' if inside else words
 
     def _listed(self) -> Iterator[tuple[str, PresentedRow]]:
         timeline = self._timeline
@@ -91,6 +92,8 @@ class PageData:
     def _row_record(self, row: PresentedRow) -> dict[str, Any]:
         entry, lead = row.event, _lead(row.event)
         named = self._name(lead)
+        told = [each for each in reversed(entry.mentions) if each.citations and each.spans]
+        story_places = {each.citations[0]: each.spans[0][0] for each in told}
         mentions_lines = (line for mention in entry.mentions for line in mention.corrections)
         return {
             # Unlike the name, this stays the same when the event is renamed.
@@ -107,7 +110,7 @@ class PageData:
             "names": entry.names,
             "sources": list(row.pages),
             "cited": row.cited(with_sources=len(self._shown.sources) > 1),
-            "citations": list(map(self._citation, entry.citations)),
+            "citations": [self._citation(each) | {"at": story_places.get(each)} for each in entry.citations],
             "reason": entry.reason,
             "details": _details(entry),
             "lines": list(dict.fromkeys((*entry.corrections, *mentions_lines))),
@@ -128,7 +131,7 @@ class PageData:
             place=event.head[0],
         )
 
-    def _citation(self, citation: Citation) -> dict[str, str]:
+    def _citation(self, citation: Citation) -> dict[str, Any]:
         source = self._shown.sources.get(citation.source) or self._shown.shortened(citation.source)
         return {"quotation": citation.quotation, "place": place_in(source, str(citation.page or ""))}
 

@@ -13,10 +13,10 @@ from symtime_jax.timeline.events import STATED, Chronology
 from symtime_jax.timeline.export.presentation import Presentation, PresentedRow
 
 # The name of each column, and its width in a spreadsheet.
-COLUMNS = {"date": 17, "event": 60, "status": 10, "attributed_to": 16, "basis": 10, "doubt": 9, "source": 22, "page": 7}
-COLUMNS |= {"names": 24, "until": 17, "earliest": 17, "latest": 17, "reason": 50, "confidence": 12}
-COLUMNS |= {"date_probability": 17, "planned": 10, "quotation": 80, "corrections": 40}
-_WRAPPED = ("date", "event", "attributed_to", "source")
+COLUMNS = {"date": 17, "event": 60, "status": 10, "attributed_to": 16, "denied_by": 12, "basis": 10, "doubt": 9}
+COLUMNS |= {"source": 22, "page": 7, "names": 24, "until": 17, "earliest": 17, "latest": 17, "reason": 50}
+COLUMNS |= {"confidence": 12, "date_probability": 17, "planned": 10, "quotation": 80, "corrections": 40}
+_WRAPPED = ("date", "event", "attributed_to", "denied_by", "source")
 _LAST_PRINTED = list(COLUMNS).index("page")
 _A4 = 9  # Excel's number for that paper.
 _FORMULA = re.compile(r"(?!-\d[\dX]{3}[-\dT:]*$)\s*[=+\-@]")  # A year BC opens with a minus, but is no formula.

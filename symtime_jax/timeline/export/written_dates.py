@@ -28,6 +28,10 @@ def written_span(start: str, end: str) -> str:
     """Returns the time from one date to another, with a day that the two share given once."""
     if start == end:
         return written_date(start)
+    if start.startswith(end):
+        return f"{written_date(start)} to the end of {written_date(end)}"
+    if end.startswith(start):
+        return f"the start of {written_date(start)} to {written_date(end)}"
     (first_day, first_clock), (last_day, last_clock) = day_and_clock(start), day_and_clock(end)
     is_within_a_day = first_day == last_day and first_clock and last_clock
     return f"{written_date(start)} to {last_clock if is_within_a_day else written_date(end)}"
@@ -35,7 +39,8 @@ def written_span(start: str, end: str) -> str:
 
 def written_when(event: TimelineEvent) -> str:
     """Returns an event's date, with its end if it has one. It is empty if the event has no date."""
-    return written_span(event.date, event.until or event.date) if event.date else ""
+    when = written_span(event.date, event.until or event.date) if event.date else ""
+    return when[:1].upper() + when[1:]
 
 
 def written_limits(event: TimelineEvent) -> str:
