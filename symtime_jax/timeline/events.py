@@ -280,6 +280,10 @@ class Chronology(Protocol):
         """The lines of the user's corrections."""
 
     @property
+    def dropped(self) -> tuple[TimelineEvent, ...]:
+        """The events that the corrections removed."""
+
+    @property
     def remarks(self) -> list[tuple[str, str]]:
         """The kind and the text of each conflict, note and event that the text plainly denies."""
 
