@@ -13,7 +13,7 @@ from t5x import partitioning, utils
 
 from symtime_jax.core.errors import require
 from symtime_jax.core.spec import ModelSpec
-from symtime_jax.training.questions.groups import Features, GroupPacker, Layout, TaskExample
+from symtime_jax.training.questions.groups import Features, GroupLayout, GroupPacker, TaskExample
 from symtime_jax.training.shapes import STEPS_DEALT_TOGETHER
 
 _EXAMPLES_MEASURED = 8192  # The shape is fitted to about this many from the start of the run.
@@ -38,9 +38,9 @@ class GroupedDataset(utils.DatasetConfig):
     examples: utils.DatasetConfig
     spec: ModelSpec
 
-    def layout(self, num_shards: int, steps_dealt: int = 1) -> Layout:
+    def layout(self, num_shards: int, steps_dealt: int = 1) -> GroupLayout:
         """Returns how one of so many hosts' shares is cut up."""
-        return Layout(self.batch_size // num_shards, self.examples.batch_size // self.batch_size, steps_dealt)
+        return GroupLayout(self.batch_size // num_shards, self.examples.batch_size // self.batch_size, steps_dealt)
 
 
 def grouped(

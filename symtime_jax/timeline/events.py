@@ -220,6 +220,12 @@ class TimelineEntry(TimelineEvent):
         fields = {field.name: getattr(event, field.name) for field in dataclasses.fields(TimelineEvent)}
         return cls(**fields, mentions=(event,))
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether the entry's place is worth checking, or its date is an estimate that is more likely wrong."""
+        is_date_unlikely = self.basis == ESTIMATED and self.date_probability is not None and self.date_probability < 0.5
+        return is_date_unlikely or super().doubtful
+
     def involves(self, name: str) -> bool:
         """Whether the entry's names, its words or its speaker have a name, in any letter case.
 

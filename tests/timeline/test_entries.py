@@ -45,6 +45,11 @@ def rows(text, **options):
         ),
         ("The board adopted and affirmed the ruling.", {"affirmed": "The board adopted and affirmed the ruling"}),
         ("We posted the fix at https://example.org/a?b=1.", {"posted": "We posted the fix at"}),
+        (
+            "Bo was injured on February 27, 2007, when he caught his hand in a planer.",
+            {"injured": "Bo was injured on February 27, 2007", "caught": "he caught his hand in a planer"},
+        ),
+        ("The turn began (see Figure 3).", {"began": "The turn began"}),
         ("She joined Acme Inc.", {"joined": "She joined Acme Inc."}),
     ],
 )
@@ -93,6 +98,23 @@ def test_an_event_that_is_told_four_times_is_one_row():
     ]
     assert [mention.word for mention in timeline.entries[0].mentions] == ["failed", "failure", "failure", "failure"]
     assert len(timeline.with_every_mention().entries) == len(timeline.events) == 8
+
+
+def test_two_dated_events_of_one_clause_have_a_label_each():
+    text = (
+        "The firm sent two more letters: a second letter mailed on June 24, 2008, and a third mailed on July 29, 2008."
+    )
+    labels = {date: label for date, _, label in rows(text)}
+    assert "third" not in labels["2008-06-24"]
+    assert "second" not in labels["2008-07-29"]
+
+
+def test_headings_that_seem_to_tell_events_get_one_note(model):
+    text = "# What went wrong\n# ORDER GRANTED\n# The disk filled up\n# The pump stopped again\nAnn called Bo.\n"
+    assert build_timeline(text, model=model).notes == (
+        '"The disk filled up" is taken for a heading, and so is 1 more like it. If it tells an event, end it with a '
+        "full stop.",
+    )
 
 
 def test_numbers_that_differ_keep_events_apart():

@@ -15,7 +15,7 @@ from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import Source
 from symtime_jax.training.mixture import load_mixture, open_sources
 from symtime_jax.training.questions.batches import ExampleTokenizer, token_features
-from symtime_jax.training.questions.groups import GroupPacker, Layout, TaskExample, group_losses
+from symtime_jax.training.questions.groups import GroupLayout, GroupPacker, TaskExample, group_losses
 from tests.tasks.test_seqio_batches import PARAGRAPH, assert_same_losses, questions, random_model
 
 LENGTHS = {"inputs": 256, "duration_inputs": 96, "direct_inputs": 256, "targets": 32}
@@ -42,7 +42,7 @@ def test_groups_have_the_losses_of_the_built_in_trainer(vocabulary, spec, groups
     network, params = random_model(spec)
     examples = [*questions(0), *[ParagraphExample(PARAGRAPH, 1)] * 2, *questions(1), ParagraphExample(PARAGRAPH, 2)]
     ours = task_examples(examples, spec, vocabulary)
-    [batch] = GroupPacker(spec, Layout(groups, 24 // groups), lengths_for(spec), [ours]).batches(ours)
+    [batch] = GroupPacker(spec, GroupLayout(groups, 24 // groups), lengths_for(spec), [ours]).batches(ours)
     losses_of = functools.partial(group_losses, network, batch=batch, dropout_key=None)
     assert_same_losses(losses_of, network, params, examples, vocabulary)
 
@@ -53,7 +53,7 @@ def test_under_a_tenth_of_a_fine_tunings_batch_is_padding(corpora, vocabulary, s
     mixture = load_mixture(open_sources(sources, corpora, False), QuestionEncoder(spec, vocabulary), seed=0)
     drawn = itertools.chain.from_iterable(itertools.islice(mixture.batches(16, 0.5, seed=0), 128))
     examples = task_examples(drawn, spec, vocabulary)
-    batches = list(GroupPacker(spec, Layout(1, 16, 32), lengths_for(spec), [examples]).batches(examples))
+    batches = list(GroupPacker(spec, GroupLayout(1, 16, 32), lengths_for(spec), [examples]).batches(examples))
     assert {int(batch["is_example"].sum()) for batch in batches} == {16}
     assert np.mean([batch["order_rows_encoder_tokens"] == 0 for batch in batches]) < 0.1
 
@@ -62,7 +62,7 @@ def test_under_a_tenth_of_a_fine_tunings_batch_is_padding(corpora, vocabulary, s
 def test_examples_that_are_longer_than_the_sample_wait_and_none_is_lost(seed):
     rng = random.Random(seed)
     spec = ModelSpec(rule="blended", shared=rng.random() < 0.5)
-    layout = Layout(rng.randint(1, 3), rng.randint(4, 9), rng.choice([1, 4]))
+    layout = GroupLayout(rng.randint(1, 3), rng.randint(4, 9), rng.choice([1, 4]))
 
     def example(number, longest):
         row = {name: [number] * rng.randint(1, min(longest, length)) for name, length in LENGTHS.items()}

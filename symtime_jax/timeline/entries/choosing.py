@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from spacy.tokens import Token
@@ -42,21 +42,28 @@ def choose_by_rules(mentions: Mentions) -> None:
     _add_standings(mentions, [""] * len(mentions))
 
 
-def _one_for_each_clause(mentions: Mentions, shown: Sequence[Cluster]) -> list[Cluster]:
-    """Joins the clusters that one clause would label, unless the wording gives them different dates."""
-    dates = mentions.stated.dates
-    by_clause: dict[tuple[int, int], Cluster] = {}
+def _one_for_each_clause(mentions: Mentions, shown: Sequence[Cluster]) -> dict[Cluster, Token]:
+    """Joins the clusters that one clause would label, and returns each with the word that heads its label.
+
+    Those to which the wording gives different dates stay apart, each under its own word.
+    """
+    by_clause = collections.defaultdict(list)
     for cluster in sorted(shown, key=lambda each: -each.worth):
-        event = mentions.events[cluster.lead]
-        clause = event.sentence, _clause_of(mentions, cluster.lead).i
-        first = by_clause.setdefault(clause, cluster)
-        if first is cluster:
-            continue
-        if len({dates[each].moment for each in (first.lead, cluster.lead) if each in dates}) > 1:
-            by_clause[event.sentence, -1 - event.verb.i] = cluster
-        else:
-            by_clause[clause] = first._replace(mentions=first.mentions + cluster.mentions)
-    return sorted(by_clause.values())
+        by_clause[mentions.sentences[cluster.lead], _clause_of(mentions, cluster.lead).i].append(cluster)
+
+    dates, rows = mentions.stated.dates, {}
+    for clusters in by_clause.values():
+        moments = [dates[each.lead].moment if each.lead in dates else None for each in clusters]
+        usual = next(filter(None, moments), None)
+        by_date: dict[object, Cluster] = {}
+        for cluster, moment in zip(clusters, moments, strict=True):
+            first = by_date.setdefault(moment or usual, cluster)
+            if first is not cluster:
+                by_date[moment or usual] = first._replace(mentions=first.mentions + cluster.mentions)
+        for cluster in by_date.values():
+            word = mentions.events[cluster.lead].verb
+            rows[cluster] = word if len(by_date) > 1 and grammar.is_verb(word) else _clause_of(mentions, cluster.lead)
+    return rows
 
 
 def _clause_of(mentions: Mentions, number: int) -> Token:
@@ -64,23 +71,24 @@ def _clause_of(mentions: Mentions, number: int) -> Token:
 
 
 def _add_groups(
-    mentions: Mentions, shown: Sequence[Cluster], date_of: Callable[[Sequence[int]], EventDate | None]
+    mentions: Mentions, shown: Mapping[Cluster, Token], date_of: Callable[[Sequence[int]], EventDate | None]
 ) -> None:
     """Adds a group for each row, and a hidden one for each other mention, so that a correction can promote it."""
     events = mentions.events
     rows_in: dict[int, list[Token]] = collections.defaultdict(list)
-    for cluster in shown:
-        rows_in[events[cluster.lead].sentence].append(_clause_of(mentions, cluster.lead))
+    for cluster, head in shown.items():
+        rows_in[events[cluster.lead].sentence].append(head)
     names = Names(mentions.parsed, list(rows_in))
 
-    def group(numbers: tuple[int, ...], is_shown: bool) -> MentionGroup:
+    def group(numbers: tuple[int, ...], head: Token, is_shown: bool) -> MentionGroup:
         lead = events[numbers[0]]
-        label = label_of(lead.verb, _clause_of(mentions, numbers[0]), rows_in[lead.sentence])
+        label = label_of(lead.verb, head, rows_in[lead.sentence])
         return MentionGroup(numbers, label, is_shown, date_of(numbers), names.of(label, lead.sentence, lead.verb))
 
+    groups = _without_repeats([group(each.mentions, shown[each], is_shown=True) for each in sorted(shown)], mentions)
     in_rows = {number for cluster in shown for number in cluster.mentions}
-    groups = _without_repeats([group(cluster.mentions, is_shown=True) for cluster in shown], mentions)
-    groups += [group((number,), is_shown=False) for number in range(len(mentions)) if number not in in_rows]
+    for number in sorted(set(range(len(mentions))) - in_rows):
+        groups.append(group((number,), _clause_of(mentions, number), is_shown=False))
     mentions.graph.groups = sorted(groups, key=lambda each: each.mentions)
 
 

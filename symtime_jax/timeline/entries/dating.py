@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from symtime_jax.timeline.event_graph import EventDate, Rank
 
 # These were chosen on documents that the heads had not learnt from.
 LIKELY_ENOUGH = 0.27  # An estimate that is less likely than this is not given.
+SHAKY, SAFER = 0.45, 0.6  # An estimate below the first gives way to its day, month or year if that reaches the second.
 WORDING_BONUS = 0.5  # What the date that a mention's own words give it has over any other.
 # The rules' date counts as stated or derived only if the heads give no more than this to dates that contradict it.
 # Otherwise it is an estimate. One that may not be meant for the event, as a heading's may not, must also be likely.
@@ -39,8 +40,11 @@ class DateChooser:
         value = max(sorted(scores), key=scores.__getitem__, default=None)
         if value is None:
             return None
-        # A month is right if the event is on any of its days, and a day is not contradicted by its month.
-        probability = min(1.0, sum(chance for other, chance in chances.items() if other.startswith(value)))
+        if value not in worded and _holds(value, chances) < SHAKY:
+            wider = (value[:length] for length in map(len, ("2019-06-05", "2019-06", "2019")))
+            value = next((each for each in wider if each in choices and _holds(each, chances) >= SAFER), value)
+        probability = _holds(value, chances)
+        # A day is not contradicted by its month.
         coarser = sum(chance for other, chance in chances.items() if other != value and value.startswith(other))
         against = sum(chances.values()) - probability - coarser
         if probability < LIKELY_ENOUGH and value not in worded:
@@ -81,6 +85,11 @@ class DateChooser:
         dates = self._mentions.stated.dates
         own = sorted((dates[number] for number in numbers if number in dates), key=_indirectness, reverse=True)
         return {plain_value(date.moment.value): date for date in own}
+
+
+def _holds(value: str, chances: Mapping[str, float]) -> float:
+    """Returns the probability that a date is true. A month is true if the event is on any of its days."""
+    return min(1.0, sum(chance for other, chance in chances.items() if other.startswith(value)))
 
 
 def _is_worded(date: EventDate) -> bool:

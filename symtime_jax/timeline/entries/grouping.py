@@ -39,6 +39,7 @@ def find_clusters(mentions: Mentions, judgement: Judgement) -> list[Cluster]:
     """Groups all the mentions of a source by the event that they tell, in the order of their leads."""
     has_dates = np.array([mentions.has_own_date(number) for number in range(len(mentions))])
     worths = judgement.key + MINOR_WORTH * judgement.minor + DATE_WORTH * has_dates
+    worths[[_is_a_forms_label(mentions, number) for number in range(len(mentions))]] = 0
     merits = lead_merits(mentions, judgement)
     clusters = []
     for members in _same_events(mentions, judgement):
@@ -68,6 +69,13 @@ def is_plain_step(mentions: Mentions, number: int) -> bool:
     while top.dep_ == "conj":
         top = top.head
     return mentions.has_own_date(number) or (top.dep_ == "ROOT" and grammar.is_verb(verb) and grammar.is_finite(verb))
+
+
+def _is_a_forms_label(mentions: Mentions, number: int) -> bool:
+    """Whether a mention is a table's cell with no verb and no date, such as "Passenger Injuries"."""
+    is_in_a_table = bool(mentions.parsed.layout.blocks[mentions.blocks[number]].cells)
+    has_verb = any(map(grammar.is_verb, mentions.events[number].verb.doc))
+    return is_in_a_table and not has_verb and number not in mentions.stated.dates
 
 
 def _same_events(mentions: Mentions, judgement: Judgement) -> list[list[int]]:

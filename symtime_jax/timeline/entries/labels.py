@@ -12,6 +12,7 @@ from symtime_jax.times.phrases import AT, NAMED, find_time_phrases
 _SHORT_SENTENCE, _LONG_LABEL = 32, 40  # Tokens.
 _SHORT_GAP = 10  # The tokens between a subject and its later verb are kept if they are no more than this.
 _OF_ANOTHER_TIME = ("after", "before", "following", "since", "until", "during", "prior", "despite", "upon")
+_RELATIVE_WORDS = ("that", "which", "who", "whom", "whose", "when", "where")
 _SIDE_CLAUSES = ("conj", "advcl", "parataxis", "relcl", "ccomp", "dep")
 _LOOSE_START = re.compile(
     r"(?:[\s,;:|–—)\]-]+|\.\s+|(?:and|but|so|yet|or|also|however|thus|therefore|accordingly|additionally|moreover"
@@ -19,7 +20,7 @@ _LOOSE_START = re.compile(
     re.IGNORECASE,
 )
 _LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.[A-Za-z])(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b)+$")
-_ADDRESS = re.compile(r"[\s:(<-]*\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))")
+_POINTER = re.compile(r"[\s:(<-]*\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))| ?\((?i:see )?(?i:fig|table)[^()]*\)$")
 
 
 def clause_word(word: Token, has_own_date: bool) -> Token:
@@ -51,18 +52,30 @@ def label_of(word: Token, head: Token, others: Collection[Token]) -> str:
     others = [other for other in others if other != head]
     is_alone = not others and len(sentence) <= _SHORT_SENTENCE and (_has_tense(head) or head.dep_ == "ROOT")
     if is_alone or not any(map(_has_tense, sentence)):
-        return _tidied(sentence[: _shortened(sentence[:], word.i).end].text)
+        return _tidied(_shortened(sentence[:], word.i).text)
 
     start, end = _without_other_rows(head, word, others)
     end = _shortened(sentence[start:end], max(head.i, word.i)).end
     words = sentence[start:end].text
     subject = _borrowed_subject(head) if grammar.is_verb(head) else None
     if subject is None or subject.end > start:
-        return _tidied(words)
+        return _tidied(sentence[_past_relative_word(sentence[start]) : end].text)
     gap = sentence[subject.end : start]
     if len(gap) <= _SHORT_GAP and not any(other in gap for other in others):
         return _tidied(sentence[subject.start : end].text)
     return _tidied(f"{subject.text} … {_LOOSE_START.sub('', words, count=1)}")
+
+
+def _past_relative_word(first: Token) -> int:
+    """Returns where a label starts whose clause opens with this token. A "that" or a "who" needs its noun."""
+    if first.i == 0 or first.lower_ not in _RELATIVE_WORDS:
+        return first.i
+    if first.dep_ not in grammar.SUBJECTS:
+        return first.i + 1
+    start = first.i
+    while start > 0 and first.doc[start - 1].tag_.startswith(("NN", "JJ", "DT", "PRP", "POS", "CD", ",")):
+        start -= 1
+    return start
 
 
 def _has_tense(word: Token) -> bool:
@@ -135,7 +148,8 @@ def _pauses(words: Span) -> Iterator[Token]:
 def _borrowed_subject(verb: Token) -> Span | None:
     """Returns the subject that a verb shares with an earlier clause, with any auxiliaries that it shares too."""
     own = children(verb, *grammar.SUBJECTS)
-    if verb.dep_ == "relcl":
+    stands_alone = verb.left_edge.tag_ == "WRB" or verb.left_edge.dep_ == "det"  # "When he left", "which claim".
+    if verb.dep_ in ("relcl", "acl") and not (own and stands_alone):
         noun = verb.head
         return noun.doc[noun.left_edge.i : noun.i + 1]
     if own:
@@ -154,8 +168,8 @@ def _borrowed_subject(verb: Token) -> Span | None:
 
 
 def _tidied(words: str) -> str:
-    """Drops what only tied the words to their neighbours, web addresses, and a date that opens them."""
-    label = _LOOSE_START.sub("", _ADDRESS.sub("", words), count=1)
+    """Drops what only tied the words to their neighbours, links, pointers to figures, and an opening date."""
+    label = _LOOSE_START.sub("", _POINTER.sub("", words.removesuffix(".") if words.endswith(").") else words), count=1)
     for phrase in find_time_phrases(label)[:1]:
         is_plain_date = phrase.role in (AT, NAMED) and phrase.shift is None and not phrase.origin
         is_set_off = label[phrase.end :].startswith(",") or (phrase.role == AT and label[phrase.end :].startswith(" "))

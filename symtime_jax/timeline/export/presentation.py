@@ -88,8 +88,7 @@ class Presentation:
 
     def row(self, event: TimelineEntry, is_disputed: bool = False) -> PresentedRow:
         """Returns the row of an entry, which need not be one of the timeline's."""
-        is_date_unlikely = event.date_probability is not None and event.date_probability < 0.5
-        doubt = IN_DOUBT if event.doubtful or is_date_unlikely else ""
+        doubt = IN_DOUBT if event.doubtful else ""
         caveat = "; ".join(filter(None, ("implied, not told" if event.implicit else "", event.caveat)))
         return PresentedRow(
             event,

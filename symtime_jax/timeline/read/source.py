@@ -156,7 +156,7 @@ class SourceDocument:
         moments = {}
         for date in graph.dates:
             head = graph.events[date.event].head
-            if head in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
+            if head and head in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
                 moments[by_statement[date.statement].span] = corrected[head]
         self._times = self._resolve_times(corrected=moments)
 
@@ -175,13 +175,21 @@ class SourceDocument:
             )
 
     def _unread_headings(self) -> Iterator[str]:
-        """Yields a note for each heading that seems to tell an event, which would otherwise be lost in silence."""
+        """Yields one note on the headings that seem to tell events, which would otherwise be lost in silence."""
         layout = self.parsed.layout
         parsed_blocks = {sentence.paragraph for sentence in self.parsed.sentences}
+        unread = []
         for number, block in enumerate(layout.blocks):
             text = layout.story[block.start : block.end]
             if block.kind == Kind.HEADING and number not in parsed_blocks and _seems_to_have_verb(text):
-                yield f'"{text}" is taken for a heading, and tells no event. End it with a full stop if it does.'
+                unread.append(text)
+        if unread:
+            more = (
+                f", and so {'is' if len(unread) == 2 else 'are'} {len(unread) - 1} more like it"
+                if len(unread) > 1
+                else ""
+            )
+            yield f'"{unread[0]}" is taken for a heading{more}. If it tells an event, end it with a full stop.'
 
     def _add_estimates(
         self, graph: EventGraph, parsed: ParsedDocument, model: "SymTime", read: "ReadText | None"
@@ -212,9 +220,14 @@ class SourceDocument:
 
 
 def _seems_to_have_verb(heading: str) -> bool:
-    """The first word is not counted, nor a last word in -s, since in a heading those are mostly nouns."""
+    """Whether a heading reads as a sentence. One in capitals, a label and one such as "What went wrong" do not.
+
+    The first word is not counted, nor a last word in -s, since in a heading those are mostly nouns.
+    """
+    if heading.endswith(":") or re.match(r"(?i)(?:what|where|why|how|who|when)\b", heading):
+        return False
     words = re.sub(r"\w+s$", "", heading).split()
-    return any(map(grammar.is_likely_verb, words[1:]))
+    return any(word.islower() and grammar.is_likely_verb(word) for word in words[1:])
 
 
 def _unplaced(text: str, implicit: bool) -> TimelineEvent:

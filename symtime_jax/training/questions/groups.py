@@ -83,7 +83,7 @@ def _labels_by_target(prompt_name: str) -> dict[tuple[int, ...], tuple[int, int,
     return labels
 
 
-class Layout(NamedTuple):
+class GroupLayout(NamedTuple):
     """How one host's share of the batches is cut up.
 
     Attributes:
@@ -109,7 +109,7 @@ class GroupPacker:
     """
 
     def __init__(
-        self, spec: ModelSpec, layout: Layout, lengths: Mapping[str, int], samples: Iterable[Iterable[TaskExample]]
+        self, spec: ModelSpec, layout: GroupLayout, lengths: Mapping[str, int], samples: Iterable[Iterable[TaskExample]]
     ) -> None:
         self._spec, self._layout = spec, layout
         self._pool_size = layout.steps_dealt * layout.groups * layout.group_size
