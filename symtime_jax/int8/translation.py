@@ -156,8 +156,12 @@ class _Translation:
         # The runtime adds up in an order that depends on the second factor's width. So the weights go second, and the
         # size of a batch changes no answer.
         transposed = graph.add("MatMul", as_matrices(1, right, False), as_matrices(0, left, True))
-        batch_axes = len(batched[0])
-        return self._reshape(equation, graph.transpose(transposed, [*range(batch_axes), batch_axes + 1, batch_axes]))
+        # The axes are put back last, so that the runtime can merge that with a transposition that follows.
+        shape = _shape(equation.outvars[0])
+        axes, left_start, left_end = range(len(shape)), len(batched[0]), len(shapes[0]) - len(summed[0])
+        computed = [*axes[:left_start], *axes[left_end:], *axes[left_start:left_end]]
+        unfolded = graph.reshape(transposed, [shape[axis] for axis in computed])
+        return graph.transpose(unfolded, [computed.index(axis) for axis in axes])
 
     def _gather(self, equation: JaxprEqn, table: Any, indices: Value) -> Value:
         """Translates a gather of whole rows, as in `table[indices]`. No other kind is supported."""
