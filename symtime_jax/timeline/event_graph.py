@@ -51,7 +51,8 @@ class EventDate:
         statement: The words that give it.
         role: How the time bears on the event, such as `AT`, `BEFORE` or `UNTIL`.
         chain: For a time worked out from another event's, the statements that lead to it, starting with that date.
-        is_counted: Whether an offset such as "two days after the arrest" gives it, whose starting point is sure.
+        is_counted: Whether an offset such as "two days after the arrest" gives it. Unless it is an estimate, the
+            offset's starting point is sure.
         is_estimate: Whether a model, and not the wording, ties the time to the event.
         probability: How likely a model holds the time to be right, if one was asked.
     """

@@ -40,8 +40,8 @@ def rows(text, **options):
             {"arrested": "The clerk was arrested at home", "charged": "The clerk was … charged with theft"},
         ),
         (
-            "They came in two days after they saw the rash.",
-            {"came": "They came in", "saw": "they saw the rash"},
+            "They came back two days after they saw the rash.",
+            {"came": "They came back", "saw": "they saw the rash"},
         ),
         ("The board adopted and affirmed the ruling.", {"affirmed": "The board adopted and affirmed the ruling"}),
         ("We posted the fix at https://example.org/a?b=1.", {"posted": "We posted the fix at"}),
@@ -115,6 +115,16 @@ def test_headings_that_seem_to_tell_events_get_one_note(model):
         '"The disk filled up" is taken for a heading, and so is 1 more like it. If it tells an event, end it with a '
         "full stop.",
     )
+
+
+def test_a_tables_row_is_one_entry_with_who_did_it():
+    table = "| Date | Who | What |\n|---|---|---|\n| 3 May 2021 | Marek | Restarted the database |\n"
+    table += "| 4 May 2021 | Priya | Deleted the old audit logs |\n"
+    assert rows(table) == [
+        ("2021-05-03", "stated", "Marek | Restarted the database"),
+        ("2021-05-04", "stated", "Priya | Deleted the old audit logs"),
+    ]
+    assert [entry.word for entry in build_timeline(table).about("Priya").entries] == ["Deleted"]
 
 
 def test_numbers_that_differ_keep_events_apart():

@@ -15,6 +15,7 @@ from symtime_jax.timeline.entries.mentions import Mentions, WordStates
 from symtime_jax.timeline.event_graph import EventDate, Rank, Statement
 from symtime_jax.timeline.read.date_chains import chain_to, document_date_statement
 from symtime_jax.times.calendar import Grain, Moment
+from symtime_jax.times.forms.parts import EVENT
 from symtime_jax.times.mentions import TimeMention
 from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL
 
@@ -85,9 +86,9 @@ class Anchors:
         """Returns one of `times`, at one of `GRAINS`, as a model's estimate of some event's date."""
         time = self.times[index]
         chain = time.chain if len(time.chain) > 1 else ()
-        return EventDate(
-            0, time.moment.coarsened(GRAINS[grain]), time.chain[-1].as_hint(), chain=chain, is_estimate=True
-        )
+        is_counted = time.mention is not None and time.mention.phrase.origin == EVENT
+        moment, statement = time.moment.coarsened(GRAINS[grain]), time.chain[-1].as_hint()
+        return EventDate(0, moment, statement, chain=chain, is_counted=is_counted, is_estimate=True)
 
     def states(self, states: WordStates) -> np.ndarray:
         """Returns a row for each time, with the states of its words and of its sentence, and one row for padding."""

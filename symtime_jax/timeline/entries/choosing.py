@@ -8,6 +8,7 @@ import numpy as np
 from spacy.tokens import Token
 
 from symtime_jax.syntax import grammar
+from symtime_jax.syntax.parsed_document import ParsedDocument
 from symtime_jax.timeline.entries.anchor_features import Anchors, plain_value
 from symtime_jax.timeline.entries.dating import DateChooser
 from symtime_jax.timeline.entries.grouping import Cluster, find_clusters, is_plain_step, lead_merits, worth_showing
@@ -82,7 +83,7 @@ def _add_groups(
 
     def group(numbers: tuple[int, ...], head: Token, is_shown: bool) -> MentionGroup:
         lead = events[numbers[0]]
-        label = label_of(lead.verb, head, rows_in[lead.sentence])
+        label = _cell_before(mentions.parsed, lead.sentence) + label_of(lead.verb, head, rows_in[lead.sentence])
         return MentionGroup(numbers, label, is_shown, date_of(numbers), names.of(label, lead.sentence, lead.verb))
 
     groups = _without_repeats([group(each.mentions, shown[each], is_shown=True) for each in sorted(shown)], mentions)
@@ -90,6 +91,16 @@ def _add_groups(
     for number in sorted(set(range(len(mentions))) - in_rows):
         groups.append(group((number,), _clause_of(mentions, number), is_shown=False))
     mentions.graph.groups = sorted(groups, key=lambda each: each.mentions)
+
+
+def _cell_before(parsed: ParsedDocument, sentence: int) -> str:
+    """Returns "Ann | " for the cell "Restarted it" of a table's row, whose short cell before it says who or what."""
+    block = parsed.sentences[sentence].paragraph
+    if sentence == 0 or not parsed.layout.blocks[block].cells or parsed.sentences[sentence - 1].paragraph != block:
+        return ""
+    cell = parsed.parses[sentence - 1]
+    is_a_name = len(cell) <= _FEW_WORDS and not any(map(grammar.is_verb, cell))
+    return f"{cell.text} | " if is_a_name else ""
 
 
 def _without_repeats(groups: Sequence[MentionGroup], mentions: Mentions) -> list[MentionGroup]:

@@ -39,11 +39,11 @@ def find_clusters(mentions: Mentions, judgement: Judgement) -> list[Cluster]:
     """Groups all the mentions of a source by the event that they tell, in the order of their leads."""
     has_dates = np.array([mentions.has_own_date(number) for number in range(len(mentions))])
     worths = judgement.key + MINOR_WORTH * judgement.minor + DATE_WORTH * has_dates
-    worths[[_is_a_forms_label(mentions, number) for number in range(len(mentions))]] = 0
+    worths[[_is_a_side_cell(mentions, number) for number in range(len(mentions))]] = 0
     merits = lead_merits(mentions, judgement)
     clusters = []
     for members in _same_events(mentions, judgement):
-        by_merit = sorted(members, key=lambda number: -merits[number])
+        by_merit = sorted(members, key=lambda number: (not worths[number], -merits[number]))
         clusters.append(Cluster((by_merit[0], *sorted(by_merit[1:])), float(worths[members].max())))
     return sorted(clusters)
 
@@ -65,17 +65,25 @@ def worth_showing(mentions: Mentions, clusters: Sequence[Cluster]) -> list[Clust
 
 def is_plain_step(mentions: Mentions, number: int) -> bool:
     """Whether a mention has a date of its own, or is a deed that a main clause tells."""
+    if _is_a_side_cell(mentions, number):
+        return False
     verb = top = mentions.events[number].verb
     while top.dep_ == "conj":
         top = top.head
     return mentions.has_own_date(number) or (top.dep_ == "ROOT" and grammar.is_verb(verb) and grammar.is_finite(verb))
 
 
-def _is_a_forms_label(mentions: Mentions, number: int) -> bool:
-    """Whether a mention is a table's cell with no verb and no date, such as "Passenger Injuries"."""
-    is_in_a_table = bool(mentions.parsed.layout.blocks[mentions.blocks[number]].cells)
-    has_verb = any(map(grammar.is_verb, mentions.events[number].verb.doc))
-    return is_in_a_table and not has_verb and number not in mentions.stated.dates
+def _is_a_side_cell(mentions: Mentions, number: int) -> bool:
+    """Whether a mention is a table's cell that tells no event, such as a name or "Passenger Injuries".
+
+    It has no verb, and either no date or a longer cell beside it.
+    """
+    block, cell = mentions.blocks[number], mentions.events[number].verb.doc
+    if not mentions.parsed.layout.blocks[block].cells or any(map(grammar.is_verb, cell)):
+        return False
+    in_row = range(*np.searchsorted(mentions.blocks, [block, block + 1]))
+    is_longest = all(len(mentions.events[each].verb.doc) <= len(cell) for each in in_row)
+    return number not in mentions.stated.dates or not is_longest
 
 
 def _same_events(mentions: Mentions, judgement: Judgement) -> list[list[int]]:

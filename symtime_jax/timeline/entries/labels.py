@@ -152,7 +152,7 @@ def _borrowed_subject(verb: Token) -> Span | None:
     if verb.dep_ in ("relcl", "acl") and not (own and stands_alone):
         noun = verb.head
         return noun.doc[noun.left_edge.i : noun.i + 1]
-    if own:
+    if own or any(each.tag_ == "DT" for each in verb.lefts):
         return None
     subject = grammar.subject_of(verb)
     if subject is None and verb.dep_ == "conj":

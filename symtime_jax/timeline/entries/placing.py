@@ -66,14 +66,17 @@ def _graph_of(rows: Sequence[MentionGroup], graph: EventGraph) -> EventGraph:
     """Returns a graph with an event for each row, in the same order, and with the dates that were chosen for them."""
     leaders = [-1] * len(graph.events)
     events = list(graph.events)
-    dates = [date for date in graph.dates if _still_counts(date)]
+    chosen = []
     for row in rows:
         lead = row.mentions[0]
         for number in row.mentions:
             leaders[number] = lead
         events[lead] = dataclasses.replace(events[lead], text=row.label)
         if row.date:
-            dates.insert(0, dataclasses.replace(row.date, event=lead))
+            chosen.append(dataclasses.replace(row.date, event=lead))
+    # Of two dates that cannot both hold, the first is kept. "Two days after the outage" yields to the outage.
+    chosen.sort(key=lambda date: (date.is_estimate and date.is_counted, -(date.probability or 0)))
+    dates = chosen + [date for date in graph.dates if _still_counts(date)]
     links = [link for link in graph.links if link.statement.rank != Rank.HINT]
     scores = graph.group_scores + graph.scores
     return EventGraph(graph.story, events, dates, links, scores).regrouped(leaders)

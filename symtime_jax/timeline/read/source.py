@@ -222,11 +222,11 @@ class SourceDocument:
 def _seems_to_have_verb(heading: str) -> bool:
     """Whether a heading reads as a sentence. One in capitals, a label and one such as "What went wrong" do not.
 
-    The first word is not counted, nor a last word in -s, since in a heading those are mostly nouns.
+    Words in brackets are not counted, nor the first word or a last one in -s, since those are mostly nouns.
     """
     if heading.endswith(":") or re.match(r"(?i)(?:what|where|why|how|who|when)\b", heading):
         return False
-    words = re.sub(r"\w+s$", "", heading).split()
+    words = re.sub(r"\(.*\)|\w+s$", "", heading).split()
     return any(word.islower() and grammar.is_likely_verb(word) for word in words[1:])
 
 

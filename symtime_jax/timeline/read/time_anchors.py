@@ -36,8 +36,7 @@ def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]
         if mention.phrase.is_habit or mention.is_date_line or mention.is_doubted:
             continue
         if is_stamp(parsed, mention):
-            sentence = bisect.bisect_left(parsed.places, mention.offset, key=lambda place: place[0])
-            if sentence < len(parsed.places) and parsed.sentences[sentence].paragraph == mention.block:
+            if (sentence := _stamped_sentence(parsed, mention)) is not None:
                 yield sentence, _item_head(parsed, sentence).i
         elif mention.phrase.role == NAMED:
             verb = _verb_before(parsed, mention)
@@ -48,6 +47,16 @@ def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]
             sentence, word = found
             if _can_be_dated(word.head):
                 yield sentence, word.head.i
+
+
+def _stamped_sentence(parsed: ParsedDocument, stamp: TimeMention) -> int | None:
+    """Returns the sentence that a stamp is on: the next in its block or, in a table's row, the longest."""
+    block = parsed.layout.blocks[stamp.block]
+    start = block.start if block.cells else stamp.offset
+    first, end = (bisect.bisect_left(parsed.places, edge, key=lambda place: place[0]) for edge in (start, block.end))
+    if first >= end:
+        return None
+    return max(range(first, end), key=lambda sentence: len(parsed.parses[sentence])) if block.cells else first
 
 
 def _can_be_dated(verb: Token) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from symtime_jax.timeline.event_graph import EventDate, EventGraph, EventLink, Rank, Statement
 from symtime_jax.timeline.events import Conflict
 from symtime_jax.times.calendar import Grain, Moment
+from symtime_jax.times.forms.parts import EVENT
 from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL, TimePhrase
 from symtime_jax.times.resolving import place_strictly, roughly
 
@@ -177,9 +178,11 @@ class TemporalNetwork:
         waiting = collections.deque(self.dates)
         while waiting:
             known = self.dates[waiting.popleft()]
-            if known.probability is not None:  # The model that chose it has weighed what would follow from it, too.
-                continue
             for link in self.links_of[known.event]:
+                # A model that chose a date has weighed what follows from it, unless that needs to know which event
+                # is meant by "two days after the outage".
+                if known.probability is not None and not (link.offset and link.offset.origin == EVENT):
+                    continue
                 other = link.other_than(known.event)
                 moment = _across(link, known)
                 adds_an_hour = link.offset and link.offset.hour
@@ -190,6 +193,7 @@ class TemporalNetwork:
                 is_sure = link.statement.rank != Rank.HINT and (known.statement.rank != Rank.HINT or known.is_counted)
                 is_counted = is_sure and link.offset is not None
                 date = EventDate(other, moment, link.statement.as_hint(), chain=chain, is_counted=is_counted)
+                date = dataclasses.replace(date, is_estimate=known.is_estimate)
                 if self._add_date(date) and self.dates.get(other) is date:
                     waiting.append(other)
 
