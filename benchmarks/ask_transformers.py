@@ -1,6 +1,7 @@
 """The peer of one_question.py: the least that a transformers script must do to ask about an end time.
 
-It puts the same two questions to the bare base model, offline, and neither loads an adapter nor applies a rule.
+It puts two questions to the bare base model in one batch, offline: the order of the starts, and the duration without
+its story. It neither loads an adapter nor applies a rule.
 """
 
 import sys

@@ -1,6 +1,8 @@
-"""TRACIE's hypotheses on a CPU, from text to answers, beside each peer at its best on the same model.
+"""TRACIE's hypotheses on a CPU, from text to answers, beside each peer at its best.
 
-A peer does the least work that gives an answer: it asks each pair one way, and each duration without its story.
+A peer is the plain script that a user would write: it asks each pair one way, and each duration without its story.
+It gets weights that were trained for such questions, which the one-pass default goes on from, and which are as large.
+`speedup_on_the_same_questions` leaves the one-pass form's gain out, and compares the runtimes alone.
 """
 
 import argparse
@@ -31,7 +33,7 @@ from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.weights.saved_model import SavedModel
 from symtime_jax.weights.transformers_folder import export_to_transformers
 
-EXACT, KERNELS, ONE_WAY = "symtime, float32", "symtime, the peers' questions", "symtime, one way"
+EXACT, KERNELS = "symtime, float32", "symtime, the peers' questions"
 _BATCH_SIZES = (4, 8, 16)
 
 
@@ -55,24 +57,25 @@ def distinct_questions(encoder: QuestionEncoder, queries: Sequence[Query]) -> li
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", help="labelled hypotheses, such as tracie:test")
-    parser.add_argument("--model", default="symtime-base", help="one that has a single T5")
+    parser.add_argument("--model", default="symtime-base")
+    parser.add_argument("--peers-model", default="symtime-base-v2", help="one of the same size, with a single T5")
     parser.add_argument("--every", type=int, default=20, help="take every n-th story")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the peers' copies of this model")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the peers' copies of their model")
     options = parser.parse_args()
 
     labelled = [each for _, each in CheckedFile(find_data(options.file), parse_labelled_query)]
     stories = set(list(dict.fromkeys(query.story for query, _ in labelled))[:: options.every])
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
-    saved = SavedModel.open(options.model)
+    saved = SavedModel.open(options.peers_model)
     manifest, head = saved.manifest, under(HEAD, saved.trained_params())
-    encoder = QuestionEncoder(dataclasses.replace(manifest.spec, story_in_duration=False), saved.vocabulary())
+    plain = dataclasses.replace(manifest.spec, story_in_duration=False, one_pass=False)
+    encoder = QuestionEncoder(plain, saved.vocabulary())
     questions = distinct_questions(encoder, queries)
     with tempfile.TemporaryDirectory() as scratch:
         peers = tuned_peers(saved, options.keep or Path(scratch, "model"), questions[: 16 * cores()])
     models = {
         timing.PRODUCT: SymTime.load(options.model, dtype="int8"),
-        ONE_WAY: SymTime.load(options.model, dtype="int8", both_ways=False, shortcuts="all"),
         EXACT: SymTime.load(options.model, dtype="float32"),
     }
     for name, runner in {KERNELS: Int8T5Runner(saved, saved.trained_params()), **peers}.items():
@@ -105,7 +108,6 @@ def main() -> None:
         ceiling_in_giga_operations_a_second=round(highest / 1e9),
         share_of_ceiling=round(operations / np.median(seconds[KERNELS]) / highest, 2),
         speedup_on_the_same_questions=timing.speedups(seconds, KERNELS),
-        speedup_one_way=timing.speedups(seconds, ONE_WAY),
     )
 
 

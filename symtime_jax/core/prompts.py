@@ -37,6 +37,8 @@ class Prompt:
         order_ids: The tokens for before and after.
         unit_ids: The tokens for the seven units.
         answer_words: Those nine tokens as text, in the same order.
+        whose_ids: In the one-pass form, two tokens that follow `order_prefix` in a question about two starts. How long
+            the event that is named first lasts is read at the first of them, and the other's duration at the second.
     """
 
     order: tuple[Pieces, Pieces]
@@ -46,6 +48,12 @@ class Prompt:
     order_ids: tuple[int, int]
     unit_ids: tuple[int, ...]
     answer_words: tuple[str, ...]
+    whose_ids: tuple[int, ...] = ()
+
+    @property
+    def start_prefix(self) -> tuple[int, ...]:
+        """The decoder's input for a question about two starts. No question has a longer one."""
+        return self.order_prefix + self.whose_ids
 
     @property
     def answer_ids(self) -> tuple[int, ...]:
@@ -95,3 +103,4 @@ PROMPTS = {
         answer_words=("before", "after", *UNITS),
     ),
 }
+ONE_PASS_PROMPT = dataclasses.replace(PROMPTS["question"], whose_ids=(166, 511))  # first, second

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from symtime_jax.core.errors import check_types, require
-from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.prompts import ONE_PASS_PROMPT, PROMPTS, Prompt
 from symtime_jax.core.rules import find_rule, needs
 
 MIN_WINDOW, MAX_WINDOW = 64, 2048
@@ -26,6 +26,9 @@ class ModelSpec:
         lora_scale: The factor on the adapter's product.
         window: The most tokens in one question; longer stories are shortened. Documents are cut into such windows.
         story_in_duration: Duration questions show the story too.
+        one_pass: One question about two events gives their order, their distance and both durations, whichever of
+            them is asked about. It needs the `question` prompt. It has no effect on separate T5s, nor under the
+            `direct` rule, which uses no duration.
     """
 
     base_model: str = "google/flan-t5-base"
@@ -36,6 +39,7 @@ class ModelSpec:
     lora_scale: float = 2.0
     window: int = 512
     story_in_duration: bool = False
+    one_pass: bool = False
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -45,6 +49,10 @@ class ModelSpec:
         require(
             not self.reads_once or (self.shared and self.rule == "probabilistic"),
             "The read-once model is one encoder under one rule. Set shared=True and rule='probabilistic'.",
+        )
+        require(
+            not self.one_pass or self.prompt == "question",
+            f"The one-pass form needs the prompt 'question', not {self.prompt!r}. Set one_pass=False.",
         )
         require(self.lora_rank >= 0, f"lora_rank is {self.lora_rank}. Use a positive rank, or 0 for no adapter.")
         require(
@@ -56,6 +64,16 @@ class ModelSpec:
     def reads_once(self) -> bool:
         """Whether the model reads a whole document once, where the others are asked about each pair."""
         return self.prompt == READ_ONCE
+
+    @property
+    def asks_once(self) -> bool:
+        """Whether `one_pass` is set and has its effect."""
+        return self.one_pass and self.shared and self.is_symbolic
+
+    @property
+    def wording(self) -> Prompt:
+        """The prompt by which the model is asked. The read-once model has none."""
+        return ONE_PASS_PROMPT if self.asks_once else PROMPTS[self.prompt]
 
     @property
     def is_symbolic(self) -> bool:

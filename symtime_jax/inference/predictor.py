@@ -78,6 +78,8 @@ class SymTime:
             shortcuts: What to leave out when the order of two starts is sure. `none` leaves out nothing. `mirror` does
                 not ask from the other side. `all` also gives no duration for an event that starts later. `auto` is
                 `mirror` in int8, and `none` otherwise.
+
+        A one-pass model's answers agree as they are, so `both_ways` and `shortcuts` have no effect on it.
         """
         known = ("auto", *SHORTCUTS)
         require(shortcuts in known, f"The shortcuts are {shortcuts!r}. Use one of: {', '.join(known)}.")
@@ -257,7 +259,8 @@ def _question_runners(
     if dtype != INT8:
         from symtime_jax.inference.t5_runner import T5Runner
 
-        return {name: T5Runner(architecture, t5, spec.prompt, dtype) for name, t5 in saved.merged_t5s(trained)}, None
+        options = spec.prompt, dtype, spec.asks_once
+        return {name: T5Runner(architecture, t5, *options) for name, t5 in saved.merged_t5s(trained)}, None
     from symtime_jax.int8.runners import Int8Rule, Int8T5Runner
 
     runners = {name: Int8T5Runner(saved, trained, name) for name in t5_names(spec)}

@@ -79,6 +79,7 @@ class QuestionScorer:
         shortcuts: What to leave out once the order of two starts is sure. `none` leaves out nothing. `mirror` does not
             ask from the other side. `all` also asks nothing more about an event that starts later. An end that turns
             out to be a close call gets the other side after all, since it rests on how likely the start is.
+            Neither option has any effect in the one-pass form, where both sides and the duration are one question.
         temperature: The model's calibration, by which the thresholds `SURE` and `CLOSE` are scaled.
         rule: What applies the rule. By default JAX does.
     """
@@ -97,10 +98,11 @@ class QuestionScorer:
         import cachetools  # The benchmarks run `T5Runner` on hosts that have little but JAX.
 
         self.spec, self.computed = encoder.spec, 0
-        self._encoder, self._runners, self._both_ways, self._shortcuts = encoder, runners, both_ways, shortcuts
+        self._encoder, self._runners = encoder, runners
+        self._both_ways, self._shortcuts = (True, "none") if self.spec.asks_once else (both_ways, shortcuts)
         self._sure_log_odds = SURE * temperature
         self._close_odds = np.exp(CLOSE * temperature)
-        self._memory: cachetools.LRUCache[bytes, _Computed] = cachetools.LRUCache(capacity)
+        self._memory: cachetools.LRUCache[bytes, Sequence[_Computed]] = cachetools.LRUCache(capacity)
         self._lock = threading.Lock()  # For the memory alone, so that threads compute side by side.
         self._conclude = rule or _compiled_rule(runners[ORDER_MODEL].config, self.spec, head_params)
 
@@ -197,18 +199,28 @@ class QuestionScorer:
         return Questions(order=start if needed.order == start else None)
 
     def _answers(self, questions: Iterable[Question]) -> dict[Question, _Computed]:
-        """Returns each question's answer: from memory if it is there, and otherwise from T5."""
+        """Returns each question's answer, for its events in the order in which they were meant."""
+        distinct = dict.fromkeys(questions)
+        passes = self._passes(question.as_asked for question in distinct)
+        answers = {}
+        for question in distinct:
+            answer = passes[question.as_asked][question.answer]
+            answers[question] = answer.mirrored() if question.is_turned else answer
+        return answers
+
+    def _passes(self, questions: Iterable[Question]) -> dict[Question, Sequence[_Computed]]:
+        """Returns all the answers of each question: from memory if they are there, and otherwise from T5."""
         keys = {question: _memory_key(question) for question in dict.fromkeys(questions)}
         with self._lock:
             known = {question: self._memory[key] for question, key in keys.items() if key in self._memory}
         new = dict(self._compute([question for question in keys if question not in known]))
         with self._lock:
-            self._memory.update((keys[question], answer) for question, answer in new.items())
+            self._memory.update((keys[question], answers) for question, answers in new.items())
             self.computed += len(new)
         return known | new
 
-    def _compute(self, questions: Sequence[Question]) -> Iterator[tuple[Question, _Computed]]:
-        """Puts each question to the T5 that answers its kind, and yields it with its answer."""
+    def _compute(self, questions: Sequence[Question]) -> Iterator[tuple[Question, Sequence[_Computed]]]:
+        """Puts each question to the T5 that answers its kind, and yields it with its answers."""
         by_model = collections.defaultdict(list)
         for question in questions:
             is_order = question.decoder_prefix == self._encoder.prompt.order_prefix
@@ -217,9 +229,10 @@ class QuestionScorer:
             encoded = list(map(self._encoder.encode, asked))
             logits = self._runners[name].answer(encoded)
             check_finite(logits, self.spec)
-            orders, units = logits.order.tolist(), logits.unit.tolist()
-            for question, tokens, order, unit in zip(asked, encoded, orders, units, strict=True):
-                yield question, _Computed(order, unit, tokens.truncated)
+            rows = zip(logits.order.tolist(), logits.unit.tolist(), strict=True)
+            for question, tokens in zip(asked, encoded, strict=True):
+                its_rows = itertools.islice(rows, tokens.answers)
+                yield question, [_Computed(order, unit, tokens.truncated) for order, unit in its_rows]
 
     def _concluded(
         self, pairs: Sequence[_StoryPair], asked: Sequence[Questions], answers: Mapping[Question, _Computed]

@@ -44,7 +44,7 @@ class QuestionRunner(Protocol):
     config: T5Config
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
-        """Returns a row of logits for each question. For a duration question, only the row of `unit` has a meaning."""
+        """Returns a row of logits for each answer of each question. For a duration, only `unit` has a meaning."""
 
 
 class WindowRunner(Protocol):

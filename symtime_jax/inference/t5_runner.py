@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
-import numpy as np
 
-from symtime_jax.core.prompts import PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.config import Architecture, T5Config
 from symtime_jax.nn.devices import LocalDevices, answers_with_cudnn, set_up_compiler
@@ -16,7 +14,7 @@ from symtime_jax.nn.layers import with_kernels_in
 from symtime_jax.nn.network import SymTimeNetwork
 from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.nn.values import ORDER_MODEL, AnswerLogits, TokenRows
-from symtime_jax.tokens.packing import STANDARD_WIDTH, Encoded, RowShape, fill_rows, plan_rows
+from symtime_jax.tokens.packing import STANDARD_WIDTH, AnswerSheet, Encoded, RowShape, fill_rows, plan_rows
 
 # Tokens in a device's full batch. On a CPU, more would spill from the cache, and fewer starve the decoder.
 _CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 1536, 32768
@@ -37,13 +35,16 @@ class T5Runner:
         params: Its parameters, with any adapter already merged in.
         prompt: The name of the prompt whose answer tokens are read.
         dtype: `float32` or `bfloat16`.
+        one_pass: Whether its questions about two starts give their durations too.
     """
 
-    def __init__(self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str) -> None:
+    def __init__(
+        self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str, one_pass: bool = False
+    ) -> None:
         set_up_compiler()
         self.config = T5Config(architecture, dtype=dtype, cudnn_attention=answers_with_cudnn(architecture, dtype))
-        network = SymTimeNetwork(self.config, ModelSpec(prompt=prompt, lora_rank=0))
-        self._prompt, self._devices = PROMPTS[prompt], LocalDevices()
+        network = SymTimeNetwork(self.config, ModelSpec(prompt=prompt, lora_rank=0, one_pass=one_pass))
+        self._prompt, self._devices = network.spec.wording, LocalDevices()
         self._variables = self._devices.replicate({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, params))}})
         self._forward = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))
         self._programs: dict[tuple[int, ...], jax.stages.Compiled] = {}
@@ -52,20 +53,16 @@ class T5Runner:
         self._batch_tokens = _CPU_BATCH_TOKENS if self._is_cpu else _ACCELERATOR_BATCH_TOKENS
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
-        """Returns a row of logits for each question, in order."""
-        answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
+        """Returns a row of logits for each answer of each question, in order."""
+        sheet = AnswerSheet(questions, self._prompt)
 
         def run(batch: _Batch) -> None:
             rows, last_slots = batch
-            at_every_slot = jax.device_get(self._launch(rows))
-            found = at_every_slot.at(np.array(list(last_slots.values())))
-            indices = list(last_slots)
-            answers.order[indices] = found.order
-            answers.unit[indices] = found.unit
+            sheet.enter(jax.device_get(self._launch(rows)), last_slots)
 
         with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
             list(pool.map(run, self.batches(questions)))  # Collecting the results raises any error of a thread.
-        return answers
+        return sheet.logits
 
     def _launch(self, rows: TokenRows) -> AnswerLogits:
         """Starts T5 on a batch, compiling it first if the batch has a new shape."""

@@ -20,7 +20,7 @@ from symtime_jax.io.files import cores
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.params import FlatParams, is_in_encoder_layer, merge_lora, prefixed, under
 from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, WordPairs, Words, joined
-from symtime_jax.tokens.packing import Encoded, padded_rows, padded_width
+from symtime_jax.tokens.packing import AnswerSheet, Encoded, padded_rows, padded_width
 from symtime_jax.weights.checkpoints import checksum
 from symtime_jax.weights.pretrained import ReadPart
 from symtime_jax.weights.saved_model import SavedModel
@@ -41,15 +41,15 @@ class Int8T5Runner:
 
     def __init__(self, saved: SavedModel, trained: FlatParams, name: str = ORDER_MODEL) -> None:
         self.config, prompt = T5Config(saved.manifest.architecture), saved.manifest.spec.prompt
-        self._prompt = PROMPTS[prompt]
-        self._slots = max(len(self._prompt.order_prefix), len(self._prompt.duration_prefix))
+        self._prompt = saved.manifest.spec.wording
+        self._slots = len(self._prompt.start_prefix)
         read = _network("answers", self.config, prompt)
         inputs = {"tokens": "rows, length", "prefixes": f"rows, {self._slots}"}
         self._program = _program(saved, trained, name, read, inputs)
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
-        """Returns a row of logits for each question, in order."""
-        answers = AnswerLogits.of(np.empty((len(questions), len(self._prompt.answer_ids)), np.float32))
+        """Returns a row of logits for each answer of each question, in order."""
+        sheet = AnswerSheet(questions, self._prompt)
 
         def run(batch: list[int]) -> None:
             tokens = [questions[index].tokens for index in batch]
@@ -58,10 +58,10 @@ class Int8T5Runner:
                 padded_rows(tokens, padded_width(len(tokens[0]))), padded_rows(prefixes, self._slots)
             )
             last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
-            answers.order[batch], answers.unit[batch] = AnswerLogits.of(logits).at(last_slots)
+            sheet.enter(AnswerLogits.of(logits), dict(zip(batch, last_slots, strict=True)))
 
         list(on_every_core(run, like_lengths([len(question.tokens) for question in questions], cores())))
-        return answers
+        return sheet.logits
 
 
 class Int8EncoderRunner:

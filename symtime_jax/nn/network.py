@@ -113,9 +113,10 @@ class SymTimeNetwork(nn.Module):
         if inputs.duration_rows is not None:
             duration = self.read(inputs.duration_rows, enable_dropout, of_durations=True)
         direct = None if inputs.direct_slot is None else order.at(inputs.direct_slot)
-        outputs = self.conclude(
-            order.at(inputs.order_slot), duration.at(inputs.duration_slot), direct, inputs.is_about_end
-        )
+        starts = order.at(inputs.order_slot)
+        if inputs.is_turned is not None:
+            starts = starts._replace(order=jnp.where(inputs.is_turned[:, None], starts.order[:, ::-1], starts.order))
+        outputs = self.conclude(starts, duration.at(inputs.duration_slot), direct, inputs.is_about_end)
         if inputs.span_rows is not None:
             span_logits = self.read_spans(inputs.span_rows, enable_dropout)
         return outputs._replace(span_logits=span_logits)

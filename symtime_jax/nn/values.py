@@ -43,16 +43,17 @@ class TokenRows(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """A batch of examples as the network takes it. Each example points at the last slots of its questions.
+    """A batch of examples as the network takes it. Each example points at the slots of its answers.
 
     Attributes:
         order_rows: The questions for the order model.
         duration_rows: The duration questions. If this is None, a shared T5 finds them among `order_rows`.
-        order_slot: The last slot of each example's order question.
-        duration_slot: The last slot of each example's duration question.
+        order_slot: The slot of each example's distance. Its order is read one slot earlier.
+        duration_slot: The slot of each example's duration.
         is_about_end: Whether each example is about its first event's end.
         span_rows: Corrupted paragraphs for the order model to restore, one in each row.
         direct_slot: For the blended rule, the last slot in `order_rows` of each question about the end itself.
+        is_turned: In the one-pass form, whether each example's order question names its second event first.
     """
 
     order_rows: TokenRows
@@ -62,18 +63,34 @@ class Inputs(NamedTuple):
     is_about_end: AnyArray
     span_rows: TokenRows | None = None
     direct_slot: AnyArray | None = None
+    is_turned: AnyArray | None = None
+
+
+class Lesson(NamedTuple):
+    """What a teacher says of each example. A row of zeros teaches nothing.
+
+    Attributes:
+        share: The part of the example's loss that is measured against the teacher, and not against its labels.
+        order, distance, duration: The teacher's probabilities for the fields of `Evidence`.
+    """
+
+    share: AnyArray
+    order: AnyArray
+    distance: AnyArray
+    duration: AnyArray
 
 
 class Labels(NamedTuple):
     """Each example's relation (0 before, 1 after), distance and duration, or `UNLABELLED`.
 
-    `spans` has the target tokens of each span row, padded with 0.
+    `spans` has the target tokens of each span row, padded with 0. `lesson` is there if the run has a teacher.
     """
 
     relation: AnyArray
     distance: AnyArray
     duration: AnyArray
     spans: AnyArray | None = None
+    lesson: Lesson | None = None
 
 
 class AnswerLogits(NamedTuple):

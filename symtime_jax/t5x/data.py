@@ -19,7 +19,7 @@ from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
 from symtime_jax.tokens.packing import round_up
 from symtime_jax.tokens.questions import MIN_STORY_TOKENS
-from symtime_jax.training.questions.batches import token_features
+from symtime_jax.training.questions.batches import WHOSE_DURATION_TOKENS, token_features
 from symtime_jax.training.reader.batches import ROW_FEATURES
 from symtime_tasks import TaskSettings, register_documents, register_file, register_mixture
 from symtime_tasks.sources import TaskSource
@@ -84,6 +84,8 @@ def feature_lengths(spec: ModelSpec, inputs: int, targets: int, duration_inputs:
     require(targets >= shortest, f"TARGET_LENGTH is {targets}, which would cut labels off. Use {shortest} or more.")
     lengths = {"inputs": inputs, "direct_inputs": inputs, "targets": targets}
     lengths["duration_inputs"] = inputs if spec.story_in_duration else duration_inputs
+    if spec.asks_once:
+        lengths["duration_inputs"] = WHOSE_DURATION_TOKENS
     return {name: lengths[name] for name in token_features(spec)}
 
 

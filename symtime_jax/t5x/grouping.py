@@ -79,7 +79,7 @@ class Regrouper:
     """
 
     def __init__(self, dataset: GroupedDataset, num_shards: int, start: tf.data.Dataset) -> None:
-        self._prompt = dataset.spec.prompt
+        self._spec = dataset.spec
         layout = dataset.layout(num_shards, STEPS_DEALT_TOGETHER if dataset.shuffle else 1)
 
         deals = math.ceil(_EXAMPLES_MEASURED / dataset.examples.batch_size / layout.steps_dealt)
@@ -99,7 +99,7 @@ class Regrouper:
     def _examples(self, batch: Mapping[str, np.ndarray]) -> Iterator[TaskExample]:
         features = {_TASK_FEATURES[name]: _unpadded(rows) for name, rows in batch.items() if name in _TASK_FEATURES}
         for row in zip(*features.values(), strict=True):
-            yield TaskExample.of(dict(zip(features, row, strict=True)), self._prompt)
+            yield TaskExample.of(dict(zip(features, row, strict=True)), self._spec)
 
 
 def element_spec(packer: GroupPacker) -> dict[str, Any]:

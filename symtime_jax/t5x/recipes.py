@@ -13,6 +13,7 @@ import tensorflow as tf
 from t5x import partitioning, utils
 
 import symtime_jax.training.gin_setup  # noqa: F401  It registers the names that a recipe's file uses.
+from symtime_jax.core.errors import require
 from symtime_jax.core.examples import Example
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.t5x.data import lengths_that_hold, unused_name
@@ -122,6 +123,10 @@ def setting(recipe: TrainConfig) -> Any:
 
 def load(recipe: TrainConfig, batch_size: int, data_dir: str | None = None) -> RecipeData:
     """Reads and splits a recipe's data, once. `batch_size` replaces the recipe's own."""
+    require(
+        recipe.teacher is None,
+        "t5x trains on labels alone. Run this recipe with `symtime train`, or set TrainConfig.teacher=None.",
+    )
     return _load(dataclasses.replace(recipe, sources=tuple(recipe.sources), batch_size=batch_size), data_dir)
 
 
@@ -181,7 +186,7 @@ def _packed_batches(
 
     def examples(shard: int, step: int) -> Iterator[TaskExample]:
         places = range(shard, dataset.examples.batch_size, num_shards)
-        return (TaskExample.of(row, dataset.spec.prompt) for row in data.rows(step, places))
+        return (TaskExample.of(row, dataset.spec) for row in data.rows(step, places))
 
     whole_run = (examples(shard, 0) for shard in range(num_shards))
     packer = GroupPacker(dataset.spec, dataset.layout(num_shards), data.lengths, whole_run)

@@ -1,14 +1,15 @@
 """Packing texts side by side into rows, so that little is padding and few shapes are compiled."""
 
 import bisect
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from symtime_jax.core.prompts import Prompt
-from symtime_jax.nn.values import TokenRows
+from symtime_jax.nn.values import AnswerLogits, TokenRows
 
 # Wider rows fill better, but attention grows with the square of the width.
 STANDARD_WIDTH = 256
@@ -23,11 +24,39 @@ class Encoded(NamedTuple):
         tokens: The encoder's input.
         decoder_prefix: The decoder's input, at whose end the answer is read.
         truncated: The question's story was shortened to fit.
+        answers: How many answers are read, one at each of the prefix's last positions.
     """
 
     tokens: Sequence[int]
     decoder_prefix: Sequence[int]
     truncated: bool = False
+    answers: int = 1
+
+    def answer_slots(self, last_slot: int) -> range:
+        """Returns the slots at which the answers are read, given that of the prefix's last token."""
+        return range(last_slot + 1 - self.answers, last_slot + 1)
+
+
+class AnswerSheet:
+    """Collects the answers to some questions, as batches of them are computed in any order.
+
+    Attributes:
+        logits: A row for each answer, in the order of the questions.
+    """
+
+    def __init__(self, questions: Sequence[Encoded], prompt: Prompt) -> None:
+        self._questions = questions
+        self._first_rows = list(itertools.accumulate((question.answers for question in questions), initial=0))
+        self.logits = AnswerLogits.of(np.empty((self._first_rows[-1], len(prompt.answer_ids)), np.float32))
+
+    def enter(self, at_every_slot: AnswerLogits, last_slots: Mapping[int, int]) -> None:
+        """Copies the answers out of a batch's logits. `last_slots` has the last slot of each question, by its index."""
+        rows: list[int] = []
+        slots: list[int] = []
+        for index, last_slot in last_slots.items():
+            rows += range(self._first_rows[index], self._first_rows[index + 1])
+            slots += self._questions[index].answer_slots(last_slot)
+        self.logits.order[rows], self.logits.unit[rows] = at_every_slot.at(np.array(slots))
 
 
 class RowShape(NamedTuple):
@@ -41,7 +70,7 @@ class RowShape(NamedTuple):
         """Returns the narrowest shape that holds this many tokens, among those that double from `narrowest`."""
         width = width_for(tokens, narrowest)
         questions_per_row = max(width // _TOKENS_PER_ORDER_QUESTION, 2)
-        return cls(width, slots=questions_per_row * len(prompt.order_prefix))
+        return cls(width, slots=questions_per_row * len(prompt.start_prefix))
 
 
 def plan_rows(questions: Sequence[Encoded], shape: RowShape) -> list[list[int]]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from symtime_jax.core.errors import InputError, ModelError
 from symtime_jax.core.examples import DurationExample, Event, Example, OrderExample
 from symtime_jax.core.hypotheses import Comparison, Query
-from symtime_jax.core.prompts import END_ID, PROMPTS, VERB_MARKER_ID, Pieces
+from symtime_jax.core.prompts import END_ID, VERB_MARKER_ID, Pieces
 from symtime_jax.core.rules import needs
 from symtime_jax.core.spec import ModelSpec
+from symtime_jax.nn.values import AnyArray
 from symtime_jax.syntax.words import first_verb_index
 from symtime_jax.tokens.packing import Encoded
 from symtime_jax.tokens.shortening import shorten, split_story
@@ -29,6 +30,9 @@ class Question(NamedTuple):
         closing: The prompt's words after the story.
         events: The events that are asked about. A shortened story keeps the sentences around them.
         decoder_prefix: The decoder's input, at whose end the answer is read.
+        answer: Which of the decoder's answers is meant. Only a one-pass question has several: 0 is the order and the
+            distance, and 1 and 2 are the durations of `events`.
+        is_turned: The words name B before A, so the order that is meant is the opposite of the one that is read.
     """
 
     opening: Pieces
@@ -36,6 +40,13 @@ class Question(NamedTuple):
     closing: Pieces
     events: tuple[str, ...]
     decoder_prefix: tuple[int, ...]
+    answer: int = 0
+    is_turned: bool = False
+
+    @property
+    def as_asked(self) -> "Question":
+        """What T5 is given. Questions that are the same in this share one pass."""
+        return self._replace(answer=0, is_turned=False)
 
 
 class Questions(NamedTuple):
@@ -60,7 +71,7 @@ class QuestionEncoder:
             raise ModelError("This is a read-once model, which is asked no questions. Use one such as symtime-base.")
         self.spec = spec
         self.window = window or spec.window
-        self.prompt = PROMPTS[spec.prompt]
+        self.prompt = spec.wording
         processor = load_sentencepiece(vocabulary)
         if len(processor) != _T5_PIECES:
             raise ModelError(
@@ -75,22 +86,39 @@ class QuestionEncoder:
         needed = needs(self.spec.rule, pair.with_end)
         return Questions(
             self.order_question(story, pair, needed.comparator),
-            self.duration_question(story, pair.event_a) if needed.duration else None,
+            self.duration_in_pair(story, pair) if needed.duration else None,
             self.order_question(story, pair, "ends") if needed.direct else None,
         )
 
     def questions_of(self, example: Example) -> Questions:
         """Returns the questions that a training example asks. A paragraph for span corruption asks none."""
         if isinstance(example, OrderExample):
-            return self.questions(example.story, example.query.hypothesis.comparison)
+            pair = example.query.hypothesis.comparison
+            questions = self.questions(example.story, pair)
+            # The one-pass form gives A's duration in any case, so a teacher can correct it.
+            is_free = self.spec.asks_once
+            return questions._replace(duration=self.duration_in_pair(example.story, pair)) if is_free else questions
         if isinstance(example, DurationExample):
             return Questions(duration=self.duration_question(example.story, example.event, example.verb_index))
         return Questions()
 
     def order_question(self, story: str, pair: Comparison, comparator: str) -> Question:
         """Returns the question whether A starts, or ends, before B starts. `comparator` is `starts` or `ends`."""
-        opening, closing = _filled(self.prompt.order, a=pair.event_a, b=pair.event_b, verb=comparator.removesuffix("s"))
-        return Question(opening, story, closing, (pair.event_a, pair.event_b), self.prompt.order_prefix)
+        events = pair.event_a, pair.event_b
+        is_about_starts = comparator == "starts"
+        # The one-pass form names two events in one order, whichever of them is A. Case must not decide it, because a
+        # capital tends to mark the event that is quoted from the story.
+        first, second = sorted(events, key=_alphabetical) if is_about_starts and self.spec.asks_once else events
+        opening, closing = _filled(self.prompt.order, a=first, b=second, verb=comparator.removesuffix("s"))
+        prefix = self.prompt.start_prefix if is_about_starts else self.prompt.order_prefix
+        return Question(opening, story, closing, (first, second), prefix, is_turned=first != pair.event_a)
+
+    def duration_in_pair(self, story: str, pair: Comparison) -> Question:
+        """Returns the question how long A lasts. In the one-pass form it is a part of that about the two starts."""
+        if not self.spec.asks_once:
+            return self.duration_question(story, pair.event_a)
+        starts = self.order_question(story, pair, "starts")
+        return starts._replace(answer=duration_answer(starts.is_turned))
 
     def start_questions(self, story: str, pair: Comparison) -> tuple[Question, Question]:
         """Returns two questions: whether A starts before B, and whether B starts before A."""
@@ -147,7 +175,8 @@ class QuestionEncoder:
         truncated = len(story) > room
         if truncated:
             story = shorten(self._passages(question.story), question.events, room)
-        return Encoded(opening + story + closing, question.decoder_prefix, truncated)
+        durations = len(self.prompt.whose_ids) if question.decoder_prefix == self.prompt.start_prefix else 0
+        return Encoded(opening + story + closing, question.decoder_prefix, truncated, answers=1 + durations)
 
     def _frame(self, question: Question) -> tuple[list[int], list[int]]:
         """Returns the tokens before and after the story. Raises `InputError` if they leave it too little room."""
@@ -165,6 +194,15 @@ class QuestionEncoder:
             else:
                 tokens.extend(self.tokenize(piece))
         return tokens
+
+
+def duration_answer(is_turned: AnyArray) -> AnyArray:
+    """Returns which answer of a one-pass question is A's duration, for one question or an array of them."""
+    return 1 + is_turned
+
+
+def _alphabetical(event: str) -> tuple[str, str]:
+    return event.casefold(), event
 
 
 def _filled(template: Sequence[Pieces], **words: str) -> list[Pieces]:

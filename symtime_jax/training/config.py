@@ -135,6 +135,9 @@ class TrainConfig(RunConfig):
         frozen_share: The share of the encoder's layers, from the lowest up, that is not trained. Those layers read
             each question only once, so a step is much faster. It needs an adapter (`ModelSpec.lora_rank` above 0).
         frozen_int8: Whether to run the frozen layers in eight bits, on the CPU. It needs the `fast` extra.
+        teacher: A trained model to learn from, beside the labels. It is asked about each training example, and its
+            probabilities for the order, the distance and the duration are the targets.
+        teacher_share: The part of each example's loss that is measured against the teacher. The labels have the rest.
     """
 
     model: ModelSpec = _NOT_CHOSEN
@@ -145,6 +148,8 @@ class TrainConfig(RunConfig):
     swap_rate: float = 0.5
     frozen_share: float = AdamW.frozen_share
     frozen_int8: bool = False
+    teacher: str | None = None
+    teacher_share: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -154,6 +159,11 @@ class TrainConfig(RunConfig):
         self.origin()  # Building it checks its settings.
         self._require_not_negative("unit_loss_weight")
         check_swap_rate(self.swap_rate)
+        require(0 <= self.teacher_share <= 1, f"teacher_share is {self.teacher_share}. Use a share from 0 to 1.")
+        require(
+            self.teacher is None or not self.model.reads_once,
+            "A read-once model takes no teacher. Unset TrainConfig.teacher, and train on what `symtime teach` writes.",
+        )
         require(
             bool(self.model.lora_rank) or not self.frozen_share,
             "Without an adapter the embeddings train too, and no layer is frozen. Set TrainConfig.frozen_share=0.",

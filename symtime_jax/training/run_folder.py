@@ -14,6 +14,7 @@ import filelock
 import jax
 
 from symtime_jax.core.errors import ConfigError, ModelError, require
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.io.files import atomic, write_text
 from symtime_jax.io.paths import as_path, is_in_bucket, upload
 from symtime_jax.nn.params import FlatParams
@@ -162,6 +163,8 @@ class RunFolder:
         if step is None:
             return
         stored = self._checkpoints.progress(step)["identity"]
+        if "model" in stored:  # A field that a checkpoint does not name has its default.
+            stored["model"] = dataclasses.asdict(ModelSpec()) | stored["model"]
         changed = [name for name, value in stored.items() if self._identity.get(name) != value]
         require(
             not changed,

@@ -21,7 +21,7 @@ class Spread(T5Runner):
     """A random T5 says much the same to every question. This spreads its answers out, to either side of sure."""
 
     def answer(self, questions):
-        log_odds = np.array([3 * np.sin(np.dot(tokens, range(len(tokens)))) for tokens, _, _ in questions])
+        log_odds = np.array([3 * np.sin(np.dot(tokens, range(len(tokens)))) for tokens, *_ in questions])
         return AnswerLogits(np.outer(log_odds, [1, 0]), super().answer(questions).unit)
 
 

@@ -106,6 +106,25 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
         assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
 
 
+def test_a_one_pass_model_is_trained_further_and_answers_as_symtime_does(symtime, small, tiny_base, tmp_path):
+    start, run = tmp_path / "start", tmp_path / "run"
+    train(tiny_config(start, tiny_base, {"one_pass": True}, steps=0))
+    t5x(
+        "train",
+        "finetune",
+        small | {"MODEL_DIR": run, "INIT_FROM": start, "TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT},
+    )
+    assert SavedModel.open(run).manifest.spec.one_pass
+
+    expected = json.loads(symtime("evaluate", HELD_OUT, "--model", run / "checkpoint_4", "--json").out)
+    assert scores(run, "held_out")[-1]["all"] == pytest.approx(expected["all"])
+    t5x("infer", "infer", {"CHECKPOINT_PATH": run, "INPUT_FILE": HELD_OUT, "INFER_OUTPUT_DIR": tmp_path})
+    answers = json_lines(tmp_path / "held_out-predict_with_aux.jsonl-00000-of-00001")
+    ours = map(json.loads, symtime("predict", HELD_OUT, "--model", run).out.splitlines())
+    for theirs, row in zip(answers, ours, strict=True):
+        assert theirs == {name: pytest.approx(value, abs=1e-5) for name, value in row.items()}
+
+
 def test_a_run_starts_from_a_built_in_one_and_stores_none_of_its_base(small, tiny_run, tmp_path):
     t5x("train", "finetune adafactor", small | {"MODEL_DIR": tmp_path, "INIT_FROM": tiny_run, "TRAIN_FILE": LABELLED})
     assert_same_arrays(*(SavedModel.open(run).trained_params() for run in (tmp_path / "checkpoint_0", tiny_run)))

@@ -39,7 +39,7 @@ PARAGRAPH = " ".join(["after hours before days positive negative"] * 6)
 def questions(seed):
     rng = random.Random(seed)
     orders = [
-        OrderExample(STORY, f"Mia did thing {n}", comparator, "they came", before, distance)
+        OrderExample(STORY, f"{'Mia' if before else 'Zoe'} did thing {n}", comparator, "they came", before, distance)
         for n, (comparator, distance) in enumerate([("starts", None), ("starts", rng.randrange(7)), ("ends", None)])
         for before in (True, False)
     ]
@@ -110,7 +110,12 @@ def jitted(losses_of, network):
 
 
 @pytest.mark.parametrize(
-    "spec", [ModelSpec(lora_rank=0), ModelSpec("", "paper", "paper", False, 0, story_in_duration=True)]
+    "spec",
+    [
+        ModelSpec(lora_rank=0),
+        ModelSpec(lora_rank=0, one_pass=True),
+        ModelSpec("", "paper", "paper", False, 0, story_in_duration=True),
+    ],
 )
 def test_symtime_has_the_losses_of_the_built_in_trainer(vocabulary, spec):
     network, params = random_model(spec)
@@ -119,8 +124,9 @@ def test_symtime_has_the_losses_of_the_built_in_trainer(vocabulary, spec):
     assert_same_losses(losses_of, network, params, questions(3), vocabulary)
 
 
-def test_the_blended_rule_has_the_losses_of_the_built_in_trainer_whatever_the_padding(vocabulary):
-    network, params = random_model(ModelSpec(rule="blended", lora_rank=0))
+@pytest.mark.parametrize("one_pass", [False, True])
+def test_the_blended_rule_has_the_losses_of_the_built_in_trainer_whatever_the_padding(vocabulary, one_pass):
+    network, params = random_model(ModelSpec(rule="blended", lora_rank=0, one_pass=one_pass))
     batch = seqio_batch(questions(3), network.spec, vocabulary, BlendedFeatureConverter())
     padded = {name: np.pad(rows, [(0, 3), (0, 0)]) for name, rows in batch.items()}
     losses_of = functools.partial(joint_losses, network, batch=padded, dropout_key=None)

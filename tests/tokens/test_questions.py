@@ -32,9 +32,9 @@ def encode(vocabulary):
 def test_the_question_prompt(encode, pieces):
     order, duration = encode(QUERY)
     asked = f'{STORY} Question: Did "Mia bought flour" start before or after "her guests came"? Answer:'
-    assert order == ([*pieces.encode(asked), 1], (0, pieces.piece_to_id("▁before")), False)
+    assert order == ([*pieces.encode(asked), 1], (0, pieces.piece_to_id("▁before")), False, 1)
     asked = 'How long does "Mia bought flour" last: minutes, hours, days, weeks, months, years or decades?'
-    assert duration == ([*pieces.encode(asked), 1], (0,), False)
+    assert duration == ([*pieces.encode(asked), 1], (0,), False, 1)
     words = pieces.decode(list(PROMPTS["question"].answer_ids))
     assert words == "before after minutes hours days weeks months years decades"
 

@@ -27,7 +27,7 @@ def lengths_for(spec):
 
 def task_examples(examples, spec, vocabulary):
     tokenize = ExampleTokenizer(spec, vocabulary, lengths_for(spec))
-    return [TaskExample.of({"inputs": []} | tokenize(example)[0], spec.prompt) for example in examples]
+    return [TaskExample.of({"inputs": []} | tokenize(example)[0], spec) for example in examples]
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,7 @@ def task_examples(examples, spec, vocabulary):
     [
         (ModelSpec(rule="direct", lora_rank=0), 1),
         (ModelSpec(rule="blended", lora_rank=0), 3),
+        (ModelSpec(lora_rank=0, one_pass=True), 2),
         (ModelSpec("", "paper", "paper", False, 0), 4),
     ],
 )
@@ -68,7 +69,7 @@ def test_examples_that_are_longer_than_the_sample_wait_and_none_is_lost(seed):
         row = {name: [number] * rng.randint(1, min(longest, length)) for name, length in LENGTHS.items()}
         if rng.random() < 0.7:
             row["targets"] = PROMPTS[spec.prompt].order_target(True, None)
-        return TaskExample.of(row, spec.prompt)
+        return TaskExample.of(row, spec)
 
     packer = GroupPacker(spec, layout, LENGTHS, [[example(1, longest=10) for _ in range(50)]])
     batches = list(packer.batches(example(number, longest=256) for number in range(1, 201)))

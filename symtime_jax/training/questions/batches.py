@@ -12,7 +12,7 @@ from symtime_jax.core.rules import needs
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.values import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.tokens.packing import Encoded, RowShape, fill_rows, plan_rows, round_up
-from symtime_jax.tokens.questions import Question, QuestionEncoder
+from symtime_jax.tokens.questions import Question, QuestionEncoder, duration_answer
 from symtime_jax.training.shapes import Plan, RowBlock, fitting_block
 
 _QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")  # In the order of `QuestionEncoder.questions_of`.
@@ -20,6 +20,7 @@ _QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")  # In the or
 # The longest input and target of a corrupted paragraph.
 MAX_TEXT_TOKENS = 128
 MAX_TARGET_TOKENS = 28
+WHOSE_DURATION_TOKENS = 2  # The longest `duration_inputs` of the one-pass form.
 
 # Span corruption (Raffel et al. 2020): 15% of the tokens go missing, in spans of three on average.
 _NOISE_DENSITY = 0.15
@@ -27,11 +28,15 @@ _MEAN_SPAN = 3
 
 
 class Asked(NamedTuple):
-    """The tokens of one example's `Questions`, as tuples, so that equal questions can be found."""
+    """The tokens of one example's `Questions`, as tuples, so that equal questions can be found.
+
+    `is_turned` is that of the order question.
+    """
 
     order: Encoded | None = None
     duration: Encoded | None = None
     direct: Encoded | None = None
+    is_turned: bool = False
 
 
 class Load(NamedTuple):
@@ -46,18 +51,19 @@ class Load(NamedTuple):
         """Returns the load of a batch of these examples."""
 
         def encoded(question: Question) -> Encoded:
-            tokens, decoder_prefix, _ = encoder.encode(question)
-            return Encoded(tuple(tokens), decoder_prefix)
+            found = encoder.encode(question)
+            return Encoded(tuple(found.tokens), found.decoder_prefix, answers=found.answers)
 
         asked = []
         for questions in map(encoder.questions_of, examples):
-            asked.append(Asked(*(encoded(question) if question else None for question in questions)))
+            order, duration, direct = (encoded(question) if question else None for question in questions)
+            asked.append(Asked(order, duration, direct, bool(questions.order and questions.order.is_turned)))
         return cls.asking(asked, encoder.spec, sum(isinstance(example, ParagraphExample) for example in examples))
 
     @classmethod
     def asking(cls, asked: Sequence[Asked], spec: ModelSpec, paragraphs: int = 0) -> "Load":
         """Returns the load of examples whose questions are tokenised already."""
-        order, duration, direct = zip(*asked, strict=True) if asked else ((), (), ())
+        order, duration, direct, _ = zip(*asked, strict=True) if asked else ((), (), (), ())
         by_t5 = [order + duration + direct] if spec.shared else [order + direct, duration]
         return cls(asked, tuple(list(dict.fromkeys(filter(None, questions))) for questions in by_t5), paragraphs)
 
@@ -77,7 +83,7 @@ class BatchShape(NamedTuple):
     def fitting(cls, loads: Sequence[Load], prompt: Prompt, devices: int = 1) -> "BatchShape":
         """Returns a small shape that holds each of these loads, with a multiple of `devices` rows in each block."""
         by_t5 = zip(*(load.questions for load in loads), strict=True)
-        blocks = tuple(fitting_block(by_batch, devices, len(prompt.order_prefix)) for by_batch in by_t5)
+        blocks = tuple(fitting_block(by_batch, devices, len(prompt.start_prefix)) for by_batch in by_t5)
         paragraphs = max(load.paragraphs for load in loads)
         return cls(blocks, round_up(paragraphs, devices) if paragraphs else 0)
 
@@ -92,7 +98,7 @@ def make_batch(
     """
     load = Load.of(examples, encoder)
     shape, plans = _first_that_holds(load, shapes) or _own_shape(load, encoder.prompt, devices)
-    is_about_end = np.array([getattr(example, "comparator", None) == "ends" for example in examples])
+    is_about_end = np.array([_is_about_end(example) for example in examples])
     inputs = _filled(load, shape, plans, is_about_end, encoder.spec)
     relations, distances, durations = np.array([_labels(example) for example in examples], np.int32).T
     labels = Labels(relations, distances, durations)
@@ -141,14 +147,19 @@ def _filled(load: Load, shape: BatchShape, plans: Sequence[Plan], is_about_end: 
         # A missing question may point at any slot, since no loss reads its answer.
         return np.array([by_question[question] if question else 1 for question in questions], np.int32)
 
-    order, duration, direct = zip(*load.asked, strict=True)
+    order, duration, direct, turned = zip(*load.asked, strict=True)
+    is_turned = np.array(turned)
+    duration_slot = slots(duration, duration_slots)
+    is_in_pair = np.array([bool(question and question.answers > 1) for question in duration])
+    duration_slot[is_in_pair] += duration_answer(is_turned[is_in_pair])
     return Inputs(
         order_rows,
         None if spec.shared else duration_rows,
         slots(order, order_slots),
-        slots(duration, duration_slots),
+        duration_slot,
         is_about_end,
         direct_slot=slots(direct, order_slots) if needs(spec.rule).direct else None,
+        is_turned=is_turned if spec.asks_once else None,
     )
 
 
@@ -166,6 +177,10 @@ def _span_rows(
     return TokenRows(tokens, decoder_tokens), targets
 
 
+def _is_about_end(example: Example) -> bool:
+    return isinstance(example, OrderExample) and example.comparator == "ends"
+
+
 def _labels(example: Example) -> tuple[int, int, int]:
     """Returns the example's relation (0 for before, 1 for after), distance and duration."""
     if isinstance(example, ParagraphExample):
@@ -178,17 +193,19 @@ def _labels(example: Example) -> tuple[int, int, int]:
 
 
 def _pack(questions: Sequence[Encoded], block: RowBlock, plan: Plan) -> tuple[TokenRows, dict[Encoded, int]]:
-    """Returns the questions packed in the block's rows, and the last decoder slot of each."""
+    """Returns the questions packed in the block's rows, and the slot of each one's first answer."""
     rows, last_slots = fill_rows(questions, plan, block.shape, block.rows)
     if not block.is_packed:
         rows = TokenRows(rows.encoder_tokens, rows.decoder_tokens)  # Unpacked rows can train with cuDNN.
-    return rows, {question: last_slots[number] for number, question in enumerate(questions)}
+    return rows, {question: question.answer_slots(last_slots[number])[0] for number, question in enumerate(questions)}
 
 
 def token_features(spec: ModelSpec) -> tuple[str, ...]:
     """Returns the names of the token features that a seqio task has for this model.
 
     Where the rule asks several questions about an end hypothesis, each question has a feature of its own.
+    The one-pass form has no duration question beside a pair's. Its `duration_inputs` hold the token that says which
+    of the two events is A, followed by the end token if the hypothesis is about A's end.
     """
     needed = needs(spec.rule)
     further = []
@@ -211,10 +228,9 @@ class ExampleTokenizer:
     def __init__(self, spec: ModelSpec, vocabulary: Path, lengths: Mapping[str, int]) -> None:
         features = token_features(spec)
         # A kind of question that has no feature of its own is asked in `inputs`.
-        self._asked_in = [name if name in features else "inputs" for name in _QUESTION_FEATURES]
-        self._encoders = {
-            name: QuestionEncoder(spec, vocabulary, lengths.get(name)) for name in features if name != "targets"
-        }
+        apart = set(features) - {"duration_inputs"} if spec.asks_once else features
+        self._asked_in = [name if name in apart else "inputs" for name in _QUESTION_FEATURES]
+        self._encoders = {name: QuestionEncoder(spec, vocabulary, lengths.get(name)) for name in set(self._asked_in)}
         self._max_targets = min(lengths.get("targets", MAX_TARGET_TOKENS), MAX_TARGET_TOKENS)
 
     def __call__(self, example: Example) -> tuple[dict[str, list[int]], bool]:
@@ -227,9 +243,13 @@ class ExampleTokenizer:
         else:
             inputs, targets = corrupt(example, encoder, self._max_targets)
             return {"inputs": inputs, "targets": targets}, False
-        questions = zip(self._asked_in, encoder.questions_of(example), strict=True)
-        encoded = {name: self._encoders[name].encode(question) for name, question in questions if question}
+        questions = encoder.questions_of(example)
+        by_feature = {name: question for name, question in zip(self._asked_in, questions, strict=True) if question}
+        encoded = {name: self._encoders[name].encode(question) for name, question in by_feature.items()}
         tokens = {name: list(question.tokens) for name, question in encoded.items()}
+        if encoder.spec.asks_once and questions.order:
+            whose = encoder.prompt.whose_ids[questions.order.is_turned]
+            tokens["duration_inputs"] = [whose, END_ID] if _is_about_end(example) else [whose]
         return tokens | {"targets": targets}, any(question.truncated for question in encoded.values())
 
 

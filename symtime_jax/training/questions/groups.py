@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from symtime_jax.core.prompts import PAD_ID, PROMPTS
+from symtime_jax.core.prompts import END_ID, PAD_ID, PROMPTS
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.core.units import UNITS
 from symtime_jax.nn.network import Outputs, SymTimeNetwork
@@ -50,13 +50,13 @@ class TaskExample(NamedTuple):
     text_length: int = 0
 
     @classmethod
-    def of(cls, row: Mapping[str, Sequence[int]], prompt_name: str) -> TaskExample:
+    def of(cls, row: Mapping[str, Sequence[int]], spec: ModelSpec) -> TaskExample:
         """Returns the example in a row of task features, which must have no padding. A row with no target is empty."""
-        prompt = PROMPTS[prompt_name]
+        prompt = spec.wording
         inputs, targets = tuple(row["inputs"]), tuple(row["targets"])
         if not targets:
             return cls()
-        labels = _labels_by_target(prompt_name).get(targets)
+        labels = _labels_by_target(spec.prompt).get(targets)
         if labels is None:
             # The decoder is given the whole target, so that each token is the target of the slot before it.
             return cls(Asked(order=Encoded(inputs, (PAD_ID, *targets))), text_length=len(targets))
@@ -64,12 +64,12 @@ class TaskExample(NamedTuple):
         duration, direct = tuple(row.get("duration_inputs", ())), tuple(row.get("direct_inputs", ()))
         if labels[0] == UNLABELLED:
             return cls(Asked(duration=Encoded(duration or inputs, prompt.duration_prefix)), labels)
-        asked = Asked(
-            Encoded(inputs, prompt.order_prefix),
-            Encoded(duration, prompt.duration_prefix) if duration else None,
-            Encoded(direct, prompt.order_prefix) if direct else None,
-        )
-        return cls(asked, labels)
+        order = Encoded(inputs, prompt.start_prefix, answers=1 + len(prompt.whose_ids))
+        asked = Asked(order, direct=Encoded(direct, prompt.order_prefix) if direct else None)
+        if spec.asks_once:
+            is_turned = prompt.whose_ids[1] in duration
+            return cls(asked._replace(duration=order if END_ID in duration else None, is_turned=is_turned), labels)
+        return cls(asked._replace(duration=Encoded(duration, prompt.duration_prefix) if duration else None), labels)
 
 
 @functools.cache
@@ -119,7 +119,7 @@ class GroupPacker:
         for stream in map(iter, samples):
             while pool := list(itertools.islice(stream, self._pool_size)):
                 loads += map(self._load, itertools.chain.from_iterable(self._deal(pool)))
-        self._shape = BatchShape.fitting(loads, PROMPTS[spec.prompt])
+        self._shape = BatchShape.fitting(loads, spec.wording)
 
     def batches(self, examples: Iterable[TaskExample]) -> Iterator[Features]:
         """Yields this host's examples as batches of features. Those that overflow a group wait for the next deal."""
@@ -217,6 +217,7 @@ def group_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_
         slots("duration_slot", duration_rows or order_rows),
         joined["is_about_end"],
         direct_slot=slots("direct_slot", order_rows),
+        is_turned=joined.get("is_turned"),
     )
     rngs: Any = None if dropout_key is None else {"dropout": dropout_key}
     outputs = network.apply({"params": params}, inputs, whole_vocabulary=True, enable_dropout=bool(rngs), rngs=rngs)

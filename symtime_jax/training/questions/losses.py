@@ -13,7 +13,9 @@ import optax
 from symtime_jax.core.prompts import END_ID, PROMPTS, Prompt
 from symtime_jax.core.units import UNITS, typical_units
 from symtime_jax.nn.network import Outputs, SymTimeNetwork
-from symtime_jax.nn.values import UNLABELLED, AnswerLogits, Inputs, Labels, TokenRows
+from symtime_jax.nn.rules import Evidence
+from symtime_jax.nn.values import UNLABELLED, AnswerLogits, Inputs, Labels, Lesson, TokenRows
+from symtime_jax.tokens.questions import duration_answer
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Bool, Float, Int
@@ -54,11 +56,25 @@ def example_losses(outputs: Outputs, labels: Labels) -> Losses:
     The relation's loss passes through the head, so a label about an end trains order, distance and duration.
     """
     logits, targets = outputs.span_logits, labels.spans
-    return Losses(
+    losses = Losses(
         relation=_negative_log_likelihood(outputs.relation, labels.relation),
         distance=cross_entropy(outputs.evidence.distance, labels.distance),
         duration=cross_entropy(outputs.evidence.duration, labels.duration),
         spans=None if logits is None or targets is None else _span_losses(logits, targets),
+    )
+    return losses if labels.lesson is None else _with_lesson(losses, outputs.evidence, labels.lesson)
+
+
+def _with_lesson(losses: Losses, evidence: Evidence, lesson: Lesson) -> Losses:
+    """Gives the teacher its share of each loss. It teaches the evidence, from which an end follows by the rule."""
+
+    def mixed(labelled: Array, logits: Array, taught: Array) -> Array:
+        return (1 - lesson.share) * labelled + lesson.share * optax.softmax_cross_entropy(logits, taught)
+
+    return losses._replace(
+        relation=mixed(losses.relation, evidence.order, lesson.order),
+        distance=mixed(losses.distance, evidence.distance, lesson.distance),
+        duration=mixed(losses.duration, evidence.duration, lesson.duration),
     )
 
 
@@ -91,8 +107,8 @@ class BatchLosses(NamedTuple):
 
 def answer_rows(network: SymTimeNetwork, params: Params, batch: Batch) -> Outputs:
     """Returns the network's outputs on a seqio batch with one example in each row. The targets are not read."""
-    prompt = PROMPTS[network.spec.prompt]
-    prefixes = _repeated(prompt.order_prefix, len(batch["encoder_input_tokens"]))
+    prompt = network.spec.wording
+    prefixes = _repeated(prompt.start_prefix, len(batch["encoder_input_tokens"]))
     outputs = network.apply({"params": params}, _row_inputs(batch, prompt, prefixes), enable_dropout=False)
     assert isinstance(outputs, Outputs)
     return outputs
@@ -104,14 +120,14 @@ def joint_losses(network: SymTimeNetwork, params: Params, batch: Batch, dropout_
     A row whose target is free text, such as a corrupted paragraph, has the mean loss of its tokens under the order
     model. A row of padding does not count as an example. Dropout is off if `dropout_key` is None.
     """
-    prompt = PROMPTS[network.spec.prompt]
-    width = max(batch["decoder_target_tokens"].shape[1], len(prompt.order_prefix))
+    prompt = network.spec.wording
+    width = max(batch["decoder_target_tokens"].shape[1], len(prompt.start_prefix))
     given = _padded(batch["decoder_input_tokens"], width)
     targets = _padded(batch["decoder_target_tokens"], width)
     is_text = _is_text(targets, (targets > 0).astype(int), prompt)
 
     # The decoder is given a text's own tokens, and for a question the fixed prefix, as at prediction.
-    prefixes = _padded(_repeated(prompt.order_prefix, len(targets)), width)
+    prefixes = _padded(_repeated(prompt.start_prefix, len(targets)), width)
     decoder_tokens = jnp.where(is_text[:, :1], given, prefixes)
     inputs = _row_inputs(batch, prompt, decoder_tokens)
     outputs = network.apply({"params": params}, inputs, whole_vocabulary=True, **_dropout(dropout_key))
@@ -177,29 +193,35 @@ def _row_inputs(batch: Batch, prompt: Prompt, order_decoder_tokens: Int[Array, "
     def last_slots(prefix: tuple[int, ...], slots_an_example: int) -> Array:
         return jnp.arange(count) * slots_an_example + len(prefix) - 1
 
-    if duration_tokens is None:
-        # A row's one question may be of either kind. The duration's prefix is the start of the order's, so the same
-        # decoder row serves both, read at different slots.
-        duration_rows = None
-        duration_slot = last_slots(prompt.duration_prefix, width)
-        is_about_end = jnp.zeros(count, bool)
-    else:
-        duration_rows = TokenRows(duration_tokens, _repeated(prompt.duration_prefix, count))
-        duration_slot = last_slots(prompt.duration_prefix, len(prompt.duration_prefix))
-        is_about_end = duration_tokens[:, 0] > 0
-    order_rows = TokenRows(order_tokens, order_decoder_tokens)
-    order_slot = last_slots(prompt.order_prefix, width)
-    inputs = Inputs(order_rows, duration_rows, order_slot, duration_slot, is_about_end)
-    if direct_tokens is None:
-        return inputs
+    order_rows, slots_an_example = TokenRows(order_tokens, order_decoder_tokens), width
+    if direct_tokens is not None:
+        # Each direct question goes under its order question, so that both stay on the device that has their row.
+        length = max(order_tokens.shape[1], direct_tokens.shape[1])
+        paired = jnp.stack([_padded(order_tokens, length), _padded(direct_tokens, length)], axis=1)
+        order_rows = TokenRows(paired.reshape(-1, length), order_decoder_tokens.repeat(2, axis=0))
+        slots_an_example = 2 * width
+    order_slot = last_slots(prompt.order_prefix, slots_an_example)
+    direct_slot = None if direct_tokens is None else order_slot + width
 
-    # Each direct question goes under its order question, so that both stay on the device that has their row.
-    length = max(order_tokens.shape[1], direct_tokens.shape[1])
-    paired = jnp.stack([_padded(order_tokens, length), _padded(direct_tokens, length)], axis=1)
-    interleaved = paired.reshape(-1, length)
-    order_slot = last_slots(prompt.order_prefix, 2 * width)
-    order_rows = TokenRows(interleaved, order_decoder_tokens.repeat(2, axis=0))
-    return inputs._replace(order_rows=order_rows, order_slot=order_slot, direct_slot=order_slot + width)
+    # A row's one question may be of either kind. The duration's prefix is the start of the order's, so the same
+    # decoder row serves both, read at different slots.
+    lone_slot = last_slots(prompt.duration_prefix, slots_an_example)
+    inputs = Inputs(order_rows, None, order_slot, lone_slot, jnp.zeros(count, bool), direct_slot=direct_slot)
+    if duration_tokens is None:
+        return inputs
+    if prompt.whose_ids:  # The one-pass form. `token_features` says what these tokens mean.
+        whose = duration_tokens[:, 0]
+        is_turned = whose == prompt.whose_ids[1]
+        return inputs._replace(
+            duration_slot=jnp.where(whose > 0, order_slot + duration_answer(is_turned), lone_slot),
+            is_about_end=(duration_tokens == END_ID).any(axis=1),
+            is_turned=is_turned,
+        )
+    return inputs._replace(
+        duration_rows=TokenRows(duration_tokens, _repeated(prompt.duration_prefix, count)),
+        duration_slot=last_slots(prompt.duration_prefix, len(prompt.duration_prefix)),
+        is_about_end=duration_tokens[:, 0] > 0,
+    )
 
 
 def _is_text(targets: Int[Array, "B S"], segments: Int[Array, "B S"], prompt: Prompt) -> Bool[Array, "B S"]:

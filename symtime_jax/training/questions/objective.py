@@ -8,7 +8,9 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from symtime_jax.core.examples import Example
 from symtime_jax.core.units import typical_units
+from symtime_jax.inference.predictor import SymTime
 from symtime_jax.inference.scorer import softmax
 from symtime_jax.nn.devices import LocalDevices
 from symtime_jax.nn.params import FlatParams
@@ -18,8 +20,9 @@ from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.frozen_layers import Batch
 from symtime_jax.training.mixture import OpenSource, load_mixture
 from symtime_jax.training.objective import SymTimeObjective
-from symtime_jax.training.questions.batches import make_batch
+from symtime_jax.training.questions.batches import BatchShape, make_batch
 from symtime_jax.training.questions.shapes import example_batches, fitting_shape, spare_shape
+from symtime_jax.training.questions.teacher import Teacher
 from symtime_jax.training.shapes import STEPS_MEASURED
 from symtime_jax.training.steps import Stepper
 from symtime_jax.training.temperature import calibrate_run
@@ -34,6 +37,9 @@ class QuestionObjective(SymTimeObjective):
         self._mixture = load_mixture(sources, self._encoder, config.seed)
         self._devices = LocalDevices().count
         self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
+        self._teacher = None
+        if config.teacher is not None:
+            self._teacher = Teacher(SymTime.load(config.teacher), config.teacher_share, self._encoder)
 
     def batches(self, first_step: int) -> Iterator[Batch]:
         """Returns batches of packed questions from `first_step` on, with events swapped at the run's `swap_rate`."""
@@ -43,7 +49,11 @@ class QuestionObjective(SymTimeObjective):
             measured = list(itertools.islice(stream(0), min(self._config.steps + 1, STEPS_MEASURED)))
             usual = fitting_shape(measured, self._encoder, self._devices)
             shapes = [usual, spare_shape(usual, self._encoder, self._devices)]
-        return (make_batch(examples, self._encoder, self._devices, shapes) for examples in stream(first_step))
+        return (self._training_batch(examples, shapes) for examples in stream(first_step))
+
+    def _training_batch(self, examples: Sequence[Example], shapes: Sequence[BatchShape]) -> Batch:
+        inputs, labels = make_batch(examples, self._encoder, self._devices, shapes)
+        return inputs, labels._replace(lesson=self._teacher.lesson(examples) if self._teacher else None)
 
     def dev_batches(self) -> Iterator[Batch]:
         """Returns the dev examples as batches of packed questions. On an accelerator, all have the same rows."""
