@@ -37,7 +37,8 @@ def large_model(name):
 @pytest.mark.parametrize(
     ("name", "recipe", "megabytes"),
     [
-        ("symtime-base", "base_implicit", 8),
+        ("symtime-base", "base_one_pass", 8),
+        ("symtime-base-v2", "base_implicit", 8),
         ("symtime-base-v1", "base", 8),
         ("symtime-large", "large_durations", 19),
         ("symtime-reader", "reader", 9),
@@ -61,6 +62,7 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     [
         ("symtime-base-v1", 1759724246),
         ("symtime-base-v2", 1385618456),
+        ("symtime-base-v3", 4002376154),
         ("symtime-large-v1", 2313882392),
         ("symtime-reader-v1", 3563871272),
         ("symtime-reader-large-v1", 825249445),
@@ -127,7 +129,8 @@ def test_a_state_that_began_decades_ago_still_holds(model):
     assert not answer.holds
 
 
-def test_its_accuracy_on_every_twentieth_story_of_tracie_does_not_move(model, corpora):
+def test_version_2s_accuracy_on_every_twentieth_story_of_tracie_does_not_move(corpora):
+    model = SymTime.load("symtime-base-v2")
     labelled = list(map(parse_labelled_query, DATA_SETS["tracie"].rows("test", corpora)))
     stories = list(dict.fromkeys(query.story for query, _ in labelled))[::20]
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)

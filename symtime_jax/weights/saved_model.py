@@ -47,7 +47,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 WEIGHTS, ENTRY_HEADS, VOCABULARY = "weights.safetensors", "entries.safetensors", "spiece.model"
 # A versioned name means the same weights in every release. Earlier versions have folders of their own.
 _LATEST_VERSIONS = {
-    "symtime-base-v2": "symtime-base",
+    "symtime-base-v3": "symtime-base",
     "symtime-large-v1": "symtime-large",
     "symtime-reader-v1": "symtime-reader",  # Version 2 has the same weights, and the heads of a chronology beside them.
     "symtime-reader-v2": "symtime-reader",

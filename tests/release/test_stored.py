@@ -63,7 +63,7 @@ def test_a_model_answers_as_it_did(stored, name):
 
 
 def test_that_releases_symtime_base_answers_as_it_did(release, stored):
-    assert_answers("symtime-base-v1" if release == "0.1.0" else "symtime-base", stored / "symtime-base.jsonl", 2e-4)
+    assert_answers("symtime-base-v1" if release == "0.1.0" else "symtime-base-v2", stored / "symtime-base.jsonl", 2e-4)
 
 
 @only_second_release
