@@ -177,8 +177,8 @@ def _chooser_for(model: "SymTime") -> "SymTime | None":
     """
     if model.entry_heads:
         return model
-    lender = _default_reader(model.dtype) if model.spec.base_model in _SHIPPED_BASES else model
-    return lender if lender.entry_heads else None
+    spec = getattr(model.scorer, "spec", None)  # A scorer of the user's own need not have one.
+    return _default_reader(model.dtype) if spec and spec.base_model in _SHIPPED_BASES else None
 
 
 def _corrected_dates(graph: EventGraph) -> dict[str, dict[Span, Moment]]:

@@ -71,10 +71,19 @@ def test_a_reader_answers_as_it_did(stored):
     assert_answers(stored / "reader", stored / "reader.jsonl")
 
 
+def holds_all_of(new, old):
+    """Whether some JSON has every value of older JSON, in the same place. Its objects may have more fields."""
+    if isinstance(old, dict):
+        return all(name in new and holds_all_of(new[name], value) for name, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old
+
+
 @only_second_release
 def test_a_corrected_timeline_opens_whole_and_its_corrections_still_apply(stored):
     then = Timeline.load(stored / "corrected.json")
-    assert json.loads(json.dumps(then.as_record())) == json.loads((stored / "corrected.json").read_text())
+    assert holds_all_of(json.loads(json.dumps(then.as_record())), json.loads((stored / "corrected.json").read_text()))
     now = build_timeline((stored / "report.txt").read_text(), corrections=(stored / "corrections.txt").read_text())
     assert (now.corrections, now.notes, len(now.dropped)) == (then.corrections, (), 1)
     assert {event.text: event.date for event in now.events} == {event.text: event.date for event in then.events}
@@ -126,7 +135,7 @@ def test_a_timeline_opens_whole_and_a_new_one_has_its_fields(symtime, stored):
     then = json.loads((stored / "timeline.json").read_text())
     again = json.loads(symtime("timeline", stored / "timeline.json", "--json").out)
     assert again["story"] == then["story"]
-    assert all(old.items() <= new.items() for old, new in zip(then["events"], again["events"], strict=True))
+    assert holds_all_of(again["events"], then["events"])
     story = ROOT / "examples" / "story.txt"
     now = json.loads(symtime("timeline", story, "--event=It was snowing", "--json", "--model=symtime-base-v1").out)
     assert (now["format_version"], now["story"]) == (then["format_version"], then["story"])

@@ -32,7 +32,7 @@ def test_json_has_every_event_however_the_file_was_saved(timeline):
 
 def test_users_text_stays_text_in_the_terminal_and_in_pictures(timeline, tmp_path):
     out = timeline("--event", "[bold]Ann\x1b paid $x^$ --> <b>", "--output", tmp_path / "out.svg").out
-    assert "+ [bold]Ann\ufffd paid $x^$ --> <b>" in out
+    assert "+ [Implied, not told] [bold]Ann\ufffd paid $x^$ --> <b>" in out
     assert out.index("She paid the bill") < out.index("Ann left the café")
     assert ElementTree.parse(tmp_path / "out.svg").getroot().tag.endswith("svg")
     timeline("--output", tmp_path / "out.PNG")
@@ -42,7 +42,7 @@ def test_users_text_stays_text_in_the_terminal_and_in_pictures(timeline, tmp_pat
 def test_dates_are_shown_and_a_saved_timeline_is_asked_and_drawn_without_a_model(timeline, symtime, tmp_path):
     flags = "--created", "2021-05-18", "--day-first", "--output", tmp_path / "saved.json"
     shown = timeline(*flags, content=b"Ann left yesterday. Bo paid on 04/03/2021.").out
-    assert shown.index("2021-03-04") < shown.index("2021-05-17")
+    assert shown.index("4 March 2021") < shown.index("17 May 2021")
     assert symtime("timeline", tmp_path / "saved.json", "--model", "absent").out == shown
     asked = symtime("ask", tmp_path / "saved.json", "Did Bo pay before Ann left?", "--model", "absent")
     assert asked.out.startswith("yes (80%)")
