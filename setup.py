@@ -81,6 +81,8 @@ setup(
             "py.typed",
             "weights/shipped/*.md",
             "weights/shipped/*/*",
+            "timeline/ask/rewordings.txt",
+            "timeline/ask/weights.json",
             "timeline/export/page.*",
             "datasets/files/*.txt",
             "datasets/files/*/*",

@@ -23,6 +23,7 @@ from symtime_jax.documents.document import Document
 from symtime_jax.documents.reading import read_document
 from symtime_jax.io.files import write_text
 from symtime_jax.io.paths import as_path, is_same_file, printable_name
+from symtime_jax.timeline.events import TimelineEvent
 from symtime_jax.timeline.export.recognition import is_saved_timeline
 from symtime_jax.timeline.result import DEFAULT_READER, DENIED, FORMATS, Timeline, check_output
 from symtime_jax.times.calendar import Moment
@@ -245,11 +246,18 @@ def ask(
         found = result.ask(question, dtype=dtype)
         answer, probability, reason = found.answer, found.probability, found.reason
         if as_json:
-            print(json.dumps({"question": question, "answer": answer, "probability": probability, "reason": reason}))
+            record = {"question": question, "answer": answer, "probability": probability, "reason": reason}
+            print(json.dumps(record | {"entries": list(map(_answering_entry, found.events))}))
         else:
             sureness = "" if answer == "unknown" else f" ({probability:.0%})"
             console = Console(file=sys.stdout, highlight=False, soft_wrap=True)
             console.print(plain(answer, "bold") + sureness, plain(reason), sep="\n")
+
+
+def _answering_entry(event: TimelineEvent) -> dict[str, object]:
+    """Returns what `ask --json` tells of an entry that an answer rests on."""
+    citations = list(map(dataclasses.asdict, event.citations))
+    return {"text": event.text, "date": event.date, "status": event.status, "citations": citations}
 
 
 def _saved_timeline(names: Sequence[str], data_dir: str | None, options_for_text: Sequence[object]) -> Timeline | None:

@@ -59,6 +59,7 @@ police officer
 _LEADERS = {word: line.split()[0] for line in _KIN.strip().splitlines() for word in line.split()}
 
 
+@functools.lru_cache(maxsize=20_000)
 def can_be(word: str, kind: str) -> bool:
     """Whether the dictionary has a word as this part of speech: "VERB", "NOUN", "ADJ" or "ADV"."""
     return kind in lemminflect.getAllLemmas(word)

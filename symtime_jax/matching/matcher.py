@@ -15,7 +15,7 @@ from symtime_jax.times.calendar import MINUTE, Civil, Grain, Moment
 from symtime_jax.times.phrases import AT, FROM, NAMED, TimePhrase
 
 # Either party may be the subject of these.
-_MUTUAL = frozenset({"marry", "divorce", "meet", "merge", "crash"})
+MUTUAL = frozenset({"marry", "divorce", "meet", "merge", "crash"})
 _MOST_NAMED = 5
 _MINUTES_IN_HALF_A_DAY = 720
 
@@ -249,7 +249,7 @@ def _term_closeness(term: Term, asked: Wording, known: _Known, context: set[str]
 def _role_closeness(term: Term, namesake: Term, asked: Wording, told: Wording) -> Closeness:
     """How well a word's part in the description agrees with its part in the event."""
     roles = {term.role, namesake.role}
-    if Role.UNKNOWN in roles or told.main in _MUTUAL:
+    if Role.UNKNOWN in roles or told.main in MUTUAL:
         return Closeness.PART
     if term.is_owner != namesake.is_owner and not _share_a_head(asked, told, term.role):
         return Closeness.CONTRARY if term.is_name or term.role == Role.DOER else Closeness.LOOSE

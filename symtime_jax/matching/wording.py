@@ -22,11 +22,11 @@ _OF_BE = frozenset({"am", "is", "are", "was", "were", "be", "been", "being", "go
 _DETERMINERS = _ARTICLES | {"'s", "his", "its", "their", "our", "my", "your", "this", "that"}
 _DENIALS = frozenset({"not", "n't", "never", "no", "nobody", "nothing", "none", "neither"})
 _PRONOUNS = frozenset({"he", "she", "it", "they", "we", "i"})
-_PREPOSITIONS = frozenset(
+PREPOSITIONS = frozenset(
     "about across against along among around as at behind between by during for from in inside into near on onto "  # noqa: SIM905
     "over through to toward towards under until upon via with within without".split()
 )
-_NEVER_TERMS = FUNCTION_WORDS | _PREPOSITIONS | _DENIALS | {"'s"}
+_NEVER_TERMS = FUNCTION_WORDS | PREPOSITIONS | _DENIALS | {"'s"}
 
 
 class Role(enum.Enum):
@@ -126,7 +126,7 @@ def _roles(words: Sequence[str], verb: int) -> list[Role]:
     roles = [Role.OBJECT if is_passive else Role.DOER] * (verb + 1)
     role = Role.OTHER if is_passive else Role.OBJECT
     for word in words[verb + 1 :]:
-        if word in _PREPOSITIONS:
+        if word in PREPOSITIONS:
             role = Role.DOER if is_passive and word == "by" else Role.OTHER
         roles.append(role)
     return roles
@@ -137,7 +137,7 @@ def _terms(words: Sequence[str], roles: Sequence[Role], main: int | None) -> Ite
     follows_of = False
     for place, (word, role) in enumerate(zip(words, roles, strict=True)):
         lower = word.lower()
-        follows_of = lower == "of" or (follows_of and place != main and lower not in _PREPOSITIONS)
+        follows_of = lower == "of" or (follows_of and place != main and lower not in PREPOSITIONS)
         is_letter = len(word) == 1 and word.isupper() and place > 0 and word != "I"  # As in "pump A".
         if place == main or (lower in _NEVER_TERMS and not is_letter):
             continue

@@ -248,8 +248,8 @@ class Reply:
     Attributes:
         answer: The answer in a few words, such as "yes", "no", "unknown" or a date.
         probability: How likely the answer is to be right.
-        reason: What the answer rests on.
-        events: The events that a "what happened" question finds, or those that fit an ambiguous question.
+        reason: What the answer rests on, with the quotations. It may have several lines.
+        events: The entries that the answer rests on or lists, or those that fit an ambiguous question.
     """
 
     answer: str

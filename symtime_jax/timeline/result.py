@@ -18,7 +18,7 @@ from symtime_jax.timeline.events import Conflict, Reply, TimelineEntry, Timeline
 
 if TYPE_CHECKING:
     from symtime_jax.inference.predictor import SymTime
-    from symtime_jax.timeline.ask.referents import Referents
+    from symtime_jax.timeline.ask.answers import QuestionAnswerer
 
 # The sizes past which a timeline is refused.
 MAX_CHARACTERS = MAX_DOCUMENT_CHARACTERS
@@ -128,24 +128,26 @@ class Timeline:
     def ask(self, question: str, model: "SymTime | None" = None, *, dtype: str = "auto") -> Reply:
         """Answers a plain question, such as "Did the alarm ring before the guard arrived?".
 
-        A model is used only if the question names an event that the text does not tell. It is `model`, or else
-        symtime-base loaded in `dtype`.
+        A question in the text's own words needs no model. For other words, a small sentence encoder finds the entries
+        that are meant. An event that the text does not tell is put in order by `model`, or else by symtime-base
+        loaded in `dtype`. Raises `InputError` if the question asks nothing about time.
         """
-        from symtime_jax.timeline.ask.answers import QuestionAnswerer
 
         def judge(hypothesis: Hypothesis) -> Prediction:
             from symtime_jax.inference.predictor import default_model
 
             return (model or default_model(dtype)).predict(self._around(hypothesis), hypothesis)[0]
 
-        return QuestionAnswerer(self.events, self.not_happened, self.conflicts, judge, self._referents).answer(question)
+        return self._answerer.answer(question, judge)
 
     @functools.cached_property
-    def _referents(self) -> "Referents":
-        """The index by which questions find events. Making it takes longer than an answer."""
-        from symtime_jax.timeline.ask.referents import Referents
+    def _answerer(self) -> "QuestionAnswerer":
+        """It has the indexes by which questions find events. Making those takes longer than an answer."""
+        from symtime_jax.timeline.ask.answers import QuestionAnswerer
+        from symtime_jax.timeline.ask.subjects import subjects_of
 
-        return Referents(self.events, self.not_happened)
+        subjects = subjects_of(self.story, self.entries, self.events, self.not_happened)
+        return QuestionAnswerer(self.story, subjects, self.conflicts)
 
     def _around(self, hypothesis: Hypothesis) -> str:
         """Returns as much of the story around a hypothesis's events as one question to the model may hold."""

@@ -216,6 +216,20 @@ def load_roberta(model: str) -> tuple[RobertaArchitecture, FlatParams]:
     return architecture, params
 
 
+def load_bert(model: str) -> tuple[RobertaArchitecture, FlatParams]:
+    """Returns a BERT encoder as the RoBERTa that computes the same, given its name or its folder.
+
+    RoBERTa's positions start after the id of its padding, and BERT's at 0, so unused rows are put before them.
+    """
+    config = read_any_config(model)
+    with explaining_read_errors(model), open_tensors(model) as tensors:
+        fields = {field: config[key] for key, field in _ROBERTA_FIELDS.items()}
+        params, _ = stack_tensors(tensors, _roberta_names(fields["layers"]))
+    unused_rows = fields["pad_id"] + 1
+    params["position_embedding"] = np.pad(params["position_embedding"], ((unused_rows, 0), (0, 0)))
+    return RobertaArchitecture(**fields | {"positions": fields["positions"] + unused_rows}), params
+
+
 def _roberta_names(depth: int) -> dict[str, Any]:
     """Does for a RoBERTa of `depth` layers what `source_names` does for a T5."""
     names: dict[str, Any] = {

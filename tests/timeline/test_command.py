@@ -45,7 +45,7 @@ def test_dates_are_shown_and_a_saved_timeline_is_asked_and_drawn_without_a_model
     assert shown.index("4 March 2021") < shown.index("17 May 2021")
     assert symtime("timeline", tmp_path / "saved.json", "--model", "absent").out == shown
     asked = symtime("ask", tmp_path / "saved.json", "Did Bo pay before Ann left?", "--model", "absent")
-    assert asked.out.startswith("yes (80%)")
+    assert asked.out.startswith("yes (88%)")
 
 
 def test_the_bars_print_in_any_locale(tiny_run, tmp_path):

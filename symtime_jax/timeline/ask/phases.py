@@ -1,0 +1,42 @@
+"""Whether some words tell that something starts or that it ends."""
+
+import functools
+import re
+
+from symtime_jax.core import order_words
+from symtime_jax.matching.wording import root_of, split_words
+
+ENDING = re.compile(rf"\b(?:{order_words.ENDING}|over(?= *$))\b", re.IGNORECASE)
+STARTING = re.compile(rf"\b(?:{order_words.STARTING})\b", re.IGNORECASE)
+
+_OPENERS = (
+    "start open launch initiate introduce declare trigger fire alert fail depart takeoff admit present convene "
+    "enter join appoint file"
+)
+_CLOSERS = (
+    "end finish stop conclude cease complete resolve restore recover close adjourn discharge land crash impact "
+    "accident fix clear discontinue withdraw terminate lift expire halt die resign normal healthy over until"
+)
+_OPENING_PHRASE = re.compile(r"(?i)\b(?:(?:went|go(?:es)?|gone) (?:down|offline)|t(?:ook|akes?) off|to order)\b")
+_CLOSING_PHRASE = re.compile(r"(?i)\b(?:(?:c[ao]mes?|was|were|is|are) back|back (?:up|online|to)|(?:went|sent) home)\b")
+
+
+@functools.lru_cache(maxsize=5_000)
+def opens(words: str) -> bool:
+    """Whether the words tell an event with which something longer commonly starts, such as a take-off."""
+    return _has_any(words, _OPENERS) or bool(_OPENING_PHRASE.search(words))
+
+
+@functools.lru_cache(maxsize=5_000)
+def closes(words: str) -> bool:
+    """Whether the words tell an event with which something longer commonly ends, such as a repair."""
+    return _has_any(words, _CLOSERS) or bool(_CLOSING_PHRASE.search(words))
+
+
+def is_ending(word: str) -> bool:
+    """Whether a main word says no more than that something ends, as in "the war ended"."""
+    return bool(ENDING.fullmatch(word) or ENDING.fullmatch(root_of(word)))
+
+
+def _has_any(words: str, wanted: str) -> bool:
+    return not set(map(root_of, wanted.split())).isdisjoint(map(root_of, split_words(words)))
