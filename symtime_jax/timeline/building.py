@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from symtime_jax.core.blocks import Span
 from symtime_jax.core.errors import InputError
 from symtime_jax.documents.document import Document, as_document
 from symtime_jax.io.paths import printable_name
@@ -16,7 +15,7 @@ from symtime_jax.timeline.corrections import correct
 from symtime_jax.timeline.entries.placing import place_entries
 from symtime_jax.timeline.event_graph import EventGraph, Rank
 from symtime_jax.timeline.read.merging import merge
-from symtime_jax.timeline.read.source import NoEventError, SourceDocument, named_events
+from symtime_jax.timeline.read.source import NoEventError, SourceDocument, Telling, named_events
 from symtime_jax.timeline.result import DEFAULT_READER, MAX_CHARACTERS, Timeline
 from symtime_jax.timeline.solve.placing import Placing
 from symtime_jax.times.calendar import Moment
@@ -156,15 +155,20 @@ def place_events(graph: EventGraph) -> Timeline:
     if not graph.events:
         raise InputError("The corrections drop every event. Keep at least one.")
     placing = Placing(graph)
+    entries, conflicts_of_entries = place_entries(graph, placing.events)
+    if graph.dropped and not entries:
+        raise InputError("The corrections drop every entry. Keep at least one.")
+    known = {frozenset(conflict.citations) for conflict in placing.conflicts}
+    further = [conflict for conflict in conflicts_of_entries if frozenset(conflict.citations) not in known]
     return Timeline(
         story=graph.story,
         events=tuple(placing.events.values()),
-        conflicts=tuple(placing.conflicts),
+        conflicts=(*placing.conflicts, *further),
         not_happened=tuple(graph.not_happened),
         notes=tuple(dict.fromkeys(graph.notes)),
         corrections=tuple(graph.corrections),
         dropped=tuple(graph.dropped),
-        entries=tuple(place_entries(graph, placing.events)),
+        entries=tuple(entries),
         title=graph.title,
     )
 
@@ -181,17 +185,16 @@ def _chooser_for(model: "SymTime") -> "SymTime | None":
     return _default_reader(model.dtype) if spec and spec.base_model in _SHIPPED_BASES else None
 
 
-def _corrected_dates(graph: EventGraph) -> dict[str, dict[Span, Moment]]:
-    """Returns the user's dates by source, and then by the `head` of each mention of the event that has one."""
-    by_lead = {group.mentions[0]: group.mentions for group in graph.groups}
-    corrected: dict[str, dict[Span, Moment]] = {}
+def _corrected_dates(graph: EventGraph) -> dict[str, dict[Telling, Moment]]:
+    """Returns the user's dates by source, and then by each telling of the event that has one."""
+    in_group = {number: group.mentions for group in graph.groups for number in group.mentions}
+    corrected: dict[str, dict[Telling, Moment]] = {}
     for date in graph.dates:
         if date.statement.rank != Rank.USER:
             continue
-        for number in by_lead.get(date.event, (date.event,)):
-            event = graph.events[number]
-            if event.head:
-                corrected.setdefault(event.citations[0].source, {})[event.head] = date.moment
+        for number in in_group.get(date.event, (date.event,)):
+            for telling in Telling.each_of(graph.events[number]):
+                corrected.setdefault(telling.citation.source, {})[telling] = date.moment
     return corrected
 
 

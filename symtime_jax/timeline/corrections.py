@@ -42,19 +42,24 @@ def correct(graph: EventGraph, corrections: Sequence[Correction]) -> EventGraph:
             continue
         for number in dict.fromkeys(named):
             _mark(graph, number, correction)  # That is all that `keep` and `add` need.
+        is_within_an_entry = correction.action == "order" and names.lead_of(first) == names.lead_of(second)
+        if correction.action == "keep" or is_within_an_entry:  # The user sees two events where the model saw one.
+            for number in named:
+                graph.split_off(number)
         if correction.action == "order":
             earlier, later = named if correction.value == "before" else reversed(named)
             graph.links.insert(0, EventLink(earlier, later, correction.statement))
         elif correction.action == "merge":
             leaders = [leaders[second] if leader == leaders[first] else leader for leader in leaders]
         elif correction.action == "drop":
-            leaders = [_DROPPED if leader == leaders[first] else leader for leader in leaders]
+            gone = {leaders[first], leaders[names.lead_if_in_label(first, correction.event.words)]}
+            leaders = [_DROPPED if leader in gone else leader for leader in leaders]
             graph.dropped.append(graph.events[first])
         elif correction.action == "rename":
             names.add(first, correction.value)
             graph.rename(first, correction.value)
 
-    last_dates = {leaders[number]: (number, correction) for number, correction in dates}
+    last_dates = {names.lead_of(leaders[number]): (number, correction) for number, correction in dates}
     for number, correction in last_dates.values():
         _mark(graph, number, correction)
         graph.dates.append(EventDate(number, Moment.parse(correction.value), correction.statement))
@@ -82,6 +87,7 @@ class _Names:
     def __init__(self, events: Sequence[TimelineEvent], groups: Sequence[MentionGroup]) -> None:
         self._rows = [group for group in groups if group.is_shown]
         self._leads = {number: row.mentions[0] for row in self._rows for number in row.mentions}
+        self._label_of = {row.mentions[0]: row.label for row in self._rows}
         self._labels = Matcher(as_candidate(events[row.mentions[0]])._replace(text=row.label) for row in self._rows)
         self._events, self._matcher = events, Matcher(map(as_candidate, events))
         self._event_numbers = list(range(len(events)))  # The event of each of the matcher's candidates.
@@ -93,6 +99,16 @@ class _Names:
     def add(self, number: int, name: str) -> None:
         self._matcher.add(as_candidate(self._events[number])._replace(text=name))
         self._event_numbers.append(number)
+
+    def lead_of(self, number: int) -> int:
+        """Returns the lead of the entry that an event is in, or else the event itself."""
+        return self._leads.get(number, number)
+
+    def lead_if_in_label(self, number: int, words: str) -> int:
+        """Returns the lead of an event's entry if `words` were copied from the entry's label, or else the event."""
+        lead = self.lead_of(number)
+        is_one_sentence = self._events[lead].citations[:1] == self._events[number].citations[:1]
+        return lead if is_one_sentence and words.casefold() in self._label_of.get(lead, "").casefold() else number
 
     def find(self, named: Named) -> int:
         """Returns the number of the one event that is named. Raises `InputError` if none is, or several are."""
@@ -113,7 +129,7 @@ class _Names:
 
     def _as_entries(self, found: list[int], named: Named) -> list[int]:
         """Returns the lead of the entry that the words name, where they name no single event or are its whole label."""
-        leads = list(dict.fromkeys(self._leads.get(number, number) for number in found))
+        leads = list(dict.fromkeys(map(self.lead_of, found)))
         if len(found) > 1 and len(leads) == 1:
             return leads
         rows = [self._rows[index] for index in self._labels.copied(named.words, named.sentence)]

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symtime_jax.timeline.events import Citation, TimelineEvent
+from symtime_jax.timeline.events import ALLEGED, DISCUSSED, HAPPENED, PLANNED, Citation, TimelineEvent
 from symtime_jax.times.calendar import Moment
-from symtime_jax.times.phrases import AT, TimePhrase
+from symtime_jax.times.phrases import AT, NAMED, TimePhrase
 
 _JOINED = ("spans", "citations", "corrections")  # The fields that add up when two events become one.
+# Of two tellings, an allegation prevails, so that it is never shown as a fact. A fact prevails over a plan for it.
+_PRECEDENCE = (ALLEGED, HAPPENED, PLANNED, DISCUSSED)
 
 
 class Rank(enum.IntEnum):
@@ -164,11 +166,20 @@ class EventGraph:
     title: str = ""
 
     def rename(self, number: int, name: str) -> None:
-        """Gives an event a new text, and with it the group that it leads."""
+        """Gives an event a new text, and with it the group that it is in."""
         self.events[number] = dataclasses.replace(self.events[number], text=name)
         for index, group in enumerate(self.groups):
-            if group.mentions[0] == number:
+            if number in group.mentions:
                 self.groups[index] = dataclasses.replace(group, label=name)
+
+    def split_off(self, number: int) -> None:
+        """Takes a mention out of any group that it does not lead, and gives it a row of its own."""
+        for index, group in enumerate(self.groups):
+            if number in group.mentions[1:]:
+                others = tuple(each for each in group.mentions if each != number)
+                self.groups[index] = dataclasses.replace(group, mentions=others)
+                own_dates = (date for date in self.dates if date.event == number and date.role in (AT, NAMED))
+                self.groups.append(MentionGroup((number,), self.events[number].text, date=next(own_dates, None)))
 
     def append(self, other: "EventGraph") -> None:
         """Adds another graph to this one, with its story after this story and its events after these events."""
@@ -234,9 +245,15 @@ class EventGraph:
                 self.groups += [MentionGroup((each,), self.events[each].text, is_shown=False) for each in mentions]
 
 
+def standing_fields(event: TimelineEvent) -> dict[str, Any]:
+    """Returns the fields that say whether an event is a fact, and on whose word."""
+    return {name: getattr(event, name) for name in ("status", "planned", "attributed_to", "denied_by")}
+
+
 def _joined(leader: TimelineEvent, other: TimelineEvent) -> TimelineEvent:
-    """Returns `leader` with the spans, citations and corrections of both events."""
-    fields: dict[str, Any] = {}
+    """Returns `leader` with the spans, citations and corrections of both events, and the status that prevails."""
+    prevailing = min(leader, other, key=lambda event: (_PRECEDENCE.index(event.status), not event.denied_by))
+    fields = standing_fields(prevailing)
     for name in _JOINED:
         values = getattr(leader, name) + getattr(other, name)
         fields[name] = tuple(dict.fromkeys(values))

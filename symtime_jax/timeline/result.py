@@ -90,10 +90,16 @@ class Timeline:
 
     def with_every_mention(self) -> "Timeline":
         """Returns the timeline with an entry for each of `events`, however slight or often told."""
-        return dataclasses.replace(self, entries=())
+        names = {}
+        for entry in self.entries:
+            for mention in entry.mentions:
+                is_lead = mention == entry.mentions[0]
+                names[mention] = tuple(name for name in entry.names if is_lead or name in mention.text)
+        entries = (dataclasses.replace(TimelineEntry.of(event), names=names.get(event, ())) for event in self.events)
+        return dataclasses.replace(self, entries=tuple(entries))
 
     def about(self, name: str) -> "Timeline":
-        """Returns the timeline with only the entries of a person or an organisation, by all or part of their name.
+        """Returns the timeline with only the entries and events of a person or an organisation, by any of their names.
 
         Raises `InputError`, with the names that there are, if no entry is theirs.
         """
@@ -102,7 +108,10 @@ class Timeline:
             known = collections.Counter(each for entry in self.entries for each in entry.names)
             names = ", ".join(each for each, _ in known.most_common(_NAMES_OFFERED))
             raise InputError(f'No entry is about "{name}". ' + (f"Try: {names}." if names else "None names anybody."))
-        return dataclasses.replace(self, entries=entries, title=f"{self.title}: {name}" if self.title else name)
+        theirs = {mention for entry in entries for mention in entry.mentions}
+        events = tuple(each for each in self.events if each in theirs or TimelineEntry.of(each).involves(name))
+        title = f"{self.title}: {name}" if self.title else name
+        return dataclasses.replace(self, entries=entries, events=events, title=title)
 
     def find(self, words: str) -> TimelineEvent:
         """Returns the one event that has these words, in any letter case or tense.

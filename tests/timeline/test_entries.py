@@ -70,6 +70,7 @@ def test_a_label_is_a_clause_of_the_source(sentence, labels):
         ("A witness said that the engine stopped.", "stopped", ("", "a witness")),
         ("Jo proposed that they create a working group.", "create", ("discussed", "Jo")),
         ("The board discussed selling the depot.", "selling", ("discussed", "the board")),
+        ("The complaint states that Ford took the money.", "took", ("alleged", "the complaint")),
         ("She complained of a headache.", "headache", ("", "")),
         ("The scan suggested that the bone had healed.", "healed", ("", "")),
     ],
@@ -212,6 +213,57 @@ def test_corrections_act_on_whole_entries():
     merged = build_timeline(text, corrections='merge "flooded the cellar" into "pump failed"').entries
     assert [entry.word for entry in merged] == ["failed", "reported"]
     assert "The failure flooded the cellar." in [citation.quotation for citation in merged[0].citations]
+
+
+CRASH = (
+    "The main database crashed and took the shop offline.\n\n"
+    "The database crash occurred on 3 March 2024. Lee restored the database on 4 March 2024."
+)
+
+
+def test_lines_that_read_alike_at_different_times_stay_apart():
+    log = "2024-05-01 10:00:01 The worker crashed\n2024-05-01 10:00:45 The worker crashed\n"
+    assert [date for date, _, _ in rows(log)] == ["2024-05-01T10:00:01", "2024-05-01T10:00:45"]
+
+
+def test_a_date_is_stated_only_by_the_sentence_that_labels_the_entry():
+    for entry in build_timeline(CRASH).entries:
+        if entry.basis == "stated":
+            assert "2024" in entry.citations[0].quotation
+        elif entry.word == "crashed":
+            assert (entry.date, entry.basis) == ("2024-03-03", "derived")
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_the_names_of_the_sources_decide_neither_a_status_nor_what_a_correction_reaches(names):
+    told = "Bob Ray struck her car on 3 May 2021."
+    texts = told, f"Ann Lee alleges that {told} Bob Ray denies this. Crews cleared the road on 6 May."
+    timeline = build_timeline(dict(zip(names, texts, strict=True)), corrections='date "struck her car" 3 May 2020')
+    [struck] = [entry for entry in timeline.entries if entry.word == "struck"]
+    assert struck.caveat == "alleged by Ann Lee, denied by Bob Ray"
+    assert timeline.entries[-1].date == "2020-05-06"
+
+
+def test_a_correction_that_contradicts_an_entrys_date_is_a_conflict():
+    timeline = build_timeline(CRASH, corrections='order "restored the database" before "main database crashed"')
+    assert len(timeline.conflicts) == 1
+
+
+def test_keeping_a_joined_mention_splits_it_off():
+    text = "The pump failed on 3 May 2022. The failure flooded the cellar."
+    before = build_timeline(text).entries
+    after = build_timeline(text, corrections='keep "The failure" @35').entries
+    assert (len(before), len(after)) == (2, 3)
+
+
+def test_the_last_entry_cannot_be_dropped():
+    with pytest.raises(InputError, match="drop every"):
+        build_timeline("The pump failed because of the corrosion of a valve.", corrections='drop "pump failed"')
+
+
+def test_about_finds_the_same_person_among_every_mention():
+    words = {entry.word for entry in build_timeline(CAREER).with_every_mention().about("Ann Lee").entries}
+    assert words >= {"joined", "resigned", "replaced"}
 
 
 def test_entries_are_saved_and_older_files_have_one_for_each_event(tmp_path):

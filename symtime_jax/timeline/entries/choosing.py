@@ -9,7 +9,7 @@ from spacy.tokens import Token
 
 from symtime_jax.syntax import grammar
 from symtime_jax.syntax.parsed_document import ParsedDocument
-from symtime_jax.timeline.entries.anchor_features import Anchors, plain_value
+from symtime_jax.timeline.entries.anchor_features import Anchors
 from symtime_jax.timeline.entries.dating import DateChooser
 from symtime_jax.timeline.entries.grouping import Cluster, find_clusters, is_plain_step, lead_merits, worth_showing
 from symtime_jax.timeline.entries.judging import Judgement
@@ -20,7 +20,7 @@ from symtime_jax.timeline.entries.standing import denier_of
 from symtime_jax.timeline.event_graph import EventDate, MentionGroup, PairScores
 from symtime_jax.timeline.events import ALLEGED, PLANNED, STANDINGS
 
-_FEW_WORDS = 6
+_SHORT_LABEL, _SHORT_CELL = 6, 6  # Words.
 _LIKELY_STANDING = 0.6  # The heads alone mark an event as no fact if they are this sure.
 
 
@@ -99,21 +99,21 @@ def _cell_before(parsed: ParsedDocument, sentence: int) -> str:
     if sentence == 0 or not parsed.layout.blocks[block].cells or parsed.sentences[sentence - 1].paragraph != block:
         return ""
     cell = parsed.parses[sentence - 1]
-    is_a_name = len(cell) <= _FEW_WORDS and not any(map(grammar.is_verb, cell))
+    is_a_name = len(cell) <= _SHORT_CELL and not any(map(grammar.is_verb, cell))
     return f"{cell.text} | " if is_a_name else ""
 
 
 def _without_repeats(groups: Sequence[MentionGroup], mentions: Mentions) -> list[MentionGroup]:
     """Joins each row to one of the same date that has all of its words: in its sentence, or as the whole label.
 
-    Undated rows of a few words stay apart, since "She knocked" may well be told of two events.
+    Rows of a few words with no firm date stay apart, since "She knocked" may well be told of two events.
     """
     kept: list[MentionGroup] = []
     places: dict[object, list[int]] = collections.defaultdict(list)  # Indices into `kept`, by a date and a wording.
     for group in sorted(groups, key=lambda each: -len(each.label)):
-        date = plain_value(group.date.moment.value) if group.date else None
+        date = group.date.moment if group.date else None
         keys: list[object] = [(date, mentions.sentences[group.mentions[0]])] if date else []
-        if date or len(group.label.split()) > _FEW_WORDS:
+        if (group.date and not group.date.is_estimate) or len(group.label.split()) > _SHORT_LABEL:
             keys.append((date, group.label.casefold()))
         fuller = (
             index for key in keys for index in places[key] if group.label.casefold() in kept[index].label.casefold()

@@ -19,8 +19,8 @@ _LOOSE_START = re.compile(
     r"|furthermore|nevertheless|in addition(?! to)|as a result(?! of)|finally|unfortunately)\b(?!-| far))*",
     re.IGNORECASE,
 )
-_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.[A-Za-z])(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b)+$")
-_POINTER = re.compile(r"[\s:(<-]*\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))| ?\((?i:see )?(?i:fig|table)[^()]*\)$")
+_LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.[A-Za-z])(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b){1,40}$")
+_POINTER = re.compile(r"[\s:(<-]{0,4}\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))| ?\((?i:see )?(?i:fig|table)[^()]*\)$")
 
 
 def clause_word(word: Token, has_own_date: bool) -> Token:

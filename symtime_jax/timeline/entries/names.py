@@ -47,7 +47,8 @@ class Names:
         """Returns the name of the last subject that is a person, unless another person may be meant."""
         for number in range(sentence, max(-1, sentence - _SENTENCES_TO_A_NAME), -1):
             earlier = [each for each in _subjects(self._parses[number]) if number < sentence or each.i < pronoun.i]
-            for subject in reversed(earlier):
+            # The subject of the main clause is the likeliest to be meant.
+            for subject in sorted(earlier, key=lambda each: (len(list(each.ancestors)), -each.i)):
                 if _is_personal_name(subject):
                     return [_name_at(subject)]
                 if subject.lower_ != pronoun.lower_ and (subject.lower_ in _PRONOUNS or subject.dep_ == "nsubj"):

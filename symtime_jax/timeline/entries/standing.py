@@ -86,7 +86,8 @@ def _marks_above(word: Token) -> Iterator[Standing]:
             elif lemma in _DISCUSSING and grammar.is_verb(word) and not is_told_as_fact:
                 yield Standing(DISCUSSED, _speaker(above))
             elif lemma in _REPORTING and step.dep_ == "ccomp":
-                yield Standing(ALLEGED if lemma == "deny" else "", "" if lemma == "deny" else _speaker(above))
+                is_pleaded = any(each.lower_ in _PLEADINGS for each in children(above, "nsubj")) and lemma != "admit"
+                yield Standing(ALLEGED) if lemma == "deny" else Standing(ALLEGED if is_pleaded else "", _speaker(above))
 
 
 def _is_content_of(step: Token, verb: Token) -> bool:

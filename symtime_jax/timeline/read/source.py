@@ -4,9 +4,9 @@ import dataclasses
 import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from symtime_jax.core.blocks import Kind, Span
+from symtime_jax.core.blocks import Kind
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import clean_event, clean_text
 from symtime_jax.core.labelled_documents import NOT_HAPPENED, PLANNED
@@ -14,6 +14,7 @@ from symtime_jax.core.units import UNITS, typical_units
 from symtime_jax.documents.document import Document, as_document
 from symtime_jax.documents.layout import lay_out
 from symtime_jax.matching.overlap import most_like
+from symtime_jax.matching.wording import root_of
 from symtime_jax.nn.entry_heads import mean_logits
 from symtime_jax.syntax import grammar
 from symtime_jax.syntax.parsed_document import ParsedDocument, Place, parse_document
@@ -22,7 +23,7 @@ from symtime_jax.timeline.entries.choosing import choose_by_heads, choose_by_rul
 from symtime_jax.timeline.entries.judging import Judgement, entry_inputs
 from symtime_jax.timeline.entries.mentions import Mentions
 from symtime_jax.timeline.event_graph import EventGraph, MentionGroup
-from symtime_jax.timeline.events import TimelineEvent
+from symtime_jax.timeline.events import Citation, TimelineEvent
 from symtime_jax.timeline.read.citing import Quoter
 from symtime_jax.timeline.read.durations import stated_hours
 from symtime_jax.timeline.read.order_statements import stated_links
@@ -55,6 +56,18 @@ def named_events(implicit: str | Iterable[str]) -> list[str]:
     if len(named) > MAX_IMPLICIT_EVENTS:
         raise InputError(f"{len(named)} events are named, and the limit is {MAX_IMPLICIT_EVENTS}. Name fewer.")
     return named
+
+
+class Telling(NamedTuple):
+    """A sentence and the root of a word in it, by which an event is known again after sources have been merged."""
+
+    citation: Citation
+    root: str
+
+    @classmethod
+    def each_of(cls, event: TimelineEvent) -> list["Telling"]:
+        """Returns a telling for each sentence that an event cites."""
+        return [cls(citation, root_of(event.word)) for citation in event.citations]
 
 
 class SourceDocument:
@@ -149,15 +162,15 @@ class SourceDocument:
         """Keeps the events, but has the states for the heads come from another reader."""
         self.read = reader.read(self.parsed.story)
 
-    def count_from(self, corrected: Mapping[Span, Moment]) -> None:
-        """Has later times count from the user's dates. `corrected` has them by the `head` of each one's event."""
+    def count_from(self, corrected: Mapping[Telling, Moment]) -> None:
+        """Has later times count from the user's dates for some events."""
         by_statement = {self._quoter.statement(*mention.span): mention for mention in self._times.mentions}
         graph = self.mentions().graph
         moments = {}
         for date in graph.dates:
-            head = graph.events[date.event].head
-            if head and head in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
-                moments[by_statement[date.statement].span] = corrected[head]
+            [telling] = Telling.each_of(graph.events[date.event])
+            if telling in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
+                moments[by_statement[date.statement].span] = corrected[telling]
         self._times = self._resolve_times(corrected=moments)
 
     def _told(self, parsed: ParsedDocument, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
