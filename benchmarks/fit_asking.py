@@ -90,21 +90,22 @@ def lessons_of(asked: Asked) -> Iterator[Lesson]:
 def untold_questions(questions: Sequence[Asked]) -> Iterator[Asked]:
     """Yields questions about events that are not told at all, of which the labels have few.
 
-    They are those of "when" with the verb of another, and some of the rest put to a document of another kind.
+    They are those of "when" and "how long after" with the verb of another,
+    and some of the rest put to a document of another kind.
     """
     unanswerable = {"type": "unanswerable", "answer": UNKNOWN}
-    deeds = [deeds_of(plain_words(asked.queries[0].slots[0].words)) for asked in questions]
+    deeds = [deeds_of(plain_words(asked.queries[0].slots[-1].words)) for asked in questions]
     every_deed = [deed for each in deeds for deed in each]
     draw = random.Random(0)
     for number, ((_, queries, answerer), own) in enumerate(zip(questions, deeds, strict=True)):
         query = queries[0]
-        if query.way == Way.WHEN and len(own) == 1:
+        if query.way in (Way.WHEN, Way.APART) and len(own) == 1:
             other = draw.choice([deed for deed in every_deed if deed.endswith("ed") == own[0].endswith("ed")])
-            slot = query.slots[0]._replace(words=query.slots[0].words.replace(own[0], other))
+            slot = query.slots[-1]._replace(words=query.slots[-1].words.replace(own[0], other))
             if all(
                 each.features.get("deed_in_sentence", 0) < _SAME_DEED for each in answerer.other_words.choices(slot)
             ):
-                yield Asked(unanswerable, [query._replace(slots=(slot,))], answerer)
+                yield Asked(unanswerable, [query._replace(slots=(*query.slots[:-1], slot))], answerer)
         elif query.way not in (Way.WHEN, Way.ORDER) and draw.random() < _STRAY_SHARE:
             yield Asked(unanswerable, queries, questions[number - len(questions) // 2].answerer)
 
@@ -140,18 +141,23 @@ def fit_finding(lessons: Sequence[Lesson]) -> dict[str, float]:
 
 def fit_probabilities(questions: Iterable[Asked], weights: Features) -> dict[str, float]:
     """Returns the weights of a logistic regression from the votes for an answer to whether it is right."""
-    rows, marks = [], []
+    rows, marks, by_chance = [], [], []
     for question, queries, answerer in questions:
         answerer.weights = weights
         for tally in answerer.tallies(queries):
             rows.append(tally.features)
+            by_chance.append(tally.by_chance)
             marks.append(is_right(tally.winner.finding.answer, question))
     names = sorted({name for row in rows for name in row})
     features, labels = _matrix(rows, names), np.array(marks)
+    floors = np.array(by_chance)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = features @ weights
-        return np.sum(np.logaddexp(0, logits) - labels * logits), (scipy.special.expit(logits) - labels) @ features
+        above_floor = scipy.special.expit(features @ weights).clip(1e-9, 1 - 1e-9)
+        right = floors + (1 - floors) * above_floor
+        likelihood = np.where(labels, right, 1 - right)
+        slope = np.where(labels, 1, -1) * (1 - floors) * above_floor * (1 - above_floor)
+        return -np.log(likelihood).sum(), -(slope / likelihood) @ features
 
     return _minimised(loss, names, decay=0.5)
 

@@ -75,6 +75,7 @@ def test_an_answer_comes_with_its_quotation(name, question, answer):
         ("board", "When was Plan 14 rejected?"),
         ("mara", "When did Mara's wife die?"),
         ("mara", "When did Mara get married?"),
+        ("server", "How long after the folder was deleted was the server sold?"),
         ("mara", "What happened on 7 April 2020?"),
         ("server", "When was the company founded?"),
         ("server", "When was the folder deleted in 2019?"),
@@ -99,6 +100,8 @@ def test_what_the_text_does_not_tell_is_unknown(name, question):
         ("court", "What happened after October 2019?", ["appealed"]),
         ("court", "What did Lee do in 2019?", ["appealed"]),
         ("court", "What happened on the day of the dismissal?", ["dismissed"]),
+        ("court", "What happened in the autumn of 2019?", ["dismissed", "appealed"]),
+        ("court", "What happened from 19 to 21 October 2019?", ["dismissed"]),
         ("court", "What was the last event?", ["appealed"]),
     ],
 )
@@ -168,6 +171,8 @@ def test_any_words_get_a_reply_or_a_clear_error():
         ("How many days separated the two letters?", Way.APART, ["the first letters", "the second letters"]),
         ("What was the date of the hearing?", Way.WHEN, ["the hearing"]),
         ("When he came home, had the rain stopped?", Way.ORDER, ["had the rain stopped", "he came home"]),
+        ("Did the fire or the flood come first?", Way.WHICH, ["Did the fire", "the flood"]),
+        ("What happened at the hearing?", Way.AROUND, ["the hearing"]),
         ("Did anything happen on 5 May?", Way.PERIOD, []),
     ],
 )

@@ -43,8 +43,11 @@ landlord | tenant
 _PRONOUNS = frozenset({"he", "she", "they", "him", "her", "them", "we", "i"})
 _DETERMINERS = frozenset({"the", "a", "an", "his", "her", "its", "their"})
 _LIGHT_VERBS = frozenset({"start", "give", "take", "get", "come", "go", "make", "put", "do", "have", "be"})
-# These may stand for whatever a question names.
-_ANYTHING = "unit system machine device equipment vehicle team company firm patient man woman person problem issue"
+# These may stand for whatever the other side names.
+_ANYTHING = (
+    "unit system machine device equipment vehicle team company firm staff patient man woman person people problem "
+    "issue somebody someone anybody anyone something anything"
+)
 _PARTY, _OWNER = "party", "owner"
 _SYNONYM = 0.55  # Two nouns that are less alike than this are two things, as "pump" and "valve" are.
 _SAME_DEED = 0.5
@@ -138,7 +141,8 @@ class Agreement:
             return False
         parties = [term for term in told.terms if term.role in (Role.DOER, Role.OBJECT) and not term.is_name]
         has_rival = any(term.root not in self._roots | roots_of(_ANYTHING) for term in parties)
-        things = [[term.root for term in asked.in_role(role) if not term.is_name] for role in (Role.DOER, Role.OBJECT)]
+        plain = [term for term in asked.terms if not term.is_name and term.root not in roots_of(_ANYTHING)]
+        things = [[term.root for term in plain if term.role == role] for role in (Role.DOER, Role.OBJECT)]
         return has_rival and any(roots and not any(map(is_told, roots)) for roots in things)
 
 

@@ -122,7 +122,8 @@ class QuestionAnswerer:
         if len(likeliest) < len(told) and query.way == Way.ORDER and not _any_denied(likeliest):
             return _estimated_order(query, told, judge)
 
-        if best and not _any_denied(likeliest) and best.probability(self.weights) >= _least_probable(query):
+        are_told = len(likeliest) == len(told) and not _any_denied(likeliest)
+        if best and are_told and best.probability(self.weights) >= _least_probable(query):
             note = ""
             if best.rival and query.way not in OF_TWO:
                 others = " and ".join(name_of(each.event) for each in best.rival.named)

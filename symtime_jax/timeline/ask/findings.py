@@ -26,6 +26,7 @@ YES, NO, UNKNOWN = "yes", "no", "unknown"
 _TRUST = {CORRECTED: 0.99, STATED: 0.95, DERIVED: 0.88}
 _WHOLE_DATE, _INHERITED_DATE = 0.95, 0.7
 _STATED_AMOUNT, _NEARBY_AMOUNT = 0.95, 0.8
+_FEW_ENTRIES = 3  # A list this short is filled up with mentions whose dates are less sure.
 _GRAINS = {"year": Grain.YEAR, "month": Grain.MONTH, "day": Grain.DAY, "time": Grain.MINUTE}
 
 _moment = functools.lru_cache(maxsize=5_000)(Moment.parse)
@@ -53,6 +54,8 @@ class Findings:
     def __init__(self, entries: Sequence[TimelineEntry], events: Sequence[TimelineEvent]) -> None:
         self._entries, self._events = entries, events
         self._dated = [entry for entry in entries if entry.date]
+        in_entries = {mention for entry in entries for mention in entry.mentions}
+        self._lone_mentions = [event for event in events if event not in in_entries]
         self.dated_share = len(self._dated) / max(len(entries), 1)
         zones = collections.Counter(_moment(entry.date).zone for entry in self._dated)
         del zones[None]
@@ -159,6 +162,13 @@ class Findings:
         if query.option == "day":
             day = self._when(query, *named)
             return day if day.answer == UNKNOWN else self._in_period(query._replace(option=f"on {day.answer}"))
+        if query.option == "at":  # "At the hearing", "on day 3".
+            sentences = set(named[0].telling.citations)
+            told_with = [entry for entry in self._entries if not sentences.isdisjoint(entry.citations)]
+            return listing(
+                told_with or [named[0].event],
+                _INHERITED_DATE,
+            )
         are_entries = all(each.subject.is_entry for each in named)
         marks = sorted((each.event if are_entries else each.mention for each in named), key=lambda event: event.start)
         low, high = {
@@ -178,13 +188,19 @@ class Findings:
 
     def _in_period(self, query: TimeQuery) -> Finding:
         period = AskedPeriod(query.option, self._dated)
-        for rows in (self._entries, self._events):
-            found = [row for row in rows if period.holds(row)] or [row for row in rows if period.spans(row)]
-            if found := _about_those_named(found, query.option):
-                note = "" if rows is self._entries else "No entry has this date, but these lesser mentions do."
-                trust = sum(map(trust_in_date, found)) / len(found)
-                return listing(found, min(trust, _TRUST[DERIVED]))._replace(note=note)
-        coarser = [entry for entry in self._dated if period.holds(entry) is None]
+        found: list[TimelineEvent] = [entry for entry in self._entries if period.holds(entry) or period.spans(entry)]
+        # A mention counts too, unless its sentence is among those found, or the date of its entry says otherwise.
+        cited = {citation for entry in found for citation in entry.citations}
+        unsettled = [entry for entry in self._entries if period.holds(entry) is None]
+        for mention in (*(each for entry in unsettled for each in entry.mentions), *self._lone_mentions):
+            is_wanted = mention.date and (mention.has_whole_date or len(found) < _FEW_ENTRIES)
+            if is_wanted and cited.isdisjoint(mention.citations) and period.holds(mention):
+                found.append(mention)
+                cited.update(mention.citations)
+        if found := _about_those_named(found, query.option):
+            trust = sum(map(trust_in_date, found)) / len(found)
+            return listing(found, min(trust, _TRUST[DERIVED]))
+        coarser = [entry for entry in unsettled if entry.date]
         note = f" {len(coarser)} more coarsely dated may have been then." if coarser else ""
         return Finding(UNKNOWN, note=f"No entry has this date.{note}")
 

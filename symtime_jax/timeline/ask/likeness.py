@@ -18,7 +18,18 @@ _UNRELATED = 0.25  # Any two words are about this alike.
 _BEFORE_A_NOUN = frozenset({"the", "a", "an", "his", "her", "its", "their", "'s", "of"})
 _SAME = 0.999
 _PARTICLES = frozenset({"up", "down", "out", "off", "back", "home", "last", "second"})
-_NOT_TELLING = FUNCTION_WORDS | {"'s", "would", "could", "first", "get", "got"}
+_NOT_TELLING = FUNCTION_WORDS | {
+    "'s",
+    "would",
+    "could",
+    "first",
+    "get",
+    "got",
+    "somebody",
+    "someone",
+    "anybody",
+    "anyone",
+}
 
 
 class Resemblance(NamedTuple):

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from symtime_jax.timeline.ask.queries import calendar_phrases
-from symtime_jax.timeline.events import TimelineEvent
+from symtime_jax.timeline.events import ESTIMATED, TimelineEvent
 from symtime_jax.times.calendar import DAY, Grain, Moment
 from symtime_jax.times.phrases import AFTER, BEFORE, BY, FROM, UNTIL, TimePhrase
-from symtime_jax.times.resolving import UNKNOWN, place_near
+from symtime_jax.times.resolving import UNKNOWN, place, place_near
 
 _FOR_EVER = 10**15  # In seconds.
 
@@ -23,12 +23,16 @@ class AskedPeriod:
     def __init__(self, words: str, dated: Sequence[TimelineEvent] = ()) -> None:
         self._phrases = calendar_phrases(words)
         self._is_range = len(self._phrases) > 1 and bool(re.search(r"(?i)\b(?:between|from|to|until)\b|–|\d-\d", words))
-        self._is_limit = not self._is_range and self._phrases[0].role in (BEFORE, AFTER, BY, UNTIL, FROM)
+        is_closed = self._is_range or self._phrases[0].last_day
+        self._is_limit = not is_closed and self._phrases[0].role in (BEFORE, AFTER, BY, UNTIL, FROM)
         self._middle = Moment.parse(dated[len(dated) // 2].date) if dated else None
 
     def holds(self, event: TimelineEvent) -> bool | None:
         """Whether the event starts in this time, or None if its date is too coarse to tell, or it has none."""
         if not event.date:
+            limits = [dataclasses.replace(event, date=each) for each in (event.earliest, event.latest) if each]
+            if len(limits) == 2 and all(map(self.holds, limits)):
+                return True
             return True if self._is_told_of(event) else None
         moment = Moment.parse(event.date)
         stretches = self._stretches(self._middle if self._is_limit and self._middle else moment)
@@ -75,7 +79,7 @@ class AskedPeriod:
         """Whether the words that place an undated event name this time, as "on 5 May" does in a text with no year."""
         if self._is_limit or self._is_range:
             return False
-        words = event.reason if event.basis != "estimated" else event.text
+        words = event.reason if event.basis != ESTIMATED else event.text
         asked = {name: value for name, value in _fields(self._phrases[0]).items() if value is not None}
         return any(asked.items() <= _fields(told).items() for told in calendar_phrases(words))
 
@@ -99,5 +103,7 @@ def _placed(phrase: TimePhrase, near: Moment) -> Moment | None:
     needed = Grain.YEAR if phrase.month else Grain.MONTH if phrase.day else Grain.DAY
     if (has_day and near.frame is not None) or (not phrase.year and near.grain < needed):
         return None
+    if phrase.year:
+        return place(phrase, None)
     today = dataclasses.replace(near.coarsened(Grain.DAY), named_zone=None)
     return place_near(phrase, today, UNKNOWN)

@@ -69,7 +69,7 @@ class Way(enum.StrEnum):
     ORDER = enum.auto()  # Its option is "before", "after" or "during".
     WHICH = enum.auto()  # Its option is "first" or "last".
     AT_TIME = enum.auto()  # Whether an event is at, before or after a date. Its option is the words of that time.
-    AROUND = enum.auto()  # What happened "before", "after", "between", "during" or on the "day" of events.
+    AROUND = enum.auto()  # What happened "before", "after", "between", "during", "at" or on the "day" of events.
     PERIOD = enum.auto()  # What happened at a date. Its option is the question.
     EDGE = enum.auto()  # What happened "first" or "last".
 
@@ -98,9 +98,10 @@ def read_question(question: str) -> list[TimeQuery]:
         rf"(?:what|which) (?:{_HAPPENED} |(?:was|is) the ){_EDGE}(?: events?| thing(?: \w+ \w+)?| entry)?": _edge,
         rf"(?:what|which) (?:one )?(?:{_HAPPENED} )?{_EDGE}[,:]? (?P<rest>.+ or .+)": _which,
         rf"(?:what|which) (?:one )?{_HAPPENED} (?P<edge>earlier|later)[,:]? (?P<rest>.+ or .+)": _which,
+        rf"(?P<rest>{HELPER} .+ or .+?)(?: come| happen)? (?P<edge>first|last|earlier|later)": _which,
         rf"{_WHEN} (?P<rest>.+)": _when,
         _DEADLINE: lambda match: iter([_when_query(match[1], "")]),
-        r"(?:(?:on|in|at) [^?]+, )?(?:what|which|who|list|show)\b.+": _what_happened,
+        r"(?:(?:on|in|at) [^?]+, )?(?:what|which|who|list|show|summari[sz]e|describe)\b.+": _what_happened,
         r"(?:is it true that )?(?!(?:who|why|how|what|where|which)\b)(?P<rest>.+)": _whether,
     }
     for form, read in forms.items():
@@ -225,8 +226,11 @@ def _what_happened(match: re.Match[str]) -> Iterator[TimeQuery]:
         text,
     )
     if around is None or _is_only_a_time(around[6]):
+        occasion = re.match(rf"(?i)what {_HAPPENED} (?:on|at|in) (.+)", text)
         if calendar_phrases(text):
             yield TimeQuery(Way.PERIOD, (), text)
+        elif occasion:
+            yield TimeQuery(Way.AROUND, (Slot(occasion[1], Need.PLACE),), "at")
         return
     cue = next(name for name, words in around.groupdict().items() if words)
     if cue == "between":

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from symtime_jax.timeline.ask.findings import UNKNOWN, Finding, Findings
 from symtime_jax.timeline.ask.other_words import Features, weighed
-from symtime_jax.timeline.ask.queries import TimeQuery, Way
+from symtime_jax.timeline.ask.queries import Need, TimeQuery, Way
 from symtime_jax.timeline.ask.subjects import Referent
 from symtime_jax.timeline.events import ESTIMATED
 
 OF_TWO = (Way.ORDER, Way.WHICH)  # These have one of two answers.
-_FAINT = 0.4
+_FAINT, _TOO_FAINT = 0.4, 0.36  # Likenesses. The date of an event that is too faint is never given.
 _NEGLIGIBLE = 0.002
 _MOST_FOR_AN_ORDER = 0.95
 # The questions that the weights were fitted on have none of these ways, so each borrows from the one most like it.
@@ -43,9 +43,14 @@ class Tally(NamedTuple):
     rival: Ballot | None
     features: Features
 
+    @property
+    def by_chance(self) -> float:
+        """How often the answer would be right if its events were the wrong ones."""
+        return 0.5 if self.query.way in OF_TWO else 0.0
+
     def probability(self, weights: Features) -> float:
         """Returns how likely the winner's answer is to be right."""
-        probability = 1 / (1 + math.exp(-weighed(self.features, weights)))
+        probability = self.by_chance + (1 - self.by_chance) / (1 + math.exp(-weighed(self.features, weights)))
         # An order rests on many pairs of likely events, and a date or an amount is no surer than its own source.
         return min(probability, _MOST_FOR_AN_ORDER if self.query.way in OF_TWO else self.winner.finding.trust)
 
@@ -59,6 +64,10 @@ def tally(query: TimeQuery, candidates: Sequence[Sequence[Referent]], findings: 
         chance = math.prod(each.probability for each in named)
         finding = findings.of(query, named) if chance > _NEGLIGIBLE * told else Finding(UNKNOWN)
         if finding.answer == UNKNOWN:
+            continue
+        if any(
+            slot.need == Need.DATE and each.likeness < _TOO_FAINT for slot, each in zip(query.slots, named, strict=True)
+        ):
             continue
         votes[finding.answer] += chance * finding.trust
         if finding.answer not in likeliest or chance > likeliest[finding.answer].chance:
