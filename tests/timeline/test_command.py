@@ -31,7 +31,7 @@ def test_json_has_every_event_however_the_file_was_saved(timeline):
 
 
 def test_users_text_stays_text_in_the_terminal_and_in_pictures(timeline, tmp_path):
-    out = timeline("--event", "[bold]Ann\x1b paid $x^$ --> <b>", "--output", tmp_path / "out.svg").out
+    out = timeline("--all", "--event", "[bold]Ann\x1b paid $x^$ --> <b>", "--output", tmp_path / "out.svg").out
     assert "+ [Implied, not told] [bold]Ann\ufffd paid $x^$ --> <b>" in out
     assert out.index("She paid the bill") < out.index("Ann left the café")
     assert ElementTree.parse(tmp_path / "out.svg").getroot().tag.endswith("svg")
