@@ -5,7 +5,8 @@ import io
 import itertools
 import re
 
-import pypdf
+import numpy as np
+import pdfplumber
 import pytest
 from selenium import webdriver
 from selenium.webdriver import Keys
@@ -202,12 +203,12 @@ def test_it_prints_every_row_on_a4_without_colour(page):
     assert page.is_in_view(".struck .name")
     options = PrintOptions()
     options.page_width, options.page_height, options.background = 21, 29.7, True
-    sheets = pypdf.PdfReader(io.BytesIO(base64.b64decode(page.browser.print_page(options)))).pages
-    texts = [" ".join(sheet.extract_text().split()) for sheet in sheets]
+    sheets = pdfplumber.open(io.BytesIO(base64.b64decode(page.browser.print_page(options)))).pages
+    texts = [" ".join(sheet.extract_text(use_text_flow=True).split()) for sheet in sheets]
     assert re.findall(r"Step (\d+): the pump was checked", " ".join(texts)) == [str(n) for n in range(151) if n != 7]
     assert "The pump" in texts[0] and all("Event" in text for text in texts if "Step" in text)
-    colours = [values for values, operator in sheets[2].get_contents().operations if operator in (b"rg", b"RG")]
-    assert colours and all(len(set(colour)) == 1 for colour in colours)
+    colours = [mark["non_stroking_color"] for mark in (*sheets[2].chars, *sheets[2].rects, *sheets[2].curves)]
+    assert colours and all(len(set(np.ravel(colour))) == 1 for colour in colours)
 
 
 def test_it_reads_and_writes_dates_as_the_command_does(page):
