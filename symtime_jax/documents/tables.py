@@ -66,7 +66,7 @@ def _between_marks(lines: Sequence[Line], place: int) -> list[Traced]:
         has_twin = any(len(mark.findall(other.text)) == len(marks) for other in beside)
         if line.text.startswith("|") or has_twin or STAMP.match(line.text):
             edges = [0, *itertools.chain.from_iterable(marks), len(line.text)]
-            spans = [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+            spans = list(zip(edges[::2], edges[1::2], strict=True))
             inner = [span for span in spans if span not in ((0, 0), (len(line.text), len(line.text)))]
             return _tidied([line.part(*span) for span in inner or spans])
     return []

@@ -157,7 +157,7 @@ def _opens_clause(cue: Token) -> bool:
 def _verb_after_comma(cue: Token, argument: Token) -> Token | None:
     """The main verb by its place, for an opening clause that the parser hung elsewhere."""
     rest = itertools.dropwhile(lambda token: token.text not in _PAUSES, cue.doc[argument.i :])
-    verb = next((token for token in rest if grammar.is_verb(token) and grammar.is_finite(token)), None)
+    verb = next((token for token in rest if grammar.has_tense(token)), None)
     if verb is None or verb.dep_ == "relcl":
         return None
     subjects = children(verb, "nsubj", "nsubjpass")

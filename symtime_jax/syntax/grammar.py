@@ -162,6 +162,11 @@ def is_finite(verb: Token) -> bool:
     return first.tag_ in _FINITE or (first.tag_ == "VB" and bool(children(verb, "nsubj")) and not is_infinitive(verb))
 
 
+def has_tense(word: Token) -> bool:
+    """Whether any word is a verb, and a finite one."""
+    return is_verb(word) and is_finite(word)
+
+
 def is_infinitive(verb: Token) -> bool:
     """Whether a verb has a "to", of its own or shared, as both verbs in "to eat and drink" do."""
     if verb.dep_ == "conj" and verb.tag_ == verb.head.tag_ == "VB" and not children(verb, "aux"):

@@ -24,9 +24,9 @@ def stated_hours(telling: TimelineEvent, is_offset: bool) -> tuple[float | None,
     With `is_offset` they lie between it and another event, and otherwise they are how long something lasts.
     """
     own = _amounts(telling.text, is_offset)
-    in_sentence = _amounts(sentence_of(telling), is_offset)
     if own:
         return own[0], True
+    in_sentence = _amounts(sentence_of(telling), is_offset)
     return (in_sentence[0] if len(set(in_sentence)) == 1 else None), False
 
 

@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from symtime_jax.matching.wording import root_of, split_words
+from symtime_jax.matching.wording import root_of
+from symtime_jax.timeline.ask.agreement import roots_of
 from symtime_jax.timeline.ask.amounts import stated_hours
 from symtime_jax.timeline.ask.own_words import event_words
 from symtime_jax.timeline.ask.periods import AskedPeriod, stated_deadline
@@ -188,10 +189,11 @@ class Findings:
 
     def _in_period(self, query: TimeQuery) -> Finding:
         period = AskedPeriod(query.option, self._dated)
-        found: list[TimelineEvent] = [entry for entry in self._entries if period.holds(entry) or period.spans(entry)]
+        verdicts = [(entry, period.holds(entry)) for entry in self._entries]
+        found: list[TimelineEvent] = [entry for entry, holds in verdicts if holds or period.spans(entry)]
         # A mention counts too, unless its sentence is among those found, or the date of its entry says otherwise.
         cited = {citation for entry in found for citation in entry.citations}
-        unsettled = [entry for entry in self._entries if period.holds(entry) is None]
+        unsettled = [entry for entry, holds in verdicts if holds is None]
         for mention in (*(each for entry in unsettled for each in entry.mentions), *self._lone_mentions):
             is_wanted = mention.date and (mention.has_whole_date or len(found) < _FEW_ENTRIES)
             if is_wanted and cited.isdisjoint(mention.citations) and period.holds(mention):
@@ -281,7 +283,7 @@ def _about_those_named(found: Sequence[TimelineEvent], question: str) -> list[Ti
     return [
         event
         for event in found
-        if any(name in map(root_of, split_words(each.quotation)) for each in event.citations)
+        if any(name in roots_of(each.quotation) for each in event.citations)
         or (isinstance(event, TimelineEntry) and event.involves(named[1]))
     ]
 

@@ -4,7 +4,8 @@ import functools
 import re
 
 from symtime_jax.core import order_words
-from symtime_jax.matching.wording import root_of, split_words
+from symtime_jax.matching.wording import root_of
+from symtime_jax.timeline.ask.agreement import roots_of
 
 ENDING = re.compile(rf"\b(?:{order_words.ENDING}|over(?= *$))\b", re.IGNORECASE)
 STARTING = re.compile(rf"\b(?:{order_words.STARTING})\b", re.IGNORECASE)
@@ -39,4 +40,4 @@ def is_ending(word: str) -> bool:
 
 
 def _has_any(words: str, wanted: str) -> bool:
-    return not set(map(root_of, wanted.split())).isdisjoint(map(root_of, split_words(words)))
+    return not set(map(root_of, wanted.split())).isdisjoint(roots_of(words))

@@ -26,8 +26,8 @@ _LIKELY_STANDING = 0.6  # The heads alone mark an event as no fact if they are t
 
 def choose_by_heads(mentions: Mentions, anchors: Anchors, judgement: Judgement) -> None:
     """Fills in the groups of the mentions' graph and their order, as the heads judge them."""
-    shown = _one_for_each_clause(mentions, worth_showing(mentions, find_clusters(mentions, judgement)))
     merits = lead_merits(mentions, judgement)
+    shown = _one_for_each_clause(mentions, worth_showing(mentions, find_clusters(mentions, judgement, merits)))
     _add_groups(mentions, shown, DateChooser(mentions, anchors, judgement.anchor, merits).date_of)
     mentions.graph.group_scores = _order_of_groups(mentions, judgement, merits)
     likely = [STANDINGS[row.argmax()] if row.max() >= _LIKELY_STANDING else "" for row in judgement.standing]

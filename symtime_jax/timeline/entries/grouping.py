@@ -35,12 +35,11 @@ class Cluster(NamedTuple):
         return self.mentions[0]
 
 
-def find_clusters(mentions: Mentions, judgement: Judgement) -> list[Cluster]:
-    """Groups all the mentions of a source by the event that they tell, in the order of their leads."""
+def find_clusters(mentions: Mentions, judgement: Judgement, merits: np.ndarray) -> list[Cluster]:
+    """Groups a source's mentions by the event that they tell, in the order of their leads. See `lead_merits`."""
     has_dates = np.array([mentions.has_own_date(number) for number in range(len(mentions))])
     worths = judgement.key + MINOR_WORTH * judgement.minor + DATE_WORTH * has_dates
     worths[[_is_a_side_cell(mentions, number) for number in range(len(mentions))]] = 0
-    merits = lead_merits(mentions, judgement)
     clusters = []
     for members in _same_events(mentions, judgement):
         by_merit = sorted(members, key=lambda number: (not worths[number], -merits[number]))
@@ -50,7 +49,7 @@ def find_clusters(mentions: Mentions, judgement: Judgement) -> list[Cluster]:
 
 def lead_merits(mentions: Mentions, judgement: Judgement) -> np.ndarray:
     """Returns how well each mention would stand for its event. A verb with a tense makes the better label."""
-    has_tense = [grammar.is_verb(event.verb) and grammar.is_finite(event.verb) for event in mentions.events]
+    has_tense = [grammar.has_tense(event.verb) for event in mentions.events]
     return np.asarray((judgement.key + judgement.minor) * (judgement.lead + 0.5) * np.where(has_tense, 1, 0.6))
 
 
@@ -70,7 +69,7 @@ def is_plain_step(mentions: Mentions, number: int) -> bool:
     verb = top = mentions.events[number].verb
     while top.dep_ == "conj":
         top = top.head
-    return mentions.has_own_date(number) or (top.dep_ == "ROOT" and grammar.is_verb(verb) and grammar.is_finite(verb))
+    return mentions.has_own_date(number) or (top.dep_ == "ROOT" and grammar.has_tense(verb))
 
 
 def _is_a_side_cell(mentions: Mentions, number: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from spacy.tokens import Span, Token
 
 from symtime_jax.syntax import grammar
-from symtime_jax.syntax.grammar import children
+from symtime_jax.syntax.grammar import children, has_tense
 from symtime_jax.times.phrases import AT, NAMED, find_time_phrases
 
 _SHORT_SENTENCE, _LONG_LABEL = 32, 40  # Tokens.
@@ -29,10 +29,10 @@ def clause_word(word: Token, has_own_date: bool) -> Token:
     There are two exceptions. A clause that makes no sense alone goes with the one above it. A phrase such as
     "after the operation in 2009" has a date that is not its clause's, and keeps its own word.
     """
-    if not any(map(_has_tense, word.doc)):  # An item of a list, whose parse means little.
+    if not any(map(has_tense, word.doc)):  # An item of a list, whose parse means little.
         return word.doc[0]
     for each in (word, *word.ancestors):
-        if each.dep_ == "ROOT" or (_has_tense(each) and not _leans_on_its_head(each, has_own_date)):
+        if each.dep_ == "ROOT" or (has_tense(each) and not _leans_on_its_head(each, has_own_date)):
             return each
         opener = each.head if each.dep_ in ("pobj", "pcomp") else next(iter(children(each, "mark")), each)
         if has_own_date and opener.lower_ in _OF_ANOTHER_TIME and opener != each:
@@ -50,8 +50,8 @@ def label_of(word: Token, head: Token, others: Collection[Token]) -> str:
     """
     sentence = word.doc
     others = [other for other in others if other != head]
-    is_alone = not others and len(sentence) <= _SHORT_SENTENCE and (_has_tense(head) or head.dep_ == "ROOT")
-    if is_alone or not any(map(_has_tense, sentence)):
+    is_alone = not others and len(sentence) <= _SHORT_SENTENCE and (has_tense(head) or head.dep_ == "ROOT")
+    if is_alone or not any(map(has_tense, sentence)):
         return _tidied(_shortened(sentence[:], word.i).text)
 
     start, end = _without_other_rows(head, word, others)
@@ -76,10 +76,6 @@ def _past_relative_word(first: Token) -> int:
     while start > 0 and first.doc[start - 1].tag_.startswith(("NN", "JJ", "DT", "PRP", "POS", "CD", ",")):
         start -= 1
     return start
-
-
-def _has_tense(word: Token) -> bool:
-    return grammar.is_verb(word) and grammar.is_finite(word)
 
 
 def _leans_on_its_head(verb: Token, has_own_date: bool) -> bool:

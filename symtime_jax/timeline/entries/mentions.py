@@ -57,8 +57,7 @@ class Mentions:
         found = []
         for event in self.events:
             start = self.parsed.places[event.sentence][0]
-            own = set(event.text.split()) | {event.verb.text}
-            tokens = (token for token in event.verb.doc if token.text in own or token.text in event.text)
+            tokens = (token for token in event.verb.doc if token.text in event.text or token.text == event.verb.text)
             found.append([token for token in telling(tokens) if not self.is_in_a_time(start + token.idx)])
         return found
 

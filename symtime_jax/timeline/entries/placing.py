@@ -1,7 +1,7 @@
 """Turns the groups of a finished graph into entries, each with its place, its date and the reason for them."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -18,7 +18,7 @@ def place_entries(graph: EventGraph, placed: Mapping[int, TimelineEvent]) -> tup
 
     `placed` has each of the graph's events, by its number.
     """
-    rows = list(_rows(graph))
+    rows = _rows(graph)
     if not rows:
         return [], []
     placing = Placing(_graph_of(rows, graph))
@@ -38,8 +38,8 @@ def place_entries(graph: EventGraph, placed: Mapping[int, TimelineEvent]) -> tup
     return entries, [each for each in placing.conflicts if any(cited.quotation in lines for cited in each.citations)]
 
 
-def _rows(graph: EventGraph) -> Iterator[MentionGroup]:
-    """Joins the groups that share a mention, and yields those that are shown or that a correction names."""
+def _rows(graph: EventGraph) -> list[MentionGroup]:
+    """Joins the groups that share a mention, and returns those that are shown or that a correction names."""
     joined = DisjointSet(range(len(graph.events)))
     for group in graph.groups:
         for number in group.mentions[1:]:
@@ -65,7 +65,7 @@ def _rows(graph: EventGraph) -> Iterator[MentionGroup]:
                 names=tuple(dict.fromkeys(names)),
             )
             rows.append(row)
-    yield from sorted(rows, key=lambda row: row.mentions[0])
+    return sorted(rows, key=lambda row: row.mentions[0])
 
 
 def _graph_of(rows: Sequence[MentionGroup], graph: EventGraph) -> EventGraph:

@@ -67,15 +67,13 @@ def denier_of(sentences: Sequence[Doc], sentence: int) -> str:
 def _marks_above(word: Token) -> Iterator[Standing]:
     """Climbs the parse from a word, and yields what each step says of its event, the nearest first."""
     is_told_as_fact = _is_fact(word)
-    is_in_main_line = True  # A relative clause or an aside is the writer's own, whoever the rest is from.
     for step in (word, *word.ancestors):
-        if is_in_main_line:
-            yield from _hedges_of(step)
+        yield from _hedges_of(step)
         above = step.head
-        if step.dep_ in ("relcl", "appos", "parataxis") and is_told_as_fact and not _follows_a_report(step):
-            is_in_main_line = False
-        if above == step or not is_in_main_line:
-            continue
+        # A relative clause or an aside is the writer's own, whoever the rest is from.
+        is_aside = step.dep_ in ("relcl", "appos", "parataxis") and is_told_as_fact and not _follows_a_report(step)
+        if above == step or is_aside:
+            return
         if above.lower_ in _ALLEGATIONS and step.dep_ in ("acl", "ccomp") and not grammar.is_verb(above):
             owners = children(above, "poss")
             yield Standing(ALLEGED, _source(owners[0]) if owners else "")
@@ -125,7 +123,7 @@ def _hedges_of(word: Token) -> Iterator[Standing]:
 
 def _is_fact(word: Token) -> bool:
     """Whether a word is a verb in a past tense with no modal, as a thing that is only proposed never is."""
-    return grammar.is_verb(word) and grammar.is_finite(word) and grammar.is_past(word) and not grammar.is_modal(word)
+    return grammar.has_tense(word) and grammar.is_past(word) and not grammar.is_modal(word)
 
 
 def _speaker(verb: Token) -> str:

@@ -133,7 +133,8 @@ def _set_row(row: PresentedRow, size: float, most_lines: int, marks: Mapping[str
 def _wrapped(text: str, width: float, size: float, most_lines: int) -> list[str]:
     """Breaks a text into lines that are no wider than `width` in type of this size."""
     text = NOT_XML.sub(" ", text)
-    characters = int(len(text) * width / (size * _ems(text))) if _ems(text) else 2
+    ems = _ems(text)
+    characters = int(len(text) * width / (size * ems)) if ems else 2
     while True:
         lines = textwrap.wrap(text, max(characters, 2), max_lines=most_lines, placeholder="…")
         if characters <= 2 or all(size * _ems(line) <= width for line in lines):

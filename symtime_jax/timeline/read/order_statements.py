@@ -162,4 +162,4 @@ def last_step(parsed: ParsedDocument, event: int) -> int | None:
 def _is_step(parsed: ParsedDocument, event: int) -> bool:
     """Whether an event moves the story on: it is told by a finite verb that does not look back."""
     verb = parsed.events[event].verb
-    return grammar.is_verb(verb) and grammar.is_finite(verb) and not grammar.is_past_perfect(verb)
+    return grammar.has_tense(verb) and not grammar.is_past_perfect(verb)

@@ -165,10 +165,9 @@ class SourceDocument:
     def count_from(self, corrected: Mapping[Telling, Moment]) -> None:
         """Has later times count from the user's dates for some events."""
         by_statement = {self._quoter.statement(*mention.span): mention for mention in self._times.mentions}
-        graph = self.mentions().graph
         moments = {}
-        for date in graph.dates:
-            [telling] = Telling.each_of(graph.events[date.event])
+        for date in TimeStatements(self.parsed, self._times, self._quoter).dates:
+            [telling] = Telling.each_of(self._undated.events[date.event])
             if telling in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
                 moments[by_statement[date.statement].span] = corrected[telling]
         self._times = self._resolve_times(corrected=moments)

@@ -61,7 +61,7 @@ def _stamped_sentence(parsed: ParsedDocument, stamp: TimeMention) -> int | None:
 
 def _can_be_dated(verb: Token) -> bool:
     """Whether a word is a verb that tells a fact or a plan, and more than a state or a relation."""
-    is_fact = grammar.is_verb(verb) and grammar.is_finite(verb) and grammar.is_asserted(verb)
+    is_fact = grammar.has_tense(verb) and grammar.is_asserted(verb)
     return (is_fact or grammar.is_future(verb)) and grammar.lemma(verb) not in ("be", "have", *_RELATING)
 
 
@@ -227,7 +227,7 @@ class TimeAnchors:
         for number in self._in_sentence[sentence]:
             event = self._parsed.events[number]
             if end < event.offset <= end + _LETTERS_TO_A_COMPLAINT:
-                return None if grammar.is_verb(event.verb) and grammar.is_finite(event.verb) else number
+                return None if grammar.has_tense(event.verb) else number
         return None
 
     def _event_of_bare_time(self, mention: TimeMention, sentence: int, word: Token) -> int | None:

@@ -192,8 +192,8 @@ class TemporalNetwork:
                 chain = (*chain_so_far, link.statement)
                 is_sure = link.statement.rank != Rank.HINT and (known.statement.rank != Rank.HINT or known.is_counted)
                 is_counted = is_sure and link.offset is not None
-                date = EventDate(other, moment, link.statement.as_hint(), chain=chain, is_counted=is_counted)
-                date = dataclasses.replace(date, is_estimate=known.is_estimate)
+                hint = link.statement.as_hint()
+                date = EventDate(other, moment, hint, chain=chain, is_counted=is_counted, is_estimate=known.is_estimate)
                 if self._add_date(date) and self.dates.get(other) is date:
                     waiting.append(other)
 
