@@ -52,8 +52,18 @@ def parse_chronology(fields: Mapping[str, Any]) -> Fields:
 
 def read_labels(reading: str = FIRST_READING) -> list[Fields]:
     """Returns each labelled document's `id`, the `crc32` of its text, its `entries` and its `questions`."""
-    path = Path(__file__).parent / "files" / "chronologies" / f"{reading}.jsonl"
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    return _read(reading)
+
+
+def with_further_questions(documents: Iterable[Fields]) -> Iterator[Fields]:
+    """Yields the labelled documents with the further questions that some have, which name the `entries` they mean.
+
+    Each also gets `held_out`, which says whether it is kept for checking `ask`, so that nothing is fitted on it.
+    """
+    further = {each["id"]: each for each in _read("questions")}
+    for document in documents:
+        own = further.get(document["id"], {"questions": [], "held_out": False})
+        yield {**document, "questions": document["questions"] + own["questions"], "held_out": own["held_out"]}
 
 
 def with_labels(pool: Iterable[Fields], reading: str = FIRST_READING) -> Iterator[Fields]:
@@ -75,3 +85,8 @@ def entry_at(document: Fields, place: int) -> Fields | None:
         if start <= place < end
     ]
     return document["entries"][min(around)[1]] if around else None
+
+
+def _read(name: str) -> list[Fields]:
+    path = Path(__file__).parent / "files" / "chronologies" / f"{name}.jsonl"
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from symtime_jax.core import order_words
 from symtime_jax.core.errors import InputError
 from symtime_jax.core.hypotheses import MAX_EVENT_CHARACTERS, as_typed, clean_text
+from symtime_jax.matching.lemmas import can_be
 from symtime_jax.syntax.words import content_words
 from symtime_jax.times.phrases import TimePhrase, find_time_phrases
 
@@ -22,16 +23,25 @@ _RELATIONS = {
     r"|overlap(?:ped|s)?(?: with)?|coincide[ds]? with",
 }
 _RELATION = r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _RELATIONS.items()) + r")\b"
-_LEAD_IN = r"(?:(?:please|so|and|about|roughly|approximately|around|exactly|tell me|do you know|can you tell me),? )*"
+_RANKS = {"by the time": 0, "before": 1, "after": 1}  # Where a question has several cues, these are likeliest to count.
+_HEDGE = "(?:about|roughly|approximately|around|exactly|at least|at most)"
+_LEAD_IN = (
+    rf"(?:(?:please|so|and|{_HEDGE}|tell me|do you know|can you tell me),? "
+    r"|(?:according to|going by|by|in) [^,]+, (?=(?:\w+ )?(?:how|when|what (?:date|day|time|year|month))\b))*"
+)
 _UNITS = "(?:seconds|minutes|hours|days|nights|weeks|months|years|decades)"
 _HOW_LONG = (
-    rf"(?:(?:for|after|within|by) )?(?:how (?:long|soon|quickly|fast|late|far apart|much (?:time|later|earlier)"
-    rf"|many (?:\w+ )?{_UNITS})|what (?:was|is) the (?:duration|length|gap|delay|interval|time(?= between))(?: of)?)"
+    rf"(?:(?:for|after|within|by|over|in) )?(?:{_HEDGE} )?(?:how (?:long|soon|quickly|fast|late|early|far apart"
+    rf"|far(?= (?:into|in advance|ahead|behind|back))|much (?:(?:\w+ )?time|later|earlier|longer|sooner|notice|warning)"
+    rf"|many (?:\w+ )?{_UNITS})|what (?:(?:was|is) the (?:\w+ )?)?"
+    r"(?:duration|length|gap|delay|interval|term|(?:span|period)(?= of time)|time(?= between))(?: of(?: time)?)?),?"
 )
 _WHEN = (
-    r"(?:(?P<by>by|until|till) |since |from |on |at |in |during )?(?:exactly |about |roughly )?"
-    r"(?:when|(?:what|which) (?:calendar |exact )?(?P<grain>date|day|time|hour|year|month)s?(?: and \w+| of \w+)?"
+    rf"(?:{_HEDGE} )?(?:(?P<by>by|until|till) |since |from |on |at |in |during |for |as of )?(?:{_HEDGE} )?"
+    r"(?:when|(?:what|which) (?:calendar |exact |local |clock )?(?P<grain>date|day|time|hour|year|month)s?"
+    r"(?: and (?P<second_grain>\w+)| of (?:the )?\w+)?"
     r"|what (?:was|is) the (?:calendar |exact )?(?P<named_grain>date|day|time|year|month)(?: of| for)?)"
+    rf"(?:, [^,]+,(?= {HELPER} ))?"
 )
 _DEADLINE = r"what (?:was|is) (the .*\b(?:deadline|date|last day)\b.*|.+'s date of .+)"
 _HAPPENED = (
@@ -39,7 +49,12 @@ _HAPPENED = (
     r"|went on|was (?:done|going on|happening)|will happen)"
 )
 _EDGE = r"(?P<edge>first|last|earliest|latest|most recent(?:ly)?|final|(?:at|in) the (?:start|beginning|end))"
+_LATER, _EARLIER = "after|past|since|following|into|behind", "before|prior to|ahead of|in advance of"
+_BETWEEN_TWO = r"\b(?:and|to|until|till|from)\b"
+_SUBJECT_OPENERS = frozenset({"the", "a", "an", "he", "she", "it", "they", "we", "his", "her", "its", "their", "our"})
 _NO_EVENT = frozenset({"happen", "happened", "occur", "occurred", "take", "took", "place", "last", "there", "anything"})
+
+Split = tuple[str, re.Match[str], str]  # The words before a cue, the cue, and the words behind it.
 
 
 class Need(enum.StrEnum):
@@ -90,16 +105,19 @@ class TimeQuery(NamedTuple):
 
 
 def read_question(question: str) -> list[TimeQuery]:
-    """Returns the readings of the first form that a question has. Raises `InputError` if it has none."""
+    """Returns the readings of a question's first form, the likeliest first. Raises `InputError` if it has none."""
     text = as_typed(clean_text(question, "the question", 2 * MAX_EVENT_CHARACTERS, trailing="?. "))
     text = re.sub(r"(?i)\b(what|when)'s\b", r"\1 is", text)
     forms: dict[str, Callable[[re.Match[str]], Iterator[TimeQuery]]] = {
-        rf"{_HOW_LONG} (?P<rest>.+)": _amount,
+        rf"{_HOW_LONG} (?P<rest>.+)": lambda match: _amount(match["rest"]),
+        rf"(?:once|after|when|from) (?P<mark>[^,]+), {_HOW_LONG} (?P<rest>.+)": _amount_since,
+        rf"(?P<event>.+?),? {_HOW_LONG}(?P<rest>(?: .+)?)": lambda match: _amount(match["event"] + match["rest"]),
         rf"(?:what|which) (?:{_HAPPENED} |(?:was|is) the ){_EDGE}(?: events?| thing(?: \w+ \w+)?| entry)?": _edge,
         rf"(?:what|which) (?:one )?(?:{_HAPPENED} )?{_EDGE}[,:]? (?P<rest>.+ or .+)": _which,
         rf"(?:what|which) (?:one )?{_HAPPENED} (?P<edge>earlier|later)[,:]? (?P<rest>.+ or .+)": _which,
         rf"(?P<rest>{HELPER} .+ or .+?)(?: come| happen)? (?P<edge>first|last|earlier|later)": _which,
         rf"{_WHEN} (?P<rest>.+)": _when,
+        rf"(?P<rest>.+?),? {_WHEN}": _when,
         _DEADLINE: lambda match: iter([_when_query(match[1], "")]),
         r"(?:(?:on|in|at) [^?]+, )?(?:what|which|who|list|show|summari[sz]e|describe)\b.+": _what_happened,
         r"(?:is it true that )?(?!(?:who|why|how|what|where|which)\b)(?P<rest>.+)": _whether,
@@ -137,7 +155,14 @@ def _is_only_a_time(words: str) -> bool:
     return bool(phrases) and not content_words(rest)
 
 
-def _splits(text: str, cue: str) -> Iterator[tuple[str, re.Match[str], str]]:
+def _opens_with_a_time(question: str) -> bool:
+    """Whether the first thing that "what happened" is asked of is a time, as in "between 9:00 and 9:30 that day"."""
+    phrases = calendar_phrases(question)
+    before = content_words(question[: phrases[0].start]) if phrases else []
+    return bool(phrases) and (_NO_EVENT | {"what", "went", "between"}).issuperset(before)
+
+
+def _splits(text: str, cue: str) -> Iterator[Split]:
     """Yields the words on either side of each place where `cue` matches, with that match between them."""
     for match in re.finditer(cue, text, re.IGNORECASE):
         left, right = text[: match.start()].strip(" ,"), text[match.end() :].strip(" ,")
@@ -149,7 +174,8 @@ def _splits(text: str, cue: str) -> Iterator[tuple[str, re.Match[str], str]]:
 def _when(match: re.Match[str]) -> Iterator[TimeQuery]:
     if re.search(rf"(?i), {HELPER} ", match["rest"]):  # "When he came, had she left?"
         return
-    grain = (match["grain"] or match["named_grain"] or "").lower()
+    grains = [each.lower() for each in match.group("grain", "second_grain", "named_grain") if each]
+    grain = next((each for each in ("time", "hour", "date", "day", "month", "year") if each in grains), "")
     preposition = (match["by"] or "").lower()
     words = f"{match['rest']} end" if preposition in ("until", "till") else match["rest"]
     option = "by" if preposition == "by" else {"date": "day", "hour": "time"}.get(grain, grain)
@@ -161,12 +187,12 @@ def _when_query(words: str, option: str) -> TimeQuery:
     return TimeQuery(Way.WHEN, (Slot(words, Need.DATE),), "by" if is_deadline else option)
 
 
-def _amount(match: re.Match[str]) -> Iterator[TimeQuery]:
+def _amount(words: str) -> Iterator[TimeQuery]:
     """Reads "how long": as the time between two events, as an amount that the text states, or from start to end."""
-    rest = re.sub(r"(?i)^(?:did|does|will) it take (?:for |to )?", "did ", match["rest"])
+    rest = re.sub(r"(?i)^(?:did|does|will) it take (?:for |to )?", "did ", words)
     pairs = [query for query in _pairs(rest) if _names_events(query)]
     yield from pairs
-    opens_with_cue = re.match(r"(?i)(?:\w+ ){0,2}(?:after|before|between|past|separated?)\b", rest)
+    opens_with_cue = re.match(rf"(?i)(?:\w+ ){{0,2}}(?:{_LATER}|{_EARLIER}|between|separated?)\b", rest)
     if pairs or opens_with_cue:
         yield TimeQuery(Way.OFFSET, (Slot(rest, Need.OFFSET),))
     if not opens_with_cue:
@@ -177,32 +203,56 @@ def _amount(match: re.Match[str]) -> Iterator[TimeQuery]:
         yield TimeQuery(Way.SPAN, (Slot(words, Need.START), Slot(words, Need.END)), "ordered")
 
 
+def _amount_since(match: re.Match[str]) -> Iterator[TimeQuery]:
+    """Reads "Once the cause was known, how long did it take to mend?"."""
+    event = re.sub(r"(?i)^(?:(?:did it take|was it|passed) )?(?:(?:for|to|until|before) )?", "", match["rest"])
+    yield _apart(match["mark"], event)
+    yield TimeQuery(Way.OFFSET, (Slot(f"{event} after {match['mark']}", Need.OFFSET),))
+
+
+def _apart(first: str, second: str, need: Need = Need.DATE, option: str = "ordered") -> TimeQuery:
+    return TimeQuery(Way.APART, (Slot(first, need), Slot(second, Need.DATE)), option)
+
+
 def _pairs(rest: str) -> Iterator[TimeQuery]:
     """Yields each way to read two events, the earlier first, out of the words behind "how long"."""
+    between = re.search(r"(?i).*\bbetween (.+)", rest) or re.search(r"(?i)\b(?:from|separate[ds]?) (.+)", rest)
+    if between := between or re.fullmatch(r"(?i)(?:were|are) ((?:(?!\b(?:before|after|until)\b).)+)", rest):
+        if both := re.match(r"(?i)(.*)\b(?:two|first and (?:the )?second) (.+)", between[1]):
+            yield _apart(f"{both[1]}first {both[2]}", f"{both[1]}second {both[2]}")
+        cues = r"\b(?:and|from)\b" if between[0].lower().startswith(("were", "are")) else _BETWEEN_TWO
+        for first, _, second in sorted(_splits(between[1], cues), key=_misfit_between_two):
+            yield _apart(first, second, option="")
 
-    def apart(first: str, second: str, need: Need = Need.DATE, option: str = "ordered") -> TimeQuery:
-        return TimeQuery(Way.APART, (Slot(first, need), Slot(second, Need.DATE)), option)
-
-    between = re.search(r"(?i)\b(?:between|from|separate[ds]?|^were|^are) (.+)", rest)
-    if between and (both := re.match(r"(?i)(.*)\b(?:two|first and (?:the )?second) (.+)", between[1])):
-        yield apart(f"{both[1]}first {both[2]}", f"{both[1]}second {both[2]}")
-    elif between:
-        for first, _, second in _splits(between[1], r"\b(?:and|to|until|till)\b"):
-            yield apart(first, second, option="")
-
-    fronted = re.match(r"(?i)(after|past|since|following|before|prior to|ahead of) (.+)", rest)
-    if fronted:
-        is_after = fronted[1].lower() in ("after", "past", "since", "following")
-        for mark, helper, event in _splits(fronted[2], rf"\b{HELPER}\b"):
-            event = re.sub(r"(?i)^did it take (?:for |to )?", "did ", f"{helper[0]} {event}")
-            yield apart(mark, event) if is_after else apart(event, mark)
+    if fronted := re.match(rf"(?i)(?:(?P<later>{_LATER})|{_EARLIER}) (?P<both>.+)", rest):
+        for mark, helper, event in sorted(_splits(fronted["both"], rf"\b{HELPER}\b"), key=_misfit_as_main_verb):
+            event = re.sub(r"(?i)^(?:did it take|was it) (?:for |to |before |until )?", "did ", f"{helper[0]} {event}")
+            yield _apart(mark, event) if fronted["later"] else _apart(event, mark)
         return
     for event, _, mark in _splits(rest, r"\b(?:after|once|since)\b"):
         for earlier, _, later in _splits(mark, r"\b(?:before|until)\b"):  # "Did she wait after A before B?"
-            yield apart(earlier, later)
-        yield apart(mark, event)
+            yield _apart(earlier, later)
+        yield _apart(mark, event)
     for state, _, mark in _splits(rest, r"\b(?:before|until|when|by the time)\b"):
-        yield apart(state, mark, Need.START)
+        yield _apart(state, mark, Need.START)
+
+
+def _misfit_between_two(split: Split) -> int:
+    """Ranks the words that may part two events. "To" is often part of one, above all before a verb."""
+    _, cue, right = split
+    if cue[0].lower() != "to":
+        return 0
+    return 1 if re.match(r"(?:the|an?|his|her|its|their|\w+ing)\b", right) else 2
+
+
+def _misfit_as_main_verb(split: Split) -> int:
+    """Ranks the helpers that may open the main clause. In "after it was sold was he told", a subject must follow."""
+    _, helper, right = split
+    if helper[0].lower() in ("did", "does", "do", "will"):
+        return 0
+    word = right.partition(" ")[0]
+    has_subject = word in _SUBJECT_OPENERS or word[:1].isupper()
+    return 1 if has_subject else 3 if can_be(word, "VERB") or word.endswith("ed") else 2
 
 
 def _edge(match: re.Match[str]) -> Iterator[TimeQuery]:
@@ -225,7 +275,7 @@ def _what_happened(match: re.Match[str]) -> Iterator[TimeQuery]:
         r"|(?P<during>during|while|when)|(?P<day>(?:on )?the (?:same )?(?:day|date)(?: of| that| as| when)?)) (.+)",
         text,
     )
-    if around is None or _is_only_a_time(around[6]):
+    if around is None or _is_only_a_time(around[6]) or _opens_with_a_time(text):
         occasion = re.match(rf"(?i)what {_HAPPENED} (?:on|at|in) (.+)", text)
         if calendar_phrases(text):
             yield TimeQuery(Way.PERIOD, (), text)
@@ -245,9 +295,13 @@ def _what_happened(match: re.Match[str]) -> Iterator[TimeQuery]:
 def _whether(match: re.Match[str]) -> Iterator[TimeQuery]:
     text = re.sub(r"(?i)(.+) and (.+) (overlap|(?:happen )?at the same time)$", r"\1 during \2", match["rest"])
     has_two_events = False
-    for first, cue, second in _splits(text, _RELATION):
+    splits = sorted(_splits(text, _RELATION), key=lambda split: _RANKS.get(split[1][0].lower(), 2))
+    if not splits and re.search(r"(?i)^had\b|\b(?:still|already)\b", text) and not calendar_phrases(text):
+        cues = r"\b(?P<before>by)\b", r"\b(?P<during>at)\b", r"\b(?P<during>on)\b"  # "Had he left by the trial?"
+        splits = [split for cue in cues for split in _splits(text, cue)]
+    for first, cue, second in splits:
         relation = str(cue.lastgroup)
-        if cue[0].lower() == "when" and _asks_if_over(first):
+        if cue[0].lower().startswith(("when", "at")) and _asks_if_over(first):
             relation = "before"
         if _is_only_a_time(second):
             yield TimeQuery(Way.AT_TIME, (Slot(first, Need.DATE),), f"{relation} {second}")
