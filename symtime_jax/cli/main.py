@@ -1,5 +1,7 @@
 """The commands, and the one place where errors become messages."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -95,4 +97,5 @@ def main() -> None:
     sys.stdout.write = writing(_RESULTS)(sys.stdout.write)  # type: ignore[method-assign]
     # Unwinding removes half-written files, which the default action would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # Or Python's exit would search every object of every library for garbage.
     run()

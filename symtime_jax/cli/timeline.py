@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -37,6 +38,8 @@ DayFirst = Annotated[
     ),
 ]
 Corrections = Annotated[str | None, typer.Option(help="A file of your corrections, one a line.")]
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 @dataclasses.dataclass
@@ -99,6 +102,7 @@ class _Request:
         if created is not None:
             Moment.parse(created, "--created")  # Only a check, so that the message names the flag.
         require_extra("timeline", "A timeline")
+        _prepare_process()
 
         from symtime_jax.timeline.building import Sources, load_model
         from symtime_jax.timeline.correction_lines import parse_corrections
@@ -107,7 +111,7 @@ class _Request:
         if corrections is not None:
             with opened(corrections, self.data_dir) as file:
                 lines = parse_corrections("".join(text_lines(file)), file.name)
-        with stderr.status("Parsing"):
+        with stderr.status("Loading"):
             sources = Sources(self.texts, events, lines, created=created, day_first=day_first)
             loaded = load_model(model, dtype)
         with progress_bar() as bar:
@@ -115,6 +119,19 @@ class _Request:
             result = sources.finish(loaded, lambda done, total: bar.update(task, completed=done, total=total))
         problems = [printable_name(problem) for problem in sorted(self.problems)]
         return dataclasses.replace(result, notes=(*problems, *result.notes))
+
+
+def _prepare_process() -> None:
+    """Saves time in two ways that only a command may, since they bear on the whole process."""
+    # A timeline is millions of small objects that all stay in use, which the collector would search again and again.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    # spaCy imports PyTorch wherever that is installed. It takes a second and 0.2 GB, and the parser never uses it.
+    if "torch" not in sys.modules:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import spacy  # noqa: F401
+        finally:
+            del sys.modules["torch"]
 
 
 def _sources_in(file: TextFile, corrections: Path | None) -> Iterator[TextFile]:

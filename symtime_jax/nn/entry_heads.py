@@ -16,6 +16,7 @@ NO_ROW, MINOR, KEY = IMPORTANCES = range(3)
 STANDING_COUNT = 4
 GRAIN_COUNT = 4  # A time may date an event to the minute, the day, the month or the year.
 _WIDTH, _NARROW = 128, 64
+_PAIRS_AT_ONCE = 2048  # NumPy is fastest on what stays in the CPU's cache, and a long text has 300,000 pairs.
 
 
 class EntryInputs(NamedTuple):
@@ -83,11 +84,17 @@ def entry_logits(params: FlatParams, inputs: EntryInputs, dropout: Dropout = lam
     around = alone[inputs.neighbours].reshape(len(alone), 2 * _WIDTH)
     mention = alone + relu(dense("context", xp.concatenate([alone, around], axis=-1)))
 
-    first, second = inputs.pairs[:, 0], inputs.pairs[:, 1]
-    likeness = dense("likeness", mention)
-    pair = dense("first", mention)[first] + dense("second", mention)[second]
-    pair += dense("pair", xp.concatenate([likeness[first] * likeness[second], inputs.pair_facts], axis=-1))
-    verdicts = dense("verdicts", relu(dense("pair_hidden", relu(pair))))
+    likeness, as_first, as_second = (dense(name, mention) for name in ("likeness", "first", "second"))
+
+    def verdicts_on(rows: slice) -> AnyArray:
+        first, second = inputs.pairs[rows, 0], inputs.pairs[rows, 1]
+        pair = as_first[first] + as_second[second]
+        pair += dense("pair", xp.concatenate([likeness[first] * likeness[second], inputs.pair_facts[rows]], axis=-1))
+        return dense("verdicts", relu(dense("pair_hidden", relu(pair))))
+
+    count = max(len(inputs.pairs), 1)
+    at_once = _PAIRS_AT_ONCE if xp is np else count
+    verdicts = xp.concatenate([verdicts_on(slice(start, start + at_once)) for start in range(0, count, at_once)])
 
     time = dropout(relu(dense("time", dropout(inputs.time_states))))
     match = dense("asking", mention)[:, None] * dense("answering", time)[inputs.anchors]

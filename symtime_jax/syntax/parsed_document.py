@@ -57,7 +57,7 @@ class ToldEvent(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class ParsedDocument:
-    """A document with a parse of each sentence. It has no events until `with_events` is called.
+    """A document's sentences, to which `with_parses` and then `with_events` add what their names say.
 
     Attributes:
         layout: The document's text and blocks.
@@ -72,7 +72,7 @@ class ParsedDocument:
     layout: Layout
     sentences: Sequence[Sentence]
     places: Sequence[Span]
-    parses: Sequence[Doc]
+    parses: Sequence[Doc] = ()
     events: Sequence[ToldEvent] = ()
     owners: Sequence[Sequence[int | None]] = ()
 
@@ -80,6 +80,11 @@ class ParsedDocument:
     def story(self) -> str:
         """The document's text as it is laid out. All places count its characters."""
         return self.layout.story
+
+    def with_parses(self) -> "ParsedDocument":
+        """Returns a copy with a parse of each sentence."""
+        parses = [mend(doc) for doc in parse(sentence.text for sentence in self.sentences)]
+        return dataclasses.replace(self, parses=parses)
 
     def place_of(self, character: int) -> Place | None:
         """The token at a character of the story, if that is in one of the sentences."""
@@ -161,8 +166,11 @@ class ParsedDocument:
         return dataclasses.replace(self, events=events, owners=owners)
 
 
-def parse_document(layout: Layout, silent_blocks: Collection[int] = ()) -> ParsedDocument:
-    """Parses the sentences of a document that may tell events. `silent_blocks` has the numbers of blocks to skip."""
+def find_sentences(layout: Layout, silent_blocks: Collection[int] = ()) -> ParsedDocument:
+    """Returns a document with the sentences that may tell events, which are not parsed yet.
+
+    `silent_blocks` has the numbers of blocks to skip.
+    """
     sentences, places = [], []
     for number, block in enumerate(layout.blocks):
         if number in silent_blocks:
@@ -170,8 +178,7 @@ def parse_document(layout: Layout, silent_blocks: Collection[int] = ()) -> Parse
         for start, end in _telling_spans(layout.story, block):
             sentences.append(Sentence(layout.story[start:end], number))
             places.append((start, end))
-    parses = [mend(doc) for doc in parse(sentence.text for sentence in sentences)]
-    return ParsedDocument(layout, sentences, places, parses)
+    return ParsedDocument(layout, sentences, places)
 
 
 def _telling_spans(story: str, block: Block) -> Iterator[Span]:

@@ -3,7 +3,7 @@
 import functools
 import gc
 import importlib.util
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from symtime_jax.core.errors import ModelError
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MODEL = "en_core_web_sm"
 BATCH_SIZE = 32  # Larger batches are slower on a CPU.
 _MAX_VOCABULARY = 50_000
+_NAMES = "named parties"  # A key of a parse's `user_data`.
 
 
 def require_model() -> None:
@@ -53,10 +54,16 @@ def _load_recogniser() -> "Language":
     return spacy.load(MODEL, exclude=["tok2vec", "tagger", "parser", "lemmatizer", "attribute_ruler", "senter"])
 
 
-def named_parties(sentences: Iterable[str]) -> tuple[set[str], set[str]]:
-    """Returns the names of the people in the sentences, and those of the organisations."""
+def named_parties(sentences: Sequence["Doc"]) -> tuple[set[str], set[str]]:
+    """Returns the names of the people in parsed sentences, and those of the organisations.
+
+    Each parse keeps its names, so that asking again costs nothing.
+    """
+    unread = [sentence for sentence in sentences if _NAMES not in sentence.user_data]
     recogniser = _load_recogniser()
     with recogniser.memory_zone():
-        docs = recogniser.pipe(sentences, batch_size=BATCH_SIZE)
-        names = [(name.label_, name.text) for doc in docs for name in doc.ents]
+        docs = recogniser.pipe((sentence.text for sentence in unread), batch_size=BATCH_SIZE)
+        for sentence, doc in zip(unread, docs, strict=True):
+            sentence.user_data[_NAMES] = [(name.label_, name.text) for name in doc.ents]
+    names = [name for sentence in sentences for name in sentence.user_data[_NAMES]]
     return {text for kind, text in names if kind == "PERSON"}, {text for kind, text in names if kind == "ORG"}

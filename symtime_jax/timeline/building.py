@@ -75,7 +75,7 @@ def load_model(name: str, dtype: str = "auto") -> "SymTime":
 
 
 class Sources:
-    """The texts of one timeline, checked and parsed. No model is needed until `finish` is called.
+    """The texts of one timeline, checked and split into sentences. No model is needed until `finish` is called.
 
     A text with no event is left out with a note. `NoEventError` is raised only if none of them has any.
 
@@ -127,20 +127,22 @@ class Sources:
         if not documents:
             raise NoEventError
 
-        whole = self._corrected_graph(documents, chooser)
-        # A corrected date may be what later lines count from, so their times are then resolved again.
-        if corrected := _corrected_dates(whole):
-            for name, moments in corrected.items():
-                documents[name].count_from(moments)
-            whole = self._corrected_graph(documents, chooser)
+        graphs = {name: self._graph_of(name, chooser) for name in documents}
+        whole = self._joined_and_corrected(graphs)
+        # A corrected date may be what later lines count from. Only a source whose times then change is judged again.
+        changed = [name for name, moments in _corrected_dates(whole).items() if documents[name].count_from(moments)]
+        if changed:
+            whole = self._joined_and_corrected(graphs | {name: self._graph_of(name, chooser) for name in changed})
         return place_events(whole)
 
-    def _corrected_graph(self, documents: Mapping[str, SourceDocument], chooser: "SymTime | None") -> EventGraph:
-        """Returns one graph of all the documents, with the corrections applied."""
-        graphs = {name: document.event_graph(chooser) for name, document in documents.items()}
+    def _graph_of(self, name: str, chooser: "SymTime | None") -> EventGraph:
+        graph = self._documents[name].event_graph(chooser)
         if len(self._names) > 1:
-            for name, graph in graphs.items():
-                graph.notes = [f"{name}: {note}" for note in graph.notes]
+            graph.notes = [f"{name}: {note}" for note in graph.notes]
+        return graph
+
+    def _joined_and_corrected(self, graphs: Mapping[str, EventGraph]) -> EventGraph:
+        """Returns one graph of all the sources, with the corrections applied. Only a lone source's graph is changed."""
         whole = merge(list(graphs.values()))
         whole.title = whole.title or _title_of(list(graphs))
         for name in self._names:

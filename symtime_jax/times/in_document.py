@@ -67,6 +67,15 @@ class DocumentTimes:
         self.date = own.moment if own else None
         self.date_mention = own.mention if own else None
 
+    def agrees_with(self, other: "DocumentTimes") -> bool:
+        """Whether another reading of the same document gives every time the same moment, on the same grounds."""
+
+        def findings(times: DocumentTimes) -> tuple[object, ...]:
+            with_grounds = [(mention, mention.follows, mention.takes_from) for mention in times.mentions]
+            return with_grounds, times.headings, times.date, times.date_mention, times.notes
+
+        return findings(self) == findings(other)
+
     def _read(self, by_block: Sequence[Sequence[TimeMention]]) -> None:
         first_date_line = min((each for each in self.date_lines if self._depth_dated_by(each) == 0), default=None)
         if first_date_line is not None:  # It may stand at the foot, and still dates all that is above it.

@@ -6,7 +6,7 @@ import pytest
 
 from symtime_jax.core.blocks import Kind
 from symtime_jax.documents.layout import lay_out
-from symtime_jax.syntax.parsed_document import parse_document
+from symtime_jax.syntax.parsed_document import find_sentences
 from symtime_jax.timeline.read.citing import Quoter
 
 
@@ -249,7 +249,7 @@ def test_a_first_row_of_data_is_no_header_and_a_lone_bar_makes_no_row():
 
 def test_only_the_cells_with_words_are_parsed_and_the_whole_row_is_cited():
     row = "1 | 3 March 2021 | It broke. Ann left."
-    parsed = parse_document(lay_out(f"| {row} |"))
+    parsed = find_sentences(lay_out(f"| {row} |")).with_parses()
     assert [sentence.text for sentence in parsed.sentences] == ["It broke.", "Ann left."]
     assert Quoter(parsed, "log").cite(parsed.story.index("left")).quotation == row
 

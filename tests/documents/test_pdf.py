@@ -10,7 +10,7 @@ from reportlab.platypus import BaseDocTemplate, Frame, PageTemplate, Paragraph, 
 
 from symtime_jax import InputError, read_document
 from symtime_jax.documents.layout import lay_out
-from symtime_jax.syntax.parsed_document import parse_document
+from symtime_jax.syntax.parsed_document import find_sentences
 from symtime_jax.timeline.read.citing import Quoter
 from tests.documents.reading import headers, quotable
 
@@ -44,7 +44,7 @@ def test_a_sentence_crosses_a_page_without_its_number_and_header_and_is_cited_by
     path = drawn(tmp_path, first, second)
     assert quotable(path) == ["The mill opened in 1990.", "It closed in April 2021.", "Ann sold it in May 2022."]
     text = read_document(path).text
-    parsed = parse_document(lay_out(text))
+    parsed = find_sentences(lay_out(text)).with_parses()
     quoter = Quoter(parsed, "a.pdf", text)
     assert [quoter.cite(start).page for start, _ in parsed.places] == [1, 1, 2]
 

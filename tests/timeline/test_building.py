@@ -4,11 +4,11 @@ import pytest
 
 from symtime_jax import InputError, SymTime, build_timeline
 from symtime_jax.documents.layout import lay_out
-from symtime_jax.syntax.parsed_document import goes_on, parse_document
+from symtime_jax.syntax.parsed_document import find_sentences, goes_on
 
 
 def read_story(story):
-    parsed = parse_document(lay_out(story))
+    parsed = find_sentences(lay_out(story)).with_parses()
     return parsed.with_events(set(parsed.clause_heads()))
 
 

@@ -1,6 +1,7 @@
 """Which times may date each mention, and what the heads are told of them. A change needs them trained again."""
 
 import bisect
+import functools
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -108,11 +109,11 @@ class Anchors:
         """Returns a row of numbers for each of `numbers`, about the time and about how it lies to the mention."""
         facts = np.zeros((*self.numbers.shape, _FACT_COUNT), np.float32)
         for number, indices in enumerate(self.numbers.tolist()):
-            beside = self._beside(number)
+            beside = tuple(self._beside(number))
             for column, index in enumerate(each for each in indices if each >= 0):
                 of_both = *self._of_place(number, index), *self._of_parse(number, index)
-                agreements = [_agreement(self.times[index].values, values) for values in beside]
-                facts[number, column] = [*self._of_times[index], *of_both, *(f for each in agreements for f in each)]
+                agreements = _agreements(self.times[index].values, beside)
+                facts[number, column] = [*self._of_times[index], *of_both, *agreements]
         return facts
 
     def _candidates(self, number: int) -> list[int]:
@@ -202,6 +203,11 @@ class Anchors:
         following = bisect.bisect_left(self._starts, mentions.offsets[number])
         beside += [self.times[i].values if 0 <= i < len(self.times) else nothing for i in (following - 1, following)]
         return beside
+
+
+@functools.lru_cache(maxsize=4 * ANCHOR_COUNT)  # Neighbouring mentions mostly have the same dates about them.
+def _agreements(ours: Sequence[str | None], others: Sequence[Sequence[str | None]]) -> tuple[float, ...]:
+    return tuple(fact for theirs in others for fact in _agreement(ours, theirs))
 
 
 def _agreement(ours: Sequence[str | None], theirs: Sequence[str | None]) -> list[float]:

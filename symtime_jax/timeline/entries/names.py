@@ -22,7 +22,7 @@ class Names:
     def __init__(self, parsed: ParsedDocument, sentences: Iterable[int]) -> None:
         self._parses = parsed.parses
         rowed = [parsed.parses[number] for number in sorted(set(sentences))]
-        people, organisations = named_parties(doc.text for doc in rowed)
+        people, organisations = named_parties(rowed)
         people |= {_name_at(subject) for doc in rowed for subject in _subjects(doc) if _is_personal_name(subject)}
         found = set(map(_bare, people | organisations))
         # A word that the text also has in lower case only opened a sentence.

@@ -1,6 +1,7 @@
 """Which pairs of mentions the heads compare, and what they are told of each. A change needs them trained again."""
 
 import collections
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -18,33 +19,36 @@ from symtime_jax.times.calendar import Moment
 _NEAR, _OPENING, _NAMESAKES = 120, 12, 10
 _MOST_NEAR_PAIRS, _LEAST_NEAR = 300_000, 20  # In a very long text, fewer mentions count as near.
 _JOINTS = ("conj", "xcomp", "ccomp", "advcl", "relcl", "dobj", "nsubj", "nsubjpass", "pobj", "pcomp")
-_PAIRS_AT_ONCE = 50_000
+_PAIRS_AT_ONCE = 20_000
+
+_Matrix = np.ndarray | sparse.csr_array
 
 
 def pairs_to_compare(mentions: Mentions) -> np.ndarray:
     """Returns a row with the numbers of two mentions, the earlier first. Their count grows linearly with the text."""
     namesakes: dict[str, list[int]] = collections.defaultdict(list)
     reach = min(_NEAR, max(_LEAST_NEAR, _MOST_NEAR_PAIRS // len(mentions)))
-    pairs = []
+    partners = []
     for later, root in enumerate(mentions.roots):
-        near = range(max(0, later - reach), later)
-        earlier = {*near, *range(min(_OPENING, later)), *namesakes[root][-_NAMESAKES:]}
-        pairs += [(each, later) for each in sorted(earlier)]
+        first_near = max(0, later - reach)
+        far = {each for each in (*range(_OPENING), *namesakes[root][-_NAMESAKES:]) if each < first_near}
+        partners.append(np.concatenate([np.array(sorted(far), int), np.arange(first_near, later)]))
         namesakes[root].append(later)
-    return np.array(pairs, int).reshape(-1, 2)
+    laters = np.repeat(np.arange(len(partners)), list(map(len, partners)))
+    return np.stack([np.concatenate(partners), laters], axis=-1)
 
 
 def pair_facts(mentions: Mentions, pairs: np.ndarray, states: np.ndarray) -> np.ndarray:
     """Returns a row of numbers for each pair. `states` is the result of `mention_states`."""
-    columns = [
-        *_of_places(mentions, pairs),
-        *_of_wording(mentions, pairs),
-        *_of_meaning(states, pairs),
-        *_of_syntax(mentions, pairs),
-        *_of_order(mentions, pairs),
-        are_distinct(mentions, pairs),
-    ]
-    return np.stack(columns, axis=-1, dtype=np.float32)
+    columns = itertools.chain(
+        _of_places(mentions, pairs),
+        _of_wording(mentions, pairs),
+        _of_meaning(states, pairs),
+        _of_syntax(mentions, pairs),
+        _of_order(mentions, pairs),
+        [are_distinct(mentions, pairs)],
+    )
+    return np.stack([column.astype(np.float32) for column in columns]).T
 
 
 def are_distinct(mentions: Mentions, pairs: np.ndarray) -> np.ndarray:
@@ -113,26 +117,35 @@ def _overlaps(sets: Sequence[set[str]], pairs: np.ndarray, weighted: bool = True
     holds = sparse.csr_array((np.ones(len(members)), members, starts), (len(sets), max(len(numbers), 1)))
     weights = np.maximum(holds.sum(axis=0), 1) ** (-0.5 if weighted else 0)
     sizes = holds @ weights
-    shared = holds[pairs[:, 0]].multiply(holds[pairs[:, 1]]) @ weights
+    shared = _products(sparse.csr_array(holds * weights), holds, pairs)
     return shared, sizes[pairs[:, 0]], sizes[pairs[:, 1]]
+
+
+def _products(left: _Matrix, right: _Matrix, pairs: np.ndarray) -> np.ndarray:
+    """Returns the dot product of each pair's first row in `left` with its second row in `right`.
+
+    Pairs that follow each other share most of their rows, so a few small products of matrices hold them all.
+    """
+    found = np.zeros(len(pairs), left.dtype)
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        firsts, seconds = pairs[start : start + _PAIRS_AT_ONCE].T
+        rows, columns = (np.flatnonzero(np.bincount(side)) for side in (firsts, seconds))
+        product = left[rows] @ right[columns].T
+        dense = product.toarray() if sparse.issparse(product) else product
+        found[start : start + _PAIRS_AT_ONCE] = dense[rows.searchsorted(firsts), columns.searchsorted(seconds)]
+    return found
 
 
 def _of_meaning(states: np.ndarray, pairs: np.ndarray) -> Iterator[np.ndarray]:
     """Yields the cosine of the two mentions' states: at their main words, over their phrases, and their sentences."""
     for part in np.split(states, 3, axis=1):
         unit = part / np.linalg.norm(part, axis=1, keepdims=True)
-        cosines = np.zeros(len(pairs), np.float32)
-        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-            (firsts, rows), (seconds, columns) = (
-                np.unique(side, return_inverse=True) for side in pairs[start : start + _PAIRS_AT_ONCE].T
-            )
-            cosines[start : start + _PAIRS_AT_ONCE] = (unit[firsts] @ unit[seconds].T)[rows, columns]
-        yield 3 * (cosines - 0.5)
+        yield 3 * (_products(unit, unit, pairs) - 0.5)
 
 
 def _of_syntax(mentions: Mentions, pairs: np.ndarray) -> Iterator[np.ndarray]:
     """Yields whether one of the two hangs on the other in the parse, and by which relation."""
-    facts = np.zeros((len(pairs), 3 + len(_JOINTS)))
+    facts = np.zeros((len(pairs), 3 + len(_JOINTS)), bool)
     for row in np.flatnonzero(mentions.sentences[pairs[:, 0]] == mentions.sentences[pairs[:, 1]]):
         first, second = (mentions.events[number].verb for number in pairs[row])
         upper, lower = (first, second) if first.is_ancestor(second) else (second, first)

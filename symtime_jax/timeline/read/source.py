@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from symtime_jax.core.blocks import Kind
@@ -17,7 +18,8 @@ from symtime_jax.matching.overlap import most_like
 from symtime_jax.matching.wording import root_of
 from symtime_jax.nn.entry_heads import mean_logits
 from symtime_jax.syntax import grammar
-from symtime_jax.syntax.parsed_document import ParsedDocument, Place, parse_document
+from symtime_jax.syntax.parsed_document import ParsedDocument, Place, find_sentences
+from symtime_jax.syntax.parser import require_model
 from symtime_jax.timeline.entries.anchor_features import Anchors
 from symtime_jax.timeline.entries.choosing import choose_by_heads, choose_by_rules
 from symtime_jax.timeline.entries.judging import Judgement, entry_inputs
@@ -71,7 +73,7 @@ class Telling(NamedTuple):
 
 
 class SourceDocument:
-    """A document that has been checked and parsed. No model is needed until `read_with` is called.
+    """A document that has been checked and split into sentences. No model is needed until `read_with` is called.
 
     Args:
         story: The document, or its text.
@@ -81,7 +83,7 @@ class SourceDocument:
         source: The name by which citations refer to the document.
 
     Attributes:
-        parsed: Its parse, which has its events once it has been read.
+        parsed: Its sentences, which have their parses and events once it has been read.
         read: A reader's view of it, if a reader has read it.
     """
 
@@ -100,7 +102,8 @@ class SourceDocument:
         layout = lay_out(document.text)
         self._resolve_times = functools.partial(DocumentTimes, layout, created, day_first)
         self._times = self._resolve_times()
-        self.parsed = parse_document(layout, self._times.date_lines)
+        require_model()
+        self.parsed = find_sentences(layout, self._times.date_lines)
         if not self.parsed.sentences:
             raise NoEventError
         self._quoter = Quoter(self.parsed, source, document.text)
@@ -112,7 +115,10 @@ class SourceDocument:
 
         Raises `NoEventError` if there is no event, and `InputError` if there are too many for the model.
         """
-        read = model.read(self.parsed.story, progress) if model.reads_once else None
+        with ThreadPoolExecutor(1) as beside_the_reader:  # The parser can use only one core.
+            parsing = beside_the_reader.submit(self.parsed.with_parses)
+            read = model.read(self.parsed.story, progress) if model.reads_once else None
+            self.parsed = parsing.result()
         statuses = find_statuses(self.parsed, self._times, read)
         denied = self.parsed.with_events({place for place, status in statuses.items() if status == NOT_HAPPENED})
         self.parsed = self.parsed.with_events({place for place, status in statuses.items() if status != NOT_HAPPENED})
@@ -162,15 +168,18 @@ class SourceDocument:
         """Keeps the events, but has the states for the heads come from another reader."""
         self.read = reader.read(self.parsed.story)
 
-    def count_from(self, corrected: Mapping[Telling, Moment]) -> None:
-        """Has later times count from the user's dates for some events."""
+    def count_from(self, corrected: Mapping[Telling, Moment]) -> bool:
+        """Has later times count from the user's dates for some events, and returns whether that changes any."""
         by_statement = {self._quoter.statement(*mention.span): mention for mention in self._times.mentions}
         moments = {}
         for date in TimeStatements(self.parsed, self._times, self._quoter).dates:
             [telling] = Telling.each_of(self._undated.events[date.event])
             if telling in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
                 moments[by_statement[date.statement].span] = corrected[telling]
-        self._times = self._resolve_times(corrected=moments)
+        if not moments:
+            return False
+        before, self._times = self._times, self._resolve_times(corrected=moments)
+        return not self._times.agrees_with(before)
 
     def _told(self, parsed: ParsedDocument, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
         """Yields the events of `parsed` as timeline events that have no place yet."""
