@@ -14,6 +14,7 @@ from symtime_jax.core.examples import EntailmentExample
 from symtime_jax.datasets.documents import parse_for_reading
 from symtime_jax.datasets.fields import entailment_row, parse_entailment
 from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.tokens.packing import Encoded, RowShape
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training import loop
 from symtime_jax.training.config import EncoderTrainConfig, Source
@@ -25,6 +26,7 @@ from symtime_jax.training.questions.objective import QuestionObjective
 from symtime_jax.training.questions.shapes import example_batches, fitting_shape, spare_shape
 from symtime_jax.training.reader.objective import ReaderObjective
 from symtime_jax.training.run_folder import RunFolder
+from symtime_jax.training.shapes import RowBlock
 from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.training.trainer import train, train_encoder
 from tests.helpers import DOCUMENTS, STORY, tiny_config
@@ -51,13 +53,27 @@ def compiled():
     jax.monitoring.unregister_event_duration_listener(note)
 
 
-def test_a_run_has_at_most_two_shapes_and_under_a_tenth_of_padding(as_gpu, tiny_base):
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_run_has_at_most_two_shapes_and_under_a_tenth_of_padding(as_gpu, tiny_base, shared):
     as_gpu()
-    config = tiny_config("unused", tiny_base, {"story_in_duration": True}, sources=IMPLICIT, steps=600, batch_size=16)
+    spec = {"story_in_duration": True, "shared": shared}
+    config = tiny_config("unused", tiny_base, spec, sources=IMPLICIT, steps=600, batch_size=16)
     objective = QuestionObjective(config, open_sources(config.sources, None, False))
     batches = list(itertools.islice(objective.batches(0), config.steps))
     assert len({str(jax.tree.map(np.shape, batch)) for batch in batches}) <= 2
-    assert np.mean(np.concatenate([inputs.order_rows.encoder_tokens.ravel() == 0 for inputs, _ in batches])) < 0.1
+    blocks = [rows for inputs, _ in batches for rows in (inputs.order_rows, inputs.duration_rows) if rows]
+    assert np.mean(np.concatenate([rows.encoder_tokens.ravel() == 0 for rows in blocks])) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_texts_that_fill_two_rows_exactly_are_packed_into_them(seed):
+    rng = random.Random(seed)
+    cuts = [[0, *sorted(rng.sample(range(1, 200), 4)), 200] for _ in range(2)]
+    texts = [Encoded([1] * (end - start), (0,)) for row in cuts for start, end in itertools.pairwise(row)]
+    plan = RowBlock(2, RowShape(200, slots=10)).plan(texts)
+    assert sorted(itertools.chain(*plan)) == list(range(10))
+    assert [sum(len(texts[index].tokens) for index in row) for row in plan] == [200, 200]
+    assert RowBlock(2, RowShape(200, slots=4)).plan(texts) is None
 
 
 def test_evening_keeps_the_examples_and_resumes_at_any_step(as_gpu, tiny_base, vocabulary):
@@ -117,7 +133,7 @@ def premises_and_hypotheses():
 
 
 @pytest.mark.parametrize("network", ["transformer", "bilstm"])
-def test_an_entailment_run_has_at_most_two_shapes_and_a_transformer_little_padding(as_gpu, tmp_path, network):
+def test_an_entailment_run_has_at_most_two_shapes_and_little_padding(as_gpu, tmp_path, network):
     as_gpu()
     settings = {"base_model": "FacebookAI/roberta-base", "network": network, "steps": 600}
     _, objective = entailment_objective(tmp_path, premises_and_hypotheses(), **settings)
@@ -125,8 +141,7 @@ def test_an_entailment_run_has_at_most_two_shapes_and_a_transformer_little_paddi
     for some in (batches, objective.dev_batches()):
         assert len({str(jax.tree.map(np.shape, batch)) for batch in some}) <= 2
     jax.tree.map(np.testing.assert_array_equal, next(objective.batches(41)), batches[41])
-    if network == "transformer":
-        assert np.mean(np.concatenate([inputs.segments.ravel() == 0 for inputs, _ in batches])) < 0.1
+    assert np.mean(np.concatenate([inputs.segments.ravel() == 0 for inputs, _ in batches])) < 0.1
 
 
 @pytest.mark.parametrize("network", ["transformer", "bilstm"])
@@ -155,11 +170,28 @@ def test_under_a_tenth_of_the_readers_batches_is_padding_on_its_recipe(corpora):
     assert np.mean([inputs.rows.encoder_segments == 0 for inputs, _ in batches]) < 0.1
 
 
-def test_the_readers_trainer_compiles_its_step_once(as_gpu, compiled, tiny_base, tmp_path):
+@pytest.mark.parametrize("source", ["implicit:all_train", "passages:timeset", "passages:stories_ccby"])
+def test_a_reader_on_one_corpus_has_two_shapes_little_padding_and_the_same_rows(as_gpu, tiny_base, source):
+    config = tiny_config("unused", tiny_base, {"prompt": "document", "window": 512}, sources=[Source(source)])
+    objective = ReaderObjective(config, open_sources(config.sources, None, False, parse_for_reading))
+
+    def rows(batches):
+        return sorted(row[row > 0].tolist() for inputs, _ in batches for row in inputs.rows.encoder_tokens)
+
+    as_they_come = list(itertools.islice(objective.batches(0), 64))
+    as_gpu()
+    batches = list(itertools.islice(objective.batches(0), 64))
+    assert len({str(jax.tree.map(np.shape, batch)) for batch in batches}) == 2
+    assert np.mean(np.concatenate([inputs.rows.encoder_segments.ravel() == 0 for inputs, _ in batches])) < 0.1
+    assert rows(batches) == rows(as_they_come)
+    jax.tree.map(np.testing.assert_array_equal, next(objective.batches(41)), batches[41])
+
+
+def test_the_readers_trainer_compiles_its_step_at_most_twice(as_gpu, compiled, tiny_base, tmp_path):
     as_gpu()
     spec = {"prompt": "document", "window": 64}
     train(tiny_config(tmp_path, tiny_base, spec, sources=[Source(str(DOCUMENTS), dev_fraction=0.3)], steps=12))
-    assert sum("_update" in name for name in compiled) == 1
+    assert sum("_update" in name for name in compiled) in (1, 2)
 
 
 def test_an_evaluation_compiles_at_most_three_programs_and_answers_as_on_a_cpu(as_gpu, compiled, tiny_run):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -127,22 +127,42 @@ class _WordVectors(nn.Module):
         return table[tokens]
 
 
+def _lstm_states(
+    cell: nn.RNNCellBase, words: Float[Array, "B T D"], segments: Int[Array, "B T"], backwards: bool
+) -> Float[Array, "B T H"]:
+    """Runs a cell along packed rows. It starts afresh at each text, and so reads it as if it were alone."""
+
+    def step(cell: nn.RNNCellBase, carry: tuple[Array, ...], column: tuple[Array, Array]) -> Any:
+        word, goes_on = column
+        return cell(tuple(part * goes_on[:, None] for part in carry), word)
+
+    goes_on = segments == jnp.roll(segments, -1 if backwards else 1, axis=1)
+    scan = nn.scan(
+        step, variable_broadcast="params", split_rngs={"params": False}, in_axes=1, out_axes=1, reverse=backwards
+    )
+    zeros = jnp.zeros((len(words), _WIDTH))
+    states: Array = scan(cell, (zeros, zeros), (words, goes_on))[1]
+    return states
+
+
 class _Comparison(nn.Module):
-    """Pools a BiLSTM's states into one vector for each row, and classifies each premise with the row after it."""
+    """Pools a BiLSTM's states into one vector for each text, and classifies each premise with the text after it."""
 
     dropout_rate: float
 
     @nn.compact
     def __call__(
-        self, words: Float[Array, "B T D"], is_word: Array, premise_rows: Int[Array, " N"], enable_dropout: bool
+        self, words: Float[Array, "B T D"], segments: Int[Array, "B T"], starts: Int[Array, " M"], enable_dropout: bool
     ) -> Float[Array, "N classes"]:
         words = nn.Dropout(self.dropout_rate)(nn.LayerNorm(name="norm")(words), not enable_dropout)
-        forward, backward = (nn.RNN(nn.OptimizedLSTMCell(_WIDTH, name=name)) for name in ("forward", "backward"))
         with full_precision():
-            states = nn.Bidirectional(forward, backward)(words, seq_lengths=is_word.sum(axis=-1))
-        assert not isinstance(states, tuple)
-        sentences = jnp.max(states, axis=1, where=is_word[..., None], initial=-1.0)  # No state is below -1.
-        premise, hypothesis = sentences[premise_rows], sentences[premise_rows + 1]
+            forward = _lstm_states(nn.OptimizedLSTMCell(_WIDTH, name="forward"), words, segments, backwards=False)
+            backward = _lstm_states(nn.OptimizedLSTMCell(_WIDTH, name="backward"), words, segments, backwards=True)
+        rows = starts // segments.shape[1]
+        is_own = segments[rows] == segments.ravel()[starts, None]
+        states = jnp.concatenate([forward, backward], axis=-1)[rows]
+        sentences = jnp.max(states, axis=1, where=is_own[..., None], initial=-1.0)  # No state is below -1.
+        premise, hypothesis = sentences[::2], sentences[1::2]
         features = jnp.concatenate([premise, hypothesis, jnp.abs(premise - hypothesis), premise * hypothesis], axis=-1)
         return ClassifierHead(self.dropout_rate, name="classifier")(features, enable_dropout)
 
@@ -154,16 +174,14 @@ class BiLstmClassifier(nn.Module):
 
     @nn.compact
     def __call__(
-        self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"], starts: Int[Array, " N"], enable_dropout: bool
+        self, tokens: Int[Array, "B T"], segments: Int[Array, "B T"], starts: Int[Array, " M"], enable_dropout: bool
     ) -> Float[Array, "N classes"]:
         """Returns the logits of each premise and its hypothesis.
 
-        Each row holds one text, and a hypothesis is in the row after its premise. `starts` has the position of each
-        premise's first token in the flattened rows.
+        `starts` has the position of each text's first token in the flattened rows: a premise's, then its hypothesis's.
         """
         words = _WordVectors(self.config, name="encoder")(tokens)
-        comparison = _Comparison(self.config.dropout_rate, name="head")
-        return comparison(words, segments > 0, starts // tokens.shape[1], enable_dropout)
+        return _Comparison(self.config.dropout_rate, name="head")(words, segments, starts, enable_dropout)
 
 
 def classifier(network: str, config: RobertaConfig) -> nn.Module:

@@ -15,8 +15,6 @@ from symtime_jax.core.examples import BILSTM, TRANSFORMER, EntailmentExample
 from symtime_jax.tokens.packing import STANDARD_WIDTH, Encoded, RowShape, fill_rows, plan_rows, round_up, width_for
 from symtime_jax.tokens.vocabulary import damaged_vocabulary, load_sentencepiece
 
-_NARROWEST_UNPACKED = 32
-
 
 class WordPieces(abc.ABC):
     """A vocabulary, with the special tokens that open and close a text. No word ever yields one of those."""
@@ -103,13 +101,6 @@ def pack_texts(texts: Sequence[Sequence[int]], row_count: Callable[[int], int]) 
     return laid_out(encoded, plan, shape, row_count(len(plan)))
 
 
-def one_text_a_row(texts: Sequence[Sequence[int]], row_count: int) -> PackedTexts:
-    """Gives each text its own row, for a recurrent network, whose state would run on into the next packed text."""
-    shape = RowShape(width_for(max(map(len, texts)), _NARROWEST_UNPACKED), slots=0)
-    plan = [[index] for index in range(len(texts))]
-    return laid_out([Encoded(text, ()) for text in texts], plan, shape, row_count)
-
-
 def laid_out(texts: Sequence[Encoded], plan: Sequence[Sequence[int]], shape: RowShape, row_count: int) -> PackedTexts:
     """Returns the texts in the rows that a plan gives them. The arguments are those of `fill_rows`."""
     rows, _ = fill_rows(texts, plan, shape, row_count)
@@ -155,15 +146,8 @@ class EntailmentEncoder:
         return texts
 
     def inputs(self, examples: Sequence[EntailmentExample], devices: int = 1) -> PackedTexts:
-        """Returns a batch for the network, with one start for each example and rows that the devices share evenly."""
-        texts = [text.tokens for text in self.texts(examples)]
-        if self._network != BILSTM:
-            return pack_texts(texts, lambda rows: round_up(rows, devices))
-        return self.by_example(one_text_a_row(texts, round_up(len(texts), devices)))
-
-    def by_example(self, rows: PackedTexts) -> PackedTexts:
-        """Returns the rows of `texts` with one start for each example. For the BiLSTM, that is its premise's."""
-        return rows._replace(starts=rows.starts[::2]) if self._network == BILSTM else rows
+        """Returns the examples' `texts` as a batch for the network, with rows that the devices share evenly."""
+        return pack_texts([text.tokens for text in self.texts(examples)], lambda rows: round_up(rows, devices))
 
     def _sides(self, example: EntailmentExample) -> _Sides:
         opening, closing = self._pieces.opening, self._pieces.closing

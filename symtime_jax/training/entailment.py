@@ -17,7 +17,6 @@ from symtime_jax.nn.config import RobertaConfig
 from symtime_jax.nn.devices import LocalDevices
 from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.nn.params import FlatParams, nest, prefixed
-from symtime_jax.tokens.packing import RowShape
 from symtime_jax.tokens.word_pieces import EntailmentEncoder, PackedTexts, RobertaPieces, laid_out
 from symtime_jax.training.config import EncoderTrainConfig
 from symtime_jax.training.frozen_layers import Batch
@@ -26,7 +25,7 @@ from symtime_jax.training.mixture import OpenSource, load_mixture
 from symtime_jax.training.objective import Objective, Started
 from symtime_jax.training.origin import new_params
 from symtime_jax.training.run_folder import RunFolder, stored_revision
-from symtime_jax.training.shapes import STEPS_MEASURED, RowBlock, even_batches, fitting_block, unpacked_block
+from symtime_jax.training.shapes import STEPS_MEASURED, WIDEST, RowBlock, even_batches, fitting_block
 from symtime_jax.training.steps import BaseStepper, frozen_and_trainable
 from symtime_jax.weights.hub import at_revision, find_file, revision_of
 from symtime_jax.weights.pretrained import TOKENIZER, load_roberta, read_roberta_architecture
@@ -34,6 +33,8 @@ from symtime_jax.weights.saved_model import ENCODER, ENCODER_MANIFEST, WORD_VECT
 
 if TYPE_CHECKING:
     from jaxtyping import Array
+
+_WIDEST_RECURRENT = 192  # The BiLSTM takes the tokens of a row one after another, and the rows all at once.
 
 
 class EncoderStepper(BaseStepper[PackedTexts, np.ndarray]):
@@ -73,7 +74,7 @@ def make_entailment_batch(
     texts = encoder.texts(examples) if blocks else []
     for block in blocks:
         if plan := block.plan(texts):
-            return encoder.by_example(laid_out(texts, plan, block.shape, block.rows)), labels
+            return laid_out(texts, plan, block.shape, block.rows), labels
     return encoder.inputs(examples, devices), labels
 
 
@@ -122,7 +123,7 @@ class EntailmentObjective(Objective):
         network = classifier(config.network, network_config)
         loaded = prefixed(ENCODER, base)
         tokens = segments = np.ones((2, 1), np.int32)
-        starts = np.zeros(1, np.int32)
+        starts = np.zeros(2, np.int32)
         new = new_params(network, (tokens, segments, starts), set(loaded), config.seed)
         if config.network == BILSTM:
             frozen, trainable = {WORD_VECTORS: loaded[WORD_VECTORS]}, new
@@ -153,10 +154,8 @@ class EntailmentObjective(Objective):
         if jax.default_backend() == "cpu":
             return []
         texts, window = list(map(self._encoder.texts, batches)), self._encoder.window
-        if self._config.network == BILSTM:  # Its state would run on from one packed text into the next.
-            usual = unpacked_block(texts, self._devices)
-            return [usual, usual._replace(shape=RowShape(window, slots=0))]
-        usual = fitting_block(texts, self._devices)
+        is_recurrent = self._config.network == BILSTM
+        usual = fitting_block(texts, self._devices, widest=_WIDEST_RECURRENT if is_recurrent else WIDEST)
         return [usual, usual.roomier(window, self._devices)]
 
     def score(self, stepper: EncoderStepper, params: FlatParams, batches: Sequence[Batch]) -> dict[str, float]:

@@ -16,7 +16,7 @@ from symtime_jax.tokens.packing import WIDTH_STEP, Encoded, RowShape, padded_wid
 
 STEPS_DEALT_TOGETHER = 32
 STEPS_MEASURED = 512  # A run's shape is fitted to this many of its first batches.
-_WIDEST = 512  # Unless a text is longer. Attention grows with the square of the width.
+WIDEST = 512  # Attention grows with the square of the width.
 _ROW_COUNTS_TRIED = 4
 _SPARE_ROOM = 1.5
 
@@ -37,7 +37,20 @@ class RowBlock(NamedTuple):
         if any(len(text.tokens) > width or len(text.decoder_prefix) > slots for text in texts):
             return None
         plan = plan_rows(texts, self.shape) if self.is_packed else [[index] for index in range(len(texts))]
-        return plan if len(plan) <= self.rows else None
+        if len(plan) <= self.rows:
+            return plan
+        return self._tightest_plan(texts) if self.is_packed else None
+
+    def _tightest_plan(self, texts: Sequence[Encoded]) -> Plan | None:
+        """Fills each row as nearly as any choice of the texts that are left can. It is slower than `plan_rows`."""
+        waiting = sorted(range(len(texts)), key=lambda index: -len(texts[index].tokens))
+        plan: Plan = []
+        while waiting and len(plan) < self.rows:
+            chosen = _fullest([len(texts[index].tokens) for index in waiting], self.shape.width)
+            plan.append([waiting.pop(place) for place in chosen])
+            if sum(len(texts[index].decoder_prefix) for index in plan[-1]) > self.shape.slots:
+                return None
+        return None if waiting else plan
 
     def holds(self, texts: Sequence[Encoded]) -> bool:
         """Returns whether the texts can be packed into these rows."""
@@ -48,6 +61,20 @@ class RowBlock(NamedTuple):
         width = max(self.shape.width, window)
         rows = math.ceil(_SPARE_ROOM * self.rows * self.shape.width / width) + 1
         return RowBlock(round_up(rows, devices), RowShape(width, 2 * self.shape.slots * width // self.shape.width))
+
+
+def _fullest(lengths: Sequence[int], width: int) -> list[int]:
+    """Returns the places, last first, of the lengths whose sum is the most that fits. Earlier ones are preferred."""
+    # Bit n of `sums[k]` says that some of the first k lengths add up to n.
+    fitting = (2 << width) - 1
+    sums = list(itertools.accumulate(lengths, lambda bits, length: (bits | bits << length) & fitting, initial=1))
+    left = sums[-1].bit_length() - 1
+    chosen = []
+    for place in reversed(range(len(lengths))):
+        if not sums[place] >> left & 1:
+            chosen.append(place)
+            left -= lengths[place]
+    return chosen
 
 
 def even_batches(
@@ -96,15 +123,18 @@ def dealt(examples: Sequence[T], count: int, tokens_of: Callable[[T], Sequence[i
     return batches
 
 
-def fitting_block(batches: Sequence[Sequence[Encoded]], devices: int = 1, fewest_slots: int = 0) -> RowBlock:
+def fitting_block(
+    batches: Sequence[Sequence[Encoded]], devices: int = 1, fewest_slots: int = 0, widest: int = WIDEST
+) -> RowBlock:
     """Returns the block with the fewest tokens, among a few that each hold every one of these batches of texts.
 
     Args:
         batches: The texts of each batch.
         devices: The block's number of rows is a multiple of this.
         fewest_slots: A row has at least this many decoder positions.
+        widest: Rows are made about this wide at most, unless a text is longer.
     """
-    unpacked = unpacked_block(batches, devices, fewest_slots)
+    unpacked = _unpacked_block(batches, devices, fewest_slots)
     longest, longest_prefix = unpacked.shape
     most_tokens = max(sum(len(text.tokens) for text in batch) for batch in batches)
     most_slots = max(fewest_slots, *(sum(len(text.decoder_prefix) for text in batch) for batch in batches))
@@ -117,12 +147,12 @@ def fitting_block(batches: Sequence[Sequence[Encoded]], devices: int = 1, fewest
         blocks = (RowBlock(rows, RowShape(width, slots)) for width in widths)
         return next(block for block in blocks if all(map(block.holds, batches)))
 
-    fewest = math.ceil(max(1, most_tokens) / max(longest, _WIDEST) / devices)
+    fewest = math.ceil(max(1, most_tokens) / max(longest, widest) / devices)
     candidates = [narrowest((fewest + more) * devices) for more in range(_ROW_COUNTS_TRIED)]
     return min([unpacked, *candidates], key=lambda block: block.rows * block.shape.width)
 
 
-def unpacked_block(batches: Sequence[Sequence[Encoded]], devices: int = 1, fewest_slots: int = 0) -> RowBlock:
+def _unpacked_block(batches: Sequence[Sequence[Encoded]], devices: int, fewest_slots: int) -> RowBlock:
     """Returns the smallest block with a row for each text of a batch. The arguments are those of `fitting_block`."""
     texts = list(itertools.chain.from_iterable(batches))
     width = padded_width(max((len(text.tokens) for text in texts), default=1))

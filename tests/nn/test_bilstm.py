@@ -5,7 +5,7 @@ import torch
 
 from symtime_jax.nn.classifiers import BiLstmClassifier
 from symtime_jax.nn.config import RobertaConfig
-from symtime_jax.tokens.word_pieces import one_text_a_row
+from symtime_jax.tokens.word_pieces import pack_texts
 from symtime_jax.weights.pretrained import read_roberta_architecture
 
 
@@ -22,12 +22,12 @@ def torch_lstm(head):
     return lstm
 
 
-def test_padded_rows_give_what_torch_gives_text_by_text(tiny_encoder):
+def test_packed_rows_give_what_torch_gives_text_by_text(tiny_encoder):
     random = np.random.default_rng(0)
-    texts = [random.integers(3, 99, length).tolist() for length in (9, 2, 1, 33)]
-    tokens, segments, starts = one_text_a_row(texts, row_count=6)
+    texts = [random.integers(3, 99, length).tolist() for length in (9, 2, 1, 33, 250, 6)]
+    tokens, segments, starts = pack_texts(texts, row_count=lambda rows: rows + 1)
     network = BiLstmClassifier(RobertaConfig(read_roberta_architecture(str(tiny_encoder))))
-    shapes = nn.unbox(jax.eval_shape(lambda: network.init(jax.random.key(0), tokens, segments, starts[::2], False)))
+    shapes = nn.unbox(jax.eval_shape(lambda: network.init(jax.random.key(0), tokens, segments, starts, False)))
     params = jax.tree.map(lambda leaf: random.normal(0, 0.2, leaf.shape).astype(np.float32), shapes["params"])
     head, lstm = params["head"], torch_lstm(params["head"])
 
@@ -40,6 +40,4 @@ def test_padded_rows_give_what_torch_gives_text_by_text(tiny_encoder):
     features = np.hstack([premises, hypotheses, abs(premises - hypotheses), premises * hypotheses])
     hidden, output = head["classifier"]["hidden"], head["classifier"]["output"]
     expected = np.tanh(features @ hidden["kernel"] + hidden["bias"]) @ output["kernel"] + output["bias"]
-    np.testing.assert_allclose(
-        network.apply({"params": params}, tokens, segments, starts[::2], False), expected, atol=1e-3
-    )
+    np.testing.assert_allclose(network.apply({"params": params}, tokens, segments, starts, False), expected, atol=1e-3)

@@ -19,6 +19,7 @@ from symtime_jax.training.questions.groups import GroupLayout, GroupPacker, Task
 from tests.tasks.test_seqio_batches import PARAGRAPH, assert_same_losses, questions, random_model
 
 LENGTHS = {"inputs": 256, "duration_inputs": 96, "direct_inputs": 256, "targets": 32}
+TRACIE = [Source("tracie", 16), Source("uds_time:train", 6)]
 
 
 def lengths_for(spec):
@@ -48,15 +49,16 @@ def test_groups_have_the_losses_of_the_built_in_trainer(vocabulary, spec, groups
     assert_same_losses(losses_of, network, params, examples, vocabulary)
 
 
-@pytest.mark.parametrize("sources", [[Source("tracie", 16), Source("uds_time:train", 6)], [Source("matres")]])
-def test_under_a_tenth_of_a_fine_tunings_batch_is_padding(corpora, vocabulary, sources):
-    spec = ModelSpec()
+@pytest.mark.parametrize(("sources", "shared"), [(TRACIE, True), (TRACIE, False), ([Source("matres")], True)])
+def test_under_a_tenth_of_a_fine_tunings_batch_is_padding(corpora, vocabulary, sources, shared):
+    spec = ModelSpec(shared=shared)
     mixture = load_mixture(open_sources(sources, corpora, False), QuestionEncoder(spec, vocabulary), seed=0)
     drawn = itertools.chain.from_iterable(itertools.islice(mixture.batches(16, 0.5, seed=0), 128))
     examples = task_examples(drawn, spec, vocabulary)
     batches = list(GroupPacker(spec, GroupLayout(1, 16, 32), lengths_for(spec), [examples]).batches(examples))
     assert {int(batch["is_example"].sum()) for batch in batches} == {16}
-    assert np.mean([batch["order_rows_encoder_tokens"] == 0 for batch in batches]) < 0.1
+    tokens = [rows.ravel() for batch in batches for name, rows in batch.items() if name.endswith("encoder_tokens")]
+    assert np.mean(np.concatenate(tokens) == 0) < 0.1
 
 
 @pytest.mark.parametrize("seed", range(8))

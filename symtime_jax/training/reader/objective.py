@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from symtime_jax.training.config import TrainConfig
 from symtime_jax.training.frozen_layers import Batch
 from symtime_jax.training.mixture import OpenSource
 from symtime_jax.training.objective import SymTimeObjective
-from symtime_jax.training.reader.batches import in_batches, packed
+from symtime_jax.training.reader.batches import as_arrays, in_batches, packed
 from symtime_jax.training.reader.data import load_windows, training_rows
 from symtime_jax.training.reader.losses import margins
+from symtime_jax.training.reader.shapes import batches_with_widths
 from symtime_jax.training.steps import Stepper
 from symtime_jax.training.temperature import fit_temperature, store_temperature
 
@@ -46,9 +47,12 @@ class ReaderObjective(SymTimeObjective):
         self.estimates = {name for window in chain(*self._mixture.train) for name in window.estimates}
 
     def batches(self, first_step: int) -> Iterator[Batch]:
-        """Returns batches of packed windows from `first_step` on."""
-        config = self._config
-        return in_batches(training_rows(self._mixture, config, first_step), config.batch_size, config.model.window)
+        """Returns batches of packed windows from `first_step` on. On an accelerator, some may be narrower."""
+        size, window = self._config.batch_size, self._config.model.window
+        rows_from = functools.partial(training_rows, self._mixture, self._config)
+        if jax.default_backend() == "cpu":
+            return in_batches(rows_from(first_step), size, window)
+        return starmap(as_arrays, batches_with_widths(rows_from, first_step, size, window))
 
     def dev_batches(self) -> Iterator[Batch]:
         """Returns the dev windows, packed into rows and batched."""
