@@ -12,12 +12,15 @@ from symtime_jax.documents.paragraphs import paragraphs
 from symtime_jax.documents.tables import with_rows
 from symtime_jax.documents.traced import Traced
 from symtime_jax.syntax.sentences import sentence_spans
-from symtime_jax.times.forms.parts import MONTHS, WEEKDAYS
+from symtime_jax.times.calendar import MONTHS
+from symtime_jax.times.forms.parts import WEEKDAYS
 
 _BETWEEN_CELLS = " | "
 _ESCAPE = re.compile(r"(?<![\\\w]:)\\([][\\`*_{}()<>#+.!|~&=\"'-])|\u00ad")
 _LONGEST_SENTENCE = 600  # The parser's time grows faster than the length.
-_ENDS_INSIDE_TIME = re.compile(rf"\b{MONTH} \d|[ap]\.m\. (?:(?-i:[A-Z]{{2,4}}\b)|{'|'.join(WEEKDAYS + MONTHS)})", re.I)
+_ENDS_INSIDE_TIME = re.compile(
+    rf"\b{MONTH} \d|[ap]\.m\. (?:(?-i:[A-Z]{{2,4}}\b)|{'|'.join(WEEKDAYS + MONTHS)})|^\d\d\.\d\d\. \d\d?:", re.I
+)
 _TITLE_FIELD = re.compile(r"(?:Subject|Title): (.+)", re.I)
 _SECTION_NAME = re.compile(
     r"(?:\w{1,4}\. ?)?(?:(?:the|factual|procedural|executive|relevant|statement|of|and|case|flight|background|facts?"

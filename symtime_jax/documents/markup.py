@@ -8,7 +8,7 @@ import unicodedata
 from symtime_jax.core.blocks import Span
 from symtime_jax.documents.traced import Traced
 from symtime_jax.syntax.sentences import OPENING_WORD
-from symtime_jax.times.forms.parts import MONTHS
+from symtime_jax.times.calendar import MONTHS
 
 MONTH = "(?:" + "|".join([*MONTHS, "Sept", *(month[:3] for month in MONTHS)]) + r")\b\.?"
 

@@ -47,12 +47,14 @@ class Traced:
     def surround(self, pattern: re.Pattern[str], text: str) -> None:
         """Puts a text before and behind each match of a pattern, in place."""
         edges = [edge for match in pattern.finditer(self.text) for edge in match.span()]
+        if not edges:
+            return
         pieces: list[str] = []
         origins: list[int] = []
         for start, end in itertools.pairwise([0, *edges]):
             pieces.append(self.text[start:end] + text)
             origins += self.origins[start:end] + [self.origins[max(end - 1, 0)]] * len(text)
-        done = edges[-1] if edges else 0
+        done = edges[-1]
         self.text, self.origins = "".join(pieces) + self.text[done:], origins + self.origins[done:]
 
     def cut(self, start: int, end: int | None = None) -> None:

@@ -3,10 +3,12 @@
 import functools
 import gc
 import importlib.util
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from symtime_jax.core.errors import ModelError
+from symtime_jax.syntax.sentences import follows_abbreviation
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -43,7 +45,18 @@ def parse(sentences: Iterable[str]) -> Iterator["Doc"]:
     if len(load_parser().vocab) > _MAX_VOCABULARY:
         load_parser.cache_clear()
         gc.collect()
-    return load_parser().pipe(sentences, batch_size=BATCH_SIZE)
+    parser = load_parser()
+    return parser.pipe(map(_kept_whole, map(parser.make_doc, sentences)), batch_size=BATCH_SIZE)
+
+
+def _kept_whole(sentence: "Doc") -> "Doc":
+    """Forbids the parser to end a sentence at an abbreviation, as it would in "under I.R.C. sec. 465"."""
+    text = sentence.text
+    for stop in re.finditer(r"\. (?=\S)", text):
+        # Only before lower case, as in a chat, does `sentence_spans` leave a true end to the parser.
+        if not text[stop.end()].islower() or follows_abbreviation(text, stop.end()):
+            next(token for token in sentence if token.idx >= stop.end()).is_sent_start = False
+    return sentence
 
 
 @functools.cache

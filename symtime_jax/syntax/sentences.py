@@ -24,10 +24,22 @@ _ABBREVIATION = re.compile(
     rf"(?<![\w°/-])(?:{_MAY_END_SENTENCE}|[FLPRS]|Dev|Memo|^[IVX]+|Nos?|Fed|Civ|Crim|Evid|Proc|Supp|App"
     r"|Cir|Ct|L\. Ed|Laws Ann|Code Ann|Stat|Rev|Gen|Reg|Regs"
     r"|Pub|Cong|Sess|Dist|Dep't|Ass'n|Ins|Mfg|Mass|Cal|Tenn|Wis|Ill|Fla|Tex|D\. Me|Comp|Bankr|Admin|Doc|Dkt|Ex|Tr|Id|id"
-    r"|[Ss]ecs?|Art|[Cc]h|tit|pt|pp?|para|cert|Figs?|al|seq|approx|Sgt|Lt|Capt|Det|Hon)\.$"
+    r"|[Ss]ecs?|Art|[Cc]h|tit|pt|pp?|para|cert|Figs?|al|seq|approx|Sgt|Lt|Capt|Det|Hon"
+    r"|Treas|Rul|Proced|Prac|Exec|Ann(?<=\. Ann)|Sup|Bd|Sch|Sys|Servs?|Sav|Mut|Constr|Intl|Natl|Assn|Assocs?|Dept"
+    r"|Univ|Hosp|Indus|Auth|Cnty|Twp|Mgmt|Grp|Educ|Envtl|Decl|Aff|Mot|Mem|Compl|Defs?|Pls?|Br|Repl"
+    r"|Const|Amend|STAT|Engl|Am)\.$"
 )
+# Words that point to a numbered part. Several are also whole words, so they count only before a number.
+_POINTER = re.compile(
+    r"(?i)(?<![\w'])(?:vols?|eds?|ss|arts|cls?|chs|chap|pts|paras?|subd|subsec|subch|subpt|sched?|regs?|prop|ord|ste"
+    r"|exs|exh|eqs?|eqn|tab|refs?|suppl|rev|ver|nn?|pgs?|rr)\.$"
+)
+_NUMBER = re.compile(r"\(?\d[\w.,;:()-]*+(?! (?:[AP]M|[ap]\.m|min|hours?|days?|weeks?|months?|years?)\w*\b)|\(\w\)\S")
 _NEVER_LAST = re.compile(r"\b(?:vs?|Mrs?|Ms|Dr|e\.g|i\.e|[Cc]f)\.$")
-_NEVER_FIRST = re.compile(r"(?:Co|Inc|Corp|Ltd)\.|(?<=\w\.)(?![A-Z][a-z])\S")
+_NEVER_FIRST = re.compile(
+    r"(?:Co|Inc|Corp|Ltd)\.|(?<=\w\.)(?![A-Z][a-z])\S|[§¶]|& "
+    r"|[JL]\. (?:[A-Z][a-z]{0,9}\. ?){1,4}\d"  # The rest of a journal's name, as in "Harv. L. Rev. 12".
+)
 _LONGEST_ABBREVIATION = 16
 
 # The parser's time grows with a sentence's length, and its accuracy falls.
@@ -53,7 +65,7 @@ def sentence_spans(text: str) -> list[Span]:
             start -= 1
         # No sentence starts in lower case: `"Run!" cried Ann.` is one.
         opening = sentence["text"].lstrip()[:1]
-        if not opening.islower() and opening not in ".,;" and not _follows_abbreviation(text, start):
+        if not opening.islower() and opening not in ".,;" and not follows_abbreviation(text, start):
             starts.add(start)
 
     spans = []
@@ -64,10 +76,12 @@ def sentence_spans(text: str) -> list[Span]:
     return spans
 
 
-def _follows_abbreviation(text: str, start: int) -> bool:
+def follows_abbreviation(text: str, start: int) -> bool:
     """Whether the stop before `start` only ends an abbreviation, as in "Roe v. Wade" or "28 U.S.C. 1291"."""
     before = text[max(start - _LONGEST_ABBREVIATION, 0) : start].rstrip()
     if _NEVER_LAST.search(before) or _NEVER_FIRST.match(text, start):
+        return True
+    if _POINTER.search(before) and _NUMBER.match(text, start):
         return True
     return bool(_ABBREVIATION.search(before)) and not _OPENING_WORD.match(text, start)
 

@@ -78,6 +78,7 @@ class TimelineEvent:
         status: Whether it `happened`, or is only `planned`, `alleged` or `discussed`.
         attributed_to: On whose word it is told, if the text says.
         denied_by: Who denies what is alleged, if the text says.
+        day_of_no_year: Its day, such as "26 March", if `date` is only a clock time because the text gives no year.
     """
 
     text: str
@@ -103,6 +104,7 @@ class TimelineEvent:
     status: str = HAPPENED
     attributed_to: str = ""
     denied_by: str = ""
+    day_of_no_year: str | None = None
 
     def __post_init__(self) -> None:
         if self.status not in STANDINGS:

@@ -20,6 +20,7 @@ _ISO = re.compile(
     r"(?:(?(day)[T ]|^T)(?P<hour>[01]\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
     r"(?P<zone>Z|[+-]\d\d:\d\d)?)?"
 )
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WHOLE_DATE = frozenset({"year", "month", "day"})
 UNDATED = "undated"  # The frame of the clock times in a text that gives no day.
 
@@ -202,6 +203,14 @@ class Moment:
         if self.grain >= Grain.DAY:
             date += f"-{day:02}"
         return date + time
+
+    @property
+    def day_of_no_year(self) -> str | None:
+        """Its day, such as "26 March", if that is known and the year is not. `value` then leaves it out."""
+        if self.frame is None or not {"month", "day"} <= self.known:
+            return None
+        _, month, day, _ = Civil.at(self.start)
+        return f"{day} {MONTHS[month - 1]}"
 
     def _iso_time(self, clock: int) -> str:
         if self.grain < Grain.MINUTE:

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from symtime_jax.core.blocks import Block, Kind, Layout
+from symtime_jax.times.declared_zones import declared_zones
 from symtime_jax.times.forms.parts import CREATED
 from symtime_jax.times.mentions import TimeMention
 from symtime_jax.times.phrases import TimePhrase
 from symtime_jax.times.resolving import cycle_of
+from symtime_jax.times.zones import Zone
 
 _DATE_LINE = re.compile(r"(?:dated?|sent|published|(?:last )?updated|posted|filed|written)\b|On .* wrote:$", re.I)
 _AGENCY_LINE = re.compile(r"[A-Z][A-Z .]+(?:, [\w .]+)?,? \(?[\w ,.]+\d{4}\)? ?(?:\(\w+\) ?)?[-–—:]")
@@ -42,6 +44,7 @@ class Conventions:
         day_first: Whether 3/4 is the third of April, or None if nothing tells.
         has_24_hours: Whether some time is plainly by a clock of 24 hours, so that 9:30 is in the morning.
         has_several_zones: Whether the document names more than one time zone.
+        declared_zones: For each block, the zone of the clock times that name none, if the document declares one.
         years: The years that are written with their century, in the order of the text.
         usual_year: The year near which a year of two figures is taken to lie.
         is_topical: Whether the document tells of the days around its own date, as news does and a history does not.
@@ -52,6 +55,7 @@ class Conventions:
     day_first: bool | None
     has_24_hours: bool
     has_several_zones: bool
+    declared_zones: Sequence[Zone | None]
     years: Sequence[StatedYear]
     usual_year: int
     is_topical: bool
@@ -83,7 +87,8 @@ def read_conventions(
     phrases = [mention.phrase for mention in mentions]
     date_lines = _find_date_lines(layout, by_block)
     years = _stated_years(mentions)
-    zones = {phrase.zone for phrase in phrases} - {None}
+    declared = declared_zones(layout)
+    zones = {*declared, *(phrase.zone for phrase in phrases)} - {None}
 
     if given_year is not None:
         usual_year = year_of_writing = given_year
@@ -97,6 +102,7 @@ def read_conventions(
         day_first=_order_of_figures(phrases) if day_first is None else day_first,
         has_24_hours=any(_OF_24_HOURS.search(mention.words_in(layout)) for mention in mentions),
         has_several_zones=len(zones) > 1,
+        declared_zones=declared,
         years=years,
         usual_year=usual_year,
         is_topical=_is_topical(phrases, years, year_of_writing),

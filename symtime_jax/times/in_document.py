@@ -10,7 +10,7 @@ from symtime_jax.times.calendar import UNDATED, Civil, Grain, Moment
 from symtime_jax.times.conventions import opens_with_agency_line, read_conventions
 from symtime_jax.times.doubts import doubted_spans
 from symtime_jax.times.mentions import TimeMention, find_mentions
-from symtime_jax.times.notes import notes_on
+from symtime_jax.times.notes import note_on_missing_year, notes_on
 from symtime_jax.times.phrases import NAMED
 from symtime_jax.times.resolver import Resolver
 from symtime_jax.times.scenes import declares_a_default, tells_the_day
@@ -62,6 +62,7 @@ class DocumentTimes:
         self.headings: list[TimeMention | None] = []
         self.notes: list[str] = []
         self._read(by_block)
+        self.notes += note_on_missing_year(self.mentions, layout)
         self.date_lines = self.date_lines | {each.block for each in self.mentions if self._is_a_notice(each)}
         own = self._writing.own
         self.date = own.moment if own else None

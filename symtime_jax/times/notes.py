@@ -1,20 +1,28 @@
 """Warnings about a document's times, for its reader."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from symtime_jax.core.blocks import Layout
 from symtime_jax.times.calendar import weekday_at
 from symtime_jax.times.conventions import Conventions
 from symtime_jax.times.forms.parts import WEEKDAYS
 from symtime_jax.times.mentions import TimeMention
-
-_UNKNOWN_ZONE = re.compile(r" \(?([A-Z]{1,3}[SD]T|[A-Z]{2}T)\b")
+from symtime_jax.times.zones import UNKNOWN_ZONE
 
 
 def notes_on(mention: TimeMention, layout: Layout, conventions: Conventions) -> list[str]:
     """Returns a sentence for each thing that is amiss with a resolved mention."""
     return [f'"{mention.words_in(layout)}" {problem}' for problem in _problems(mention, layout, conventions)]
+
+
+def note_on_missing_year(mentions: Sequence[TimeMention], layout: Layout) -> list[str]:
+    """Returns one note, or none, on the times that have a day and a clock time but no year."""
+    for mention in mentions:
+        if mention.phrase.day and mention.moment and mention.moment.value and mention.moment.day_of_no_year:
+            return [
+                f'The text gives no year for "{mention.words_in(layout)}". For whole dates, give the document\'s date.'
+            ]
+    return []
 
 
 def _problems(mention: TimeMention, layout: Layout, conventions: Conventions) -> Iterator[str]:
@@ -34,5 +42,5 @@ def _problems(mention: TimeMention, layout: Layout, conventions: Conventions) ->
         yield "is counted from Monday to Friday. Public holidays are not skipped."
     if moment and moment.is_season_unknown and conventions.has_several_zones:
         yield "is taken for winter time, since its month is not told. Give the document's date."
-    if phrase.hour is not None and phrase.zone is None and (zone := _UNKNOWN_ZONE.match(layout.story, mention.span[1])):
+    if phrase.hour is not None and phrase.zone is None and (zone := UNKNOWN_ZONE.match(layout.story, mention.span[1])):
         yield f"is followed by {zone[1]}, which is no known zone, and is not used as one."

@@ -19,6 +19,7 @@ from symtime_jax.times.scenes import Scenes, is_within_a_day, tells_the_day
 from symtime_jax.times.tense import FUTURE, UNKNOWN, tense_at
 from symtime_jax.times.topical import counts_from_today
 from symtime_jax.times.writing_dates import Today
+from symtime_jax.times.zones import UNKNOWN_ZONE
 
 # A tense is only guessed, so a date this little on its wrong side of today is not put a year away.
 _LEEWAY, _LEEWAY_OF_MINUTES = 14 * DAY, 135 * DAY
@@ -92,7 +93,7 @@ class Resolver:
 
     def resolved(self, mention: TimeMention, today: Today) -> TimeMention:
         """Returns the mention with its moment, if the text so far tells that. `today` is the day of its writing."""
-        phrase = self._settled(mention.phrase)
+        phrase = self._settled(self._in_declared_zone(mention))
         tense = tense_at(mention.sentence_in(self._layout), phrase.start)
         mention = dataclasses.replace(mention, phrase=phrase, looks_back=tense.is_past_perfect)
         if phrase.may_swap or phrase.is_habit or phrase.is_misread:
@@ -180,6 +181,16 @@ class Resolver:
         if not known or not moment or abs(moment.start - known.start) > SURELY_ELSEWHEN:
             return None
         return self._taking(mention, moment, dataclasses.replace(first, moment=known))
+
+    def _in_declared_zone(self, mention: TimeMention) -> TimePhrase:
+        """The mention's phrase with the zone that the document declares, if it is a clock time with none of its own."""
+        phrase, zone = mention.phrase, self._conventions.declared_zones[mention.block]
+        if zone is None or phrase.hour is None or phrase.hour_is_rough or phrase.zone is not None:
+            return phrase
+        is_elsewhere = "local" in mention.words_in(self._layout) or UNKNOWN_ZONE.match(
+            self._layout.story, mention.span[1]
+        )
+        return phrase if is_elsewhere else dataclasses.replace(phrase, zone=zone)
 
     def _settled(self, phrase: TimePhrase) -> TimePhrase:
         """The phrase with its figures read as the rest of the document shows that they are meant."""

@@ -38,6 +38,8 @@ ZONE_NAME = (
     rf"|(?:{'|'.join(_IN_WORDS)}) time\b"
     r"|(?-i:Eastern|Pacific)\b(?! (?-i:[A-Z])))"
 )
+# What follows a clock time that is in a zone of its own, if `ZONE_NAME` has not taken it.
+UNKNOWN_ZONE = re.compile(r" \(?([A-Z]{1,3}[SD]T|[A-Z]{2}T)\b")
 
 
 def read_zone(text: str) -> Zone:

@@ -5,6 +5,7 @@ import pytest
 from symtime_jax import InputError, build_timeline
 from symtime_jax.datasets.documents import parse_document
 from symtime_jax.timeline.correction_lines import Named, parse_corrections
+from symtime_jax.timeline.read.source import SourceDocument
 from tests.timeline.typed_dates import TYPED_DATES
 
 STORY = "Ann sold the car in 1999. She bought a bike. She painted the shed. She mended the roof. Bo waved."
@@ -149,3 +150,17 @@ def test_they_become_training_data_with_no_guess_in_it(symtime, tiny_run, tmp_pa
         ("mended", "painted"),
     }
     assert document.events[words.index("waved.")].statuses == ("none",)
+
+
+@pytest.mark.parametrize(("corrected", "judged_again"), [("sold the car", []), ("disk failed", ["log"])])
+def test_a_corrected_date_has_a_source_judged_again_only_if_later_times_count_from_it(
+    model, monkeypatch, corrected, judged_again
+):
+    judged, event_graph = [], SourceDocument.event_graph
+    monkeypatch.setattr(
+        SourceDocument, "event_graph", lambda self, by: judged.append(self.parsed.story) or event_graph(self, by)
+    )
+    texts = {"log": "The disk failed on 3 May 2021. Cy replaced it the next day.", "story": STORY}
+    timeline = build_timeline(texts, model=model, corrections=f'date "{corrected}" 2001-02-03')
+    assert judged == [texts[name] for name in ("log", "story", *judged_again)]
+    assert timeline.find("replaced").date == ("2001-02-04" if judged_again else "2021-05-04")

@@ -8,7 +8,8 @@ from symtime_jax.documents.lines import is_date
 
 MAX_SPAN = 100  # The most columns that one cell is taken to span.
 
-_HEADER_NAME = re.compile(r"(?:From|To|Cc|Subject|Re|Dated?|Sent) ?:", re.I)
+HEADER_NAME = r"(?:From|To|Cc|Subject|Re|Dated?|Sent) ?:"  # Of a letter or a memo.
+_HEADER_NAME = re.compile(HEADER_NAME, re.I)
 _LONGEST_LABEL = 50
 _LONGEST_WRAPPED_VALUE = 40  # The paragraphs of a cell that is no longer are the lines of one value, such as a date.
 

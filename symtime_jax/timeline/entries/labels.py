@@ -20,6 +20,7 @@ _LOOSE_START = re.compile(
     re.IGNORECASE,
 )
 _LOOSE_END = re.compile(r"(?:[\s,;:|–—(\[-]|(?<!\.[A-Za-z])(?<!\bInc|\bLtd)\.|\b(?:and|but|or|so|then)\b){1,40}$")
+_CITED_NUMBER = re.compile(r"(?:(?<=[A-Za-z])\.|(?<=[A-Za-z]\.))(?<![ap]\.m\.) (?:§+ ?)?\d\S*")
 _POINTER = re.compile(r"[\s:(<-]{0,4}\b(?:https?://|www\.)\S+?(?=[,;.]?(?:\s|$))| ?\((?i:see )?(?i:fig|table)[^()]*\)$")
 
 
@@ -55,7 +56,7 @@ def label_of(word: Token, head: Token, others: Collection[Token]) -> str:
         return _tidied(_shortened(sentence[:], word.i).text)
 
     start, end = _without_other_rows(head, word, others)
-    end = _shortened(sentence[start:end], max(head.i, word.i)).end
+    end = _past_cited_number(_shortened(sentence[start:end], max(head.i, word.i)))
     words = sentence[start:end].text
     subject = _borrowed_subject(head) if grammar.is_verb(head) else None
     if subject is None or subject.end > start:
@@ -64,6 +65,13 @@ def label_of(word: Token, head: Token, others: Collection[Token]) -> str:
     if len(gap) <= _SHORT_GAP and not any(other in gap for other in others):
         return _tidied(sentence[subject.start : end].text)
     return _tidied(f"{subject.text} … {_LOOSE_START.sub('', words, count=1)}")
+
+
+def _past_cited_number(words: Span) -> int:
+    """Returns where a label ends. The parser may leave the number of "under sec. 465(b)" outside its clause."""
+    text = words.doc.text
+    number = _CITED_NUMBER.match(text, words.end_char)
+    return grammar.tokens_in(words.doc, *number.span())[-1].i + 1 if number else words.end
 
 
 def _past_relative_word(first: Token) -> int:

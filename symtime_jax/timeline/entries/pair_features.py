@@ -21,8 +21,6 @@ _MOST_NEAR_PAIRS, _LEAST_NEAR = 300_000, 20  # In a very long text, fewer mentio
 _JOINTS = ("conj", "xcomp", "ccomp", "advcl", "relcl", "dobj", "nsubj", "nsubjpass", "pobj", "pcomp")
 _PAIRS_AT_ONCE = 20_000
 
-_Matrix = np.ndarray | sparse.csr_array
-
 
 def pairs_to_compare(mentions: Mentions) -> np.ndarray:
     """Returns a row with the numbers of two mentions, the earlier first. Their count grows linearly with the text."""
@@ -121,7 +119,9 @@ def _overlaps(sets: Sequence[set[str]], pairs: np.ndarray, weighted: bool = True
     return shared, sizes[pairs[:, 0]], sizes[pairs[:, 1]]
 
 
-def _products(left: _Matrix, right: _Matrix, pairs: np.ndarray) -> np.ndarray:
+def _products(
+    left: np.ndarray | sparse.csr_array, right: np.ndarray | sparse.csr_array, pairs: np.ndarray
+) -> np.ndarray:
     """Returns the dot product of each pair's first row in `left` with its second row in `right`.
 
     Pairs that follow each other share most of their rows, so a few small products of matrices hold them all.

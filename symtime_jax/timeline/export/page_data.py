@@ -12,8 +12,7 @@ from symtime_jax.timeline.correction_lines import HEADER, MAX_CORRECTIONS, Named
 from symtime_jax.timeline.events import Chronology, Citation, TimelineEntry, TimelineEvent
 from symtime_jax.timeline.export.presentation import Presentation, PresentedRow, is_settled, place_in
 from symtime_jax.timeline.export.scale import scale_of
-from symtime_jax.timeline.export.written_dates import MONTHS
-from symtime_jax.times.calendar import Civil
+from symtime_jax.times.calendar import MONTHS, Civil
 
 _EPOCH = Civil(1970).seconds  # From which JavaScript counts.
 _LONGEST_SENTENCE = 80  # In a name. The place makes it exact, so more would only make the line hard to read.

@@ -1,12 +1,7 @@
 """Dates as people write them, such as "7 April 2025, 09:00"."""
 
 from symtime_jax.timeline.events import TimelineEvent
-from symtime_jax.times.calendar import HOUR, MINUTE, Civil, Grain, Moment
-
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
+from symtime_jax.times.calendar import HOUR, MINUTE, MONTHS, Civil, Grain, Moment
 
 
 def written_date(value: str) -> str:
@@ -40,6 +35,8 @@ def written_span(start: str, end: str) -> str:
 def written_when(event: TimelineEvent) -> str:
     """Returns an event's date, with its end if it has one. It is empty if the event has no date."""
     when = written_span(event.date, event.until or event.date) if event.date else ""
+    if event.day_of_no_year:
+        return f"{event.day_of_no_year}, {when}"
     return when[:1].upper() + when[1:]
 
 

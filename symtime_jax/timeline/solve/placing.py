@@ -64,6 +64,7 @@ class Placing:
                 end=end,
                 confidence=round(confidences[number], 3),
                 date=date.moment.value if date else None,
+                day_of_no_year=date.moment.day_of_no_year if date and date.moment.value else None,
                 earliest=earliest,
                 latest=latest,
                 basis=basis,

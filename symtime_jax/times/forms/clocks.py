@@ -30,6 +30,7 @@ _ZONE = rf"(?: local time| ?\(?(?P<zone>{ZONE_NAME}|{_ZONE_IN_FIGURES})\)?)?"
 # A colon also stands in ratios, docket numbers, verses and the lines of a transcript.
 _LEADS_TO_FIGURES = (
     r"\b(?:ratios?|score|scale|odds|tit(?:er|re)s?|dilution)(?: of| to| was| is|:)?|\b(?:no|tr|dep|vol|ex)\.(?: at)?|§"
+    r"|\b(?:UTC|GMT)[+−-]"
     r"|\b(?:case|verses?|Genesis|Exodus|Psalms?|Proverbs|Isaiah|Romans|Corinthians|Revelation)"
 )
 _GOES_ON_AS_FIGURES = r"-?(?i:cv|cr|mc|md|mj|bk|civ)(?![a-z])| (?:ratio|dilution|scale|mixture)\b"

@@ -4,11 +4,11 @@ import calendar
 import datetime
 import re
 
+from symtime_jax.times.calendar import MONTHS
 from symtime_jax.times.forms.parts import (
     EVENT,
     LEADS_TO,
     MERIDIEM,
-    MONTHS,
     ORDINAL,
     STAGE,
     SUFFIX,
@@ -65,7 +65,8 @@ def _year_first(match: re.Match[str]) -> Stated | None:
 
 
 @form(
-    r"\d[-/.]\d", r"(?<![/-])(\d\d?)(?:([-/.])(\d\d?)\2(\d{4}|(?<!\.)\d\d)|(?:/|-(?=\d\d \d\d:))(\d\d?))\b(?![-/.]\d)"
+    r"\d[-/.]\d",
+    r"(?<![/-])(\d\d?)(?:([-/.])(\d\d?)\2(\d{4}|(?<!\.)\d\d)|(?:/|-(?=\d\d \d\d?:\d\d))(\d\d?))\b(?![-/.]\d)",
 )
 def _figures(match: re.Match[str]) -> Stated | None:
     """Without a year, "3/4" is a fraction unless it stands where a date would."""
@@ -74,16 +75,31 @@ def _figures(match: re.Match[str]) -> Stated | None:
     first, second = int(match[1]), int(match[3] or match[5])
     stands_as_date = follows(match, r"\b(?:on|until|since|\w+day,?)") and not precedes(match, r" (?:of|days)\b")
     stands_as_date = stands_as_date or precedes(match, r" \d\d?:\d\d")
-    if not (0 < min(first, second) <= 12 and max(first, second) <= 31 and (match[4] or stands_as_date)):
+    fields = _day_and_month(first, second, match[2]) if match[4] or stands_as_date else None
+    return fields | year_in_figures(match[4]) if fields and match[4] else fields
+
+
+@form(
+    r"^\W?\d\d[-/.]\d\d",
+    r"(?:^|(?<=^[\[(]))(\d\d)([-/.])(\d\d)(?:(?<=\.\d\d)\.|(?<!\.\d\d))"
+    r"(?:T([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?|(?=,? (?:at |[-–@] )?\d\d?:\d\d))",
+)
+def _stamp_of_no_year(match: re.Match[str]) -> Stated | None:
+    """Reads the day of "03-26 at 02:50" or "26.03. 02:50" where it opens a line. Elsewhere it may be a score."""
+    fields = _day_and_month(int(match[1]), int(match[3]), match[2])
+    return fields | clock_of(int(match[4]), int(match[5]), match[6], match[7]) if fields and match[4] else fields
+
+
+def _day_and_month(first: int, second: int, mark: str | None) -> Stated | None:
+    """The fields of a date in figures, which have `mark` between them. None if they are no day and month."""
+    if not (0 < min(first, second) <= 12 and max(first, second) <= 31):
         return None
-    day_first = first > 12 or (second <= 12 and match[2] == ".")  # Nobody puts the month first between dots.
+    day_first = first > 12 or (second <= 12 and mark == ".")  # Nobody puts the month first between dots.
     month, day = (second, first) if day_first else (first, second)
     fields: Stated = {"month": month, "day": day}
     if day != month:
         may_swap = max(first, second) <= 12 and not day_first
         fields.update({"may_swap": True} if may_swap else {"day_first": day_first})
-    if match[4]:
-        fields.update(year_in_figures(match[4]))
     return fields
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from symtime_jax.times.forms.parts import MONTHS, Stated, clock_of, follows, form, precedes
+from symtime_jax.times.calendar import MONTHS
+from symtime_jax.times.forms.parts import Stated, clock_of, follows, form, precedes
 from symtime_jax.times.zones import ZONE_NAME
 
 _CUE = r"(?<!\d)[0-2]\d[0-5]\d(?!\d)"

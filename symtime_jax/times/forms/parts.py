@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from symtime_jax.times.amounts import NUMBER_WORDS
 from symtime_jax.times.zones import read_zone
 
-MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 PARTS_OF_DAY = {"morning": 8, "afternoon": 15, "evening": 19, "night": 22}
 ROUGH_HOURS = {"dawn": 6, "daybreak": 6, "sunrise": 6, "sunset": 18, "dusk": 19, "nightfall": 20}

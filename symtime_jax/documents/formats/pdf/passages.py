@@ -6,13 +6,14 @@ import re
 import statistics
 from collections.abc import Iterator, Sequence
 
+from symtime_jax.documents.formats.markdown import HEADER_NAME
 from symtime_jax.documents.formats.pdf.columns import columns_of
 from symtime_jax.documents.formats.pdf.margins import Sheet
 from symtime_jax.documents.formats.pdf.pieces import NOTE_OPENING, Piece, lines_of
 from symtime_jax.documents.formats.pdf.unruled import with_tables
 from symtime_jax.documents.lines import BULLET, STAMP, has_stop, is_date, is_unfinished, join_wrapped
 
-_HEADER = re.compile(r"(?:From|To|Cc|Subject|Re|Dated?|Sent) ?:|[A-Z]+ ?: ")
+_HEADER = re.compile(rf"{HEADER_NAME}|[A-Z]+ ?: ")
 _NUMBERED_NOTE = re.compile(r"\d\d?\.? ?(?=[A-Z\"“])")
 _CONTINUED = re.compile(rf"{NOTE_OPENING}? ?\([. …]+continued\)|\(continued[. …]+\)")
 _INDENT = 0.7  # Ems.
