@@ -69,7 +69,7 @@ def main() -> None:
     queries, truths = zip(*(each for each in labelled if each[0].story in stories), strict=True)
     saved = SavedModel.open(options.peers_model)
     manifest, head = saved.manifest, under(HEAD, saved.trained_params())
-    plain = dataclasses.replace(manifest.spec, story_in_duration=False, one_pass=False)
+    plain = dataclasses.replace(manifest.spec, story_in_duration=False, one_pass=False, layers_apart=0)
     encoder = QuestionEncoder(plain, saved.vocabulary())
     questions = distinct_questions(encoder, queries)
     with tempfile.TemporaryDirectory() as scratch:

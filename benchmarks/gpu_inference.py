@@ -9,6 +9,7 @@ import torch
 
 from benchmarks import peers, random_models, timing
 from symtime_jax.core.prompts import PROMPTS
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.inference.t5_runner import T5Runner
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.t5 import T5
@@ -38,7 +39,7 @@ def main() -> None:
     questions = random_questions()[:: options.every]
     tokens = np.ones((1, 2), np.int32)
     params = random_models.random_params(T5(T5Config(architecture)), tokens, tokens)
-    runner = T5Runner(architecture, params, peers.PROMPT, "bfloat16")
+    runner = T5Runner(architecture, params, ModelSpec(prompt=peers.PROMPT), "bfloat16")
     model = peers.random_transformers_t5(architecture, device).to(torch.bfloat16).eval()
     if not options.no_compile:
         model.encoder.compile(dynamic=True)

@@ -29,6 +29,8 @@ class ModelSpec:
         one_pass: One question about two events gives their order, their distance and both durations, whichever of
             them is asked about. It needs the `question` prompt. It has no effect on separate T5s, nor under the
             `direct` rule, which uses no duration.
+        layers_apart: This many of the encoder's lowest layers read the story and the question each on its own, so that
+            one reading of a story serves all of its questions. It needs the `question` prompt.
     """
 
     base_model: str = "google/flan-t5-base"
@@ -40,6 +42,7 @@ class ModelSpec:
     window: int = 512
     story_in_duration: bool = False
     one_pass: bool = False
+    layers_apart: int = 0
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -53,6 +56,11 @@ class ModelSpec:
         require(
             not self.one_pass or self.prompt == "question",
             f"The one-pass form needs the prompt 'question', not {self.prompt!r}. Set one_pass=False.",
+        )
+        require(self.layers_apart >= 0, f"layers_apart is {self.layers_apart}. Use a number of layers, or 0 for none.")
+        require(
+            not self.layers_apart or self.prompt == "question",
+            f"Reading a story apart needs the prompt 'question', not {self.prompt!r}. Set layers_apart=0.",
         )
         require(self.lora_rank >= 0, f"lora_rank is {self.lora_rank}. Use a positive rank, or 0 for no adapter.")
         require(

@@ -259,8 +259,7 @@ def _question_runners(
     if dtype != INT8:
         from symtime_jax.inference.t5_runner import T5Runner
 
-        options = spec.prompt, dtype, spec.asks_once
-        return {name: T5Runner(architecture, t5, *options) for name, t5 in saved.merged_t5s(trained)}, None
+        return {name: T5Runner(architecture, t5, spec, dtype) for name, t5 in saved.merged_t5s(trained)}, None
     from symtime_jax.int8.runners import Int8Rule, Int8T5Runner
 
     runners = {name: Int8T5Runner(saved, trained, name) for name in t5_names(spec)}

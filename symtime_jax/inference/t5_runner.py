@@ -33,17 +33,16 @@ class T5Runner:
     Args:
         architecture: The T5's shape.
         params: Its parameters, with any adapter already merged in.
-        prompt: The name of the prompt whose answer tokens are read.
+        spec: The model that it belongs to.
         dtype: `float32` or `bfloat16`.
-        one_pass: Whether its questions about two starts give their durations too.
     """
 
-    def __init__(
-        self, architecture: Architecture, params: FlatParams, prompt: str, dtype: str, one_pass: bool = False
-    ) -> None:
+    def __init__(self, architecture: Architecture, params: FlatParams, spec: ModelSpec, dtype: str) -> None:
         set_up_compiler()
-        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=answers_with_cudnn(architecture, dtype))
-        network = SymTimeNetwork(self.config, ModelSpec(prompt=prompt, lora_rank=0, one_pass=one_pass))
+        cudnn = answers_with_cudnn(architecture, dtype)
+        self.config = T5Config(architecture, dtype=dtype, cudnn_attention=cudnn, layers_apart=spec.layers_apart)
+        # The network is only asked to read, so the parameters of a second T5 and of the rule are never looked for.
+        network = SymTimeNetwork(self.config, spec)
         self._prompt, self._devices = network.spec.wording, LocalDevices()
         self._variables = self._devices.replicate({"params": {ORDER_MODEL: nest(with_kernels_in(dtype, params))}})
         self._forward = jax.jit(lambda variables, rows: network.apply(variables, rows, method=network.read))

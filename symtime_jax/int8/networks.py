@@ -13,10 +13,10 @@ from symtime_jax.nn.t5 import T5, raw_encoder_states
 from symtime_jax.nn.values import HEAD, ORDER_MODEL, AnswerLogits, TokenRows, Words
 
 
-def answers(config: T5Config, prompt: str, params: FlatParams, tokens: Any, prefixes: Any) -> Any:
-    """Returns the logits of the prompt's answer tokens at each decoder position."""
+def answers(config: T5Config, prompt: str, params: FlatParams, tokens: Any, prefixes: Any, lower: Any = None) -> Any:
+    """Returns the logits of the answer tokens at each decoder position. `lower` is the output of any lower layers."""
     t5 = T5(config).bind({"params": nest(under(ORDER_MODEL, params))})
-    return answer_logits(t5, TokenRows(tokens, prefixes), prompt, enable_dropout=False)
+    return answer_logits(t5, TokenRows(tokens, prefixes, encoder_states=lower), prompt, enable_dropout=False)
 
 
 def rule(config: T5Config, spec: ModelSpec, head: FlatParams, *inputs: Any) -> Any:
@@ -40,4 +40,4 @@ def pairs(config: T5Config, spec: ModelSpec, head: FlatParams, *inputs: Any) -> 
 
 def states(config: T5Config, params: FlatParams, tokens: Any) -> Any:
     """Returns the output of an encoder's layers, before its final norm."""
-    return raw_encoder_states(T5(config), nest(params), tokens)
+    return raw_encoder_states(T5(config), nest(under(ORDER_MODEL, params)), tokens)

@@ -20,7 +20,7 @@ from symtime_jax.nn.params import FlatParams
 
 logger = logging.getLogger(__name__)
 
-KEPT = 6  # Past this many, the programs least recently used are removed.
+KEPT = 8  # Past this many, the programs least recently used are removed.
 _GRAPH, _WEIGHTS, _CHECKSUM = "graph.onnx", "weights.bin", "checksum"
 _SOURCES = ("int8/*.py", "nn/*.py")  # A change to any of these files may change a graph.
 _ONLY_FATAL = 4  # The runtime's log level.
@@ -45,9 +45,8 @@ class Program:
         identity: Text that tells this function and these parameters from all others. It is the key in the cache.
         function: What to export. It is called as `function(params, *inputs)`.
         params: Opens the parameters. It is called only if the program is not in the cache.
-        inputs: The name and the shape of each input, such as `{"tokens": "rows, length"}`.
+        inputs: The name and the type of each input, such as `{"tokens": "int32[rows, length]"}`.
         may_spread: Load the program a second time, for calls that take every core.
-        input_type: The type of every input.
         is_model: Whether it is a whole network. A small program has a cache of its own, and so pushes none out.
     """
 
@@ -58,7 +57,6 @@ class Program:
         params: Callable[[], contextlib.AbstractContextManager[FlatParams]],
         inputs: Mapping[str, str],
         may_spread: bool = False,
-        input_type: type = np.int32,
         is_model: bool = True,
     ) -> None:
         self._inputs = list(inputs)
@@ -70,7 +68,7 @@ class Program:
                 logger.info("Converting the model to eight bits. This is done once.")
             with params() as opened, atomic(folder) as draft:
                 draft.mkdir()
-                write_graph(function, opened, inputs, input_type, draft / _GRAPH, draft / _WEIGHTS)
+                write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)
                 (draft / _CHECKSUM).write_text(_checksum(draft), encoding="ascii")
 
         with _exported("int8" if is_model else "heads", _digest(identity), export) as folder:

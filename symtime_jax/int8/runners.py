@@ -28,10 +28,16 @@ from symtime_jax.weights.saved_model import SavedModel
 # More tokens would spill from the CPU's cache. With fewer, the decoder would read its weights for too few questions.
 _BATCH_TOKENS = 512
 _PAIRS_A_BATCH = 64
+_TOKENS_HELD = 32768  # The lower layers' output is held for the questions of this many tokens at a time.
+_TOKENS = {"tokens": "int32[rows, length]"}
+
+_Text = tuple[int, ...]
 
 
 class Int8T5Runner:
     """A `QuestionRunner` that runs one T5 of a saved model in eight bits.
+
+    If the model has `layers_apart`, those are a program of their own, which reads a story once for all its questions.
 
     Args:
         saved: The model.
@@ -40,28 +46,51 @@ class Int8T5Runner:
     """
 
     def __init__(self, saved: SavedModel, trained: FlatParams, name: str = ORDER_MODEL) -> None:
-        self.config, prompt = T5Config(saved.manifest.architecture), saved.manifest.spec.prompt
-        self._prompt = saved.manifest.spec.wording
+        spec, architecture = saved.manifest.spec, saved.manifest.architecture
+        self.config, self._prompt = T5Config(architecture), spec.wording
         self._slots = len(self._prompt.start_prefix)
-        read = _network("answers", self.config, prompt)
-        inputs = {"tokens": "rows, length", "prefixes": f"rows, {self._slots}"}
-        self._program = _program(saved, trained, name, read, inputs)
+        lower, upper = slice(spec.layers_apart), slice(spec.layers_apart, None)
+        inputs = _TOKENS | {"prefixes": f"int32[rows, {self._slots}]"}
+        self._lower = None
+        if spec.layers_apart:
+            read_apart = _network("states", self.config.encoder_slice(lower))
+            self._lower = _program(saved, trained, name, read_apart, _TOKENS, lower)
+            inputs["lower"] = f"float32[rows, length, {architecture.width}]"
+        read = _network("answers", self.config.encoder_slice(upper), spec.prompt)
+        self._upper = _program(saved, trained, name, read, inputs, upper)
 
     def answer(self, questions: Sequence[Encoded]) -> AnswerLogits:
         """Returns a row of logits for each answer of each question, in order."""
         sheet = AnswerSheet(questions, self._prompt)
+        tokens_so_far = list(itertools.accumulate(len(question.tokens) for question in questions))
+        for _, indices in itertools.groupby(range(len(questions)), lambda index: tokens_so_far[index] // _TOKENS_HELD):
+            self._answer_together({index: questions[index] for index in indices}, sheet)
+        return sheet.logits
 
-        def run(batch: list[int]) -> None:
-            tokens = [questions[index].tokens for index in batch]
-            prefixes = [questions[index].decoder_prefix for index in batch]
-            [logits] = self._program(
-                padded_rows(tokens, padded_width(len(tokens[0]))), padded_rows(prefixes, self._slots)
-            )
+    def _answer_together(self, questions: Mapping[int, Encoded], sheet: AnswerSheet) -> None:
+        """Enters the answers to some questions, which are given by their numbers on the sheet."""
+        numbers = list(questions)
+        states: dict[_Text, np.ndarray] = {}
+        if self._lower:
+            parts = dict.fromkeys(part for question in questions.values() for part in question.parts())
+            states.update(_states(self._lower, list(parts)))
+
+        def run(places: list[int]) -> None:
+            batch = {numbers[place]: questions[numbers[place]] for place in places}
+            tokens = [question.tokens for question in batch.values()]
+            prefixes = [question.decoder_prefix for question in batch.values()]
+            width = padded_width(len(tokens[0]))
+            inputs = [padded_rows(tokens, width), padded_rows(prefixes, self._slots)]
+            if self._lower:
+                lower = np.zeros((len(batch), width, self.config.architecture.width), np.float32)
+                for row, question in zip(lower, batch.values(), strict=True):
+                    np.concatenate([states[part] for part in question.parts()], out=row[: len(question.tokens)])
+                inputs.append(lower)
+            [logits] = self._upper(*inputs)
             last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
             sheet.enter(AnswerLogits.of(logits), dict(zip(batch, last_slots, strict=True)))
 
-        list(on_every_core(run, like_lengths([len(question.tokens) for question in questions], cores())))
-        return sheet.logits
+        list(on_every_core(run, like_lengths([len(question.tokens) for question in questions.values()], cores())))
 
 
 class Int8EncoderRunner:
@@ -70,7 +99,7 @@ class Int8EncoderRunner:
     def __init__(self, saved: SavedModel, trained: FlatParams) -> None:
         self.config = T5Config(saved.manifest.architecture)
         read = _network("words", self.config, saved.manifest.spec)
-        self._program = _program(saved, trained, ORDER_MODEL, read, {"tokens": "rows, length"}, may_spread=True)
+        self._program = _program(saved, trained, ORDER_MODEL, read, {"tokens": "int32[1, length]"}, may_spread=True)
 
     def words(self, windows: Sequence[Sequence[int]]) -> Iterator[Words]:
         """Yields the outputs for each window of tokens, in order.
@@ -103,18 +132,12 @@ class Int8Layers:
         merge_lora(merged, params, config.lora_scale)
 
         read = _network("states", plain)
-        identity = f"the layers of {config.architecture}, {checksum(merged)}"
-        self._program = Program(identity, read, lambda: contextlib.nullcontext(merged), {"tokens": "rows, length"})
+        identity = f"the layers of {plain}, {checksum(merged)}"
+        self._program = Program(identity, read, lambda: contextlib.nullcontext(prefixed(ORDER_MODEL, merged)), _TOKENS)
 
-    def states(self, texts: Sequence[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+    def states(self, texts: Sequence[_Text]) -> Iterator[tuple[_Text, np.ndarray]]:
         """Yields each text with the states of its tokens. The texts may come back in any order."""
-
-        def run(batch: list[int]) -> list[tuple[tuple[int, ...], np.ndarray]]:
-            some = [texts[index] for index in batch]
-            [rows] = self._program(padded_rows(some, padded_width(len(some[0]))))
-            return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
-
-        return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
+        return _states(self._program, texts)
 
 
 class Int8Rule:
@@ -128,13 +151,12 @@ class Int8Rule:
     """
 
     def __init__(self, config: T5Config, spec: ModelSpec, head: FlatParams, rows: int) -> None:
-        logits = f"{rows}, {len(PROMPTS[spec.prompt].answer_ids)}"
+        logits = f"float32[{rows}, {len(PROMPTS[spec.prompt].answer_ids)}]"
         self._program = Program(
             f"the rule {spec.rule} with {checksum(head)}, for {rows} rows",
             _network("rule", config, spec),
             lambda: contextlib.nullcontext(head),
-            {"order": logits, "duration": logits, "direct": logits, "is_about_end": f"{rows},"},
-            input_type=np.float32,
+            {"order": logits, "duration": logits, "direct": logits, "is_about_end": f"float32[{rows}]"},
             is_model=False,
         )
 
@@ -149,14 +171,13 @@ class Int8Pairs:
     """A `PairRunner` for a reader under a packaged rule, in float32. `head` has the parameters of its heads."""
 
     def __init__(self, config: T5Config, spec: ModelSpec, head: FlatParams) -> None:
-        vectors = f"{_PAIRS_A_BATCH}, {len(head['told_first'])}"
-        durations, numbers = f"{_PAIRS_A_BATCH}, {len(UNITS)}", f"{_PAIRS_A_BATCH},"
+        vectors = f"float32[{_PAIRS_A_BATCH}, {len(head['told_first'])}]"
+        durations, numbers = f"float32[{_PAIRS_A_BATCH}, {len(UNITS)}]", f"float32[{_PAIRS_A_BATCH}]"
         self._program = Program(
             f"the pairs of {checksum(head)}, under the rule {spec.rule}",
             _network("pairs", config, spec),
             lambda: contextlib.nullcontext(head),
             {"first": vectors, "second": vectors, "duration": durations, "telling": numbers},
-            input_type=np.float32,
             is_model=False,
         )
 
@@ -176,6 +197,17 @@ class Int8Pairs:
 def _network(name: str, *settings: object) -> Callable[..., Any]:
     """Returns a function of `networks.py` with its first arguments set, which imports that module when called."""
     return lambda *arguments: pkgutil.resolve_name(f"symtime_jax.int8.networks:{name}")(*settings, *arguments)
+
+
+def _states(layers: Program, texts: Sequence[_Text]) -> Iterator[tuple[_Text, np.ndarray]]:
+    """Yields each text with the output of some encoder layers for its tokens, in any order."""
+
+    def run(batch: list[int]) -> list[tuple[_Text, np.ndarray]]:
+        some = [texts[index] for index in batch]
+        [rows] = layers(padded_rows(some, padded_width(len(some[0]))))
+        return [(text, row[: len(text)]) for text, row in zip(some, rows, strict=True)]
+
+    return itertools.chain.from_iterable(on_every_core(run, like_lengths(list(map(len, texts)), cores())))
 
 
 def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
@@ -199,11 +231,12 @@ def like_lengths(lengths: Sequence[int], workers: int) -> Iterator[list[int]]:
 class _Layers:
     """A parameter that is stacked over layers, and read a layer at a time so that the export needs little memory."""
 
-    def __init__(self, read: ReadPart, depth: int) -> None:
-        self._read, self.shape = read, (depth, *read((0,)).shape)
+    def __init__(self, read: ReadPart, layers: range) -> None:
+        self._read, self._layers = read, layers
+        self.shape = (len(layers), *read((0,)).shape)
 
-    def __getitem__(self, layer: int) -> np.ndarray:
-        return self._read((layer,))
+    def __getitem__(self, place: int) -> np.ndarray:
+        return self._read((self._layers[place],))
 
 
 def _program(
@@ -212,14 +245,19 @@ def _program(
     name: str,
     function: Callable[..., Any],
     inputs: Mapping[str, str],
+    encoder_layers: slice = slice(None),
     may_spread: bool = False,
 ) -> Program:
-    """Returns `function` as a program. Its parameters hold the head, and the T5 called `name` under `ORDER_MODEL`."""
+    """Returns `function` as a program.
+
+    Its parameters hold the head and, under `ORDER_MODEL`, the T5 called `name` with only these `encoder_layers`.
+    """
     architecture = saved.manifest.architecture
+    in_encoder, in_decoder = range(architecture.encoder_layers)[encoder_layers], range(architecture.decoder_layers)
 
     def opened(path: str, read: ReadPart) -> _Layers | np.ndarray:
-        depth = architecture.encoder_layers if is_in_encoder_layer(path) else architecture.decoder_layers
-        return _Layers(read, depth) if "/layers/" in path else read(())
+        layers = in_encoder if is_in_encoder_layer(path) else in_decoder
+        return _Layers(read, layers) if "/layers/" in path else read(())
 
     @contextlib.contextmanager
     def params() -> Iterator[FlatParams]:
@@ -227,4 +265,4 @@ def _program(
             t5 = {path: opened(path, read) for path, read in readers.items()}
             yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
 
-    return Program(f"{name} of {saved.fingerprint(trained)}", function, params, inputs, may_spread)
+    return Program(f"{name} of {saved.fingerprint(trained)}, {in_encoder}", function, params, inputs, may_spread)

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
 
+from symtime_jax.int8.attention import attention_by_head
 from symtime_jax.int8.graph import Graph, Value, onnx_type
 from symtime_jax.int8.products import products
 from symtime_jax.nn.params import FlatParams
@@ -36,14 +37,13 @@ _ELEMENTWISE = {
 # Primitives that call another trace, and the parameter that holds it.
 _CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
 # The functions of `nn/layers.py` that are translated whole, rather than primitive by primitive.
-_WHOLE = {"gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
+_WHOLE = {"attend", "gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
 
 
 def write_graph(
     function: Callable[..., Any],
     params: FlatParams,
     inputs: Mapping[str, str],
-    input_type: type,
     graph_file: Path,
     weights_file: Path,
 ) -> None:
@@ -52,22 +52,23 @@ def write_graph(
     Args:
         function: What to export.
         params: The parameters, which become the graph's constants.
-        inputs: The name and the shape of each input, such as `{"tokens": "rows, 2"}`.
-        input_type: The type of every input.
+        inputs: The name and the type of each input, such as `{"tokens": "int32[rows, 2]"}`.
         graph_file: Where to write the graph.
         weights_file: Where to write its large constants, in the same folder.
     """
     scope = jax.export.SymbolicScope()
-    shapes = {name: jax.export.symbolic_shape(shape, scope=scope) for name, shape in inputs.items()}
+    types = {}
+    for name, written in inputs.items():
+        dtype, _, shape = written.removesuffix("]").partition("[")
+        types[name] = jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape, scope=scope), np.dtype(dtype))
     traced = jax.make_jaxpr(function)(
-        {path: jax.ShapeDtypeStruct(value.shape, np.float32) for path, value in params.items()},
-        *(jax.ShapeDtypeStruct(shape, input_type) for shape in shapes.values()),
+        {path: jax.ShapeDtypeStruct(value.shape, np.float32) for path, value in params.items()}, *types.values()
     )
     with weights_file.open("wb") as weights:
         graph = Graph(weights)
         arguments = [
             *jax.tree.leaves(params),
-            *(graph.input(name, input_type, shape) for name, shape in shapes.items()),
+            *(graph.input(name, each.dtype, each.shape) for name, each in types.items()),
         ]
         for output in _Translation(graph).run(traced, arguments):
             graph.output(output, np.float32)
@@ -110,6 +111,14 @@ class _Translation:
 
     def _times_each(self, equation: JaxprEqn, x: Value, matrices: np.ndarray) -> list[Value]:
         return [self._reshape(equation, product) for product in products(self._graph, x, matrices)]
+
+    def _attend(self, equation: JaxprEqn, *inputs: Value) -> Value | list[Value]:
+        """Translates a program of one row head by head. Batches of short texts are faster with all heads together."""
+        rows, _, heads, width = _shape(equation.outvars[0])
+        if rows != 1:
+            return self.run(equation.params["jaxpr"], inputs)
+        query, key, value, bias = inputs
+        return self._reshape(equation, attention_by_head(self._graph, query, key, value, bias, heads, width))
 
     def _gelu(self, _: JaxprEqn, x: Value) -> Value:
         return self._graph.add("com.microsoft.FastGelu", x)
@@ -201,6 +210,9 @@ class _Translation:
 
     def _reduce_max(self, equation: JaxprEqn, value: Value) -> Value:
         return self._graph.add("ReduceMax", value, np.array(equation.params["axes"], np.int64), keepdims=0)
+
+    def _cumsum(self, equation: JaxprEqn, value: Value) -> Value:
+        return self._graph.add("CumSum", value, np.array(equation.params["axis"], np.int64))
 
     def _slice(self, equation: JaxprEqn, value: Value) -> Value:
         starts, ends = (np.array(equation.params[name], np.int64) for name in ("start_indices", "limit_indices"))

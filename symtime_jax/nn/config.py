@@ -133,15 +133,30 @@ class T5Config(_Config[Architecture]):
 
     Attributes:
         cudnn_attention: Use cuDNN's fused kernel in the encoder, wherever it gives the same result.
+        layers_apart: In this many of the encoder's lowest layers, no token attends across an end token.
     """
 
     has_biases: ClassVar[bool] = False
 
     cudnn_attention: bool = False
+    layers_apart: int = 0
 
-    def with_encoder_layers(self, count: int) -> "T5Config":
-        """Returns a copy of this config whose encoder has `count` layers."""
-        return dataclasses.replace(self, architecture=dataclasses.replace(self.architecture, encoder_layers=count))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        depth = self.architecture.encoder_layers
+        require(
+            self.layers_apart <= depth,
+            f"layers_apart is {self.layers_apart}, and this encoder has {depth} layers. Use {depth} or fewer.",
+        )
+
+    def encoder_slice(self, layers: slice) -> "T5Config":
+        """Returns a copy of this config whose encoder has only these layers."""
+        kept = range(self.architecture.encoder_layers)[layers]
+        return dataclasses.replace(
+            self,
+            architecture=dataclasses.replace(self.architecture, encoder_layers=len(kept)),
+            layers_apart=sum(layer < self.layers_apart for layer in kept),
+        )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -66,24 +66,25 @@ def parameter(module: nn.Module, name: str, initializer: Callable[..., Array], *
     return jnp.asarray(module.param(name, boxed, tuple(axes.values()), jnp.float32))
 
 
-def stacked(layer: type[nn.Module], depth: int, remat: bool) -> Any:
+def stacked(layer: type[nn.Module], depth: int, remat: bool, in_axes: Any = nn.broadcast) -> Any:
     """Returns a module class that applies `depth` such layers in turn, each with its own parameters.
 
     One layer is compiled and looped over, so depth adds nothing to the compile time. With `remat`, each layer is
-    recomputed in the backward pass to save memory.
+    recomputed in the backward pass to save memory. By default all layers get the same arguments, and `in_axes` can
+    say which have an axis of layers.
     """
     return nn.scan(
         nn.remat(layer, prevent_cse=False) if remat else layer,
         variable_axes={"params": 0, "intermediates": 0},
         split_rngs={"params": True, "dropout": True},
-        in_axes=nn.broadcast,
+        in_axes=in_axes,
         length=depth,
         metadata_params={nn.PARTITION_NAME: "layers"},
         check_constancy_invariants=False,
     )
 
 
-# The next five functions are each jitted so that they keep their names in a trace, where `int8/translation.py`
+# The next six functions are each jitted so that they keep their names in a trace, where `int8/translation.py`
 # finds them.
 @jax.jit
 def rms_norm(x: Float[Array, "*B D"], scale: Float[Array, " D"], epsilon: float) -> Float[Array, "*B D"]:
@@ -102,6 +103,22 @@ def softmax_parts(scores: Float[Array, "*B T"]) -> tuple[Float[Array, "*B T"], F
     """Returns the numerators of a softmax and their sum, since it is cheaper to divide after the values are mixed."""
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(axis=-1, keepdims=True)))
     return weights, weights.sum(axis=-1, keepdims=True)
+
+
+@jax.jit
+def attend(
+    query: Float[Array, "B Q H K"],
+    key: Float[Array, "B T H K"],
+    value: Float[Array, "B T H K"],
+    bias: Float[Array, "#B #H Q T"],
+    dropout: Float[Array, "B H Q T"] | None = None,
+) -> Float[Array, "B Q H K"]:
+    """Returns each head's attention. `dropout` has a factor for each attention weight."""
+    # With heads ahead of positions, XLA's CPU kernels run several times as fast.
+    query, key, value = (x.swapaxes(1, 2) for x in (query, key, value))
+    weights, total = softmax_parts(jnp.matmul(query, key.mT, preferred_element_type=jnp.float32) + bias)
+    weights = weights if dropout is None else weights * dropout
+    return ((weights.astype(value.dtype) @ value) / total).astype(value.dtype).swapaxes(1, 2)
 
 
 @jax.jit
@@ -302,11 +319,13 @@ class PositionBias(nn.Module):
 class Visibility(NamedTuple):
     """What queries may attend to, prepared once for all layers.
 
-    Only cuDNN takes `lengths`; every other restriction is already part of `bias`.
+    Only cuDNN takes `lengths`; every other restriction is already part of `bias`. The layers that read a story apart
+    from its question take `bias_apart` in its place.
     """
 
     bias: Float[Array, "#B #H Q T"]
     lengths: Int[Array, " B"] | None = None
+    bias_apart: Float[Array, "B H Q T"] | None = None
 
 
 def masked(bias: Array | float, visible: Bool[Array, "B Q T"]) -> Float[Array, "B #H Q T"]:
@@ -333,16 +352,14 @@ class Attention(nn.Module):
     def _split_heads(self, x: Float[Array, "B Q HK"]) -> Float[Array, "B Q H K"]:
         return x.reshape(*x.shape[:2], self.config.architecture.heads, -1)
 
-    def _weights(self, scores: Float[Array, "B H Q T"], bias: Array) -> tuple[Array, Float[Array, "B H Q 1"]]:
-        weights, total = softmax_parts(scores + bias)
-        dropout = nn.Dropout(self.config.inner_dropout_rate)
-        return dropout(weights.astype(self.config.activation_dtype), self.deterministic), total
+    def _dropout(self, weights: Array) -> Array:
+        return nn.Dropout(self.config.inner_dropout_rate)(weights, self.deterministic)
 
     def _attend(self, query: Array, key: Array, value: Array, bias: Array) -> Float[Array, "B Q H K"]:
-        # With heads ahead of positions, XLA's CPU kernels run several times as fast.
-        query, key, value = (x.swapaxes(1, 2) for x in (query, key, value))
-        weights, total = self._weights(jnp.matmul(query, key.mT, preferred_element_type=jnp.float32), bias)
-        return ((weights @ value) / total).astype(value.dtype).swapaxes(1, 2)
+        if self.deterministic or not self.config.inner_dropout_rate:
+            return attend(query, key, value, bias)
+        rows, length, heads, _ = query.shape
+        return attend(query, key, value, bias, self._dropout(jnp.ones((rows, heads, length, key.shape[1]))))
 
     def _output(self, heads: Float[Array, "B Q H K"]) -> Float[Array, "B Q D"]:
         joined = heads.reshape(*heads.shape[:2], -1)
@@ -360,7 +377,7 @@ class SelfAttention(Attention):
         query, key, value = map(self._split_heads, self._projection("qkv", self._query_gain, 1.0, 1.0)(x))
         if not self.cudnn:
             return self._output(self._attend(query, key, value, visibility.bias))
-        return self._output(fused_attention(query, key, value, *visibility))
+        return self._output(fused_attention(query, key, value, visibility.bias, visibility.lengths))
 
 
 class CrossAttention(Attention):
@@ -377,6 +394,7 @@ class CrossAttention(Attention):
         pulled = key.pull_back(query).swapaxes(1, 2)
         rows, heads, length, width = pulled.shape
         scores = jnp.matmul(pulled.reshape(rows, -1, width), encoded.mT, preferred_element_type=jnp.float32)
-        weights, total = self._weights(scores.reshape(rows, heads, length, -1), bias)
+        weights, total = softmax_parts(scores.reshape(rows, heads, length, -1) + bias)
+        weights = self._dropout(weights.astype(self.config.activation_dtype))
         mixed = (weights.reshape(rows, heads * length, -1) @ encoded).reshape(pulled.shape) / total
         return self._output(value.per_head(mixed.astype(encoded.dtype).swapaxes(1, 2)))

@@ -157,6 +157,7 @@ def build(
         dropout_rate=dropout_rate,
         inner_dropout_rate=inner_dropout_rate,
         remat=remat,
+        layers_apart=spec.layers_apart,
         cudnn_attention=can_fuse and cudnn.may_train(architecture.head_width, learns_bias=not spec.lora_rank),
     )
     return SymTimeNetwork(config, spec)

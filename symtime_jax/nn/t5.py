@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from symtime_jax.core.errors import require
+from symtime_jax.core.prompts import END_ID
 from symtime_jax.nn.config import T5Config
 from symtime_jax.nn.layers import (
     CrossAttention,
@@ -30,7 +31,7 @@ _BEFORE_NORM = "before_norm"  # A collection of its own, so that asking for it k
 
 
 class _Layer(nn.Module):
-    """An encoder layer or, given the encoder's output, a decoder layer."""
+    """An encoder layer or, given the encoder's output, a decoder layer. Its `number` counts from 0."""
 
     config: T5Config
     deterministic: bool
@@ -38,13 +39,16 @@ class _Layer(nn.Module):
 
     @nn.compact
     def __call__(
-        self, x: Float[Array, "B Q D"], visibility: Visibility, memory: tuple[Array, Array] | None
+        self, x: Float[Array, "B Q D"], number: Array, visibility: Visibility, memory: tuple[Array, Array] | None
     ) -> tuple[Float[Array, "B Q D"], None]:
         def add(x: Array, sublayer: nn.Module, *arguments: Any) -> Array:
             update = sublayer(RMSNorm(self.config, name=f"{sublayer.name}_norm")(x), *arguments)
             update = nn.Dropout(self.config.dropout_rate)(update, self.deterministic)
             return constrain(x + update, "batch", "length", "embed")
 
+        if visibility.bias_apart is not None:
+            is_apart = number < self.config.layers_apart
+            visibility = Visibility(jnp.where(is_apart, visibility.bias_apart, visibility.bias))
         x = add(x, SelfAttention(self.config, self.deterministic, self.cudnn, name="self_attention"), visibility)
         if memory is not None:
             x = add(x, CrossAttention(self.config, self.deterministic, name="cross_attention"), *memory)
@@ -67,9 +71,10 @@ class _Stack(nn.Module):
         memory: tuple[Array, Array] | None = None,
         cudnn: bool = False,
     ) -> Float[Array, "B Q D"]:
-        layers = stacked(_Layer, depth, self.config.remat)
+        layers = stacked(_Layer, depth, self.config.remat, in_axes=(0, nn.broadcast, nn.broadcast))
         dropout = nn.Dropout(self.config.inner_dropout_rate, deterministic=deterministic)
-        x, _ = layers(self.config, deterministic, cudnn, name="layers")(dropout(x), visibility, memory)
+        numbers = np.arange(depth, dtype=np.int32)
+        x, _ = layers(self.config, deterministic, cudnn, name="layers")(dropout(x), numbers, visibility, memory)
         if not self.is_initializing():  # t5x would store it with the weights.
             self.sow(_BEFORE_NORM, "output", x)
         return dropout(RMSNorm(self.config, name="final_norm")(x))
@@ -78,18 +83,26 @@ class _Stack(nn.Module):
 class _Encoder(_Stack):
     @nn.compact
     def __call__(
-        self, x: Float[Array, "B T D"], segments: Int[Array, "B T"], packed: bool, deterministic: bool
+        self, x: Float[Array, "B T D"], tokens: Int[Array, "B T"], segment_ids: Array | None, deterministic: bool
     ) -> Float[Array, "B T D"]:
         config, length = self.config, x.shape[1]
+        segments = _encoder_segments(tokens, segment_ids)
         bias = PositionBias(config, bidirectional=True, name="position_bias")(length)
-        # cuDNN has no dropout and needs even lengths. Packed rows need a bias each, whose gradient is left to XLA.
-        can_train_fused = not (packed or config.inner_dropout_rate)
+        # cuDNN has no dropout and needs even lengths. The gradient of a bias for each row is left to XLA.
+        has_bias_by_row = segment_ids is not None or config.layers_apart > 0
+        can_train_fused = not (has_bias_by_row or config.inner_dropout_rate)
         cudnn = config.cudnn_attention and length % 2 == 0 and (deterministic or can_train_fused)
-        if cudnn and not packed:
+
+        def bias_within(groups: Int[Array, "B T"]) -> Array:
+            within = masked(bias, groups[:, :, None] == groups[:, None, :])
+            return within.astype(config.dtype) if cudnn else within
+
+        if cudnn and not has_bias_by_row:
             visibility = Visibility(bias.astype(config.dtype), jnp.maximum(jnp.count_nonzero(segments, axis=1), 1))
+        elif config.layers_apart:
+            visibility = Visibility(bias_within(segments), bias_apart=bias_within(_parts(tokens, segments)))
         else:
-            bias = masked(bias, segments[:, :, None] == segments[:, None, :])
-            visibility = Visibility(bias.astype(config.dtype) if cudnn else bias)
+            visibility = Visibility(bias_within(segments))
         x = self._run(x, config.architecture.encoder_layers, visibility, deterministic, cudnn=cudnn)
         return jnp.where(segments[..., None] > 0, x, 0)
 
@@ -144,10 +157,8 @@ class T5(nn.Module):
         the tokens' embeddings.
         """
         x = self._embed(encoder_input_tokens) if states is None else states.astype(jnp.float32)
-        segments = _encoder_segments(encoder_input_tokens, encoder_segment_ids)
-        packed = encoder_segment_ids is not None
         with self.config.precision():
-            return self.encoder(x, segments, packed, not enable_dropout)
+            return self.encoder(x, encoder_input_tokens, encoder_segment_ids, not enable_dropout)
 
     def decode(
         self,
@@ -236,3 +247,10 @@ def raw_encoder_states(
 
 def _encoder_segments(tokens: Int[Array, "B T"], segment_ids: Int[Array, "B T"] | None) -> Int[Array, "B T"]:
     return (tokens > 0).astype(jnp.int32) if segment_ids is None else segment_ids
+
+
+def _parts(tokens: Int[Array, "B T"], segments: Int[Array, "B T"]) -> Int[Array, "B T"]:
+    """Numbers the parts of a row, with 0 for padding. A part ends with an end token, or where its segment does."""
+    is_end = (tokens == END_ID).astype(jnp.int32)
+    ends_before = jnp.cumsum(is_end, axis=1) - is_end
+    return jnp.where(segments > 0, segments + ends_before, 0)

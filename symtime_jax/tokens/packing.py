@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtime_jax.core.prompts import Prompt
+from symtime_jax.core.prompts import END_ID, Prompt
 from symtime_jax.nn.values import AnswerLogits, TokenRows
 
 # Wider rows fill better, but attention grows with the square of the width.
@@ -31,6 +31,11 @@ class Encoded(NamedTuple):
     decoder_prefix: Sequence[int]
     truncated: bool = False
     answers: int = 1
+
+    def parts(self) -> list[tuple[int, ...]]:
+        """Returns the tokens, cut after each end token. A model with `layers_apart` first reads each part alone."""
+        cuts = [place for place, token in enumerate(self.tokens[:-1], 1) if token == END_ID]
+        return [tuple(self.tokens[start:end]) for start, end in itertools.pairwise([0, *cuts, len(self.tokens)])]
 
     def answer_slots(self, last_slot: int) -> range:
         """Returns the slots at which the answers are read, given that of the prefix's last token."""

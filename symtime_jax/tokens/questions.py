@@ -181,6 +181,8 @@ class QuestionEncoder:
     def _frame(self, question: Question) -> tuple[list[int], list[int]]:
         """Returns the tokens before and after the story. Raises `InputError` if they leave it too little room."""
         opening, closing = self._tokens(question.opening), [*self._tokens(question.closing), END_ID]
+        if self.spec.layers_apart and question.story:
+            closing.insert(0, END_ID)  # It tells the encoder where the story ends.
         used, limit = len(opening) + len(closing), self.window - (MIN_STORY_TOKENS if question.story else 0)
         if used > limit:
             raise InputError(f"the question takes {used} tokens, and this model allows {limit}. Shorten its events.")

@@ -99,7 +99,7 @@ class FrozenLayers:
         self._width = config.architecture.width
         encoder_params = {path: value for path, value in params.items() if "/decoder/" not in path}
         lower_params = encoder_slice(encoder_params, slice(count))
-        lower_config = config.with_encoder_layers(count)
+        lower_config = config.encoder_slice(slice(count))
 
         # Layers with the same settings and weights have the same identity, and so share their outputs.
         self._identities: dict[str, str] = {}

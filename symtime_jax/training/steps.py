@@ -114,7 +114,7 @@ class Stepper(BaseStepper[Any, Any]):
         depth = network.config.architecture.encoder_layers
         self.frozen_layers = config.optimizer().frozen_layers(depth)
         self._upper = slice(self.frozen_layers, None)
-        upper = network.clone(config=network.config.with_encoder_layers(depth - self.frozen_layers))
+        upper = network.clone(config=network.config.encoder_slice(self._upper))
         super().__init__(upper, encoder_slice(frozen, self._upper), config)
         self._unit_loss_weight = config.unit_loss_weight
         self._losses: Callable[..., Any] = reader_losses if config.model.reads_once else example_losses

@@ -21,7 +21,7 @@ PAIRS = list(itertools.permutations(EVENTS, 2))
 
 @pytest.fixture(scope="module")
 def load(tiny_base):
-    runners = {ORDER_MODEL: T5Runner(*load_t5(str(tiny_base)), "question", "float32")}
+    runners = {ORDER_MODEL: T5Runner(*load_t5(str(tiny_base)), ModelSpec(), "float32")}
     head = {"ties": np.random.default_rng(0).normal(0, 0.1, 7)}
 
     def under(rule, both_ways=True):

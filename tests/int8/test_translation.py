@@ -22,8 +22,8 @@ def test_with_exact_products_one_graph_is_the_flax_t5_at_every_shape(kind, tmp_p
     def logits(params, tokens, prefixes):
         return T5(T5Config(architecture)).apply({"params": nest(params)}, tokens, prefixes, enable_dropout=False)
 
-    inputs = {"tokens": "rows, length", "prefixes": "rows, 3"}
-    translation.write_graph(logits, params, inputs, np.int32, tmp_path / "graph", tmp_path / "weights")
+    inputs = {"tokens": "int32[rows, length]", "prefixes": "int32[rows, 3]"}
+    translation.write_graph(logits, params, inputs, tmp_path / "graph", tmp_path / "weights")
     session, random = onnxruntime.InferenceSession(tmp_path / "graph"), np.random.default_rng(0)
     for rows, length in [(1, 1), (3, 7), (2, 300)]:
         tokens, prefixes = (random.integers(1, 2000, (rows, width), np.int32) for width in (length, 3))
