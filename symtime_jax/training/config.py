@@ -138,6 +138,8 @@ class TrainConfig(RunConfig):
         teacher: A trained model to learn from, beside the labels. It is asked about each training example, and its
             probabilities for the order, the distance and the duration are the targets.
         teacher_share: The part of each example's loss that is measured against the teacher. The labels have the rest.
+        new_pair_rate: How often an example's second event is replaced by another of its story. Such a pair has no
+            label, and is learnt from the teacher alone.
     """
 
     model: ModelSpec = _NOT_CHOSEN
@@ -150,6 +152,7 @@ class TrainConfig(RunConfig):
     frozen_int8: bool = False
     teacher: str | None = None
     teacher_share: float = 0.5
+    new_pair_rate: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -160,6 +163,11 @@ class TrainConfig(RunConfig):
         self._require_not_negative("unit_loss_weight")
         check_swap_rate(self.swap_rate)
         require(0 <= self.teacher_share <= 1, f"teacher_share is {self.teacher_share}. Use a share from 0 to 1.")
+        require(0 <= self.new_pair_rate <= 1, f"new_pair_rate is {self.new_pair_rate}. Use a share from 0 to 1.")
+        require(
+            self.teacher is not None or not self.new_pair_rate,
+            "New pairs have no labels, so they need a teacher. Set TrainConfig.teacher, or new_pair_rate=0.",
+        )
         require(
             self.teacher is None or not self.model.reads_once,
             "A read-once model takes no teacher. Unset TrainConfig.teacher, and train on what `symtime teach` writes.",

@@ -22,7 +22,7 @@ from symtime_jax.training.mixture import OpenSource, load_mixture
 from symtime_jax.training.objective import SymTimeObjective
 from symtime_jax.training.questions.batches import BatchShape, make_batch
 from symtime_jax.training.questions.shapes import example_batches, fitting_shape, spare_shape
-from symtime_jax.training.questions.teacher import Teacher
+from symtime_jax.training.questions.teacher import NewPairs, Teacher
 from symtime_jax.training.shapes import STEPS_MEASURED
 from symtime_jax.training.steps import Stepper
 from symtime_jax.training.temperature import calibrate_run
@@ -37,6 +37,7 @@ class QuestionObjective(SymTimeObjective):
         self._mixture = load_mixture(sources, self._encoder, config.seed)
         self._devices = LocalDevices().count
         self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
+        self._new_pairs = NewPairs(itertools.chain(*self._mixture.train), config.new_pair_rate, config.seed)
         self._teacher = None
         if config.teacher is not None:
             self._teacher = Teacher(SymTime.load(config.teacher), config.teacher_share, self._encoder)
@@ -49,11 +50,16 @@ class QuestionObjective(SymTimeObjective):
             measured = list(itertools.islice(stream(0), min(self._config.steps + 1, STEPS_MEASURED)))
             usual = fitting_shape(measured, self._encoder, self._devices)
             shapes = [usual, spare_shape(usual, self._encoder, self._devices)]
-        return (self._training_batch(examples, shapes) for examples in stream(first_step))
+        steps = enumerate(stream(first_step), first_step)
+        return (self._training_batch(examples, step, shapes) for step, examples in steps)
 
-    def _training_batch(self, examples: Sequence[Example], shapes: Sequence[BatchShape]) -> Batch:
+    def _training_batch(self, examples: Sequence[Example], step: int, shapes: Sequence[BatchShape]) -> Batch:
+        if self._teacher is None:
+            return make_batch(examples, self._encoder, self._devices, shapes)
+        new_pairs = self._new_pairs.among(examples, step)
+        examples = [new_pairs.get(row, example) for row, example in enumerate(examples)]
         inputs, labels = make_batch(examples, self._encoder, self._devices, shapes)
-        return inputs, labels._replace(lesson=self._teacher.lesson(examples) if self._teacher else None)
+        return inputs, labels._replace(lesson=self._teacher.lesson(examples, unlabelled=new_pairs))
 
     def dev_batches(self) -> Iterator[Batch]:
         """Returns the dev examples as batches of packed questions. On an accelerator, all have the same rows."""

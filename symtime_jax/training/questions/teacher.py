@@ -1,7 +1,8 @@
 """Learning from the probabilities of another model, which say more than a label does."""
 
 import collections
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -12,6 +13,34 @@ from symtime_jax.core.units import UNITS
 from symtime_jax.inference.predictor import SymTime
 from symtime_jax.nn.values import Lesson
 from symtime_jax.tokens.questions import QuestionEncoder
+
+
+class NewPairs:
+    """Makes unlabelled pairs for a teacher to answer, so that a few labelled stories give many lessons.
+
+    Args:
+        examples: The training examples, whose second events are drawn from.
+        rate: How often an example's second event is replaced.
+        seed: Fixes the draws.
+    """
+
+    def __init__(self, examples: Iterable[Example], rate: float, seed: int) -> None:
+        self._rate, self._seed = rate, seed
+        self._second_events: dict[str, set[str]] = collections.defaultdict(set)
+        for example in examples:
+            if isinstance(example, OrderExample):
+                self._second_events[example.story].add(example.event_b)
+
+    def among(self, examples: Sequence[Example], step: int) -> dict[int, OrderExample]:
+        """Returns the pairs that replace some of this step's examples, by their rows. Their labels mean nothing."""
+        random = np.random.default_rng([self._seed, step, len(examples)])
+        pairs = {}
+        for row, example in enumerate(examples):
+            if isinstance(example, OrderExample) and random.random() < self._rate:
+                others = sorted(self._second_events[example.story] - {example.event_a, example.event_b})
+                if others:
+                    pairs[row] = dataclasses.replace(example, event_b=others[random.integers(len(others))])
+        return pairs
 
 
 class Teacher:
@@ -26,8 +55,11 @@ class Teacher:
     def __init__(self, model: SymTime, share: float, learner: QuestionEncoder) -> None:
         self._model, self._share, self._learner = model, share, learner
 
-    def lesson(self, examples: Sequence[Example]) -> Lesson:
-        """Returns the teacher's probabilities for each example. It has none for a paragraph."""
+    def lesson(self, examples: Sequence[Example], unlabelled: Collection[int] = ()) -> Lesson:
+        """Returns the teacher's probabilities for each example. It has none for a paragraph.
+
+        In the rows that are `unlabelled`, the whole loss is the teacher's.
+        """
         share = np.zeros(len(examples), np.float32)
         order = np.zeros((len(examples), 2), np.float32)
         distance, duration = np.zeros((2, len(examples), len(UNITS)), np.float32)
@@ -35,7 +67,7 @@ class Teacher:
 
         pairs = {row: example for row, example in enumerate(examples) if isinstance(example, OrderExample)}
         for (row, example), said in zip(pairs.items(), self._compared(list(pairs.values())), strict=True):
-            share[row] = self._share
+            share[row] = 1 if row in unlabelled else self._share
             if needs(self._learner.spec.rule, example.comparator == "ends").comparator == "ends":
                 order[row] = said.end
                 continue
