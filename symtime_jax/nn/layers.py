@@ -319,13 +319,11 @@ class PositionBias(nn.Module):
 class Visibility(NamedTuple):
     """What queries may attend to, prepared once for all layers.
 
-    Only cuDNN takes `lengths`; every other restriction is already part of `bias`. The layers that read a story apart
-    from its question take `bias_apart` in its place.
+    Only cuDNN takes `lengths`; every other restriction is already part of `bias`.
     """
 
     bias: Float[Array, "#B #H Q T"]
     lengths: Int[Array, " B"] | None = None
-    bias_apart: Float[Array, "B H Q T"] | None = None
 
 
 def masked(bias: Array | float, visible: Bool[Array, "B Q T"]) -> Float[Array, "B #H Q T"]:
@@ -377,7 +375,7 @@ class SelfAttention(Attention):
         query, key, value = map(self._split_heads, self._projection("qkv", self._query_gain, 1.0, 1.0)(x))
         if not self.cudnn:
             return self._output(self._attend(query, key, value, visibility.bias))
-        return self._output(fused_attention(query, key, value, visibility.bias, visibility.lengths))
+        return self._output(fused_attention(query, key, value, *visibility))
 
 
 class CrossAttention(Attention):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -30,6 +30,17 @@ if TYPE_CHECKING:
 _BEFORE_NORM = "before_norm"  # A collection of its own, so that asking for it keeps no other layer's output.
 
 
+class _VisibilityByLayer(NamedTuple):
+    """Tokens see only their own part in the layers that read apart, and their whole segment above those."""
+
+    bias: Float[Array, "1 H T T"]
+    parts: Int[Array, "B T"]
+    segments: Int[Array, "B T"]
+
+    def of_layer(self, is_apart: Array) -> Visibility:
+        return _within(self.bias, jnp.where(is_apart, self.parts, self.segments))
+
+
 class _Layer(nn.Module):
     """An encoder layer or, given the encoder's output, a decoder layer. Its `number` counts from 0."""
 
@@ -39,16 +50,19 @@ class _Layer(nn.Module):
 
     @nn.compact
     def __call__(
-        self, x: Float[Array, "B Q D"], number: Array, visibility: Visibility, memory: tuple[Array, Array] | None
+        self,
+        x: Float[Array, "B Q D"],
+        number: Array,
+        visibility: Visibility | _VisibilityByLayer,
+        memory: tuple[Array, Array] | None,
     ) -> tuple[Float[Array, "B Q D"], None]:
         def add(x: Array, sublayer: nn.Module, *arguments: Any) -> Array:
             update = sublayer(RMSNorm(self.config, name=f"{sublayer.name}_norm")(x), *arguments)
             update = nn.Dropout(self.config.dropout_rate)(update, self.deterministic)
             return constrain(x + update, "batch", "length", "embed")
 
-        if visibility.bias_apart is not None:
-            is_apart = number < self.config.layers_apart
-            visibility = Visibility(jnp.where(is_apart, visibility.bias_apart, visibility.bias))
+        if isinstance(visibility, _VisibilityByLayer):
+            visibility = visibility.of_layer(number < self.config.layers_apart)
         x = add(x, SelfAttention(self.config, self.deterministic, self.cudnn, name="self_attention"), visibility)
         if memory is not None:
             x = add(x, CrossAttention(self.config, self.deterministic, name="cross_attention"), *memory)
@@ -66,7 +80,7 @@ class _Stack(nn.Module):
         self,
         x: Float[Array, "B Q D"],
         depth: int,
-        visibility: Visibility,
+        visibility: Visibility | _VisibilityByLayer,
         deterministic: bool,
         memory: tuple[Array, Array] | None = None,
         cudnn: bool = False,
@@ -92,17 +106,14 @@ class _Encoder(_Stack):
         has_bias_by_row = segment_ids is not None or config.layers_apart > 0
         can_train_fused = not (has_bias_by_row or config.inner_dropout_rate)
         cudnn = config.cudnn_attention and length % 2 == 0 and (deterministic or can_train_fused)
-
-        def bias_within(groups: Int[Array, "B T"]) -> Array:
-            within = masked(bias, groups[:, :, None] == groups[:, None, :])
-            return within.astype(config.dtype) if cudnn else within
-
-        if cudnn and not has_bias_by_row:
-            visibility = Visibility(bias.astype(config.dtype), jnp.maximum(jnp.count_nonzero(segments, axis=1), 1))
-        elif config.layers_apart:
-            visibility = Visibility(bias_within(segments), bias_apart=bias_within(_parts(tokens, segments)))
+        bias = bias.astype(config.dtype) if cudnn else bias
+        visibility: Visibility | _VisibilityByLayer
+        if config.layers_apart:
+            visibility = _VisibilityByLayer(bias, _parts(tokens, segments), segments)
+        elif cudnn and not has_bias_by_row:
+            visibility = Visibility(bias, jnp.maximum(jnp.count_nonzero(segments, axis=1), 1))
         else:
-            visibility = Visibility(bias_within(segments))
+            visibility = _within(bias, segments)
         x = self._run(x, config.architecture.encoder_layers, visibility, deterministic, cudnn=cudnn)
         return jnp.where(segments[..., None] > 0, x, 0)
 
@@ -254,3 +265,8 @@ def _parts(tokens: Int[Array, "B T"], segments: Int[Array, "B T"]) -> Int[Array,
     is_end = (tokens == END_ID).astype(jnp.int32)
     ends_before = jnp.cumsum(is_end, axis=1) - is_end
     return jnp.where(segments > 0, segments + ends_before, 0)
+
+
+def _within(bias: Float[Array, "1 H T T"], groups: Int[Array, "B T"]) -> Visibility:
+    """Lets each token attend only to those of its own group."""
+    return Visibility(masked(bias, groups[:, :, None] == groups[:, None, :]).astype(bias.dtype))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import shutil
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from symtime_jax.nn.values import DURATION_MODEL, HEAD, ORDER_MODEL
 from symtime_jax.weights.hub import CONFIG, find_file
 from symtime_jax.weights.pretrained import load_t5, read_config, save_t5
 from symtime_jax.weights.saved_model import MANIFEST, VOCABULARY, Manifest, SavedModel, check_temperature, write_model
+
+logger = logging.getLogger(__name__)
 
 _SUBFOLDERS = {ORDER_MODEL: "start", DURATION_MODEL: "duration"}
 _NOTE = "symtime"  # The key in config.json that holds what transformers has no place for.
@@ -48,6 +51,12 @@ def export_to_transformers(saved: SavedModel, destination: str | Path) -> None:
         raise ModelError("transformers has no place for a read-once model's heads. Use the format `symtime`.")
     if find_rule(manifest.spec.rule).parameters.keys() - {"ties"}:
         raise ModelError("transformers has no place for the parameters of your rule. Use the format `symtime`.")
+    if manifest.spec.layers_apart:
+        logger.warning(
+            "This model reads a story apart in its lowest %d layers, and transformers reads it with the question, so "
+            "some of its answers there will differ. `symtime import` restores the exact model.",
+            manifest.spec.layers_apart,
+        )
     with new_folder(as_path(destination), (CONFIG,)) as draft:
         trained = saved.trained_params()
         note = {

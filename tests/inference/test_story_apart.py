@@ -22,6 +22,7 @@ from symtime_jax.training.frozen_layers import FrozenLayers
 from symtime_jax.training.trainer import train
 from symtime_jax.weights.pretrained import load_t5
 from symtime_jax.weights.saved_model import SavedModel
+from symtime_jax.weights.transformers_folder import export_to_transformers, import_from_transformers
 from tests.helpers import STORY, tiny_config
 
 EVENTS = ["Mia baked", "it rained", "her guests came at six", "they left </s> early"]
@@ -120,6 +121,14 @@ def test_frozen_layers_read_apart_too(run, tiny_base, int8):
     is_token = rows.encoder_tokens > 0
     error = inputs.order_rows.encoder_states[is_token] - expected[is_token]
     assert error.std() < (0.03 if int8 else 1e-5) * expected[is_token].std()
+
+
+def test_an_export_for_transformers_warns_and_is_imported_as_the_same_model(run, tmp_path, caplog):
+    export_to_transformers(SavedModel.open(run), tmp_path / "theirs")
+    assert "some of its answers there will differ" in caplog.text
+    import_from_transformers(tmp_path / "theirs", tmp_path / "ours")
+    before, after = (probabilities(SymTime.load(folder, dtype="float32")) for folder in (run, tmp_path / "ours"))
+    assert after == pytest.approx(before, 1e-4)
 
 
 def test_a_slice_of_the_encoder_has_its_share_of_the_layers_apart():

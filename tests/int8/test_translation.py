@@ -14,7 +14,8 @@ from tests.helpers import tiny_torch_t5
 
 
 @pytest.mark.parametrize("kind", ["v1.0", "v1.1"])
-def test_with_exact_products_one_graph_is_the_flax_t5_at_every_shape(kind, tmp_path, monkeypatch):
+@pytest.mark.parametrize("declared_rows", ["rows", "1"])  # A program of one row attends head by head.
+def test_with_exact_products_one_graph_is_the_flax_t5_at_every_shape(kind, declared_rows, tmp_path, monkeypatch):
     monkeypatch.setattr(translation, "products", lambda graph, x, stack: [graph.add("MatMul", x, m.T) for m in stack])
     tiny_torch_t5(kind, vocabulary_size=2000).save_pretrained(tmp_path)
     architecture, params = load_t5(str(tmp_path))
@@ -22,10 +23,10 @@ def test_with_exact_products_one_graph_is_the_flax_t5_at_every_shape(kind, tmp_p
     def logits(params, tokens, prefixes):
         return T5(T5Config(architecture)).apply({"params": nest(params)}, tokens, prefixes, enable_dropout=False)
 
-    inputs = {"tokens": "int32[rows, length]", "prefixes": "int32[rows, 3]"}
+    inputs = {"tokens": f"int32[{declared_rows}, length]", "prefixes": f"int32[{declared_rows}, 3]"}
     translation.write_graph(logits, params, inputs, tmp_path / "graph", tmp_path / "weights")
     session, random = onnxruntime.InferenceSession(tmp_path / "graph"), np.random.default_rng(0)
-    for rows, length in [(1, 1), (3, 7), (2, 300)]:
+    for rows, length in [(1, 1), (3, 7), (2, 300)] if declared_rows == "rows" else [(1, 1), (1, 300)]:
         tokens, prefixes = (random.integers(1, 2000, (rows, width), np.int32) for width in (length, 3))
         tokens[1:, length // 2 :] = 0
         [found] = session.run(None, {"tokens": tokens, "prefixes": prefixes})

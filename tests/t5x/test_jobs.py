@@ -108,13 +108,13 @@ def test_eval_and_infer_agree_with_symtime(symtime, finetuned, pretrained, tmp_p
 
 def test_a_one_pass_model_is_trained_further_and_answers_as_symtime_does(symtime, small, tiny_base, tmp_path):
     start, run = tmp_path / "start", tmp_path / "run"
-    train(tiny_config(start, tiny_base, {"one_pass": True}, steps=0))
+    train(tiny_config(start, tiny_base, {"one_pass": True, "layers_apart": 1}, steps=0))
     t5x(
         "train",
         "finetune",
         small | {"MODEL_DIR": run, "INIT_FROM": start, "TRAIN_FILE": LABELLED, "DEV_FILE": HELD_OUT},
     )
-    assert SavedModel.open(run).manifest.spec.one_pass
+    assert SavedModel.open(run).manifest.spec == SavedModel.open(start).manifest.spec
 
     expected = json.loads(symtime("evaluate", HELD_OUT, "--model", run / "checkpoint_4", "--json").out)
     assert scores(run, "held_out")[-1]["all"] == pytest.approx(expected["all"])

@@ -49,7 +49,7 @@ def questions(seed):
 
 @functools.cache
 def random_model(spec):
-    network = SymTimeNetwork(T5Config(Architecture(16, 24, 2, 8, 1, 1)), spec)
+    network = SymTimeNetwork(T5Config(Architecture(16, 24, 2, 8, 1, 1), layers_apart=spec.layers_apart), spec)
     initialize = jax.jit(functools.partial(network.init, enable_dropout=False))
     return network, nn.unbox(initialize(jax.random.key(0), SymTimeNetwork.smallest_inputs())["params"])
 
@@ -114,6 +114,7 @@ def jitted(losses_of, network):
     [
         ModelSpec(lora_rank=0),
         ModelSpec(lora_rank=0, one_pass=True),
+        ModelSpec(lora_rank=0, story_in_duration=True, one_pass=True, layers_apart=1),
         ModelSpec("", "paper", "paper", False, 0, story_in_duration=True),
     ],
 )
