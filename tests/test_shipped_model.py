@@ -37,7 +37,7 @@ def large_model(name):
 @pytest.mark.parametrize(
     ("name", "recipe", "megabytes"),
     [
-        ("symtime-base", "base_one_pass", 8),
+        ("symtime-base", "base_apart", 8),
         ("symtime-base-v2", "base_implicit", 8),
         ("symtime-base-v1", "base", 8),
         ("symtime-large", "large_durations", 19),
@@ -48,7 +48,10 @@ def large_model(name):
 )
 def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     saved = SavedModel.open(name)
-    bindings = ["MODEL_DIR = 'unused'", *["INIT_FROM = 'unused'"] * (recipe in ("reader", "large_durations"))]
+    bindings = [
+        "MODEL_DIR = 'unused'",
+        *["INIT_FROM = 'unused'"] * (recipe in ("base_apart", "reader", "large_durations")),
+    ]
     bindings += ["RECORDS_DIR = 'unused'"] * (recipe == "zero_shot")
     config, _ = load_config([f"runs/symtime_{recipe}.gin"], bindings)
     assert saved.manifest.spec == config.model

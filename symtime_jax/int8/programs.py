@@ -137,6 +137,7 @@ def _digest(identity: str) -> str:
 def _session(folder: Path, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, _ONLY_FATAL
+    options.enable_mem_pattern = False  # Shapes seldom repeat, and the plan for each would take a block of its own.
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the cores are free.
     return onnxruntime.InferenceSession(folder / _GRAPH, options, ["CPUExecutionProvider"])
 
