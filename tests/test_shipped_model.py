@@ -65,7 +65,7 @@ def test_each_is_small_and_is_the_model_of_its_recipe(name, recipe, megabytes):
     [
         ("symtime-base-v1", 1759724246),
         ("symtime-base-v2", 1385618456),
-        ("symtime-base-v3", 4002376154),
+        ("symtime-base-v3", 168656395),
         ("symtime-large-v1", 2313882392),
         ("symtime-reader-v1", 3563871272),
         ("symtime-reader-v2", 3563871272),

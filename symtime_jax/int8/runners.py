@@ -26,7 +26,7 @@ from symtime_jax.weights.pretrained import ReadPart
 from symtime_jax.weights.saved_model import SavedModel
 
 # More tokens would spill from the CPU's cache. With fewer, the decoder would read its weights for too few questions.
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 768
 _PAIRS_A_BATCH = 64
 _TOKENS_HELD = 32768  # The lower layers' output is held for the questions of this many tokens at a time.
 _TOKENS = {"tokens": "int32[rows, length]"}
