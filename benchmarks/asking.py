@@ -13,7 +13,7 @@ from pathlib import Path
 
 from symtime_jax import InputError, Reply, Timeline, build_timeline
 from symtime_jax.core.examples import Fields
-from symtime_jax.datasets.chronologies import entry_at
+from symtime_jax.datasets.chronologies import entry_at, with_further_questions
 from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.timeline.entries.anchor_features import plain_value
 from symtime_jax.times.amounts import hours_of
@@ -47,6 +47,19 @@ def hours_in(duration: str) -> float:
     for side, text in (("", days), ("T", time)):
         hours += sum(float(count) * _ISO_HOURS[side + unit] for count, unit in re.findall(r"([\d.]+)(\w)", text))
     return hours
+
+
+def labelled_documents(split: str) -> list[Fields]:
+    """Returns the documents of `validation`, of `train`, or of `held_out`, a part of the data set's `train`."""
+    if split == "validation":
+        return list(DATA_SETS["chronologies"].rows(split))
+    documents = with_further_questions(DATA_SETS["chronologies"].rows("train"))
+    return [document for document in documents if document["held_out"] == (split == "held_out")]
+
+
+def half_of(document: Fields) -> int:
+    """Returns 0 or 1. What is fitted on one half of the training documents is tried on the other."""
+    return document["crc32"] % 2
 
 
 def timelines_of(documents: Iterable[Fields], folder: Path | None) -> Iterator[Timeline]:
@@ -98,11 +111,11 @@ def _reply(timeline: Timeline, question: Fields) -> Reply:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--split", default="validation")
+    parser.add_argument("--split", default="validation", choices=("validation", "held_out", "train"))
     parser.add_argument("--every", type=int, default=1, help="Take one document in so many.")
     parser.add_argument("--timelines", type=Path, help="A folder in which to keep the timelines for the next run.")
     arguments = parser.parse_args()
-    documents = DATA_SETS["chronologies"].rows(arguments.split)[:: arguments.every]
+    documents = labelled_documents(arguments.split)[:: arguments.every]
     replies = []
     for document, timeline in zip(documents, timelines_of(documents, arguments.timelines), strict=True):
         replies += [(document, question, _reply(timeline, question)) for question in document["questions"]]

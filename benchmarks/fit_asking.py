@@ -1,195 +1,199 @@
-"""Fits the weights with which `ask` finds events and gives probabilities, on the training questions of `chronologies`.
+"""Fits the scorers with which `ask` chooses events and answers, on the questions of `chronologies:train`.
 
-The labels have only answers, so the weights make likely every choice of events that gives the right one. For honest
-probabilities, each timeline should be from heads that did not learn from its document: put those in `--timelines`.
+For honest probabilities, no model should have learnt from the document that it is run on. So each half of the
+documents is read by the adapter that `fit_pointer` trained on the other. For the same reason, put timelines in
+`--timelines` whose heads did not learn from their documents.
 """
 
 import argparse
-import itertools
+import functools
+import hashlib
 import json
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import shelve
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-import scipy.optimize
-import scipy.special
+import optax
 
-from benchmarks.asking import is_right, timelines_of
+from benchmarks.asking import half_of, is_right, labelled_documents, timelines_of
+from benchmarks.pointer_lessons import Lesson, Teacher
 from symtime_jax import InputError, Timeline
 from symtime_jax.core.examples import Fields
-from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.inference.pointer import Pointer
+from symtime_jax.inference.sentence_encoder import default_sentence_encoder
+from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.timeline.ask.answers import QuestionAnswerer
-from symtime_jax.timeline.ask.findings import UNKNOWN
-from symtime_jax.timeline.ask.likeness import Encode, deeds_of
-from symtime_jax.timeline.ask.other_words import WEIGHTS_FILE, Features
-from symtime_jax.timeline.ask.own_words import plain_words
+from symtime_jax.timeline.ask.finder import Finder, Point
+from symtime_jax.timeline.ask.findings import NO, YES
+from symtime_jax.timeline.ask.other_words import OtherWords
 from symtime_jax.timeline.ask.queries import TimeQuery, Way, read_question
+from symtime_jax.timeline.ask.scoring import SCORERS_FILE, Features, Scorer
 from symtime_jax.timeline.ask.subjects import subjects_of
+from symtime_jax.timeline.ask.voting import Poll
+from symtime_jax.tokens.passages import MarkedSentence, Pointing
 
-_DECAY = 0.15
-_ABLATED_WEIGHT = 0.3  # Of a question that is asked again with its right events taken away.
+_HIDDEN, _STEPS, _LEARNING_RATE = 16, 300, 0.05
 _STRAY_SHARE = 0.4
-_SAME_DEED = 0.7
+_DECAY, _HIDDEN_DECAY = 0.4, 1.2
 
 
 class Asked(NamedTuple):
-    """A labelled question, its readings, and what answers it from its document's timeline."""
+    """A labelled question with its readings and its lessons, what weighs its answers, and its document's kind."""
 
     question: Fields
     queries: list[TimeQuery]
-    answerer: QuestionAnswerer
+    lessons: list[Lesson]
+    weighing: OtherWords
+    kind: str
 
 
-class Lesson(NamedTuple):
-    """The features of each slot's choices, and for each combination of choices, how good its outcome is from 0 to 1."""
+class Choice(NamedTuple):
+    """Some options, and which of them are right."""
 
-    choices: list[list[Features]]
-    outcomes: np.ndarray
-    weight: float = 1.0
+    options: Sequence[Features]
+    are_right: Sequence[bool]
 
 
-def questions_of(document: Fields, timeline: Timeline, encode: Encode | None = None) -> Iterator[Asked]:
-    """Yields those of a document's questions that can be read."""
-    subjects = subjects_of(timeline.story, timeline.entries, timeline.events, timeline.not_happened)
-    answerer = QuestionAnswerer(timeline.story, subjects, timeline.conflicts, encode, weights={})
+def questions_of(document: Fields, timeline: Timeline, point: Point, scorers: dict[str, Scorer]) -> Iterator[Asked]:
+    """Yields those of a document's questions that can be read. `scorers` may be filled in later."""
+    subjects = subjects_of(timeline.entries, timeline.events, timeline.not_happened)
+    answerer = QuestionAnswerer(timeline.story, subjects, timeline.conflicts)
+    finder = Finder(answerer.text, default_sentence_encoder().vectors, point)
+    weighing, teacher = OtherWords(answerer.text, answerer.findings, finder, scorers), Teacher(document, answerer.text)
     for question in document["questions"]:
         try:
-            yield Asked(question, read_question(question["question"]), answerer)
+            queries = read_question(question["question"])
         except InputError:
             continue
+        yield Asked(question, queries, list(teacher.lessons(question)), weighing, document["id"].partition("-")[0])
 
 
-def lessons_of(asked: Asked) -> Iterator[Lesson]:
-    """Yields a lesson for each reading of a question. If no choice of events is right, giving no answer is."""
-    for query in asked.queries:
-        choices = [asked.answerer.other_words.choices(slot) for slot in query.slots]
-        if not choices:
-            continue
-        shape = tuple(map(len, choices))
-        right, wrong = np.zeros(shape), np.zeros(shape)
-        for place in itertools.product(*(range(size - 1) for size in shape)):
-            named = [each[number].referent for each, number in zip(choices, place, strict=True)]
-            finding = asked.answerer.findings.of(query, named)
-            if finding.answer != UNKNOWN:
-                (right if is_right(finding.answer, asked.question) else wrong)[place] = finding.trust
-        features = [[choice.features for choice in each] for each in choices]
-        if query.way == Way.ORDER:
-            yield Lesson(features, np.where(right + wrong > 0, 0.5 + (right - wrong) * 0.45, 0.5))
-        elif not right.any():
-            yield Lesson(features, 1 - wrong)
-        else:
-            yield Lesson(features, right + 0.01 * (1 - wrong))
-            if query.way == Way.WHEN:
-                without_the_right = [features[0][number] for number in np.flatnonzero(right == 0)]
-                only_the_last = [0.01] * (len(without_the_right) - 1) + [1.0]
-                yield Lesson([without_the_right], np.array(only_the_last), _ABLATED_WEIGHT)
-
-
-def untold_questions(questions: Sequence[Asked]) -> Iterator[Asked]:
-    """Yields questions about events that are not told at all, of which the labels have few.
-
-    They are those of "when" and "how long after" with the verb of another,
-    and some of the rest put to a document of another kind.
-    """
-    unanswerable = {"type": "unanswerable", "answer": UNKNOWN}
-    deeds = [deeds_of(plain_words(asked.queries[0].slots[-1].words)) for asked in questions]
-    every_deed = [deed for each in deeds for deed in each]
+def strays(questions: Sequence[Asked]) -> Iterator[Asked]:
+    """Yields some of the "when" questions again, each put to a document of another kind, which does not tell it."""
     draw = random.Random(0)
-    for number, ((_, queries, answerer), own) in enumerate(zip(questions, deeds, strict=True)):
-        query = queries[0]
-        if query.way in (Way.WHEN, Way.APART) and len(own) == 1:
-            other = draw.choice([deed for deed in every_deed if deed.endswith("ed") == own[0].endswith("ed")])
-            slot = query.slots[-1]._replace(words=query.slots[-1].words.replace(own[0], other))
-            if all(
-                each.features.get("deed_in_sentence", 0) < _SAME_DEED for each in answerer.other_words.choices(slot)
-            ):
-                yield Asked(unanswerable, [query._replace(slots=(*query.slots[:-1], slot))], answerer)
-        elif query.way not in (Way.WHEN, Way.ORDER) and draw.random() < _STRAY_SHARE:
-            yield Asked(unanswerable, queries, questions[number - len(questions) // 2].answerer)
+    nameless = [
+        each for each in questions if each.queries[0].way == Way.WHEN and each.question["question"][1:].islower()
+    ]
+    for asked in draw.sample(nameless, int(_STRAY_SHARE * len(nameless))):
+        other = draw.choice([each for each in questions if each.kind != asked.kind])
+        yield other._replace(lessons=[Lesson(asked.queries[0].slots[0], frozenset(), frozenset())])
 
 
-def fit_finding(lessons: Sequence[Lesson]) -> dict[str, float]:
-    """Returns the weights under which the expected outcomes are best."""
-    names = sorted({name for lesson in lessons for slot in lesson.choices for features in slot for name in features})
-    size = max(len(slot) for lesson in lessons for slot in lesson.choices)
-    # Every lesson is padded to two slots of one size. A second slot that is missing has one choice.
-    features = np.zeros((len(lessons), 2, size, len(names)), np.float32)
-    padding = np.full((len(lessons), 2, size), -np.inf)
-    padding[:, :, 0] = 0
-    outcomes = np.zeros((len(lessons), size, size))
-    for number, lesson in enumerate(lessons):
-        for place, slot in enumerate(lesson.choices):
-            features[number, place, : len(slot)] = _matrix(slot, names)
-            padding[number, place, : len(slot)] = 0
-        table = lesson.outcomes.reshape(len(lesson.outcomes), -1)
-        outcomes[number, : table.shape[0], : table.shape[1]] = table
-    importance = np.array([lesson.weight for lesson in lessons])
-    flat = features.reshape(-1, len(names))
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        chances = scipy.special.softmax((flat @ weights.astype(np.float32)).reshape(padding.shape) + padding, axis=-1)
-        joint = chances[:, 0, :, None] * chances[:, 1, None, :] * outcomes
-        expected = joint.sum(axis=(1, 2))
-        posterior = np.stack([joint.sum(axis=2), joint.sum(axis=1)], axis=1) / expected[:, None, None]
-        by_choice = (chances - posterior) * importance[:, None, None]
-        return -importance @ np.log(expected), by_choice.ravel().astype(np.float32) @ flat
-
-    return _minimised(loss, names, _DECAY)
+def of_events(asked: Asked) -> Iterator[Choice]:
+    """Yields the choice of an event for each part of a question."""
+    for lesson in asked.lessons:
+        if lesson.events is not None:
+            tellings, options, _ = asked.weighing.finder.read(lesson.slot)
+            yield Choice(options, [*(each.place in lesson.events for each in tellings), not lesson.events])
 
 
-def fit_probabilities(questions: Iterable[Asked], weights: Features) -> dict[str, float]:
-    """Returns the weights of a logistic regression from the votes for an answer to whether it is right."""
-    rows, marks, by_chance = [], [], []
-    for question, queries, answerer in questions:
-        answerer.weights = weights
-        for tally in answerer.tallies(queries):
-            rows.append(tally.features)
-            by_chance.append(tally.by_chance)
-            marks.append(is_right(tally.winner.finding.answer, question))
-    names = sorted({name for row in rows for name in row})
-    features, labels = _matrix(rows, names), np.array(marks)
-    floors = np.array(by_chance)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        above_floor = scipy.special.expit(features @ weights).clip(1e-9, 1 - 1e-9)
-        right = floors + (1 - floors) * above_floor
-        likelihood = np.where(labels, right, 1 - right)
-        slope = np.where(labels, 1, -1) * (1 - floors) * above_floor * (1 - above_floor)
-        return -np.log(likelihood).sum(), -(slope / likelihood) @ features
-
-    return _minimised(loss, names, decay=0.5)
+def of_dates(asked: Asked) -> Iterator[Choice]:
+    """Yields the choice of a date for a "when", and for each event that another question names."""
+    query = asked.queries[0]
+    for lesson in asked.lessons:
+        for date in lesson.dates:
+            dates = asked.weighing.dates(lesson.slot, query.option if query.way == Way.WHEN else None)
+            yield _of_poll(dates, {"type": "when" if date else "unanswerable", "answer": date})
 
 
-def _matrix(rows: Sequence[Features], names: Sequence[str]) -> np.ndarray:
-    return np.array([[row.get(name, 0.0) for name in names] for row in rows], float)
+def of_amounts(asked: Asked) -> Iterator[Choice]:
+    """Yields the choice of an amount for a "how long"."""
+    if asked.queries[0].way.is_amount and asked.question["type"] in ("how_long", "unanswerable"):
+        yield _of_poll(asked.weighing.amounts(asked.question["question"], asked.queries), asked.question)
 
 
-def _minimised(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], names: Sequence[str], decay: float
-) -> dict[str, float]:
-    def with_decay(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss(weights)
-        return value + decay * weights @ weights, gradient + 2 * decay * weights
+def of_orders(asked: Asked) -> Iterator[Choice]:
+    """Yields the choice between a yes and a no."""
+    if asked.queries[0].way == Way.ORDER and asked.question["type"] == "yes_no":
+        yield Choice(asked.weighing.order(asked.queries[0]), [asked.question["answer"] == each for each in (YES, NO)])
 
-    options = {"maxiter": 150}
-    found = scipy.optimize.minimize(with_decay, np.zeros(len(names)), jac=True, method="L-BFGS-B", options=options)
-    return {name: round(float(weight), 3) for name, weight in zip(names, found.x, strict=True)}
+
+def _of_poll(counted: Poll, question: Fields) -> Choice:
+    is_unanswerable = question["type"] == "unanswerable"
+    marks = [not is_unanswerable and is_right(vote.answer, question) for vote in counted.votes]
+    return Choice(counted.options, [*marks, is_unanswerable, not (is_unanswerable or any(marks))])
+
+
+STAGES: dict[str, Callable[[Asked], Iterator[Choice]]] = {
+    "event": of_events,
+    "date": of_dates,
+    "amount": of_amounts,
+    "order": of_orders,
+}
+
+
+def fit(every_choice: Iterable[Choice]) -> Scorer:
+    """Returns the scorer under which the right options are likeliest."""
+    choices = [choice for choice in every_choice if any(choice.are_right)]
+    names = sorted({name for choice in choices for option in choice.options for name in option})
+    draw = np.random.default_rng(0)
+    scorer = Scorer(names, draw.normal(0, 0.2, (1 + len(names), 1 + _HIDDEN)), draw.normal(0, 0.2, _HIDDEN))
+    size = max(len(choice.options) for choice in choices)
+    matrix = np.zeros((len(choices), size, 1 + len(names)), np.float32)
+    are_right = np.zeros((len(choices), size), bool)
+    for number, (options, marks) in enumerate(choices):
+        matrix[number, : len(options)], are_right[number, : len(options)] = scorer.matrix(options), marks
+
+    def loss(params: Any, matrix: jax.Array) -> jax.Array:
+        inputs, outputs = params
+        scores = Scorer(names, inputs, outputs).scores(matrix)
+        surprise = jax.nn.logsumexp(scores, -1, where=matrix[..., 0] > 0) - jax.nn.logsumexp(
+            scores, -1, where=are_right
+        )
+        hidden = jnp.sum(inputs[:, 1:] ** 2) + jnp.sum(outputs**2)
+        return surprise.sum() + _DECAY * jnp.sum(inputs[:, 0] ** 2) + _HIDDEN_DECAY * hidden
+
+    optimizer = optax.adam(optax.linear_schedule(_LEARNING_RATE, 0, _STEPS))
+
+    @jax.jit
+    def step(params: Any, state: Any, matrix: jax.Array) -> tuple[Any, Any]:
+        updates, state = optimizer.update(jax.grad(loss)(params, matrix), state)
+        return optax.apply_updates(params, updates), state
+
+    params, on_device = jax.device_put((scorer[1:], matrix))
+    state = optimizer.init(params)
+    for _ in range(_STEPS):
+        params, state = step(params, state, on_device)
+    return Scorer(names, *(np.asarray(each, float).round(3) for each in params))
+
+
+def remembering(adapter: Path, dtype: str, kept: MutableMapping[str, Pointing]) -> Point:
+    """Returns the pointer with this adapter. What it gives is `kept`, and is not computed again."""
+    pointer = functools.cache(lambda: Pointer(adapter, dtype))
+
+    def point(question: str, sentences: Sequence[MarkedSentence]) -> Pointing:
+        key = hashlib.sha1(repr((adapter.stat().st_mtime, question, sentences)).encode()).hexdigest()
+        if key not in kept:
+            kept[key] = pointer().point(question, sentences)
+        return kept[key]
+
+    return point
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--timelines", type=Path, help="A folder of timelines as ID.json. Missing ones are built.")
-    parser.add_argument("--output", type=Path, default=WEIGHTS_FILE)
+    parser.add_argument("--timelines", type=Path, required=True, help="A folder of ID.json. Missing ones are built.")
+    parser.add_argument("--work", type=Path, required=True, help="The folder that benchmarks.fit_pointer wrote to.")
+    parser.add_argument("--output", type=Path, default=SCORERS_FILE)
+    parser.add_argument("--dtype", default="auto")
     arguments = parser.parse_args()
-    documents = DATA_SETS["chronologies"].rows("train")
+    documents, dtype = labelled_documents("train"), choose_dtype(arguments.dtype)
+    scorers: dict[str, Scorer] = {}
     questions = []
-    for document, timeline in zip(documents, timelines_of(documents, arguments.timelines), strict=True):
-        questions += questions_of(document, timeline)
-    weights = fit_finding([lesson for asked in questions for lesson in lessons_of(asked)])
-    weights |= fit_probabilities([*questions, *untold_questions(questions)], weights)
-    arguments.output.write_text(json.dumps(weights, indent=0) + "\n", encoding="utf-8")
+    with shelve.open(arguments.work / "pointings") as kept:
+        pointers = [remembering(arguments.work / f"without_{half}.safetensors", dtype, kept) for half in (0, 1)]
+        for document, timeline in zip(documents, timelines_of(documents, arguments.timelines), strict=True):
+            questions += questions_of(document, timeline, pointers[half_of(document)], scorers)
+        for kind, choices_of in STAGES.items():
+            taught = [*questions, *strays(questions)] if kind == "event" else questions
+            scorers[kind] = fit(choice for asked in taught for choice in choices_of(asked))
+    stored = {kind: (names, inputs.tolist(), outputs.tolist()) for kind, (names, inputs, outputs) in scorers.items()}
+    arguments.output.write_text(json.dumps(stored, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -137,8 +137,8 @@ class Timeline:
     def ask(self, question: str, model: "SymTime | None" = None, *, dtype: str = "auto") -> Reply:
         """Answers a plain question, such as "Did the alarm ring before the guard arrived?".
 
-        A question in the text's own words needs no model. For other words, a small sentence encoder finds the entries
-        that are meant. An event that the text does not tell is put in order by `model`, or else by symtime-base
+        A question in the text's own words needs no model. For other words, two small models find the entries that
+        are meant. An event that the text does not tell is put in order by `model`, or else by symtime-base
         loaded in `dtype`. Raises `InputError` if the question asks nothing about time.
         """
 
@@ -155,7 +155,7 @@ class Timeline:
         from symtime_jax.timeline.ask.answers import QuestionAnswerer
         from symtime_jax.timeline.ask.subjects import subjects_of
 
-        subjects = subjects_of(self.story, self.entries, self.events, self.not_happened)
+        subjects = subjects_of(self.entries, self.events, self.not_happened, self.dropped)
         return QuestionAnswerer(self.story, subjects, self.conflicts)
 
     def _around(self, hypothesis: Hypothesis) -> str:

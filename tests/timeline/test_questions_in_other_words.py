@@ -1,4 +1,4 @@
-"""Questions to timelines of symtime-reader, with the real sentence encoder."""
+"""Questions to timelines of symtime-reader, with the real sentence encoder and pointer."""
 
 import dataclasses
 import functools
@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from symtime_jax import InputError, Timeline, build_timeline
-from symtime_jax.inference import sentence_encoder
-from symtime_jax.timeline.ask.queries import Need, Way, read_question
-from symtime_jax.timeline.ask.rewording import rewordings
+from symtime_jax.inference import pointer, sentence_encoder
+from symtime_jax.timeline.ask.queries import Way, read_question
 
 TEXTS = {
     "server": "On 3 March 2021 a script removed the directory. The engineers restored the files on 5 March 2021. "
@@ -81,6 +80,9 @@ def test_an_answer_comes_with_its_quotation(name, question, answer):
         ("server", "When was the folder deleted in 2019?"),
         ("server", "How long did the engineers sleep?"),
         ("strike", "When did Bo phone Ann?"),
+        ("court", "When was the appeal decided?"),
+        ("court", "When was the appeal heard?"),
+        ("server", "When was the script written?"),
     ],
 )
 def test_what_the_text_does_not_tell_is_unknown(name, question):
@@ -100,6 +102,7 @@ def test_what_the_text_does_not_tell_is_unknown(name, question):
         ("court", "What happened after October 2019?", ["appealed"]),
         ("court", "What did Lee do in 2019?", ["appealed"]),
         ("court", "What happened on the day of the dismissal?", ["dismissed"]),
+        ("mara", "What happened the day before the site went down?", ["passed"]),
         ("court", "What happened in the autumn of 2019?", ["dismissed", "appealed"]),
         ("court", "What happened from 19 to 21 October 2019?", ["dismissed"]),
         ("court", "What was the last event?", ["appealed"]),
@@ -107,6 +110,11 @@ def test_what_the_text_does_not_tell_is_unknown(name, question):
 )
 def test_what_happened(name, question, words):
     assert [event.word for event in timeline_of(name).ask(question).events] == words
+
+
+@pytest.mark.xfail(reason="An untold step of a treatment can still get the date of a told one.", strict=True)
+def test_an_untold_event_that_is_like_a_told_one_is_unknown():
+    assert timeline_of("surgery").ask("When were the stitches removed?").answer == "unknown"
 
 
 def test_a_state_that_is_no_event_has_its_length():
@@ -127,8 +135,9 @@ def test_an_estimated_date_is_no_surer_than_its_entry():
     assert (found.answer, found.probability) == ("2020-05-09", 0.6)
 
 
-def test_the_texts_own_words_need_no_encoder(monkeypatch):
+def test_the_texts_own_words_need_no_model(monkeypatch):
     monkeypatch.delattr(sentence_encoder, "default_sentence_encoder")
+    monkeypatch.delattr(pointer, "default_pointer")
     timeline = dataclasses.replace(timeline_of("strike"))
     asked = "When did Ann phone Bo?", "How long did the strike last?", "Did Ann phone Bo before the strike ended?"
     assert [timeline.ask(question).answer for question in asked] == ["2021-03-05", "6 days", "yes"]
@@ -174,6 +183,26 @@ def test_any_words_get_a_reply_or_a_clear_error():
         ("Did the fire or the flood come first?", Way.WHICH, ["Did the fire", "the flood"]),
         ("What happened at the hearing?", Way.AROUND, ["the hearing"]),
         ("Did anything happen on 5 May?", Way.PERIOD, []),
+        (
+            "How long after the suit was filed was the shop searched?",
+            Way.APART,
+            ["the suit was filed", "was the shop searched"],
+        ),
+        ("How long between the move to Rome and the sale?", Way.APART, ["the move to Rome", "the sale"]),
+        (
+            "Once the cause was known, how long did it take to mend the pump?",
+            Way.APART,
+            ["the cause was known", "mend the pump"],
+        ),
+        ("How far into the meeting did Ann leave?", Way.APART, ["the meeting", "did Ann leave"]),
+        ("He died how many days after the fall?", Way.APART, ["the fall", "He died"]),
+        ("According to the log, when did the pump fail?", Way.WHEN, ["did the pump fail"]),
+        (
+            "Had he read the letter by his last day at work?",
+            Way.ORDER,
+            ["Had he read the letter", "his last day at work"],
+        ),
+        ("What went on in May 2018, when he fell ill?", Way.PERIOD, []),
     ],
 )
 def test_readings(question, way, slots):
@@ -181,10 +210,18 @@ def test_readings(question, way, slots):
     assert (query.way, [slot.words for slot in query.slots]) == (way, slots)
 
 
-def test_a_particle_may_stand_apart_from_its_verb():
-    assert "the judge dismissed the claim" in {
-        each.replace("court", "judge") for each in rewordings("the judge threw the claim out", Need.DATE)
-    }
+@pytest.mark.parametrize(
+    ("line", "answer"),
+    [('date "removed the directory" 2 March 2021', "2021-03-02"), ('drop "removed the directory"', "unknown")],
+)
+def test_a_correction_outweighs_the_text(line, answer):
+    timeline = build_timeline(TEXTS["server"], corrections=f"# symtime corrections, version 2\n{line}")
+    assert timeline.ask("When was the folder deleted?").answer == answer
+
+
+def test_an_event_takes_no_date_from_another_source():
+    timeline = build_timeline({"a": TEXTS["police"], "b": "The pump broke down. A fitter mended it."})
+    assert timeline.ask("When was the pump repaired?").answer == "unknown"
 
 
 def test_the_encoder_agrees_with_transformers_however_texts_are_packed():

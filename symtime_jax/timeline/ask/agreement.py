@@ -43,6 +43,12 @@ landlord | tenant
 _PRONOUNS = frozenset({"he", "she", "they", "him", "her", "them", "we", "i"})
 _DETERMINERS = frozenset({"the", "a", "an", "his", "her", "its", "their"})
 _LIGHT_VERBS = frozenset({"start", "give", "take", "get", "come", "go", "make", "put", "do", "have", "be"})
+# "When was the appeal lodged?" asks for the appeal itself.
+_SUPPORT_VERBS = (
+    "begin open end finish stop complete happen occur appear arise hold perform conduct carry file lodge bring issue "
+    "enter submit launch raise run plan schedule set last send hit strike break undertake due"
+)
+_DONE_TO_A_NOUN = re.compile(r"(?i)\b(?:the|an?|his|her|its|their|'s) (?:\w+ )?(\w+) (?:was |were |been )?([a-z]+)$")
 # These may stand for whatever the other side names.
 _ANYTHING = (
     "unit system machine device equipment vehicle team company firm staff patient man woman person people problem "
@@ -74,11 +80,12 @@ class Agreement:
         if self._is_about_a_stranger:
             return []
         told = set(map(root_of, content_words(self._words))) - {*self.names, *self.numbers}
+        differences = self._is_opposite, self._has_other_parts, self._is_only_the_noun
         kept, deeds_of_others = [], set()
         for each in referents:
             if self._has_another_name(each.subject) or self._has_another_number(each.subject):
                 deeds_of_others |= {root_of(each.event.word)} if told <= roots_of(each.event.text) else set()
-            elif not (self._is_at_another_time(each.subject) or self._is_opposite(each) or self._has_other_parts(each)):
+            elif not (self._is_at_another_time(each.subject) or any(differs(each) for differs in differences)):
                 kept.append(each)
         # If it was Tom who was arrested, Rosa's interview is not the answer to "When was Rosa arrested?".
         deeds = [word for word in split_words(self._words) if root_of(word) in deeds_of_others]
@@ -120,6 +127,14 @@ class Agreement:
                 if asked & self._roots and not opposite & self._roots and opposite & own and not asked & told:
                     return True
         return False
+
+    def _is_only_the_noun(self, named: Referent) -> bool:
+        """Whether the words ask what was done with this event, as "the appeal decided" does of "Lee appealed"."""
+        match = _DONE_TO_A_NOUN.search(self._words)
+        if match is None or root_of(match[1]) != root_of(named.telling.word) or not can_be(match[2], "VERB"):
+            return False
+        is_support = root_of(match[2]) in roots_of(_SUPPORT_VERBS) | _LIGHT_VERBS
+        return not is_support and self._likeness(match[2], named.subject.sentences) < _SYNONYM
 
     def _has_other_parts(self, named: Referent) -> bool:
         """Whether an event with the question's own verb has its people the other way round, or another thing."""

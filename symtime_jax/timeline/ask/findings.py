@@ -15,9 +15,10 @@ from symtime_jax.timeline.ask.own_words import event_words
 from symtime_jax.timeline.ask.periods import AskedPeriod, stated_deadline
 from symtime_jax.timeline.ask.queries import TimeQuery, Way, calendar_phrases
 from symtime_jax.timeline.ask.subjects import Referent
+from symtime_jax.timeline.ask.told_text import ToldText
 from symtime_jax.timeline.events import CORRECTED, DERIVED, ESTIMATED, STATED, TimelineEntry, TimelineEvent
 from symtime_jax.times.amounts import amount_of
-from symtime_jax.times.calendar import Grain, Moment
+from symtime_jax.times.calendar import DAY, Grain, Moment
 from symtime_jax.times.phrases import AFTER, BEFORE, BY, UNTIL, find_time_phrases
 from symtime_jax.times.resolving import hours_between
 
@@ -27,7 +28,9 @@ YES, NO, UNKNOWN = "yes", "no", "unknown"
 _TRUST = {CORRECTED: 0.99, STATED: 0.95, DERIVED: 0.88}
 _WHOLE_DATE, _INHERITED_DATE = 0.95, 0.7
 _STATED_AMOUNT, _NEARBY_AMOUNT = 0.95, 0.8
+_TOLD_WITH = 0.6
 _FEW_ENTRIES = 3  # A list this short is filled up with mentions whose dates are less sure.
+_DAYS_ON = {"eve": -1, "day": 0, "morrow": 1}
 _GRAINS = {"year": Grain.YEAR, "month": Grain.MONTH, "day": Grain.DAY, "time": Grain.MINUTE}
 
 _moment = functools.lru_cache(maxsize=5_000)(Moment.parse)
@@ -48,22 +51,27 @@ class Finding(NamedTuple):
     note: str = ""
     listed: tuple[TimelineEvent, ...] = ()
 
+    def noting(self, note: str) -> "Finding":
+        """Returns the finding with one more note, which may be empty."""
+        return self._replace(note=f"{self.note} {note}".strip())
+
 
 class Findings:
     """Answers queries from a timeline's `entries`. Its `events` order the mentions that are in no entry."""
 
-    def __init__(self, entries: Sequence[TimelineEntry], events: Sequence[TimelineEvent]) -> None:
-        self._entries, self._events = entries, events
+    def __init__(self, text: ToldText, entries: Sequence[TimelineEntry], events: Sequence[TimelineEvent]) -> None:
+        self._text, self._entries, self._events = text, entries, events
         self._dated = [entry for entry in entries if entry.date]
         in_entries = {mention for entry in entries for mention in entry.mentions}
         self._lone_mentions = [event for event in events if event not in in_entries]
-        self.dated_share = len(self._dated) / max(len(entries), 1)
         zones = collections.Counter(_moment(entry.date).zone for entry in self._dated)
         del zones[None]
         self._zone = max(zones, key=zones.__getitem__, default=None)  # Times without one were ordered as if in it.
 
     def of(self, query: TimeQuery, named: Sequence[Referent]) -> Finding:
         """Returns the answer to a query, given an event for each of its slots."""
+        if any(each.subject.is_dropped for each in named):
+            return Finding(UNKNOWN, note="The corrections drop it.")
         if any(each.subject.is_denied for each in named):
             return Finding(UNKNOWN, note="The text does not say that it happened.")
         ways: dict[Way, Callable[..., Finding]] = {
@@ -87,28 +95,24 @@ class Findings:
             return Finding(deadline, _TRUST[DERIVED])
         if not named.date:
             return _without_a_date(query, named)
-        moment, asked = _moment(named.date), _GRAINS.get(query.option)
-        if asked is None:
-            return Finding(named.date, trust_in_date(event))
-        if moment.grain < asked or (moment.frame is not None and asked < Grain.MINUTE):
-            return Finding(UNKNOWN, note=f"The text does not give the {query.option}, but only {named.date}.")
-        coarse = moment.coarsened(asked).value if asked < Grain.MINUTE else None
-        return Finding(coarse or named.date, trust_in_date(event))
+        if date := at_grain(named.date, query.option):
+            return Finding(date, trust_in_date(event))
+        return Finding(UNKNOWN, note=f"The text does not give the {query.option}, but only {named.date}.")
 
     def _length(self, _: TimeQuery, named: Referent) -> Finding:
         event = named.event
-        if hours := event.hours or abs(self._hours_apart(event.date, event.until)):
+        if hours := event.hours or abs(self.hours_apart(event.date, event.until)):
             return Finding(amount_of(hours), _STATED_AMOUNT)
         if (stated := _stated_amount(named, is_offset=False)).answer != UNKNOWN:
             return stated
-        guess = f" The model's guess is {event.duration}." if event.duration else ""
+        guess = f" The model's guess for this event is {event.duration}." if event.duration else ""
         return Finding(UNKNOWN, note=f"The text does not say how long it lasts.{guess}")
 
     def _offset(self, _: TimeQuery, named: Referent) -> Finding:
         return _stated_amount(named, is_offset=True)
 
     def _apart(self, query: TimeQuery, first: Referent, second: Referent) -> Finding:
-        hours = self._hours_apart(first.date, second.date)
+        hours = self.hours_apart(first.date, second.date)
         if not hours:
             return Finding(UNKNOWN, note="The text does not date them finely enough.")
         if hours < 0 and query.option == "ordered":
@@ -119,13 +123,20 @@ class Findings:
             return Finding(amount_of(abs(hours)), trust / 2, "It is rough, since one date is coarser than the other.")
         return Finding(amount_of(abs(hours)), trust)
 
+    def can_order(self, first: Referent, second: Referent) -> bool:
+        """Whether two events are of one source, or dates or shared events put them in order."""
+        if _are_two_entries(first, second):
+            return _are_ordered(first.event, second.event, self._entries)
+        return _are_ordered(first.mention, second.mention, self._events)
+
     def _order(self, query: TimeQuery, first: Referent, second: Referent) -> Finding:
-        # Entries have an axis of their own, so any other pair is compared by its mentions.
-        are_two_entries = first.subject.is_entry and second.subject.is_entry and first.subject is not second.subject
+        are_two_entries = _are_two_entries(first, second)
         one, other = (first.event, second.event) if are_two_entries else (first.mention, second.mention)
         if one is other:
             return Finding(UNKNOWN, note="Both parts name one event.")
-        if not _are_ordered(one, other, self._entries if are_two_entries else self._events):
+        if first.subject.is_state or second.subject.is_state:
+            return Finding(UNKNOWN, note="The timeline has no place for one of them.")
+        if not self.can_order(first, second):
             return Finding(UNKNOWN, note="They are in different sources, and no date or shared event orders them.")
         trust = (one.confidence + other.confidence) / 2
         if query.option == "during":
@@ -160,16 +171,15 @@ class Findings:
         return Finding(YES if holds else NO, trust_in_date(named.event))
 
     def _around(self, query: TimeQuery, *named: Referent) -> Finding:
-        if query.option == "day":
-            day = self._when(query, *named)
-            return day if day.answer == UNKNOWN else self._in_period(query._replace(option=f"on {day.answer}"))
+        if query.option in _DAYS_ON:
+            if not (day := named[0].date and at_grain(named[0].date, "day")):
+                return Finding(UNKNOWN, note="The text does not give its day.")
+            meant = Moment(_moment(day).start + DAY * _DAYS_ON[query.option], Grain.DAY)
+            return self._in_period(query._replace(option=f"on {meant.value}"))
         if query.option == "at":  # "At the hearing", "on day 3".
             sentences = set(named[0].telling.citations)
             told_with = [entry for entry in self._entries if not sentences.isdisjoint(entry.citations)]
-            return listing(
-                told_with or [named[0].event],
-                _INHERITED_DATE,
-            )
+            return listing(told_with or [named[0].event], _INHERITED_DATE)
         are_entries = all(each.subject.is_entry for each in named)
         marks = sorted((each.event if are_entries else each.mention for each in named), key=lambda event: event.start)
         low, high = {
@@ -202,9 +212,22 @@ class Findings:
         if found := _about_those_named(found, query.option):
             trust = sum(map(trust_in_date, found)) / len(found)
             return listing(found, min(trust, _TRUST[DERIVED]))
+        if told_with := _about_those_named(self._told_with(period), query.option):
+            return listing(told_with, _TOLD_WITH)._replace(note="No entry has this date, but these sentences name it.")
         coarser = [entry for entry in unsettled if entry.date]
         note = f" {len(coarser)} more coarsely dated may have been then." if coarser else ""
         return Finding(UNKNOWN, note=f"No entry has this date.{note}")
+
+    def _told_with(self, period: AskedPeriod) -> list[TimelineEvent]:
+        """An event for each sentence that names a time in the period. One whose date is firmly another is left out."""
+        dates = ((place.sentence, self._text.date_of(place)) for place in self._text.times)
+        sentences = {sentence for sentence, date in dates if date and period.holds_date(date)}
+        by_sentence: dict[int, TimelineEvent] = {}
+        for subject, _, place, _ in sorted(self._text.tellings, key=lambda each: not each.subject.is_entry):
+            is_ruled_out = subject.is_denied or (subject.event.date and subject.event.basis != ESTIMATED)
+            if place.sentence in sentences and not is_ruled_out:
+                by_sentence.setdefault(place.sentence, subject.event)
+        return list(dict.fromkeys(by_sentence[number] for number in sorted(by_sentence)))
 
     def _at_edge(self, query: TimeQuery) -> Finding:
         is_first = query.option == "first"
@@ -215,8 +238,8 @@ class Findings:
             return Finding(UNKNOWN, note="The entries are in different sources, and no date orders them all.")
         return listing([entry], min(entry.confidence, _INHERITED_DATE + 0.1))
 
-    def _hours_apart(self, first: str | None, second: str | None) -> float:
-        """The hours from one date to another, or 0 if they do not tell."""
+    def hours_apart(self, first: str | None, second: str | None) -> float:
+        """Returns the hours from one date to another, or 0 if they do not tell."""
         if not (first and second):
             return 0.0
         return hours_between(self._in_its_zone(first), self._in_its_zone(second)) or 0.0
@@ -225,6 +248,16 @@ class Findings:
         moment = _moment(date)
         lacks_zone = moment.zone is None and self._zone is not None and moment.grain > Grain.DAY
         return dataclasses.replace(moment, named_zone=self._zone) if lacks_zone else moment
+
+
+def at_grain(date: str, option: str) -> str | None:
+    """Returns the year, month, day or time of a date, as the option of `Way.WHEN` asks, or None if it has none."""
+    moment, asked = _moment(date), _GRAINS.get(option)
+    if asked is None:
+        return date
+    if moment.grain < asked or (moment.frame is not None and asked < Grain.MINUTE):
+        return None
+    return moment.coarsened(asked).value if asked < Grain.MINUTE else date
 
 
 def trust_in_date(event: TimelineEvent) -> float:
@@ -260,6 +293,11 @@ def _without_a_date(query: TimeQuery, named: Referent) -> Finding:
     if stated and query.option in ("", "day") and calendar_phrases(stated[1]):
         return Finding(stated[1], _INHERITED_DATE, "The text does not give the whole date.")
     return Finding(UNKNOWN, note="The text does not date it.")
+
+
+def _are_two_entries(first: Referent, second: Referent) -> bool:
+    """Entries have an axis of their own, so any other pair is compared by its mentions."""
+    return first.subject.is_entry and second.subject.is_entry and first.subject is not second.subject
 
 
 def _point_of(named: Referent) -> TimelineEvent:

@@ -3,15 +3,13 @@
 import collections
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from symtime_jax.matching.lemmas import can_be
 from symtime_jax.matching.wording import root_of, split_words
 from symtime_jax.syntax.words import FUNCTION_WORDS
-from symtime_jax.timeline.ask.subjects import EventSubject, sentence_of
-from symtime_jax.timeline.events import TimelineEvent
+from symtime_jax.timeline.ask.told_text import ToldText
 
 Encode = Callable[[Sequence[str]], np.ndarray]  # Gives a vector of length 1 for each text.
 _UNRELATED = 0.25  # Any two words are about this alike.
@@ -30,13 +28,6 @@ _NOT_TELLING = FUNCTION_WORDS | {
     "anybody",
     "anyone",
 }
-
-
-class Resemblance(NamedTuple):
-    """For each measure of likeness, its value for each subject; and the telling of each that fits best."""
-
-    measures: dict[str, np.ndarray]
-    tellings: list[TimelineEvent]
 
 
 class _Bags:
@@ -58,15 +49,13 @@ class _Bags:
 
 
 class LikenessIndex:
-    """The vectors of the subjects' wordings, of their sentences, and of each word of those."""
+    """The vectors of a text's tellings, of its sentences, and of each word of those."""
 
-    def __init__(self, subjects: Sequence[EventSubject], encode: Encode) -> None:
+    def __init__(self, text: ToldText, encode: Encode) -> None:
         self._encode = encode
-        self._tellings = [telling for subject in subjects for telling in subject.tellings]
-        counts = np.array([len(subject.tellings) for subject in subjects])
-        self._firsts = np.cumsum(counts) - counts
-        texts, sentences = [each.text for each in self._tellings], list(map(sentence_of, self._tellings))
-        main_words = [each.word for each in self._tellings]
+        texts = [each.mention.text for each in text.tellings]
+        sentences = [text.sentences[each.place.sentence].text for each in text.tellings]
+        main_words = [each.mention.word for each in text.tellings]
 
         all_words = (word for text in dict.fromkeys(texts + sentences + main_words) for word in telling_words(text))
         vocabulary = list(dict.fromkeys(all_words))
@@ -95,29 +84,10 @@ class LikenessIndex:
         numbers = [self._numbers.get(each, 0) for each in telling_words(text)]
         return float(self._to_vocabulary([word.lower()])[0, [0, *numbers]].max())
 
-    def compare(self, wordings: Sequence[str]) -> Resemblance:
-        """Returns how like some words each subject is, given them as asked and then in any other wordings.
-
-        A subject is as like them as its likest telling is like their likest wording.
-        """
-        self._vectors([*wordings, *(word for each in wordings for word in telling_words(each))])  # In one call.
-        by_wording = list(map(self._by_telling, wordings))
-        by_telling = {name: np.max([each[name] for each in by_wording], axis=0) for name in by_wording[0]}
-        by_telling["text_as_asked"] = by_wording[0]["text"]
-        by_telling["words_as_asked"] = by_wording[0]["words_in_sentence"]
-        measures = {name: np.maximum.reduceat(values, self._firsts) for name, values in by_telling.items()}
-        measures["label"] = by_telling["text"][self._firsts]
-        measures["words_in_label"] = by_telling["words_in_text"][self._firsts]
-        measures["main_word_of_label"] = by_telling["main_word"][self._firsts]
-
-        fit = by_telling["text"] + by_telling["words_in_text"] + by_telling["main_word"] / 2
-        parts = np.split(fit, self._firsts[1:])
-        best = [self._tellings[first + part.argmax()] for first, part in zip(self._firsts, parts, strict=True)]
-        return Resemblance(measures, best)
-
-    def _by_telling(self, words: str) -> dict[str, np.ndarray]:
+    def compare(self, words: str) -> dict[str, np.ndarray]:
+        """Returns how like some words each telling is, by each of several measures."""
         asked = telling_words(words) or [words.lower()]
-        [phrase] = self._vectors([words])
+        phrase = self._vectors([words, *asked])[0]  # In one call.
         likeness = np.maximum(self._to_vocabulary(asked) - _UNRELATED, 0) / (1 - _UNRELATED)
         in_text = self._in_texts.best(likeness)
         in_sentence = np.maximum(in_text, self._in_sentences.best(likeness))

@@ -12,9 +12,9 @@ from symtime_jax.timeline.ask.subjects import EventSubject, Referent
 from symtime_jax.timeline.naming import as_candidate
 
 _OPENING = re.compile(rf"^(?:is it true that|{HELPER}) ", re.IGNORECASE)
-# These ask whether or when, and say nothing of which event is meant.
+# These ask whether or when, and say nothing of which event is meant. "Still's disease" does.
 _FILLERS = re.compile(
-    rf"\b(?:already|still|yet|ever|{order_words.HAPPENING}|happening|going on|under ?way|ongoing)\b", re.IGNORECASE
+    rf"\b(?:already|still|yet|ever|{order_words.HAPPENING}|happening|going on|under ?way|ongoing)\b(?!')", re.IGNORECASE
 )
 _LIGHT_VERB = re.compile(r"\b(?:c[ao]me|last)(?= *$)", re.IGNORECASE)
 _WHICH_TIME = re.compile(r"\b(?:for the (first|last) time|(first|last)(?= \w| *$))\b", re.IGNORECASE)
@@ -88,6 +88,11 @@ class OwnWords:
         # "The outage", with no date, only refers back to where the outage is told.
         told = [each for each in found if each.event.date or not _BARE_NOUN.fullmatch(each.telling.text)]
         return Fitting(told or found[:1], closeness)
+
+
+def without_fillers(words: str) -> str:
+    """Returns the words of a slot as they would follow "when": "did the pump fail" for "Did the pump ever fail"."""
+    return _OPENING.sub(lambda helper: helper[0].lower(), _without(words, _FILLERS)) or words
 
 
 def plain_words(words: str) -> str:

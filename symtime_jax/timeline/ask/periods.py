@@ -8,7 +8,7 @@ from symtime_jax.timeline.ask.queries import calendar_phrases
 from symtime_jax.timeline.events import ESTIMATED, TimelineEvent
 from symtime_jax.times.calendar import DAY, Grain, Moment
 from symtime_jax.times.phrases import AFTER, BEFORE, BY, FROM, UNTIL, TimePhrase
-from symtime_jax.times.resolving import UNKNOWN, place, place_near
+from symtime_jax.times.resolving import UNKNOWN, place, place_near, place_strictly
 
 _FOR_EVER = 10**15  # In seconds.
 
@@ -34,7 +34,11 @@ class AskedPeriod:
             if len(limits) == 2 and all(map(self.holds, limits)):
                 return True
             return True if self._is_told_of(event) else None
-        moment = Moment.parse(event.date)
+        return self.holds_date(event.date)
+
+    def holds_date(self, date: str) -> bool | None:
+        """Whether a date lies in this time, or None if it is too coarse to tell."""
+        moment = Moment.parse(date)
         stretches = self._stretches(self._middle if self._is_limit and self._middle else moment)
         first, last = moment.bounds(self._zone(moment))
         if any(start <= first and last <= end for start, end in stretches):
@@ -52,14 +56,14 @@ class AskedPeriod:
         return any(start.bounds()[0] <= last and first <= until.bounds()[1] for first, last in stretches)
 
     def _zone(self, near: Moment) -> int | None:
-        placed = _placed(self._phrases[0], near) if self._phrases[0].zone is not None else None
+        placed = placed_near(self._phrases[0], near) if self._phrases[0].zone is not None else None
         return placed.zone if placed else None
 
     def _stretches(self, near: Moment) -> list[tuple[int, int]]:
         """The first and the last second of each stretch that the words may mean."""
         bounds = []
         for phrase in self._phrases:
-            moment = _placed(phrase, near)
+            moment = placed_near(phrase, near)
             if moment is None:
                 return []
             first, last = moment.bounds()
@@ -88,7 +92,7 @@ def stated_deadline(event: TimelineEvent) -> str | None:
     """Returns the date of a phrase such as "by 6 June" in an event's own words, or None if it has none."""
     near = Moment.parse(event.date or event.latest or event.earliest or Moment.stand_in(None).value)
     for phrase in calendar_phrases(event.text):
-        if phrase.role in (BY, UNTIL) and (phrase.year or event.when) and (moment := _placed(phrase, near)):
+        if phrase.role in (BY, UNTIL) and (phrase.year or event.when) and (moment := placed_near(phrase, near)):
             return moment.value
     return None
 
@@ -97,13 +101,15 @@ def _fields(phrase: TimePhrase) -> dict[str, float | None]:
     return {name: getattr(phrase, name) for name in ("year", "month", "day", "weekday", "hour")}
 
 
-def _placed(phrase: TimePhrase, near: Moment) -> Moment | None:
-    """The phrase's time that is nearest to `near`, or None if that is too coarse to supply what the phrase lacks."""
-    has_day = phrase.year or phrase.month or phrase.day or phrase.weekday is not None
-    needed = Grain.YEAR if phrase.month else Grain.MONTH if phrase.day else Grain.DAY
-    if (has_day and near.frame is not None) or (not phrase.year and near.grain < needed):
-        return None
+def placed_near(phrase: TimePhrase, near: Moment) -> Moment | None:
+    """Returns the phrase's time that is nearest to `near`, or None if that is too coarse to supply what it lacks."""
+    if phrase.shift is not None:
+        return place_strictly(phrase, near)
     if phrase.year:
         return place(phrase, None)
+    has_day = phrase.month or phrase.day or phrase.weekday is not None
+    needed = Grain.YEAR if phrase.month else Grain.MONTH if phrase.day else Grain.DAY
+    if (has_day and near.frame is not None) or near.grain < needed:
+        return None
     today = dataclasses.replace(near.coarsened(Grain.DAY), named_zone=None)
     return place_near(phrase, today, UNKNOWN)

@@ -3,7 +3,7 @@
 import enum
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from symtime_jax.core import order_words
@@ -84,9 +84,15 @@ class Way(enum.StrEnum):
     ORDER = enum.auto()  # Its option is "before", "after" or "during".
     WHICH = enum.auto()  # Its option is "first" or "last".
     AT_TIME = enum.auto()  # Whether an event is at, before or after a date. Its option is the words of that time.
-    AROUND = enum.auto()  # What happened "before", "after", "between", "during", "at" or on the "day" of events.
+    # What happened "before", "after", "between", "during" or "at" events, or on the "eve", "day" or "morrow" of one.
+    AROUND = enum.auto()
     PERIOD = enum.auto()  # What happened at a date. Its option is the question.
     EDGE = enum.auto()  # What happened "first" or "last".
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether it answers "how long"."""
+        return self in (Way.LENGTH, Way.OFFSET, Way.APART, Way.SPAN)
 
 
 class Slot(NamedTuple):
@@ -130,6 +136,12 @@ def read_question(question: str) -> list[TimeQuery]:
     raise InputError(f"{text[:80]!r} asks nothing about time that can be answered. Ask, for example: {EXAMPLE}")
 
 
+def amount_slots(question: str, queries: Sequence[TimeQuery]) -> tuple[Slot, TimeQuery | None]:
+    """Returns a slot for the amount that a "how long" asks for, and the likeliest reading of its two ends, if any."""
+    ends = next((query for query in queries if query.way in (Way.APART, Way.SPAN)), None)
+    return Slot(as_typed(question).rstrip("?. "), Need.LENGTH), ends
+
+
 @functools.lru_cache(maxsize=5_000)
 def calendar_phrases(text: str) -> list[TimePhrase]:
     """Returns the phrases that name a date, a weekday or a clock time, and so do not count from another time."""
@@ -159,7 +171,7 @@ def _opens_with_a_time(question: str) -> bool:
     """Whether the first thing that "what happened" is asked of is a time, as in "between 9:00 and 9:30 that day"."""
     phrases = calendar_phrases(question)
     before = content_words(question[: phrases[0].start]) if phrases else []
-    return bool(phrases) and (_NO_EVENT | {"what", "went", "between"}).issuperset(before)
+    return bool(phrases) and (_NO_EVENT | {"what", "went", "going", "between"}).issuperset(before)
 
 
 def _splits(text: str, cue: str) -> Iterator[Split]:
@@ -271,11 +283,12 @@ def _first_or_last(words: str) -> str:
 def _what_happened(match: re.Match[str]) -> Iterator[TimeQuery]:
     text = match[0]
     around = re.search(
-        r"(?i)\b(?:(?P<before>before|prior to)|(?P<after>after|followed|following|since)|(?P<between>between)"
+        r"(?i)\b(?:(?P<eve>the (?:day before|eve of))|(?P<morrow>the day (?:after|following))"
+        r"|(?P<before>before|prior to)|(?P<after>after|followed|following|since)|(?P<between>between)"
         r"|(?P<during>during|while|when)|(?P<day>(?:on )?the (?:same )?(?:day|date)(?: of| that| as| when)?)) (.+)",
         text,
     )
-    if around is None or _is_only_a_time(around[6]) or _opens_with_a_time(text):
+    if around is None or _is_only_a_time(around[8]) or _opens_with_a_time(text):
         occasion = re.match(rf"(?i)what {_HAPPENED} (?:on|at|in) (.+)", text)
         if calendar_phrases(text):
             yield TimeQuery(Way.PERIOD, (), text)
@@ -284,12 +297,14 @@ def _what_happened(match: re.Match[str]) -> Iterator[TimeQuery]:
         return
     cue = next(name for name, words in around.groupdict().items() if words)
     if cue == "between":
-        for first, _, second in _splits(around[6], r"\band\b"):
+        for first, _, second in _splits(around[8], r"\band\b"):
             yield TimeQuery(Way.AROUND, (Slot(first, Need.PLACE), Slot(second, Need.PLACE)), cue)
     elif cue == "day" and calendar_phrases(text):
         yield TimeQuery(Way.PERIOD, (), text)
     else:
-        yield TimeQuery(Way.AROUND, (Slot(around[6], Need.DATE if cue == "day" else Need.PLACE),), cue)
+        yield TimeQuery(
+            Way.AROUND, (Slot(around[8], Need.DATE if cue in ("eve", "day", "morrow") else Need.PLACE),), cue
+        )
 
 
 def _whether(match: re.Match[str]) -> Iterator[TimeQuery]:

@@ -3,11 +3,24 @@
 from collections.abc import Sequence
 
 from symtime_jax.timeline.ask.findings import UNKNOWN, Finding
+from symtime_jax.timeline.ask.queries import TimeQuery, Way
 from symtime_jax.timeline.ask.subjects import Referent
 from symtime_jax.timeline.events import CORRECTED, HAPPENED, Citation, Conflict, Reply, TimelineEvent
 
 _DISPUTED = 0.5  # One of two sides is right.
 _MOST_DESCRIBED = 20
+# An answer that is less likely than this is not given. Chance alone gives a yes or a no one half.
+LEAST_PROBABLE, LEAST_PROBABLE_OF_TWO = 0.35, 0.52
+
+
+def reply_if_likely(
+    query: TimeQuery, finding: Finding, probability: float, named: Sequence[Referent], conflicts: Sequence[Conflict]
+) -> Reply:
+    """Returns what `reply_of` does, but declines an answer that is too unlikely."""
+    least = LEAST_PROBABLE_OF_TWO if query.way in (Way.ORDER, Way.WHICH) else LEAST_PROBABLE
+    if finding.answer != UNKNOWN and probability < least and not finding.listed:
+        finding = Finding(UNKNOWN, note=f"The text does not settle it. The likeliest answer is {finding.answer}.")
+    return reply_of(finding, probability, named, conflicts)
 
 
 def reply_of(finding: Finding, probability: float, named: Sequence[Referent], conflicts: Sequence[Conflict]) -> Reply:
@@ -20,7 +33,8 @@ def reply_of(finding: Finding, probability: float, named: Sequence[Referent], co
         lines.append(
             f'"{each.event.text}."' if each.subject.is_state else _described(each.event, each.telling, is_denied)
         )
-    lines += [_described(event, event) for event in finding.listed[:_MOST_DESCRIBED]]
+    listed = finding.listed[:_MOST_DESCRIBED]
+    lines += [_described(event, event) if event.reason or event.citations else f'"{event.text}."' for event in listed]
 
     disputes = _disputes(events, conflicts)
     lines += [f"This is disputed: {conflict}" for conflict in _disputes(events + finding.listed, conflicts)]

@@ -1,13 +1,10 @@
 """What a question may be about: a timeline's entries, and then the events that are in none of them."""
 
-import bisect
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from symtime_jax.syntax.sentences import sentence_spans
 from symtime_jax.timeline.events import TimelineEntry, TimelineEvent
-from symtime_jax.times.amounts import UNIT_WORD
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -18,13 +15,15 @@ class EventSubject:
         event: The entry, or else the lone mention.
         mentions: The mentions that tell it, whose places are on the axis of the timeline's `events`.
         is_denied: Whether the text denies it or only supposes it.
-        is_state: Whether it is a sentence that tells no event but has an amount, as "She was well for a year" does.
+        is_state: Whether it is a sentence in which no event was found, such as "She was well for a year".
+        is_dropped: Whether the user's corrections removed it. It then counts as denied too.
     """
 
     event: TimelineEvent
     mentions: tuple[TimelineEvent, ...]
     is_denied: bool = False
     is_state: bool = False
+    is_dropped: bool = False
 
     @property
     def is_entry(self) -> bool:
@@ -52,16 +51,14 @@ class Referent:
         telling: The wording of it that fits the words best.
         is_end: Whether the words are about its end.
         probability: How likely it is to be the one that is meant.
-        likeness: How like the words it is, from 0 to 1, whatever the other events are like.
-        deed_likeness: The same for their verb alone.
+        sentence: The number of that wording's sentence in a `ToldText`, if it was found there.
     """
 
     subject: EventSubject
     telling: TimelineEvent
     is_end: bool
     probability: float = 1.0
-    likeness: float = 1.0
-    deed_likeness: float = 1.0
+    sentence: int | None = None
 
     @property
     def event(self) -> TimelineEvent:
@@ -80,25 +77,17 @@ class Referent:
 
 
 def subjects_of(
-    story: str, entries: Sequence[TimelineEntry], events: Sequence[TimelineEvent], not_happened: Sequence[TimelineEvent]
+    entries: Sequence[TimelineEntry],
+    events: Sequence[TimelineEvent],
+    not_happened: Sequence[TimelineEvent],
+    dropped: Sequence[TimelineEvent] = (),
 ) -> list[EventSubject]:
-    """Returns a subject for each entry, then for each event that is in no entry, each denied one and each state."""
+    """Returns a subject for each entry, each event that is in no entry, each denied one and each dropped one."""
     in_entries = {mention for entry in entries for mention in entry.mentions}
     subjects = [EventSubject(entry, entry.mentions or (entry,)) for entry in entries]
     subjects += [EventSubject(event, (event,)) for event in events if event not in in_entries]
     subjects += [EventSubject(event, (event,), is_denied=True) for event in not_happened]
-    return subjects + [
-        EventSubject(state, (state,), is_state=True) for state in _states(story, [*events, *not_happened])
-    ]
-
-
-def _states(story: str, events: Sequence[TimelineEvent]) -> Iterator[TimelineEvent]:
-    """Yields each sentence that has an amount of time and no event, in the form of an event that has no place."""
-    starts = sorted(start for event in events for start, _ in event.spans)
-    for start, end in sentence_spans(story):
-        has_event = bisect.bisect_left(starts, start) < bisect.bisect_left(starts, end)
-        if not has_event and UNIT_WORD.search(story[start:end].lower()):
-            yield TimelineEvent(story[start:end].rstrip(". "), False, 0, 0, None, False, 0, ((start, end),))
+    return subjects + [EventSubject(event, (event,), is_denied=True, is_dropped=True) for event in dropped]
 
 
 def sentence_of(event: TimelineEvent) -> str:

@@ -1,97 +1,83 @@
-"""Chooses an answer where it is not certain which events are meant: each choice of events votes for its answer."""
+"""Chooses among answers. Each route by which the timeline gives one votes for it, and a scorer weighs the routes."""
 
 import collections
-import itertools
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from symtime_jax.timeline.ask.findings import UNKNOWN, Finding, Findings
-from symtime_jax.timeline.ask.other_words import Features, weighed
-from symtime_jax.timeline.ask.queries import Need, TimeQuery, Way
+from symtime_jax.timeline.ask.scoring import Features, Scorer, log_odds
 from symtime_jax.timeline.ask.subjects import Referent
-from symtime_jax.timeline.events import ESTIMATED
 
-OF_TWO = (Way.ORDER, Way.WHICH)  # These have one of two answers.
-_FAINT, _TOO_FAINT = 0.4, 0.36  # Likenesses. The date of an event that is too faint is never given.
-_NEGLIGIBLE = 0.002
-_MOST_FOR_AN_ORDER = 0.95
-# The questions that the weights were fitted on have none of these ways, so each borrows from the one most like it.
-_FITTED_AS = {Way.WHICH: Way.ORDER, Way.AT_TIME: Way.WHEN, Way.AROUND: Way.WHEN}
+_MOST_OPTIONS = 12
 
 
-class Ballot(NamedTuple):
-    """One choice of events for a query, how likely it is, and the answer that it gives."""
-
-    named: tuple[Referent, ...]
-    chance: float
-    finding: Finding
-
-
-class Tally(NamedTuple):
-    """The outcome for one query.
+class Vote(NamedTuple):
+    """One way to an answer.
 
     Attributes:
-        query: The query.
-        winner: The likeliest ballot for the answer with the most votes.
-        rival: The same for the next answer, if it has half as many votes or more.
-        features: What the probability that the winner is right is worked out from.
+        answer: The answer in a few words.
+        route: The kind of evidence. It is the name of a feature.
+        weight: How likely that evidence is to be about what is asked.
+        named: The events that it rests on.
+        note: Where the answer is from, if it is not simply what the timeline has for those events.
     """
 
-    query: TimeQuery
-    winner: Ballot
-    rival: Ballot | None
-    features: Features
-
-    @property
-    def by_chance(self) -> float:
-        """How often the answer would be right if its events were the wrong ones."""
-        return 0.5 if self.query.way in OF_TWO else 0.0
-
-    def probability(self, weights: Features) -> float:
-        """Returns how likely the winner's answer is to be right."""
-        probability = self.by_chance + (1 - self.by_chance) / (1 + math.exp(-weighed(self.features, weights)))
-        # An order rests on many pairs of likely events, and a date or an amount is no surer than its own source.
-        return min(probability, _MOST_FOR_AN_ORDER if self.query.way in OF_TWO else self.winner.finding.trust)
+    answer: str
+    route: str
+    weight: float
+    named: tuple[Referent, ...]
+    note: str = ""
 
 
-def tally(query: TimeQuery, candidates: Sequence[Sequence[Referent]], findings: Findings) -> Tally | None:
-    """Counts the votes, given the events that each slot may name. Returns None if no choice of them has an answer."""
-    votes: dict[str, float] = collections.defaultdict(float)
-    likeliest: dict[str, Ballot] = {}
-    told = math.prod(sum(each.probability for each in referents) for referents in candidates)
-    for named in itertools.product(*candidates):
-        chance = math.prod(each.probability for each in named)
-        finding = findings.of(query, named) if chance > _NEGLIGIBLE * told else Finding(UNKNOWN)
-        if finding.answer == UNKNOWN:
-            continue
-        if any(
-            slot.need == Need.DATE and each.likeness < _TOO_FAINT for slot, each in zip(query.slots, named, strict=True)
-        ):
-            continue
-        votes[finding.answer] += chance * finding.trust
-        if finding.answer not in likeliest or chance > likeliest[finding.answer].chance:
-            likeliest[finding.answer] = Ballot(named, chance, finding)
-    if not any(votes.values()):
-        return None
+class Poll(NamedTuple):
+    """A vote that stands for each answer, and the features of each.
 
-    best, *others = sorted(votes, key=lambda answer: -votes[answer])
-    rival = likeliest[others[0]] if others and 2 * votes[others[0]] >= votes[best] else None
-    winner = likeliest[best]
-    way = _FITTED_AS.get(query.way, query.way)
-    features = {
-        f"answer/{way}": 1.0,
-        f"answer/{way}/votes": _log_odds(votes[best]),
-        f"answer/{way}/lead": _log_odds(votes[best] / sum(votes.values())),
-        f"answer/{way}/likeness": 4 * min(each.likeness for each in winner.named) - 2,
-        f"answer/{way}/unlikeness": 4 * max(0.0, _FAINT - min(each.likeness for each in winner.named)),
-        f"answer/{way}/deed": min(each.deed_likeness for each in winner.named),
-        f"answer/{way}/dated_entries": findings.dated_share,
-        f"answer/{way}/estimated": float(any(each.event.basis == ESTIMATED for each in winner.named)),
-        "answer/lone_mention": float(not all(each.subject.is_entry for each in winner.named)),
-    }
-    return Tally(query, winner, rival, features)
+    Two more `options` follow those: that the text gives no answer, and that it gives one which none of these is.
+    """
+
+    votes: list[Vote]
+    options: list[Features]
 
 
-def _log_odds(share: float) -> float:
-    return math.log((share + 0.02) / (1.02 - share))
+class Outcome(NamedTuple):
+    """The answers with their probabilities, the likeliest first, and the probability that the text gives none."""
+
+    answers: list[tuple[Vote, float]]
+    unanswerable: float
+
+
+def poll(
+    votes: Iterable[Vote], key: Callable[[str], object], features_of: Callable[[str], Features], of_all: Features
+) -> Poll:
+    """Counts votes. Answers with one `key` are the same. Each has its own `features_of`, and the features `of_all`."""
+    by_answer: dict[object, list[Vote]] = collections.defaultdict(list)
+    for vote in votes:
+        by_answer[key(vote.answer)].append(vote)
+    groups = sorted(by_answer.values(), key=lambda group: -_weight(group))[:_MOST_OPTIONS]
+
+    options: list[Features] = []
+    for group in groups:
+        routes = {vote.route: _weight(each for each in group if each.route == vote.route) for vote in group}
+        features = routes | {f"{route}/root": weight**0.5 for route, weight in routes.items()}
+        features |= {
+            "total": log_odds(_weight(group) / 4),
+            "share": _weight(group) / (sum(map(_weight, groups)) + 1e-9),
+        }
+        options.append({**features, **features_of(group[0].answer), **of_all})
+    for name in ("unanswerable", "missed"):
+        options.append({name: 1, **{f"{name}/{feature}": value for feature, value in of_all.items()}})
+    return Poll(list(map(_plainest, groups)), options)
+
+
+def outcome(counted: Poll, scorer: Scorer) -> Outcome:
+    """Weighs the options of a poll."""
+    *chances, unanswerable, _ = scorer.probabilities(counted.options)
+    return Outcome(sorted(zip(counted.votes, chances, strict=True), key=lambda pair: -pair[1]), unanswerable)
+
+
+def _weight(votes: Iterable[Vote]) -> float:
+    return sum(vote.weight for vote in votes)
+
+
+def _plainest(votes: Sequence[Vote]) -> Vote:
+    """The vote that explains an answer best: a heavy one, and by preference one that needs no note."""
+    return max(votes, key=lambda vote: vote.weight * (1 if vote.note else 5))
