@@ -32,7 +32,7 @@ from symtime_jax.timeline.ask.finder import Finder, Point
 from symtime_jax.timeline.ask.findings import NO, YES
 from symtime_jax.timeline.ask.other_words import OtherWords
 from symtime_jax.timeline.ask.queries import TimeQuery, Way, read_question
-from symtime_jax.timeline.ask.scoring import SCORERS_FILE, Features, Scorer
+from symtime_jax.timeline.ask.scoring import SCORERS_FILE, Features, OptionScorer
 from symtime_jax.timeline.ask.subjects import subjects_of
 from symtime_jax.timeline.ask.voting import Poll
 from symtime_jax.tokens.passages import MarkedSentence, Pointing
@@ -59,7 +59,9 @@ class Choice(NamedTuple):
     are_right: Sequence[bool]
 
 
-def questions_of(document: Fields, timeline: Timeline, point: Point, scorers: dict[str, Scorer]) -> Iterator[Asked]:
+def questions_of(
+    document: Fields, timeline: Timeline, point: Point, scorers: dict[str, OptionScorer]
+) -> Iterator[Asked]:
     """Yields those of a document's questions that can be read. `scorers` may be filled in later."""
     subjects = subjects_of(timeline.entries, timeline.events, timeline.not_happened)
     answerer = QuestionAnswerer(timeline.story, subjects, timeline.conflicts)
@@ -127,12 +129,12 @@ STAGES: dict[str, Callable[[Asked], Iterator[Choice]]] = {
 }
 
 
-def fit(every_choice: Iterable[Choice]) -> Scorer:
+def fit(every_choice: Iterable[Choice]) -> OptionScorer:
     """Returns the scorer under which the right options are likeliest."""
     choices = [choice for choice in every_choice if any(choice.are_right)]
     names = sorted({name for choice in choices for option in choice.options for name in option})
     draw = np.random.default_rng(0)
-    scorer = Scorer(names, draw.normal(0, 0.2, (1 + len(names), 1 + _HIDDEN)), draw.normal(0, 0.2, _HIDDEN))
+    scorer = OptionScorer(names, draw.normal(0, 0.2, (1 + len(names), 1 + _HIDDEN)), draw.normal(0, 0.2, _HIDDEN))
     size = max(len(choice.options) for choice in choices)
     matrix = np.zeros((len(choices), size, 1 + len(names)), np.float32)
     are_right = np.zeros((len(choices), size), bool)
@@ -141,7 +143,7 @@ def fit(every_choice: Iterable[Choice]) -> Scorer:
 
     def loss(params: Any, matrix: jax.Array) -> jax.Array:
         inputs, outputs = params
-        scores = Scorer(names, inputs, outputs).scores(matrix)
+        scores = OptionScorer(names, inputs, outputs).scores(matrix)
         surprise = jax.nn.logsumexp(scores, -1, where=matrix[..., 0] > 0) - jax.nn.logsumexp(
             scores, -1, where=are_right
         )
@@ -159,7 +161,7 @@ def fit(every_choice: Iterable[Choice]) -> Scorer:
     state = optimizer.init(params)
     for _ in range(_STEPS):
         params, state = step(params, state, on_device)
-    return Scorer(names, *(np.asarray(each, float).round(3) for each in params))
+    return OptionScorer(names, *(np.asarray(each, float).round(3) for each in params))
 
 
 def remembering(adapter: Path, dtype: str, kept: MutableMapping[str, Pointing]) -> Point:
@@ -183,7 +185,7 @@ def main() -> None:
     parser.add_argument("--dtype", default="auto")
     arguments = parser.parse_args()
     documents, dtype = labelled_documents("train"), choose_dtype(arguments.dtype)
-    scorers: dict[str, Scorer] = {}
+    scorers: dict[str, OptionScorer] = {}
     questions = []
     with shelve.open(arguments.work / "pointings") as kept:
         pointers = [remembering(arguments.work / f"without_{half}.safetensors", dtype, kept) for half in (0, 1)]

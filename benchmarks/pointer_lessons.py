@@ -11,9 +11,11 @@ from symtime_jax.timeline.ask.queries import Slot, TimeQuery, Way, amount_slots,
 from symtime_jax.timeline.ask.told_text import ToldText
 from symtime_jax.times.calendar import Civil, Grain, Moment
 from symtime_jax.times.phrases import TimePhrase
-from symtime_jax.tokens.passages import Place
+from symtime_jax.tokens.passages import PlaceInSentence
 
-Places = frozenset[Place] | None  # Any of them is right. If it is empty, "none" is. If it is None, that is not known.
+Places = (
+    frozenset[PlaceInSentence] | None
+)  # Any of them is right. If it is empty, "none" is. If it is None, that is not known.
 
 
 class Lesson(NamedTuple):

@@ -26,14 +26,14 @@ class MarkedSentence(NamedTuple):
     times: tuple[Span, ...]
 
 
-class Place(NamedTuple):
+class PlaceInSentence(NamedTuple):
     """One of a sentence's events or times: the sentence's number, and its own among them."""
 
     sentence: int
     position: int
 
 
-class Passage(NamedTuple):
+class PointerInput(NamedTuple):
     """A question with some sentences, as the pointer takes them.
 
     Attributes:
@@ -45,14 +45,14 @@ class Passage(NamedTuple):
 
     tokens: np.ndarray
     ranges: np.ndarray
-    places: tuple[list[Place], list[Place]]
+    places: tuple[list[PlaceInSentence], list[PlaceInSentence]]
 
 
 class Pointing(NamedTuple):
     """For each event and each time that was read, the log-odds that a question means it and not none of them."""
 
-    events: dict[Place, float]
-    times: dict[Place, float]
+    events: dict[PlaceInSentence, float]
+    times: dict[PlaceInSentence, float]
 
 
 class PassageEncoder:
@@ -70,25 +70,25 @@ class PassageEncoder:
             lambda text: tokenizer.encode(text, add_special_tokens=False)
         )
 
-    def passage(self, question: str, sentences: Sequence[MarkedSentence], width: int) -> Passage:
+    def passage(self, question: str, sentences: Sequence[MarkedSentence], width: int) -> PointerInput:
         """Returns a row of `width` tokens. The first `sentences` that fit are taken, and put in the text's order."""
         tokens = [_OPENING, *self._encode(question).ids[:_LONGEST_QUESTION], _CLOSING, _CLOSING]
         none = (0, 1), (0, 1)
         ranges: tuple[list[tuple[Span, Span]], ...] = [none], [none]
-        places: tuple[list[Place], list[Place]] = [], []
+        places: tuple[list[PlaceInSentence], list[PlaceInSentence]] = [], []
         for sentence in sorted(self._fitting(sentences, width - len(tokens) - 1), key=lambda each: each.number):
             whole = len(tokens), len(tokens) + len(self._encode(f" {sentence.text}"))
             for position, span in enumerate(sentence.events):
                 ranges[EVENT].append((self._tokens_of(span, sentence.text, len(tokens)), whole))
-                places[EVENT].append(Place(sentence.number, position))
+                places[EVENT].append(PlaceInSentence(sentence.number, position))
             for position, span in enumerate(sentence.times):
                 first, after = self._tokens_of(span, sentence.text, len(tokens))
                 ranges[TIME].append(((first, first + 1), (after - 1, after)))
-                places[TIME].append(Place(sentence.number, position))
+                places[TIME].append(PlaceInSentence(sentence.number, position))
             tokens += self._encode(f" {sentence.text}").ids
         row = np.array([*tokens, _CLOSING] + [_PADDING] * (width - len(tokens) - 1), np.int32)
         padded = [np.pad(each, ((0, MOST_PLACES - len(each)), (0, 0), (0, 0))) for each in ranges]
-        return Passage(row, np.array(padded, np.int32), places)
+        return PointerInput(row, np.array(padded, np.int32), places)
 
     def _fitting(self, sentences: Sequence[MarkedSentence], tokens: int) -> list[MarkedSentence]:
         room = np.array([tokens, MOST_PLACES - 1, MOST_PLACES - 1])

@@ -27,7 +27,7 @@ class Spread(T5Runner):
 
 @pytest.fixture(scope="module")
 def ask(tiny_base):
-    runners = {ORDER_MODEL: Spread(*load_t5(str(tiny_base)), "question", "float32")}
+    runners = {ORDER_MODEL: Spread(*load_t5(str(tiny_base)), ModelSpec(), "float32")}
 
     def answers(rule, shortcuts, comparator, both_ways=True, pairs=PAIRS):
         encoder = QuestionEncoder(ModelSpec(str(tiny_base), rule=rule), tiny_base / "spiece.model")

@@ -50,7 +50,7 @@ def test_bfloat16_products_do_not():
 @pytest.mark.parametrize("kind", ENTAILMENT_NETWORKS)
 def test_every_float32_product_of_an_encoder_asks_for_full_precision(kind):
     network = classifier(kind, RobertaConfig(RobertaArchitecture(16, 24, 2, 1, 50), lora_rank=2))
-    assert [line for line in products(network, TOKENS, TOKENS, np.zeros(1, int)) if "HIGHEST" not in line] == []
+    assert [line for line in products(network, TOKENS, TOKENS, np.zeros(2, int)) if "HIGHEST" not in line] == []
 
 
 @pytest.fixture

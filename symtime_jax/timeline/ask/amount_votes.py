@@ -13,14 +13,14 @@ from symtime_jax.timeline.ask.queries import Slot, TimeQuery, Way
 from symtime_jax.timeline.ask.scoring import Features
 from symtime_jax.timeline.ask.time_words import time_words_in
 from symtime_jax.timeline.ask.told_text import ToldText
-from symtime_jax.timeline.ask.voting import Outcome, Poll, Vote, poll
+from symtime_jax.timeline.ask.voting import Poll, Vote, WeighedAnswers, poll
 from symtime_jax.times.amounts import HOURS_IN, amount_of, hours_of
 from symtime_jax.times.calendar import Grain, Moment
 
 _MOST_DATES = 4
 _NEGLIGIBLE = 0.002
 
-End = tuple[Found, Outcome]  # The events at one end of a stretch of time, and their dates.
+End = tuple[Found, WeighedAnswers]  # The events at one end of a stretch of time, and their dates.
 
 
 class AmountVotes:

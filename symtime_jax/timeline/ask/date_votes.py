@@ -16,7 +16,7 @@ from symtime_jax.timeline.ask.voting import Poll, Vote, poll
 from symtime_jax.timeline.events import CORRECTED, ESTIMATED
 from symtime_jax.times.calendar import Grain, Moment
 from symtime_jax.times.phrases import AFTER, BEFORE, BY, UNTIL
-from symtime_jax.tokens.passages import Place
+from symtime_jax.tokens.passages import PlaceInSentence
 
 _LIKELY_SENTENCE = 0.05
 
@@ -87,7 +87,9 @@ class DateVotes:
                     before, "told before", chance, (named,), "That is the last date that the text gives before it."
                 )
         beside = [
-            Place(each, position) for each in sentences for position in range(len(self._text.sentences[each].times))
+            PlaceInSentence(each, position)
+            for each in sentences
+            for position in range(len(self._text.sentences[each].times))
         ]
         for place in dict.fromkeys([*found.times, *beside]):
             phrase, named = self._text.times[place].phrase, found.told_in(place.sentence)

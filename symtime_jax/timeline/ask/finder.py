@@ -17,12 +17,12 @@ from symtime_jax.timeline.ask import phases
 from symtime_jax.timeline.ask.agreement import Agreement, roots_of
 from symtime_jax.timeline.ask.likeness import Encode
 from symtime_jax.timeline.ask.queries import Need, Slot
-from symtime_jax.timeline.ask.scoring import Features, Scorer, log_odds
+from symtime_jax.timeline.ask.scoring import Features, OptionScorer, log_odds
 from symtime_jax.timeline.ask.shortlist import Shortlister
 from symtime_jax.timeline.ask.subjects import EventSubject, Referent
-from symtime_jax.timeline.ask.told_text import Telling, ToldText
+from symtime_jax.timeline.ask.told_text import PlacedMention, ToldText
 from symtime_jax.timeline.events import ALLEGED, DISCUSSED, PLANNED
-from symtime_jax.tokens.passages import MarkedSentence, Place, Pointing
+from symtime_jax.tokens.passages import MarkedSentence, PlaceInSentence, Pointing
 
 _MOST_OPTIONS, _MOST_REFERENTS = 16, 6
 _NEGLIGIBLE = 0.005
@@ -49,9 +49,9 @@ class Reading(NamedTuple):
         times: The probability that each time is the one that is asked for.
     """
 
-    tellings: list[Telling]
+    tellings: list[PlacedMention]
     options: list[Features]
-    times: dict[Place, float]
+    times: dict[PlaceInSentence, float]
 
 
 class Found(NamedTuple):
@@ -70,7 +70,7 @@ class Found(NamedTuple):
     untold: float
     timed: list[Referent]
     sentences: dict[int, float]
-    times: dict[Place, float]
+    times: dict[PlaceInSentence, float]
     evidence: Features
 
     def told_in(self, sentence: int) -> Referent:
@@ -88,7 +88,7 @@ class Finder:
         self._story_roots = frozenset().union(*(roots_of(each.text) for each in text.sentences))
         self._readings: dict[Slot, Reading] = {}
 
-    def find(self, slot: Slot, scorer: Scorer) -> Found:
+    def find(self, slot: Slot, scorer: OptionScorer) -> Found:
         """Returns what a slot names, as the `scorer` of events weighs it."""
         tellings, options, times = self.read(slot)
         *chances, untold = scorer.probabilities(options)
@@ -152,12 +152,12 @@ class Finder:
         return Reading(tellings, [*options, untold], likely_times)
 
 
-def _chances(log_odds_of: Mapping[Place, float]) -> dict[Place, float]:
+def _chances(log_odds_of: Mapping[PlaceInSentence, float]) -> dict[PlaceInSentence, float]:
     total = np.logaddexp.reduce([0.0, *log_odds_of.values()])
     return {place: math.exp(odds - total) for place, odds in log_odds_of.items()}
 
 
-def _referent(slot: Slot, telling: Telling) -> Referent:
+def _referent(slot: Slot, telling: PlacedMention) -> Referent:
     """The words are about an event's end if they ask for that, and it is not itself the ending of something."""
     if slot.need == Need.END:
         is_end = bool(telling.subject.event.until)
@@ -166,7 +166,7 @@ def _referent(slot: Slot, telling: Telling) -> Referent:
     return Referent(telling.subject, telling.mention, is_end, 0.0, telling.place.sentence)
 
 
-def _of_event(slot: Slot, telling: Telling, share_earlier: float) -> dict[str, float]:
+def _of_event(slot: Slot, telling: PlacedMention, share_earlier: float) -> dict[str, float]:
     """The features that come from the timeline. `share_earlier` is the pointer's probability of earlier events."""
     subject, event = telling.subject, telling.subject.event
     return {

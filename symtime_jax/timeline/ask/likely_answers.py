@@ -13,7 +13,7 @@ from symtime_jax.timeline.ask.phases import ENDING
 from symtime_jax.timeline.ask.queries import Slot, TimeQuery, Way, amount_slots
 from symtime_jax.timeline.ask.replies import LEAST_PROBABLE, LEAST_PROBABLE_OF_TWO, reply_if_likely, reply_of
 from symtime_jax.timeline.ask.subjects import Referent
-from symtime_jax.timeline.ask.voting import Outcome, outcome
+from symtime_jax.timeline.ask.voting import WeighedAnswers, outcome
 from symtime_jax.timeline.events import Conflict, Reply
 from symtime_jax.times.amounts import hours_of
 
@@ -57,12 +57,12 @@ class LikelyAnswers:
         whole, ends = amount_slots(question, queries)
         lacks_an_end = ends is not None and any(self._weighing.events(each).untold >= _UNTOLD for each in ends.slots)
         rests_on_both = bool(answers) and len(answers[0][0].named) > 1
-        reply = self._chosen(Outcome(answers, unanswerable), _LEAST_PROBABLE_AMOUNT)
+        reply = self._chosen(WeighedAnswers(answers, unanswerable), _LEAST_PROBABLE_AMOUNT)
         if reply and not (lacks_an_end and rests_on_both):
             return reply
         return self._declined(queries[0], None if queries[0].way == Way.APART else [whole])
 
-    def _chosen(self, weighed: Outcome, least: float = LEAST_PROBABLE) -> Reply | None:
+    def _chosen(self, weighed: WeighedAnswers, least: float = LEAST_PROBABLE) -> Reply | None:
         """Returns the reply for the likeliest answer, or None if that is not likely enough."""
         if not weighed.answers or weighed.answers[0][1] < max(least, weighed.unanswerable):
             return None

@@ -8,7 +8,7 @@ from symtime_jax.timeline.ask.finder import Finder, Found
 from symtime_jax.timeline.ask.findings import Findings
 from symtime_jax.timeline.ask.order_votes import order_options
 from symtime_jax.timeline.ask.queries import Need, Slot, TimeQuery, amount_slots
-from symtime_jax.timeline.ask.scoring import Features, Scorer
+from symtime_jax.timeline.ask.scoring import Features, OptionScorer
 from symtime_jax.timeline.ask.told_text import ToldText
 from symtime_jax.timeline.ask.voting import Poll, outcome
 
@@ -22,7 +22,7 @@ class OtherWords:
         scorers: As `shipped_scorers` gives them.
     """
 
-    def __init__(self, text: ToldText, findings: Findings, finder: Finder, scorers: Mapping[str, Scorer]) -> None:
+    def __init__(self, text: ToldText, findings: Findings, finder: Finder, scorers: Mapping[str, OptionScorer]) -> None:
         self.finder, self.scorers, self._findings = finder, scorers, findings
         self._dates, self._amounts = DateVotes(text), AmountVotes(text, findings)
 

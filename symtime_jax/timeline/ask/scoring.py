@@ -18,7 +18,7 @@ SCORERS_FILE = Path(__file__).parent / "weights" / "scorers.json"
 Features = Mapping[str, float]
 
 
-class Scorer(NamedTuple):
+class OptionScorer(NamedTuple):
     """A linear model with one hidden layer beside it.
 
     Attributes:
@@ -48,11 +48,12 @@ class Scorer(NamedTuple):
 
 
 @functools.cache
-def shipped_scorers() -> dict[str, Scorer]:
+def shipped_scorers() -> dict[str, OptionScorer]:
     """Returns the scorers for an `event`, a `date`, an `amount` and an `order`."""
     stored = json.loads(SCORERS_FILE.read_text(encoding="utf-8"))
     return {
-        kind: Scorer(names, np.array(inputs), np.array(outputs)) for kind, (names, inputs, outputs) in stored.items()
+        kind: OptionScorer(names, np.array(inputs), np.array(outputs))
+        for kind, (names, inputs, outputs) in stored.items()
     }
 
 

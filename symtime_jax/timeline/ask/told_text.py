@@ -12,17 +12,17 @@ from symtime_jax.timeline.ask.subjects import EventSubject, Referent
 from symtime_jax.timeline.ask.time_words import TimeWords, time_words_in
 from symtime_jax.timeline.events import TimelineEvent
 from symtime_jax.times.calendar import UNDATED, Grain, Moment
-from symtime_jax.tokens.passages import MarkedSentence, Place
+from symtime_jax.tokens.passages import MarkedSentence, PlaceInSentence
 
 _PIECE = re.compile(r"\S(?:.{0,498}\S)?(?= |$)|\S{1,500}")  # A longer sentence would crowd the others out of a passage.
 
 
-class Telling(NamedTuple):
+class PlacedMention(NamedTuple):
     """One place where a subject is told: its mention there, and the `place` and the `span` of that one's main word."""
 
     subject: EventSubject
     mention: TimelineEvent
-    place: Place
+    place: PlaceInSentence
     span: Span
 
 
@@ -48,16 +48,16 @@ class ToldText:
 
         has_four_figures = _has_four_figure_clocks(subjects)
         self.sentences: list[MarkedSentence] = []
-        self.tellings: list[Telling] = []
-        self.times: dict[Place, TimeWords] = {}
+        self.tellings: list[PlacedMention] = []
+        self.times: dict[PlaceInSentence, TimeWords] = {}
         for number, (text, mentions) in enumerate(zip(texts, told, strict=True)):
             mentions = sorted(mentions, key=lambda each: each[0]) or [_state(text, spans[number])]
             times = time_words_in(text, has_four_figures)
             self.tellings += [
-                Telling(subject, mention, Place(number, position), span)
+                PlacedMention(subject, mention, PlaceInSentence(number, position), span)
                 for position, (span, subject, mention) in enumerate(mentions)
             ]
-            self.times |= {Place(number, position): words for position, words in enumerate(times)}
+            self.times |= {PlaceInSentence(number, position): words for position, words in enumerate(times)}
             marks = tuple(span for span, *_ in mentions), tuple(words.span for words in times)
             self.sentences.append(MarkedSentence(text, number, *marks))
 
@@ -74,10 +74,10 @@ class ToldText:
 
     def date_before(self, sentence: int) -> str | None:
         """Returns the date of the last dated event that is told before a sentence, in the same source."""
-        number = bisect.bisect_left(self._dates, (Place(sentence, 0), ""))
+        number = bisect.bisect_left(self._dates, (PlaceInSentence(sentence, 0), ""))
         return self._first_in_source(self._dates[max(number - 1, 0) : number], sentence)
 
-    def date_of(self, place: Place) -> str | None:
+    def date_of(self, place: PlaceInSentence) -> str | None:
         """Returns the date that a phrase stands for. What it leaves out is taken from the events told around it."""
         phrase = self.times[place].phrase
         if phrase is None or phrase.is_habit or phrase.is_vague:
@@ -86,22 +86,22 @@ class ToldText:
             near = self.date_before(place.sentence)
         else:
             dates = self._dates if phrase.month else self._days
-            following = bisect.bisect_left(dates, (Place(place.sentence + 1, 0), ""))
+            following = bisect.bisect_left(dates, (PlaceInSentence(place.sentence + 1, 0), ""))
             near = self._first_in_source(dates[max(following - 1, 0) : following + 1], place.sentence)
         moment = placed_near(phrase, Moment.parse(near) if near else Moment.stand_in(UNDATED))
         return moment.value if moment else None
 
-    def words_at(self, place: Place) -> str:
+    def words_at(self, place: PlaceInSentence) -> str:
         """Returns the words of one of `times`."""
         start, end = self.times[place].span
         return self.sentences[place.sentence].text[start:end]
 
-    def quoting(self, place: Place, opening: str, named: Referent) -> str:
+    def quoting(self, place: PlaceInSentence, opening: str, named: Referent) -> str:
         """Returns a note that quotes one of `times`, and its sentence too unless that is the `named` event's."""
         sentence = "" if named.sentence == place.sentence else f' in "{self.sentences[place.sentence].text}"'
         return f'{opening} "{self.words_at(place)}"{sentence}.'
 
-    def _first_in_source(self, dates: Sequence[tuple[Place, str]], sentence: int) -> str | None:
+    def _first_in_source(self, dates: Sequence[tuple[PlaceInSentence, str]], sentence: int) -> str | None:
         source = self._sources[sentence]
         return next((date for place, date in dates if self._sources[place.sentence] == source), None)
 

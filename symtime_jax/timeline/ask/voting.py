@@ -4,7 +4,7 @@ import collections
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from symtime_jax.timeline.ask.scoring import Features, Scorer, log_odds
+from symtime_jax.timeline.ask.scoring import Features, OptionScorer, log_odds
 from symtime_jax.timeline.ask.subjects import Referent
 
 _MOST_OPTIONS = 12
@@ -38,7 +38,7 @@ class Poll(NamedTuple):
     options: list[Features]
 
 
-class Outcome(NamedTuple):
+class WeighedAnswers(NamedTuple):
     """The answers with their probabilities, the likeliest first, and the probability that the text gives none."""
 
     answers: list[tuple[Vote, float]]
@@ -68,10 +68,10 @@ def poll(
     return Poll(list(map(_plainest, groups)), options)
 
 
-def outcome(counted: Poll, scorer: Scorer) -> Outcome:
+def outcome(counted: Poll, scorer: OptionScorer) -> WeighedAnswers:
     """Weighs the options of a poll."""
     *chances, unanswerable, _ = scorer.probabilities(counted.options)
-    return Outcome(sorted(zip(counted.votes, chances, strict=True), key=lambda pair: -pair[1]), unanswerable)
+    return WeighedAnswers(sorted(zip(counted.votes, chances, strict=True), key=lambda pair: -pair[1]), unanswerable)
 
 
 def _weight(votes: Iterable[Vote]) -> float:
