@@ -64,33 +64,31 @@ class Int8T5Runner:
         sheet = AnswerSheet(questions, self._prompt)
         tokens_so_far = list(itertools.accumulate(len(question.tokens) for question in questions))
         for _, indices in itertools.groupby(range(len(questions)), lambda index: tokens_so_far[index] // _TOKENS_HELD):
-            self._answer_together({index: questions[index] for index in indices}, sheet)
+            self._answer_together(questions, list(indices), sheet)
         return sheet.logits
 
-    def _answer_together(self, questions: Mapping[int, Encoded], sheet: AnswerSheet) -> None:
-        """Enters the answers to some questions, which are given by their numbers on the sheet."""
-        numbers = list(questions)
-        states: dict[_Text, np.ndarray] = {}
-        if self._lower:
-            parts = dict.fromkeys(part for question in questions.values() for part in question.parts())
-            states.update(_states(self._lower, list(parts)))
+    def _answer_together(self, questions: Sequence[Encoded], indices: Sequence[int], sheet: AnswerSheet) -> None:
+        """Enters the answers to those of the questions that have these indices."""
+        parts = {index: questions[index].parts() for index in indices} if self._lower else {}
+        distinct = list(dict.fromkeys(itertools.chain.from_iterable(parts.values())))
+        states = dict(_states(self._lower, distinct)) if self._lower else {}
 
         def run(places: list[int]) -> None:
-            batch = {numbers[place]: questions[numbers[place]] for place in places}
-            tokens = [question.tokens for question in batch.values()]
-            prefixes = [question.decoder_prefix for question in batch.values()]
+            batch = [indices[place] for place in places]
+            tokens = [questions[index].tokens for index in batch]
+            prefixes = [questions[index].decoder_prefix for index in batch]
             width = padded_width(len(tokens[0]))
             inputs = [padded_rows(tokens, width), padded_rows(prefixes, self._slots)]
             if self._lower:
                 lower = np.zeros((len(batch), width, self.config.architecture.width), np.float32)
-                for row, question in zip(lower, batch.values(), strict=True):
-                    np.concatenate([states[part] for part in question.parts()], out=row[: len(question.tokens)])
+                for row, index in enumerate(batch):
+                    lower[row, : len(tokens[row])] = np.concatenate([states[part] for part in parts[index]])
                 inputs.append(lower)
             [logits] = self._upper(*inputs)
             last_slots = np.arange(len(batch)) * self._slots + [len(prefix) - 1 for prefix in prefixes]
             sheet.enter(AnswerLogits.of(logits), dict(zip(batch, last_slots, strict=True)))
 
-        list(on_every_core(run, like_lengths([len(question.tokens) for question in questions.values()], cores())))
+        list(on_every_core(run, like_lengths([len(questions[index].tokens) for index in indices], cores())))
 
 
 class Int8EncoderRunner:

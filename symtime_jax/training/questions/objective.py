@@ -37,10 +37,10 @@ class QuestionObjective(SymTimeObjective):
         self._mixture = load_mixture(sources, self._encoder, config.seed)
         self._devices = LocalDevices().count
         self.fingerprint, self.estimates = self._mixture.fingerprint(), self._mixture.estimates
-        self._new_pairs = NewPairs(itertools.chain(*self._mixture.train), config.new_pair_rate, config.seed)
         self._teacher = None
         if config.teacher is not None:
             self._teacher = Teacher(SymTime.load(config.teacher), config.teacher_share, self._encoder)
+            self._new_pairs = NewPairs(itertools.chain(*self._mixture.train), config.new_pair_rate, config.seed)
 
     def batches(self, first_step: int) -> Iterator[Batch]:
         """Returns batches of packed questions from `first_step` on, with events swapped at the run's `swap_rate`."""
