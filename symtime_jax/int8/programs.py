@@ -48,6 +48,7 @@ class Program:
         inputs: The name and the type of each input, such as `{"tokens": "int32[rows, length]"}`.
         may_spread: Load the program a second time, for calls that take every core.
         is_model: Whether it is a whole network. A small program has a cache of its own, and so pushes none out.
+        label: What the user is told that is being converted.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Program:
         inputs: Mapping[str, str],
         may_spread: bool = False,
         is_model: bool = True,
+        label: str = "the model",
     ) -> None:
         self._inputs = list(inputs)
 
@@ -65,7 +67,7 @@ class Program:
             from symtime_jax.int8.translation import write_graph  # With a warm cache, nothing waits for ONNX.
 
             if is_model:
-                logger.info("Converting the model to eight bits. This is done once.")
+                logger.info("Converting %s to eight bits. This is done once.", label)
             with params() as opened, atomic(folder) as draft:
                 draft.mkdir()
                 write_graph(function, opened, inputs, draft / _GRAPH, draft / _WEIGHTS)

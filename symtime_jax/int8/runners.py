@@ -263,4 +263,6 @@ def _program(
             t5 = {path: opened(path, read) for path, read in readers.items()}
             yield prefixed(ORDER_MODEL, t5) | prefixed(HEAD, under(HEAD, trained))
 
-    return Program(f"{name} of {saved.fingerprint(trained)}, {in_encoder}", function, params, inputs, may_spread)
+    identity = f"{name} of {saved.fingerprint(trained)}, {in_encoder}"
+    label = "the model" if encoder_layers.stop is None else "the model's lower layers"
+    return Program(identity, function, params, inputs, may_spread, label=label)
