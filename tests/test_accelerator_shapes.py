@@ -171,9 +171,10 @@ def test_under_a_tenth_of_the_readers_batches_is_padding_on_its_recipe(corpora):
 
 
 @pytest.mark.parametrize("source", ["implicit:all_train", "passages:timeset", "passages:stories_ccby"])
-def test_a_reader_on_one_corpus_has_two_shapes_little_padding_and_the_same_rows(as_gpu, tiny_base, source):
+def test_a_reader_on_one_corpus_has_two_shapes_little_padding_and_the_same_rows(as_gpu, tiny_base, request, source):
+    data_dir = request.getfixturevalue("corpora") if source.startswith("passages:") else None
     config = tiny_config("unused", tiny_base, {"prompt": "document", "window": 512}, sources=[Source(source)])
-    objective = ReaderObjective(config, open_sources(config.sources, None, False, parse_for_reading))
+    objective = ReaderObjective(config, open_sources(config.sources, data_dir, False, parse_for_reading))
 
     def rows(batches):
         return sorted(row[row > 0].tolist() for inputs, _ in batches for row in inputs.rows.encoder_tokens)
