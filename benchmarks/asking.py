@@ -15,8 +15,8 @@ from symtime_jax import InputError, Reply, Timeline, build_timeline
 from symtime_jax.core.examples import Fields
 from symtime_jax.datasets.chronologies import entry_at, with_further_questions
 from symtime_jax.datasets.registry import DATA_SETS
-from symtime_jax.timeline.entries.anchor_features import plain_value
 from symtime_jax.times.amounts import hours_of
+from symtime_jax.times.calendar import plain_value
 
 _ISO_HOURS = {"Y": 8760, "M": 730, "W": 168, "D": 24, "TH": 1, "TM": 1 / 60, "TS": 1 / 3600}
 _REFUSED = Reply("refused", 0.0, "")
@@ -25,7 +25,7 @@ _REFUSED = Reply("refused", 0.0, "")
 def is_right(answer: str, question: Fields) -> bool:
     """Whether the answer to a question of any kind but `what_on` is the labelled one."""
     if question["type"] == "when":
-        return " " not in answer and plain_value(answer) == plain_value(question["answer"]) is not None
+        return " " not in answer and plain_value(answer) == plain_value(question["answer"])
     if question["type"] == "how_long":
         hours = hours_in(question["answer"])
         return answer[0].isdigit() and abs(hours_of(answer) - hours) <= hours / 10

@@ -15,8 +15,8 @@ from symtime_jax.core.examples import Fields
 from symtime_jax.datasets.chronologies import entry_at
 from symtime_jax.datasets.registry import DATA_SETS
 from symtime_jax.timeline.building import load_model
-from symtime_jax.timeline.entries.anchor_features import plain_value
 from symtime_jax.timeline.events import DERIVED, ESTIMATED, HAPPENED, STATED, TimelineEntry
+from symtime_jax.times.calendar import plain_value
 
 # Each measure is the share of the second count that the first is.
 MEASURES = {
@@ -60,7 +60,7 @@ def _counts_of_row(row: TimelineEntry, entry: Fields) -> dict[str, float]:
         holds = right is not None and right.startswith(ours)
         counts |= {"estimates": 1, "estimate_holds": holds, "estimate_probability": row.date_probability}
     if right is None:
-        return counts | {"undated": 1, "undated_dated": ours is not None}
+        return counts | {"undated": 1, "undated_dated": bool(ours)}
     counts["key_dated_rightly"] = entry["key"] and ours == right
     if ours and row.basis in (STATED, DERIVED):
         counts |= {"firm": 1, "firm_wrong": not (ours.startswith(right) or right.startswith(ours))}

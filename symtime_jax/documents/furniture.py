@@ -4,7 +4,7 @@ import collections
 import re
 from collections.abc import Iterator, Sequence
 
-from symtime_jax.documents.lines import BULLET, Line, has_stop, is_date
+from symtime_jax.documents.lines import BULLET, Line, has_stop, is_date, is_only_a_clock
 from symtime_jax.documents.markup import MONTH
 
 _PAGE = r"\[?page[ ]?\d{1,4}(?:[ ]?(?:of|/)[ ]?\d{1,4})?\]?"
@@ -117,8 +117,9 @@ def _running_lines(lines: Sequence[Line]) -> set[int]:
     running: set[int] = set()
     for (text, _), places in places_by_form.items():
         page_count = len({page_number for page_number, _ in places})
-        # A day of a diary may head two pages.
-        fewest = max(3, len(pages) / 2) if is_date(text) else max(2, len(pages) / 3)
+        # A day of a diary may head two pages. A date with a clock time that does so is the time of printing.
+        is_a_day = is_date(text) and not is_only_a_clock(text)
+        fewest = max(3, len(pages) / 2) if is_a_day else max(2, len(pages) / 3)
         if page_count >= fewest and page_count == len(places) and text not in inner_texts:
             running.update(place for _, place in places)
     return running

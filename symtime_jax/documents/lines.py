@@ -155,3 +155,8 @@ def words_beside_times(text: str) -> list[str]:
 def is_date(text: str) -> bool:
     """Whether a line has no words but those of its time phrases."""
     return len(text) <= LONGEST_HEADING and not words_beside_times(text)
+
+
+def is_only_a_clock(text: str) -> bool:
+    """Whether a line is no more than "10:15 AM" or "5 May, 10:15", and so may be the stamp of the lines below it."""
+    return bool(re.search(r"\d:\d\d", text)) and not has_stop(text) and is_date(text)

@@ -1,10 +1,19 @@
 """Joining lines into headings, headers, paragraphs and items."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 from symtime_jax.core.blocks import LOWEST_LEVEL, Kind
-from symtime_jax.documents.lines import BULLET, LONGEST_HEADING, STAMP, Line, is_date, words_beside_times
+from symtime_jax.documents.lines import (
+    BULLET,
+    LONGEST_HEADING,
+    STAMP,
+    Line,
+    is_date,
+    is_only_a_clock,
+    words_beside_times,
+)
 from symtime_jax.syntax.sentences import sentence_spans
 from symtime_jax.times.phrases import find_time_phrases
 
@@ -21,6 +30,7 @@ _TECHNICAL_FIELD = re.compile(
     re.I,
 )
 _TIME_OF_PRINTING = re.compile(r"(?:Exported|Printed|Generated|Downloaded)(?: on)?:? (.+)")
+_NEXT_MEETING = re.compile(r"(?:Date (?:and time )?of (?:the )?)?next meeting:?", re.I)
 _WHOLE_SENTENCE = re.compile(r"\S+ [a-z]+ [^.]+\. ")
 _WORDS_BESIDE_A_DATE = 3  # More make a sentence of "Updated: …".
 _NARROWEST_MARGIN, _WIDEST_MARGIN = 40, 130  # The widths at which texts are wrapped, in characters.
@@ -30,8 +40,9 @@ _LONGEST_TITLE = 120
 
 def paragraphs(lines: Sequence[Line]) -> list[Line]:
     """Returns one line for each block, with its kind, and without the marks that showed that kind."""
-    blocks = [joined for run in _runs(lines) for joined in _unwrapped(run)]
+    blocks = _with_next_meeting([joined for run in _runs(lines) for joined in _unwrapped(run)])
     _mark_headings(blocks)
+    _mark_entries_under_clocks(blocks)
     return blocks
 
 
@@ -105,6 +116,7 @@ def _unwrapped(run: Sequence[Line]) -> list[Line]:
     may_be_wrapped = _NARROWEST_MARGIN <= margin <= _WIDEST_MARGIN
     has_stops = any(line.has_stop for line in run)
     widths = [_width(line, margin) for line in run]
+    is_a_log = sum(is_only_a_clock(line.text) for line in run) > 1
     joined: list[Line] = []
     for number, line in enumerate(run):
         above = joined[-1] if joined else None
@@ -113,6 +125,8 @@ def _unwrapped(run: Sequence[Line]) -> list[Line]:
             runs_on = False
         elif line.continues is not None:
             runs_on = line.continues
+        elif is_a_log and (is_only_a_clock(above.text) or is_only_a_clock(line.text)):
+            runs_on = False
         elif above.kind in (Kind.PROSE, Kind.ITEM) and line.kind == Kind.PROSE:
             # The line above is full if this line's first word would not have fitted on it.
             is_above_full = may_be_wrapped and widths[number - 1] + len(line.text.split()[0]) >= margin
@@ -163,6 +177,18 @@ def _breaks_a_time(above: str, below: str) -> bool:
     return any(phrase.words[0] < len(end_of_above) < phrase.words[1] for phrase in phrases)
 
 
+def _with_next_meeting(lines: Sequence[Line]) -> list[Line]:
+    """Makes one item of a heading "Next meeting" and the date below it. Neither tells an event alone."""
+    joined: list[Line] = []
+    for line in lines:
+        if joined and _NEXT_MEETING.fullmatch(joined[-1].text) and not line.cells and is_date(line.text):
+            joined[-1].extend(line)
+            joined[-1].kind, joined[-1].level = Kind.ITEM, 0
+        else:
+            joined.append(line)
+    return joined
+
+
 def _is_paragraph(text: str) -> bool:
     """Whether a text with no last stop has a whole sentence in it, or leads at length up to a colon."""
     if len(text) > _LONGEST_TITLE:
@@ -189,3 +215,19 @@ def _mark_headings(lines: Sequence[Line]) -> None:
             line.kind = Kind.ITEM
         is_set_off_from_title = number == 1 and line.follows_gap
         has_body_below = is_only_date or is_set_off_from_title or (not is_short and line.text.endswith(":"))
+
+
+def _mark_entries_under_clocks(lines: Sequence[Line]) -> None:
+    """Makes items of the short lines of a log whose stamps have lines of their own. They only look like headings.
+
+    An entry is the line below its stamp and, if another stamp follows, whatever comes before that without a gap.
+    """
+    stamps = [place for place, line in enumerate(lines) if line.kind == Kind.HEADING and is_only_a_clock(line.text)]
+    if len(stamps) < 2:
+        return
+    for stamp, following in itertools.pairwise([*stamps, stamps[-1] + 2]):
+        for place, line in enumerate(lines[stamp + 1 : following]):
+            if place > 0 and line.follows_gap:
+                break
+            if line.level == LOWEST_LEVEL and not is_date(line.text):
+                line.kind, line.level = Kind.ITEM, 0

@@ -24,6 +24,7 @@ _AFTER_STAMP = re.compile(
     r"[\])]?(?P<mark>:| ?[–—-])?,? (?:\[?(?:DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL)\]?:? )?(?=\S)"
 )
 _LOOSE = re.compile(r" (?='[sd] )|(?: (?:of|the|next|last|that))+$")
+MEETING = re.compile(r"\bmeeting\b", re.IGNORECASE)
 _TIME_WORDS = ("before", "after", "while")
 _LOOSE_EDGES = ("cc", "mark", "punct")
 _LONGEST_QUOTED_NAME, _LONGEST_ENTRY = 6, 12  # Tokens.
@@ -192,6 +193,13 @@ def _telling_spans(story: str, block: Block) -> Iterator[Span]:
         is_stamped_heading = block.kind == Kind.HEADING and stamp_end > times_end
         if block.kind in (Kind.PROSE, Kind.ITEM) or is_stamped_heading:
             yield start + stamp_end, end
+        elif block.kind == Kind.HEADING and _names_a_meeting(story[start:end]):
+            yield start, end
+
+
+def _names_a_meeting(heading: str) -> bool:
+    """Whether a heading is such as "Board meeting, 5 May 2021", which is often all that tells of the meeting itself."""
+    return bool(MEETING.search(heading)) and any(phrase.day for phrase in find_time_phrases(heading))
 
 
 def _is_time_or_number(cell: str) -> bool:

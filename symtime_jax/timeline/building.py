@@ -129,7 +129,7 @@ class Sources:
 
         graphs = {name: self._graph_of(name, chooser) for name in documents}
         whole = self._joined_and_corrected(graphs)
-        # A corrected date may be what later lines count from. Only a source whose times then change is judged again.
+        # A corrected date may be what later lines count from, or what other events' dates are estimated from.
         changed = [name for name, moments in _corrected_dates(whole).items() if documents[name].count_from(moments)]
         if changed:
             whole = self._joined_and_corrected(graphs | {name: self._graph_of(name, chooser) for name in changed})

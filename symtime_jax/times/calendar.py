@@ -238,3 +238,8 @@ def bound_value(second: int, is_latest: bool, frame: object = None, zone: int | 
     grains = (Grain.YEAR, Grain.MONTH, Grain.DAY, Grain.MINUTE, Grain.SECOND)
     grain = next(grain for grain in grains if floor(edge, grain) == edge)
     return Moment(floor(second, grain), grain, frame=frame, named_zone=zone).value
+
+
+def plain_value(date: str | None) -> str:
+    """Returns an ISO 8601 date without its seconds and its zone, which is how dates are compared. None gives ""."""
+    return re.sub(r"(T\d\d:\d\d).*", r"\1", date or "")

@@ -16,6 +16,7 @@ from symtime_jax.times.resolving import cycle_of
 from symtime_jax.times.zones import Zone
 
 _DATE_LINE = re.compile(r"(?:dated?|sent|published|(?:last )?updated|posted|filed|written)\b|On .* wrote:$", re.I)
+_LOOKS_AHEAD = re.compile(r"\b(?:next|due)\b", re.I)  # "Date of next meeting: 8 June" is not the document's date.
 _AGENCY_LINE = re.compile(r"[A-Z][A-Z .]+(?:, [\w .]+)?,? \(?[\w ,.]+\d{4}\)? ?(?:\(\w+\) ?)?[-–—:]")
 _OF_A_MEETING = re.compile(r"\b(?:minutes of|meeting|agenda|attendees|attendance|attending|present:)|^minutes", re.I)
 _BLOCKS_OF_A_PREAMBLE = 20
@@ -121,6 +122,8 @@ def _find_date_lines(layout: Layout, by_block: Sequence[Sequence[TimeMention]]) 
     for number, (block, mentions) in enumerate(zip(layout.blocks, by_block, strict=True)):
         text = layout.story[block.start : block.end]
         if not mentions or mentions[0].phrase.day is None or len(text) > _LONGEST_DATE_LINE or block.cells:
+            continue
+        if _LOOKS_AHEAD.search(text):
             continue
         other_words = _count_words(text) - sum(_count_words(mention.words_in(layout)) for mention in mentions)
         # A comma may set off a place, as in "New York, 5 May 2019".

@@ -34,6 +34,7 @@ class DocumentTimes:
     Attributes:
         date: The day on which the document was written, if the user or its date line gives that.
         date_mention: The mention that gives `date`, if the user did not.
+        conventions: What the document as a whole shows about its times.
         mentions: Every time that the document mentions, in the order of the text.
         headings: For each block, the mention in a heading that governs it, if any.
         date_lines: The numbers of the blocks that only say when the document, or a part of it, was written.
@@ -52,12 +53,12 @@ class DocumentTimes:
         given = None if created is None else Moment.parse(created, "the document's date")
         given_year = Civil.at(given.start).year if given else None
         by_block = _mentions_by_block(layout, given_year)
-        self._conventions = read_conventions(layout, by_block, given_year, day_first)
+        self.conventions = read_conventions(layout, by_block, given_year, day_first)
         self._writing = WritingDates(given)
-        self._resolver = Resolver(layout, self._conventions, [each for in_block in by_block for each in in_block])
+        self._resolver = Resolver(layout, self.conventions, [each for in_block in by_block for each in in_block])
         self._stamp: TimeMention | None = None  # The date that opens the current item of a list or a log.
 
-        self.date_lines = self._conventions.date_lines
+        self.date_lines = self.conventions.date_lines
         self.mentions: list[TimeMention] = []
         self.headings: list[TimeMention | None] = []
         self.notes: list[str] = []
@@ -68,19 +69,10 @@ class DocumentTimes:
         self.date = own.moment if own else None
         self.date_mention = own.mention if own else None
 
-    def agrees_with(self, other: "DocumentTimes") -> bool:
-        """Whether another reading of the same document gives every time the same moment, on the same grounds."""
-
-        def findings(times: DocumentTimes) -> tuple[object, ...]:
-            with_grounds = [(mention, mention.follows, mention.takes_from) for mention in times.mentions]
-            return with_grounds, times.headings, times.date, times.date_mention, times.notes
-
-        return findings(self) == findings(other)
-
     def _read(self, by_block: Sequence[Sequence[TimeMention]]) -> None:
         first_date_line = min((each for each in self.date_lines if self._depth_dated_by(each) == 0), default=None)
         if first_date_line is not None:  # It may stand at the foot, and still dates all that is above it.
-            self._writing.set(self._as_corrected(self._resolved(by_block[first_date_line][0])), 0, is_first=True)
+            self._writing.set(self.as_corrected(self._resolved(by_block[first_date_line][0])), 0, is_first=True)
 
         open_headings: dict[int, TimeMention | None] = {}  # By level, from the outermost.
         for number, (block, mentions) in enumerate(zip(self._layout.blocks, by_block, strict=True)):
@@ -125,8 +117,8 @@ class DocumentTimes:
         only_names = mention.block == 0 and follows_a_word and not mention.phrase.day
         return mention.moment is not None and not (only_names or mention.is_doubted)
 
-    def _as_corrected(self, mention: TimeMention) -> TimeMention:
-        """The mention as later ones count from it: with the user's moment, if it has one."""
+    def as_corrected(self, mention: TimeMention) -> TimeMention:
+        """Returns a mention as later ones count from it: with the user's moment, if it has one."""
         moment = self._corrected.get(mention.span)
         if moment is None:
             return mention
@@ -141,9 +133,9 @@ class DocumentTimes:
         if is_default:
             mention = dataclasses.replace(mention, is_date_line=True)
         self.mentions.append(mention)
-        self.notes += notes_on(mention, self._layout, self._conventions)
+        self.notes += notes_on(mention, self._layout, self.conventions)
 
-        mention = self._as_corrected(mention)
+        mention = self.as_corrected(mention)
         if mention.is_doubted:
             return mention
         is_item = self._layout.blocks[mention.block].kind == Kind.ITEM

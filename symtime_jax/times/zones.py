@@ -39,7 +39,7 @@ ZONE_NAME = (
     r"|(?-i:Eastern|Pacific)\b(?! (?-i:[A-Z])))"
 )
 # What follows a clock time that is in a zone of its own, if `ZONE_NAME` has not taken it.
-UNKNOWN_ZONE = re.compile(r" \(?([A-Z]{1,3}[SD]T|[A-Z]{2}T)\b")
+UNKNOWN_ZONE = re.compile(r" \(?([A-Z]{1,3}[SD]T|[A-Z]{2}T|(?:[A-Z]\w+ ){1,2}time)\b")
 
 
 def read_zone(text: str) -> Zone:

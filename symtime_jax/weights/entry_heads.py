@@ -12,7 +12,7 @@ from symtime_jax.weights.hub import save_tensors
 from symtime_jax.weights.saved_model import ENTRY_HEADS, MANIFEST, read_weights
 
 # It goes up with any change to the heads' inputs. Heads of another version would read them wrongly.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
 
 def write_entry_heads(folder: Path, members: Sequence[FlatParams]) -> None:
@@ -30,5 +30,5 @@ def read_entry_heads(folder: Path) -> list[FlatParams]:
         return []
     params = {name: value.astype(np.float32) for name, value in read_weights(path).items()}
     if params.pop("version").item() != FEATURES_VERSION:
-        raise ModelError(f"{path} is from a later release. Upgrade symtime-jax.")
+        raise ModelError(f"{path} is for another version of symtime-jax. Upgrade it, or run `symtime train-entries`.")
     return [under(number, params) for number in sorted({name.partition("/")[0] for name in params})]

@@ -290,3 +290,9 @@ def test_any_jumble_is_laid_out_in_order_and_traced_to_its_input():
 
 def test_a_sentence_with_a_loose_end_behind_it_is_no_heading():
     assert blocks_of("Ann left on 3 March 2021. See below\n\nBo came.")[0][0] == Kind.PROSE
+
+
+def test_a_browsers_time_of_printing_is_no_stamp_of_a_log():
+    footer = "https://example.org/report\n{} of 2\n18.03.2026, 11:55\n"
+    text = f"Mar 12, 2026\n{footer.format(1)}3:51 PM\nThe alarm rang.\n4:02 PM\nBo came.\n{footer.format(2)}"
+    assert not [words for _, words in blocks_of(text) if "18.03" in words]

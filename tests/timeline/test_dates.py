@@ -29,6 +29,14 @@ from symtime_jax.times.calendar import DAY, Civil, Grain, Moment
             "They approved it on 14 May 2021, six weeks after we applied.",
             {"applied": "2021-04-02", "approved": "2021-05-14"},
         ),
+        (
+            "On August 3, 1990, six days after Ann and Bo began distributing union cards, the firm issued a letter.",
+            {"began": "1990-07-28", "issued": "1990-08-03"},
+        ),
+        (
+            "It crashed on 23 June 2024. Bo inspected it on 7 June 2024, 15 flight hours before the crash.",
+            {"inspected": "2024-06-07", "crashed": "2024-06-23"},
+        ),
         ("## 1999\nAnn sold the car.\n\n## 1990\nAnn bought a bike.", {"bought": "1990", "sold": "1999"}),
         (
             "| Date | What |\n|--|--|\n| 2020-03-04 | Bo signed it |\n| 2020-01-02 | Ann drafted it |",

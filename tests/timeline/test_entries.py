@@ -308,3 +308,47 @@ def test_the_figures_on_some_real_documents(corpora):
     assert found["useful_rows"] > 65
     assert found["right_date"] > 50
     assert found["pairs_in_order"] > 90
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["{}\n{}\n", "{}\n{}\n\n", "### {}\n\n{}.\n\n", "{}\nDana Whit\n#ops-incident\n{}\n"],
+    ids=["pasted", "spaced", "headings", "with names"],
+)
+def test_a_clock_time_on_a_line_of_its_own_dates_the_entry_below_it(entry):
+    steps = {"05:40": "The disk alarm was raised", "05:45": "A ticket came in", "06:10": "The server was restarted"}
+    log = "".join(entry.format(*step) for step in [*steps.items(), ("06:30", "The incident was closed")])
+    found = {text: date for date, _, text in rows(f"14 November 2022\n\n{log}")}
+    assert {text: found.get(text) for text in steps.values()} == {
+        text: f"2022-11-14T{clock}" for clock, text in steps.items()
+    }
+
+
+def test_an_entry_has_the_minute_of_its_log_line_though_the_summary_gives_only_the_day():
+    summary = "## Summary\n\nOn 29 November 2019 we doubled the number of worker nodes.\n\n## Timeline\n\n"
+    log = "- 2019-11-29 12:00: We doubled the number of worker nodes.\n- 2019-11-30 08:24: The provider warned us.\n"
+    assert [date for date, _, text in rows(summary + log) if "doubled" in text] == ["2019-11-29T12:00"]
+
+
+@pytest.mark.parametrize(
+    "closing",
+    ["## Next meeting\n11 April 2023", "7. Date of next meeting\n\n11 April", "Next meeting in four weeks."],
+)
+def test_minutes_have_rows_for_the_meeting_and_for_the_next(closing):
+    found = rows(f"# Parish council meeting, 14 March 2023\n\nThe council agreed to repair the bridge.\n\n{closing}")
+    assert [date for date, _, text in found if "meeting" in text] == ["2023-03-14", "2023-04-11"]
+
+
+def test_the_date_of_an_earlier_meeting_is_not_that_of_approving_its_minutes():
+    found = rows(
+        "# Parish council meeting, 14 March 2023\n\n"
+        "The minutes of the meeting of 7 February were approved. The council agreed to repair the bridge."
+    )
+    assert [text for date, _, text in found if date == "2023-02-07"] == ["the meeting of 7 February"]
+
+
+def test_estimates_follow_a_corrected_date():
+    text = "Bob Ray struck her car on 3 May 2021. She called the police. He drove off."
+    _, *estimated = build_timeline(text, corrections='date "struck her car" 3 May 2020').entries
+    assert [entry.date for entry in estimated] == ["2020-05-03", "2020-05-03"]
+    assert all("your correction (2020-05-03)" in entry.reason for entry in estimated)

@@ -51,3 +51,7 @@ def test_a_time_in_another_zone_does_not_take_the_declared_one(words):
 )
 def test_a_declaration_holds_only_where_it_is_meant(text, offsets):
     assert values(text) == [f"2024-07-03T10:00{offset}" for offset in offsets]
+
+
+def test_the_time_of_another_place_is_not_in_the_declared_zone():
+    assert values("All times are PST. On 3 July 2024 it failed at 10:00 UK time.") == ["2024-07-03T10:00"]

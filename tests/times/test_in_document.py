@@ -171,3 +171,8 @@ def test_no_jumble_of_markup_and_times_raises_or_misplaces_a_letter():
             if letter.isalnum()
         )
         DocumentTimes(layout, rng.choice([None, "2020-02-29"]))
+
+
+@pytest.mark.parametrize("line", ["Date of next meeting: 8 June 2021", "Date due: 8 June 2021"])
+def test_a_date_that_lies_ahead_is_not_the_documents(line):
+    assert DocumentTimes(lay_out(f"The board met.\n\n{line}")).date is None

@@ -1,7 +1,6 @@
 """The dates that may answer "when": the timeline's own for the events that are meant, and those told beside them."""
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 
 from symtime_jax.timeline.ask import phases
@@ -14,7 +13,7 @@ from symtime_jax.timeline.ask.subjects import Referent
 from symtime_jax.timeline.ask.told_text import ToldText
 from symtime_jax.timeline.ask.voting import Poll, Vote, poll
 from symtime_jax.timeline.events import CORRECTED, ESTIMATED
-from symtime_jax.times.calendar import Grain, Moment
+from symtime_jax.times.calendar import Grain, Moment, plain_value
 from symtime_jax.times.phrases import AFTER, BEFORE, BY, UNTIL
 from symtime_jax.tokens.passages import PlaceInSentence
 
@@ -41,7 +40,7 @@ class DateVotes:
             "asks_for_time": option == "time",
             "asks_for_end": _asks_for_end(slot, option),
         }
-        return poll(votes, _plain, functools.partial(_of_date, votes, found.referents), of_all)
+        return poll(votes, plain_value, functools.partial(_of_date, votes, found.referents), of_all)
 
     def _of_event(self, named: Referent, slot: Slot, option: str | None) -> Iterator[Vote]:
         event, chance = named.event, named.probability
@@ -113,11 +112,6 @@ def _asks_for_end(slot: Slot, option: str | None) -> bool:
     return slot.need == Need.END or option == "by" or bool(phases.ENDING.search(slot.words))
 
 
-def _plain(date: str) -> str:
-    """A date without its seconds and its zone."""
-    return re.sub(r"(T\d\d:\d\d).*", r"\1", date)
-
-
 def _wider(date: str) -> str | None:
     """The day of a clock time, the month of a day, or the year of a month."""
     return date.partition("T")[0] if "T" in date else date.rpartition("-")[0]
@@ -125,8 +119,8 @@ def _wider(date: str) -> str | None:
 
 def _of_date(votes: Sequence[Vote], referents: Sequence[Referent], date: str) -> Features:
     """How fine a date is, and how it lies to the other dates and to the limits of the events."""
-    plain, moment = _plain(date), Moment.parse(date)
-    others = [(_plain(vote.answer), vote) for vote in votes if _plain(vote.answer) != plain]
+    plain, moment = plain_value(date), Moment.parse(date)
+    others = [(plain_value(vote.answer), vote) for vote in votes if plain_value(vote.answer) != plain]
     finer = [vote for other, vote in others if other.startswith(plain)]
     return {
         f"grain {min(moment.grain, Grain.MINUTE)}": 1,

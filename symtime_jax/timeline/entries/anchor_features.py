@@ -15,7 +15,7 @@ from symtime_jax.timeline.entries.mention_features import log
 from symtime_jax.timeline.entries.mentions import Mentions, WordStates
 from symtime_jax.timeline.event_graph import EventDate, Rank, Statement
 from symtime_jax.timeline.read.date_chains import chain_to, document_date_statement
-from symtime_jax.times.calendar import Grain, Moment
+from symtime_jax.times.calendar import Grain, Moment, plain_value
 from symtime_jax.times.forms.parts import EVENT
 from symtime_jax.times.mentions import TimeMention
 from symtime_jax.times.phrases import AFTER, AT, BEFORE, BETWEEN, BY, FROM, NAMED, UNTIL
@@ -25,9 +25,14 @@ GRAINS = (Grain.SECOND, Grain.DAY, Grain.MONTH, Grain.YEAR)  # The first leaves 
 # document's own date, and the date that the rules give it.
 _BEFORE, _AFTER, _OPENING = 8, 5, 3
 ANCHOR_COUNT = _BEFORE + _AFTER + _OPENING + 3
-_FACT_COUNT = 79
+_FACT_COUNT = 88
 _ROLES = (AT, FROM, BETWEEN, UNTIL, BEFORE, AFTER, BY, NAMED)
-_PLAIN = re.compile(r"[^T]*(?:T\d\d:\d\d)?")
+# Words by which a story leaps ahead, takes one step, and stays where it is.
+_CUES = (
+    re.compile(r"(?i)\b(?:later|thereafter|subsequently|eventually|ultimately|finally|afterwards?|follow-up)\b"),
+    re.compile(r"(?i)\b(?:then|next|after|following|again)\b"),
+    re.compile(r"(?i)\b(?:(?:same|that|this) (?:day|time|point|morning|evening|night)|simultaneously|immediately)\b"),
+)
 
 
 class KnownTime(NamedTuple):
@@ -55,12 +60,6 @@ class KnownTime(NamedTuple):
         return self.mention is not None or self.event is not None
 
 
-def plain_value(date: str | None) -> str | None:
-    """Returns an ISO 8601 date without its seconds and its zone, which is how dates are compared."""
-    match = _PLAIN.match(date or "")
-    return (match[0] or None) if match else None
-
-
 class Anchors:
     """The times of a source, and those of them that may date each mention.
 
@@ -78,6 +77,7 @@ class Anchors:
         self._written = [index for index, time in enumerate(self.times) if self._is_date_of_writing(time)][:1]
         self._places = [mentions.parsed.place_of(start) if start >= 0 else None for start in self._starts]
         self._of_times = [list(self._of_time(index)) for index in range(len(self.times))]
+        self._cues = [[cue.start() for cue in kind.finditer(mentions.parsed.story)] for kind in _CUES]
         self.numbers = np.full((len(mentions), ANCHOR_COUNT), -1)
         for number in range(len(mentions)):
             candidates = self._candidates(number)
@@ -86,7 +86,7 @@ class Anchors:
     def date(self, index: int, grain: int) -> EventDate:
         """Returns one of `times`, at one of `GRAINS`, as a model's estimate of some event's date."""
         time = self.times[index]
-        chain = time.chain if len(time.chain) > 1 else ()
+        chain = time.chain if len(time.chain) > 1 or time.chain[-1].rank == Rank.USER else ()
         is_counted = time.mention is not None and time.mention.phrase.origin == EVENT
         moment, statement = time.moment.coarsened(GRAINS[grain]), time.chain[-1].as_hint()
         return EventDate(0, moment, statement, chain=chain, is_counted=is_counted, is_estimate=True)
@@ -111,7 +111,11 @@ class Anchors:
         for number, indices in enumerate(self.numbers.tolist()):
             beside = tuple(self._beside(number))
             for column, index in enumerate(each for each in indices if each >= 0):
-                of_both = *self._of_place(number, index), *self._of_parse(number, index)
+                of_both = (
+                    *self._of_place(number, index),
+                    *self._of_parse(number, index),
+                    *self._of_telling(number, index),
+                )
                 agreements = _agreements(self.times[index].values, beside)
                 facts[number, column] = [*self._of_times[index], *of_both, *agreements]
         return facts
@@ -187,6 +191,21 @@ class Anchors:
         yield verb is not None and verb.is_ancestor(event.verb)
         yield verb is not None and event.verb in verb.conjuncts
 
+    def _of_telling(self, number: int, index: int) -> Iterator[float]:
+        """Yields whether the story moves on between the time and the mention, and which words their sentences share."""
+        mentions, start, place = self._mentions, self.times[index].span[0], self._places[index]
+        sentence = mentions.sentences[number]
+        sentence_start, sentence_end = mentions.parsed.places[sentence]
+        for cues in self._cues:
+            own = bisect.bisect_left(cues, sentence_end) - bisect.bisect_left(cues, sentence_start)
+            between = bisect.bisect_left(cues, sentence_start) - bisect.bisect_left(cues, start)
+            yield from (own > 0, log(max(between, 0)))
+        theirs = mentions.sentence_roots[place[0]] if place and place[0] != sentence else set()
+        ours = mentions.sentence_roots[sentence]
+        yield mentions.roots[number] in theirs
+        yield len(ours & theirs) / max(min(len(ours), len(theirs)), 1)
+        yield mentions.times.conventions.is_of_a_meeting and index in self._written
+
     def _beside(self, number: int) -> list[Sequence[str | None]]:
         """Returns the values of the dates that bear on a mention, for comparing its candidates with.
 
@@ -220,7 +239,7 @@ def _agreement(ours: Sequence[str | None], theirs: Sequence[str | None]) -> list
 def _known_times(mentions: Mentions) -> Iterator[KnownTime]:
     """Yields the resolved time phrases, the dates that were counted from other events, and the document's date."""
     times, quoter = mentions.times, mentions.quoter
-    for mention in times.mentions:
+    for mention in map(times.as_corrected, times.mentions):
         moment = mention.moment
         if moment and moment.value and not (mention.is_doubted or mention.phrase.is_habit):
             yield KnownTime(moment, mention.span, chain_to(mention, times, quoter), _values(moment), mention)

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from symtime_jax.timeline.entries.anchor_features import GRAINS, Anchors, plain_value
+from symtime_jax.timeline.entries.anchor_features import GRAINS, Anchors
 from symtime_jax.timeline.entries.mentions import Mentions
 from symtime_jax.timeline.event_graph import EventDate, Rank
+from symtime_jax.times.calendar import plain_value
 
 # These were chosen on documents that the heads had not learnt from.
 LIKELY_ENOUGH = 0.27  # An estimate that is less likely than this is not given.
@@ -40,6 +41,9 @@ class DateChooser:
         value = max(sorted(scores), key=scores.__getitem__, default=None)
         if value is None:
             return None
+        # A summary gives an event's day, and the log below it the minute.
+        finer = sorted(each for each in worded if each.startswith(value))
+        value = max(finer, key=lambda each: (len(each), scores[each]), default=value)
         if value not in worded and _holds(value, chances) < SHAKY:
             wider = (value[:length] for length in map(len, ("2019-06-05", "2019-06", "2019")))
             value = next((each for each in wider if each in choices and _holds(each, chances) >= SAFER), value)
@@ -80,7 +84,7 @@ class DateChooser:
             choices.setdefault(value, (index, grain))
         return chances, choices
 
-    def _dates_by_rules(self, numbers: Sequence[int]) -> dict[str | None, EventDate]:
+    def _dates_by_rules(self, numbers: Sequence[int]) -> dict[str, EventDate]:
         """Returns the dates that the wording gives these mentions, by value. Of two alike, the plainer is kept."""
         dates = self._mentions.stated.dates
         own = sorted((dates[number] for number in numbers if number in dates), key=_indirectness, reverse=True)

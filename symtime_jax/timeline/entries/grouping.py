@@ -86,7 +86,11 @@ def _is_a_side_cell(mentions: Mentions, number: int) -> bool:
 
 
 def _same_events(mentions: Mentions, judgement: Judgement) -> list[list[int]]:
-    """Joins the likeliest pairs first. Two groups join only if their mentions are alike on average, and none differ."""
+    """Joins the likeliest pairs first. Two groups join only if their mentions are alike on average, and none differ.
+
+    Pairs within a sentence come last. In "the failure flooded the cellar", the failure is thus first joined to where it
+    is told, and does not take the flood there with it.
+    """
     tells = judgement.key + judgement.minor
     kept = (tells >= MAY_TELL)[judgement.pairs].all(axis=1)
     pairs, same = judgement.pairs[kept], judgement.same[kept]
@@ -102,7 +106,9 @@ def _same_events(mentions: Mentions, judgement: Judgement) -> list[list[int]]:
         return distinct.isdisjoint(across) and bool(mean >= (SAME_IN_A_BLOCK if share_a_block else SAME_ELSEWHERE))
 
     groups = {number: [number] for number in range(len(mentions))}
-    for row in np.argsort(-same, kind="stable")[: np.count_nonzero(same >= SAME_ELSEWHERE)]:
+    share_a_sentence = mentions.sentences[pairs[:, 0]] == mentions.sentences[pairs[:, 1]]
+    in_turn = np.lexsort((-same, share_a_sentence))
+    for row in in_turn[same[in_turn] >= SAME_ELSEWHERE]:
         one, other = (groups[number] for number in pairs[row])
         if one is not other and len(one) + len(other) <= _MOST_MENTIONS and are_one(one, other):
             one += other

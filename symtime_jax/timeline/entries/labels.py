@@ -28,10 +28,13 @@ def clause_word(word: Token, has_own_date: bool) -> Token:
     """Returns the word that heads the label of the event at `word`: the nearest verb with a tense at or above it.
 
     There are two exceptions. A clause that makes no sense alone goes with the one above it. A phrase such as
-    "after the operation in 2009" has a date that is not its clause's, and keeps its own word.
+    "after the operation in 2009" has a date that is not its clause's, and keeps its own word. So does the meeting
+    in "the minutes of the meeting of 5 May were approved".
     """
     if not any(map(has_tense, word.doc)):  # An item of a list, whose parse means little.
         return word.doc[0]
+    if has_own_date and word.dep_ == "pobj" and word.head.head.dep_ in grammar.SUBJECTS:
+        return word
     for each in (word, *word.ancestors):
         if each.dep_ == "ROOT" or (has_tense(each) and not _leans_on_its_head(each, has_own_date)):
             return each

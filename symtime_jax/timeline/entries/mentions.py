@@ -62,6 +62,11 @@ class Mentions:
         return found
 
     @functools.cached_property
+    def sentence_roots(self) -> list[set[str]]:
+        """The roots of the telling words of each sentence."""
+        return [{root_of(word.text) for word in telling(parse)} for parse in self.parsed.parses]
+
+    @functools.cached_property
     def in_sentence(self) -> dict[int, list[int]]:
         """The numbers of the mentions in each sentence."""
         numbers = collections.defaultdict(list)

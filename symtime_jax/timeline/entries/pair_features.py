@@ -11,7 +11,7 @@ from spacy.tokens import Token
 
 from symtime_jax.matching.wording import root_of
 from symtime_jax.syntax import grammar
-from symtime_jax.timeline.entries.mentions import Mentions, telling
+from symtime_jax.timeline.entries.mentions import Mentions
 from symtime_jax.timeline.event_graph import Rank
 from symtime_jax.times.calendar import Moment
 
@@ -84,14 +84,13 @@ def _of_wording(mentions: Mentions, pairs: np.ndarray) -> Iterator[np.ndarray]:
     events = mentions.events
     subjects = [grammar.subject_of(event.verb) if grammar.is_verb(event.verb) else None for event in events]
     phrases = [_roots(words) for words in mentions.words]
-    of_sentence = {number: _roots(telling(mentions.parsed.parses[number])) for number in mentions.in_sentence}
     mains = [{root} for root in mentions.roots]
     for sets in (
         mains,
         [{event.verb.lower_} for event in events],
         [set() if subject is None else {subject.lower_} for subject in subjects],
         phrases,
-        [of_sentence[event.sentence] for event in events],
+        [mentions.sentence_roots[event.sentence] for event in events],
     ):
         shared, of_first, of_second = _overlaps(sets, pairs)
         yield shared / np.maximum(np.minimum(of_first, of_second), 1e-6)

@@ -169,17 +169,16 @@ class SourceDocument:
         self.read = reader.read(self.parsed.story)
 
     def count_from(self, corrected: Mapping[Telling, Moment]) -> bool:
-        """Has later times count from the user's dates for some events, and returns whether that changes any."""
+        """Has later times and estimates follow the user's dates for some events. Returns whether any had a time."""
         by_statement = {self._quoter.statement(*mention.span): mention for mention in self._times.mentions}
         moments = {}
         for date in TimeStatements(self.parsed, self._times, self._quoter).dates:
             [telling] = Telling.each_of(self._undated.events[date.event])
             if telling in corrected and date.role in (AT, NAMED, FROM) and date.statement in by_statement:
                 moments[by_statement[date.statement].span] = corrected[telling]
-        if not moments:
-            return False
-        before, self._times = self._times, self._resolve_times(corrected=moments)
-        return not self._times.agrees_with(before)
+        if moments:
+            self._times = self._resolve_times(corrected=moments)
+        return bool(moments)
 
     def _told(self, parsed: ParsedDocument, statuses: Mapping[Place, str]) -> Iterator[TimelineEvent]:
         """Yields the events of `parsed` as timeline events that have no place yet."""

@@ -11,7 +11,7 @@ from spacy.tokens import Token
 from symtime_jax.core.blocks import Kind
 from symtime_jax.syntax import grammar
 from symtime_jax.syntax.grammar import children
-from symtime_jax.syntax.parsed_document import ParsedDocument, Place
+from symtime_jax.syntax.parsed_document import MEETING, ParsedDocument, Place
 from symtime_jax.times.forms.parts import EVENT
 from symtime_jax.times.in_document import DocumentTimes, TimeMention
 from symtime_jax.times.phrases import AT, FROM, NAMED, UNTIL, find_time_phrases
@@ -35,8 +35,10 @@ def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]
     for mention in times.mentions:
         if mention.phrase.is_habit or mention.is_date_line or mention.is_doubted:
             continue
-        if is_stamp(parsed, mention):
-            if (sentence := _stamped_sentence(parsed, mention)) is not None:
+        if meeting := _meeting_of(parsed, mention):
+            yield meeting
+        elif is_stamp(parsed, mention):
+            if (sentence := _stamped_sentence(parsed, times, mention)) is not None:
                 yield sentence, _item_head(parsed, sentence).i
         elif mention.phrase.role == NAMED:
             verb = _verb_before(parsed, mention)
@@ -49,14 +51,41 @@ def dated_words(parsed: ParsedDocument, times: DocumentTimes) -> Iterator[Place]
                 yield sentence, word.head.i
 
 
-def _stamped_sentence(parsed: ParsedDocument, stamp: TimeMention) -> int | None:
-    """Returns the sentence that a stamp is on: the next in its block or, in a table's row, the longest."""
-    block = parsed.layout.blocks[stamp.block]
-    start = block.start if block.cells else stamp.offset
-    first, end = (bisect.bisect_left(parsed.places, edge, key=lambda place: place[0]) for edge in (start, block.end))
-    if first >= end:
+def _meeting_of(parsed: ParsedDocument, mention: TimeMention) -> Place | None:
+    """Finds the word "meeting" in the heading that holds a time."""
+    block = parsed.layout.blocks[mention.block]
+    word = MEETING.search(parsed.story, block.start, block.end) if block.kind == Kind.HEADING else None
+    return parsed.place_of(word.start()) if word else None
+
+
+def stamped_blocks(parsed: ParsedDocument, times: DocumentTimes, stamp: TimeMention) -> range:
+    """Returns the blocks of a stamp's entry: its own or, if it is a clock time that is a heading, those below it."""
+    blocks = parsed.layout.blocks
+    block = blocks[stamp.block]
+    is_bare_heading = block.kind == Kind.HEADING and parsed.place_of(block.end - 1) is None
+    is_clock = stamp.phrase.hour is not None and not stamp.phrase.hour_is_rough
+    end = stamp.block + 1
+    if is_bare_heading and is_clock and stamp.block not in times.date_lines:
+        while end < len(blocks) and blocks[end].kind != Kind.HEADING:
+            end += 1
+    return range(stamp.block, end)
+
+
+def _stamped_sentence(parsed: ParsedDocument, times: DocumentTimes, stamp: TimeMention) -> int | None:
+    """Returns the sentence that a stamp is on: the next in its block or, in a table's row, the longest.
+
+    Below a heading it is the first that has a verb, since a name or a channel may come before it.
+    """
+    blocks = parsed.layout.blocks
+    block, last_block = blocks[stamp.block], blocks[stamped_blocks(parsed, times, stamp)[-1]]
+    edges = block.start if block.cells else stamp.offset, last_block.end
+    sentences = range(*(bisect.bisect_left(parsed.places, edge, key=lambda place: place[0]) for edge in edges))
+    if not sentences:
         return None
-    return max(range(first, end), key=lambda sentence: len(parsed.parses[sentence])) if block.cells else first
+    if block.cells:
+        return max(sentences, key=lambda sentence: len(parsed.parses[sentence]))
+    with_verbs = (each for each in sentences if any(map(grammar.is_verb, parsed.parses[each])))
+    return sentences[0] if last_block is block else next(with_verbs, sentences[0])
 
 
 def _can_be_dated(verb: Token) -> bool:
@@ -177,6 +206,8 @@ class TimeAnchors:
             return None
         if mention.phrase.dates_what_follows:
             return self._event_behind(mention, found[0])
+        if meeting := _meeting_of(self._parsed, mention):
+            return self._parsed.event_of(meeting[0], self._parsed.parses[meeting[0]][meeting[1]])
         sentence, word = found
         if delayed := delayed_word(self._parsed, mention):
             return self._parsed.event_of(sentence, self._parsed.parses[sentence][delayed[1]])
@@ -243,9 +274,10 @@ class TimeAnchors:
     def _candidates(self, mention: TimeMention, sentence: int) -> dict[int, int]:
         """Returns the events that a time may belong to, each by the index of its main word in the sentence.
 
-        The event that the time counts from is left out, and so is any inside the time's own words.
+        The event that the time counts from is left out, and so is any inside the time's own words or in an aside
+        behind them, as in "On 5 May, two days after the storm hit, the roof fell".
         """
-        start, end = mention.span
+        start, end = mention.span[0], self._end_of_aside(mention, sentence)
         anchor = self.anchor_word(mention)
         candidates = {}
         for number in self._in_sentence[sentence]:
@@ -253,6 +285,15 @@ class TimeAnchors:
             if event.verb != anchor and not start <= event.offset < end:
                 candidates[event.verb.i] = number
         return candidates
+
+    def _end_of_aside(self, mention: TimeMention, sentence: int) -> int:
+        """Returns where an offset that tells a time again ends with its clause, or else where the time itself ends."""
+        start, end = self._parsed.places[sentence]
+        time_end = mention.span[1]
+        offsets = (each for each in find_time_phrases(self._parsed.story[start:end]) if each.origin == EVENT)
+        if any(start + each.start == time_end + len(", ") for each in offsets):
+            return max(time_end, self._parsed.story.find(", ", time_end + len(", "), end))
+        return time_end
 
     def _opens_clause(self, sentence: int, character: int) -> bool:
         """Whether a character of the story starts its sentence, or follows "and", "but" or a semicolon."""

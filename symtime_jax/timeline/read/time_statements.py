@@ -11,7 +11,7 @@ from symtime_jax.timeline.event_graph import EventDate, EventLink, Rank, Stateme
 from symtime_jax.timeline.read.citing import Quoter
 from symtime_jax.timeline.read.date_chains import chain_to
 from symtime_jax.timeline.read.offset_links import OffsetLinks
-from symtime_jax.timeline.read.time_anchors import TimeAnchors, delayed_word, is_stamp
+from symtime_jax.timeline.read.time_anchors import TimeAnchors, delayed_word, is_stamp, stamped_blocks
 from symtime_jax.times.calendar import DAY, Grain, Moment
 from symtime_jax.times.forms.parts import CREATED, EVENT, NEXT_DATE
 from symtime_jax.times.in_document import DocumentTimes, TimeMention
@@ -85,7 +85,8 @@ class TimeStatements:
         # A stamp covers the rest of its entry, and belongs to the first main clause there.
         events = self._parsed.events
         start = 0 if mention.fills_a_cell(self._parsed.layout) else mention.offset
-        covered = [number for number in self._in_block[mention.block] if events[number].offset >= start]
+        blocks = stamped_blocks(self._parsed, self._times, mention)
+        covered = [number for block in blocks for number in self._in_block[block] if events[number].offset >= start]
         if mention.phrase.role != UNTIL:
             covered = [number for number in covered if number not in self._have_times]
         if not covered:
@@ -98,8 +99,7 @@ class TimeStatements:
         start = mention.span[0]
         if mention.phrase.origin != EVENT or not self._parsed.story.endswith(", ", 0, start):
             return None
-        event = self._offsets.event_by_end.get(start - len(", "))
-        return event if event is not None and self._parsed.events[event].offset < start else None
+        return self._offsets.event_by_end.get(start - len(", "))
 
     def _date(self, mention: TimeMention, moment: Moment, event: int, statement: Statement) -> None:
         """Dates an event, and its end too if the phrase is a range such as "4–6 March"."""
@@ -177,7 +177,11 @@ def _in_reading_order(parsed: ParsedDocument, times: DocumentTimes) -> list[Time
     refined = {each.follows.span for each in mentions if each.follows and _refines_a_cell(each, each.follows, parsed)}
     mentions = [each for each in mentions if each.span not in refined]
     blocks_with_times = {each.block for each in mentions if not is_stamp(parsed, each)}
-    return sorted(mentions, key=lambda each: each.block in blocks_with_times and is_stamp(parsed, each))
+
+    def gives_way(mention: TimeMention) -> bool:
+        return is_stamp(parsed, mention) and not blocks_with_times.isdisjoint(stamped_blocks(parsed, times, mention))
+
+    return sorted(mentions, key=gives_way)
 
 
 def _refines_a_cell(mention: TimeMention, earlier: TimeMention, parsed: ParsedDocument) -> bool:

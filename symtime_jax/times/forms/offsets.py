@@ -28,6 +28,7 @@ _UNITS |= dict.fromkeys(("fortnight", "week", "night", "day"), Grain.DAY)
 _UNITS |= {"hour": Grain.MINUTE, "minute": Grain.MINUTE} | dict.fromkeys(("moment", "second", "instant"), Grain.SECOND)
 _SIDES = {"before": -1, "prior to": -1, "of": 0, "after": 1, "following": 1}
 _WORKING_DAY = r"(?:business|working|trading|banking|court) day"
+_HOURS_OF_USE = r"\b(?:flight|flying|engine|airframe|operating|running|service)"  # Those are no time on the clock.
 _DEADLINE = r"\b(?:within|no later than|not later than)"
 _SHORT_UNITS = {"sec": "second", "min": "minute", "h": "hour", "hr": "hour", "wk": "week", "yr": "year"}
 _SHORT_AMOUNT = rf"(\d{{1,3}}) ?({'|'.join([*_SHORT_UNITS, *_UNITS])})s?\b"
@@ -148,6 +149,8 @@ def offset_of(amount: str, sign: int) -> Stated:
 def _amount_away(match: re.Match[str]) -> Stated | None:
     side = match["side"].lower()
     leads = side in ("before", "after", "prior to", "following", "post", "into", "from") and match["leads"] is not None
+    if follows(match, _HOURS_OF_USE):
+        return None
     if precedes(match, " than") or (leads and follows(match, r"\b(?:for|took|spent|waited|lasted)")):
         return None
     if side in ("ago", "from now"):
@@ -184,7 +187,7 @@ def _deadline(match: re.Match[str]) -> Stated | None:
     return offset_of(match["amount"], 1) | {"is_deadline": True, "origin": EVENT if match["side"] else ""}
 
 
-@form(r"\bwill\b|'ll\b|time\b", rf"in ({AMOUNT})(?P<time>'s? time)?")
+@form(r"\bwill\b|'ll\b|time\b|\bnext ", rf"in ({AMOUNT})(?P<time>'s? time)?")
 def _ahead(match: re.Match[str]) -> Stated | None:
-    is_ahead = match["time"] or re.search(r"\bwill\b|'ll\b", match.string[: match.start()])
+    is_ahead = match["time"] or re.search(r"\bwill\b|'ll\b|\b[Nn]ext \w+(?: is|:)? $", match.string[: match.start()])
     return offset_of(match[1], 1) | {"origin": CREATED} if is_ahead else None

@@ -9,9 +9,10 @@ from symtime_jax.core.examples import Fields
 from symtime_jax.datasets.chronologies import entry_at
 from symtime_jax.nn.entry_heads import KEY, MINOR, NO_ROW, EntryInputs
 from symtime_jax.nn.values import UNLABELLED, AnyArray
-from symtime_jax.timeline.entries.anchor_features import Anchors, plain_value
+from symtime_jax.timeline.entries.anchor_features import Anchors
 from symtime_jax.timeline.entries.mentions import Mentions
 from symtime_jax.timeline.events import STANDINGS
+from symtime_jax.times.calendar import plain_value
 
 # The sizes of every batch, so that the step is compiled once.
 BATCH_MENTIONS, BATCH_PAIRS, BATCH_TIMES = 256, 4096, 128
@@ -76,9 +77,9 @@ def _right_anchors(anchors: Anchors, entries: Sequence[Fields | None]) -> np.nda
     values = [time.values for time in anchors.times] + [(None,) * anchors.grains().shape[-1]]
     rows = []
     for entry, indices in zip(entries, anchors.numbers, strict=True):
-        date = plain_value(entry["date"]) if entry else None
-        gives_date = [date is not None and value == date for index in indices for value in values[index]]
-        rows.append([entry is not None and date is None, *gives_date])
+        date = plain_value(entry["date"]) if entry else ""
+        gives_date = [value == date for index in indices for value in values[index]]
+        rows.append([entry is not None and not date, *gives_date])
     return np.array(rows)
 
 
