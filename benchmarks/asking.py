@@ -6,6 +6,8 @@ labelled entries, in no more than twice as many rows plus two. What the text doe
 
 import argparse
 import collections
+import copy
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,8 +17,11 @@ from symtime_jax import InputError, Reply, Timeline, build_timeline
 from symtime_jax.core.examples import Fields
 from symtime_jax.datasets.chronologies import entry_at, with_further_questions
 from symtime_jax.datasets.registry import DATA_SETS
+from symtime_jax.timeline.building import load_model
+from symtime_jax.timeline.result import DEFAULT_READER
 from symtime_jax.times.amounts import hours_of
 from symtime_jax.times.calendar import plain_value
+from symtime_jax.training.entries.trainer import FOLDS
 
 _ISO_HOURS = {"Y": 8760, "M": 730, "W": 168, "D": 24, "TH": 1, "TM": 1 / 60, "TS": 1 / 3600}
 _REFUSED = Reply("refused", 0.0, "")
@@ -50,11 +55,15 @@ def hours_in(duration: str) -> float:
 
 
 def labelled_documents(split: str) -> list[Fields]:
-    """Returns the documents of `validation`, of `train`, or of `held_out`, a part of the data set's `train`."""
+    """Returns the documents of `validation`, of `train`, or of `held_out`, a part of the data set's `train`.
+
+    Those of the last two have their `fold`, which is the number of the reader's heads that did not learn from them.
+    """
     if split == "validation":
         return list(DATA_SETS["chronologies"].rows(split))
     documents = with_further_questions(DATA_SETS["chronologies"].rows("train"))
-    return [document for document in documents if document["held_out"] == (split == "held_out")]
+    in_folds = ({**document, "fold": number % FOLDS} for number, document in enumerate(documents))
+    return [document for document in in_folds if document["held_out"] == (split == "held_out")]
 
 
 def half_of(document: Fields) -> int:
@@ -63,13 +72,20 @@ def half_of(document: Fields) -> int:
 
 
 def timelines_of(documents: Iterable[Fields], folder: Path | None) -> Iterator[Timeline]:
-    """Yields each document's timeline. With a `folder`, each is built only once, and kept there as ID.json."""
+    """Yields each document's timeline. With a `folder`, each is built only once, and kept there as ID.json.
+
+    A training document's is built by the heads that did not learn from it, so that it is as good as a user's would be.
+    """
+    reader = functools.cache(lambda: load_model(DEFAULT_READER))
     for document in documents:
         saved = folder / f"{document['id']}.json" if folder else None
         if saved and saved.exists():
             yield Timeline.load(saved)
             continue
-        timeline = build_timeline(document["text"], created=document["created"])
+        model = copy.copy(reader())
+        if "fold" in document:
+            model.entry_heads = [model.entry_heads[document["fold"]]]
+        timeline = build_timeline(document["text"], model=model, created=document["created"])
         if saved:
             timeline.save(saved)
         yield timeline

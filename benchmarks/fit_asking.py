@@ -1,8 +1,7 @@
 """Fits the scorers with which `ask` chooses events and answers, on the questions of `chronologies:train`.
 
 For honest probabilities, no model should have learnt from the document that it is run on. So each half of the
-documents is read by the adapter that `fit_pointer` trained on the other. For the same reason, put timelines in
-`--timelines` whose heads did not learn from their documents.
+documents is read by the adapter that `fit_pointer` trained on the other.
 """
 
 import argparse
@@ -24,12 +23,12 @@ from benchmarks.asking import half_of, is_right, labelled_documents, timelines_o
 from benchmarks.pointer_lessons import Lesson, Teacher
 from symtime_jax import InputError, Timeline
 from symtime_jax.core.examples import Fields
-from symtime_jax.inference.pointer import Pointer
+from symtime_jax.inference.pointer import Pointer, default_pointer
 from symtime_jax.inference.sentence_encoder import default_sentence_encoder
-from symtime_jax.nn.hardware import choose_dtype
 from symtime_jax.timeline.ask.answers import QuestionAnswerer
 from symtime_jax.timeline.ask.finder import Finder, Point
 from symtime_jax.timeline.ask.findings import NO, YES
+from symtime_jax.timeline.ask.likeness import Encode
 from symtime_jax.timeline.ask.other_words import OtherWords
 from symtime_jax.timeline.ask.queries import TimeQuery, Way, read_question
 from symtime_jax.timeline.ask.scoring import SCORERS_FILE, Features, OptionScorer
@@ -60,12 +59,12 @@ class Choice(NamedTuple):
 
 
 def questions_of(
-    document: Fields, timeline: Timeline, point: Point, scorers: dict[str, OptionScorer]
+    document: Fields, timeline: Timeline, encode: Encode, point: Point, scorers: dict[str, OptionScorer]
 ) -> Iterator[Asked]:
     """Yields those of a document's questions that can be read. `scorers` may be filled in later."""
     subjects = subjects_of(timeline.entries, timeline.events, timeline.not_happened)
     answerer = QuestionAnswerer(timeline.story, subjects, timeline.conflicts)
-    finder = Finder(answerer.text, default_sentence_encoder().vectors, point)
+    finder = Finder(answerer.text, encode, point)
     weighing, teacher = OtherWords(answerer.text, answerer.findings, finder, scorers), Teacher(document, answerer.text)
     for question in document["questions"]:
         try:
@@ -169,7 +168,7 @@ def remembering(adapter: Path, dtype: str, kept: MutableMapping[str, Pointing]) 
     pointer = functools.cache(lambda: Pointer(adapter, dtype))
 
     def point(question: str, sentences: Sequence[MarkedSentence]) -> Pointing:
-        key = hashlib.sha1(repr((adapter.stat().st_mtime, question, sentences)).encode()).hexdigest()
+        key = hashlib.sha1(repr((adapter.stat().st_mtime, dtype, question, sentences)).encode()).hexdigest()
         if key not in kept:
             kept[key] = pointer().point(question, sentences)
         return kept[key]
@@ -184,13 +183,14 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=SCORERS_FILE)
     parser.add_argument("--dtype", default="auto")
     arguments = parser.parse_args()
-    documents, dtype = labelled_documents("train"), choose_dtype(arguments.dtype)
+    documents, dtype = labelled_documents("train"), default_pointer(arguments.dtype).dtype
+    encode = default_sentence_encoder(dtype).vectors
     scorers: dict[str, OptionScorer] = {}
     questions = []
     with shelve.open(arguments.work / "pointings") as kept:
         pointers = [remembering(arguments.work / f"without_{half}.safetensors", dtype, kept) for half in (0, 1)]
         for document, timeline in zip(documents, timelines_of(documents, arguments.timelines), strict=True):
-            questions += questions_of(document, timeline, pointers[half_of(document)], scorers)
+            questions += questions_of(document, timeline, encode, pointers[half_of(document)], scorers)
         for kind, choices_of in STAGES.items():
             taught = [*questions, *strays(questions)] if kind == "event" else questions
             scorers[kind] = fit(choice for asked in taught for choice in choices_of(asked))

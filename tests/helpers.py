@@ -134,3 +134,12 @@ def flip_a_byte(path):
     data = bytearray(path.read_bytes())
     data[len(data) * 3 // 4] ^= 0xFF
     path.write_bytes(data)
+
+
+def run_without(packages, module, *arguments):
+    """Runs a module in a new process that cannot import these packages, and returns what it prints."""
+    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({packages})); "
+    script += f"runpy.run_module({module!r}, run_name='__main__')"
+    result = python("-c", script, *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout

@@ -9,7 +9,7 @@ import pytest
 
 from symtime_jax import SymTime
 from symtime_jax.weights.saved_model import SavedModel
-from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, python
+from tests.helpers import DURATIONS, LABELLED, ROOT, STORY, python, run_without
 
 # From the lowest up. A package imports only those before it.
 WITHOUT_JAX = ["core", "io", "times", "syntax", "matching", "documents", "datasets", "extraction"]
@@ -24,14 +24,6 @@ def imports(layer):
                 yield from (alias.name.split(".") for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 yield node.module.split(".")
-
-
-def run_without(packages, module, *arguments):
-    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({packages})); "
-    script += f"runpy.run_module({module!r}, run_name='__main__')"
-    result = python("-c", script, *arguments)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 @pytest.mark.parametrize("layer", LAYERS)

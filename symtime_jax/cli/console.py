@@ -17,7 +17,7 @@ from rich.text import Text
 from symtime_jax.core.errors import SymTimeError, first_line
 from symtime_jax.core.hypotheses import Prediction
 from symtime_jax.core.metrics import DurationScores, Scores
-from symtime_jax.core.units import UNITS, typical_unit
+from symtime_jax.core.units import likely_units
 
 logger = logging.getLogger(__name__)
 
@@ -164,8 +164,9 @@ def _reasons(prediction: Prediction) -> Iterator[str]:
         yield f"starts first ({_percent(first)})" if first > 0.5 else f"starts second ({_percent(1 - first)})"
     for wording, units in (("{} apart", prediction.distance), ("lasts {}", prediction.duration)):
         if units:
-            unit = UNITS[typical_unit(units)]
-            yield f"{wording.format(unit)} ({_percent(units[unit])})"
+            likely = likely_units(units)
+            named = "–".join(dict.fromkeys([likely[0], likely[-1]]))
+            yield f"{wording.format(named)} ({_percent(sum(units[unit] for unit in likely))})"
     if prediction.truncated:
         yield "story shortened"
 

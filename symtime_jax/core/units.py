@@ -2,7 +2,7 @@
 
 import bisect
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from symtime_jax.core.errors import InputError
@@ -48,6 +48,18 @@ def typical_unit(probabilities: Mapping[str, float]) -> int:
     import numpy as np  # It would double the time that importing the package takes.
 
     return int(typical_units(np.array([probabilities[unit] for unit in UNITS])))
+
+
+def likely_units(probabilities: Mapping[str, float]) -> Sequence[str]:
+    """Returns the median unit of an estimate, with as many of its neighbours as make them likelier than not."""
+    chances = [probabilities[unit] for unit in UNITS]
+    first = last = typical_unit(probabilities)
+    while sum(chances[first : last + 1]) < 0.5 and last - first + 1 < len(UNITS):
+        if last + 1 == len(UNITS) or (first > 0 and chances[first - 1] >= chances[last + 1]):
+            first -= 1
+        else:
+            last += 1
+    return UNITS[first : last + 1]
 
 
 def unit_of_hours(hours: float, boundaries: str = "calendar") -> int:

@@ -2,35 +2,35 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
-import jax
 import numpy as np
 import tokenizers
 
-from symtime_jax.nn.classifiers import Roberta
+from symtime_jax.inference.roberta_runner import roberta_runner
 from symtime_jax.nn.config import RobertaConfig
-from symtime_jax.nn.devices import set_up_compiler
-from symtime_jax.nn.params import nest
+from symtime_jax.nn.params import FlatParams, nest
 from symtime_jax.tokens.packing import Encoded, RowShape, plan_rows
 from symtime_jax.tokens.vocabulary import damaged_vocabulary
 from symtime_jax.tokens.word_pieces import laid_out
 from symtime_jax.weights.hub import find_file
-from symtime_jax.weights.pretrained import TOKENIZER, load_bert
+from symtime_jax.weights.pretrained import TOKENIZER, load_bert, read_bert_architecture
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 # Every call has this shape, so that one program is compiled. The width is the longest text that the model learnt from.
 _ROWS, _SHAPE = 2, RowShape(128, slots=0)
+_INPUTS = dict.fromkeys(("tokens", "segments"), f"int32[{_ROWS}, {_SHAPE.width}]")
 
 
 class SentenceEncoder:
-    """A BERT of sentence-transformers, whose vector for a text is the mean over its tokens.
+    """The BERT `SENTENCE_ENCODER`, whose vector for a text is the mean over its tokens.
 
     Args:
-        model: Its name on Hugging Face, or its folder.
+        dtype: What `choose_answering_dtype` gave.
     """
 
-    def __init__(self, model: str = SENTENCE_ENCODER) -> None:
-        vocabulary = find_file(model, TOKENIZER)
+    def __init__(self, dtype: str) -> None:
+        vocabulary = find_file(SENTENCE_ENCODER, TOKENIZER)
         try:
             self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         except Exception as error:  # The library raises no narrower kind.
@@ -39,12 +39,9 @@ class SentenceEncoder:
         self._tokenizer.enable_truncation(_SHAPE.width)
         self._tokenizer.encode_special_tokens = True
 
-        set_up_compiler()
-        architecture, params = load_bert(model)
-        network = Roberta(RobertaConfig(architecture))
+        architecture, params = read_bert_architecture(SENTENCE_ENCODER), functools.partial(load_bert, SENTENCE_ENCODER)
         self._width = architecture.width
-        self._variables = jax.device_put({"params": nest(params)})
-        self._states = jax.jit(lambda variables, tokens, segments: network.apply(variables, tokens, segments)[0])
+        self._states = roberta_runner(SENTENCE_ENCODER, _states, architecture, params, _INPUTS, dtype)
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Returns a vector of length 1 for each text. Only a text's first 128 tokens count."""
@@ -54,14 +51,20 @@ class SentenceEncoder:
         for first_row in range(0, len(plan), _ROWS):
             members = plan[first_row : first_row + _ROWS]
             rows = laid_out(encoded, members, _SHAPE, _ROWS)
-            states = np.asarray(self._states(self._variables, rows.tokens, rows.segments)).reshape(-1, self._width)
+            states = self._states(rows.tokens, rows.segments).reshape(-1, self._width)
             for number in (number for row in members for number in row):
                 start = rows.starts[number]
                 vectors[number] = states[start : start + len(encoded[number].tokens)].mean(axis=0)
         return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+def _states(config: RobertaConfig, params: FlatParams, tokens: Any, segments: Any) -> Any:
+    from symtime_jax.nn.classifiers import Roberta  # It brings JAX, which eight bits need only the first time.
+
+    return Roberta(config).apply({"params": nest(params)}, tokens, segments)[0]
+
+
 @functools.cache
-def default_sentence_encoder() -> SentenceEncoder:
+def default_sentence_encoder(dtype: str = "float32") -> SentenceEncoder:
     """Returns the encoder that questions use. Its 90 MB are downloaded the first time."""
-    return SentenceEncoder()
+    return SentenceEncoder(dtype)

@@ -52,6 +52,12 @@ class Graph:
         self._proto.node.append(node)
         return name
 
+    def split(self, matrix: Value, count: int) -> list[str]:
+        """Cuts a matrix between its columns into so many equal parts, and returns their names."""
+        names = [next(self._names) for _ in range(count)]
+        self._proto.node.append(helper.make_node("Split", [self.named(matrix)], names, axis=1, num_outputs=count))
+        return names
+
     def named(self, value: Value) -> str:
         """Returns a value's name in the graph, storing it first if it is a constant. Equal constants share a name."""
         if isinstance(value, str):

@@ -30,6 +30,7 @@ _ELEMENTWISE = {
     "stop_gradient": "Identity",
     "eq": "Equal",
     "lt": "Less",
+    "le": "LessOrEqual",
     "gt": "Greater",
     "ge": "GreaterOrEqual",
     "and": "And",
@@ -37,7 +38,7 @@ _ELEMENTWISE = {
 # Primitives that call another trace, and the parameter that holds it.
 _CALLS = {"jit": "jaxpr", "remat2": "jaxpr", "checkpoint": "jaxpr", "custom_jvp_call": "call_jaxpr"}
 # The functions of `nn/layers.py` that are translated whole, rather than primitive by primitive.
-_WHOLE = {"attend", "gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
+_WHOLE = {"attend", "exact_gelu", "gelu", "look_up", "rms_norm", "softmax_parts", "times_each"}
 
 
 def write_graph(
@@ -118,10 +119,15 @@ class _Translation:
         if rows != 1:
             return self.run(equation.params["jaxpr"], inputs)
         query, key, value, bias = inputs
-        return self._reshape(equation, attention_by_head(self._graph, query, key, value, bias, heads, width))
+        bias_heads = _shape(equation.invars[3])[1]
+        attended = attention_by_head(self._graph, query, key, value, bias, heads, width, bias_heads)
+        return self._reshape(equation, attended)
 
     def _gelu(self, _: JaxprEqn, x: Value) -> Value:
         return self._graph.add("com.microsoft.FastGelu", x)
+
+    def _exact_gelu(self, _: JaxprEqn, x: Value) -> Value:
+        return self._graph.add("com.microsoft.Gelu", x)
 
     def _rms_norm(self, _: JaxprEqn, x: Value, scale: Value, epsilon: np.ndarray) -> Value:
         return self._graph.add("SimplifiedLayerNormalization", x, scale, epsilon=float(epsilon))
@@ -133,17 +139,16 @@ class _Translation:
         return self._graph.transpose(self._graph.add("Gather", table, buckets), [2, 0, 1])
 
     def _scan(self, equation: JaxprEqn, *inputs: Any) -> list[Value]:
-        """Unrolls the loop over layers, since the runtime packs each layer's weights ahead of time.
-
-        The layers must return nothing but their state.
-        """
-        state_start = _count_of_constants(equation)
-        state_end = state_start + len(equation.outvars)
+        """Unrolls the loop over layers, since the runtime packs each layer's weights ahead of time."""
+        state_start, state_end = _place_of_state(equation)
         constants, state, stacks = inputs[:state_start], list(inputs[state_start:state_end]), inputs[state_end:]
+        by_layer = []  # What each layer returns beside its state.
         for layer in range(equation.params["length"]):
             layer_params = [stack[layer] for stack in stacks]
-            state = self.run(equation.params["jaxpr"], [*constants, *state, *layer_params])
-        return state
+            outputs = self.run(equation.params["jaxpr"], [*constants, *state, *layer_params])
+            state = outputs[: len(state)]
+            by_layer.append(outputs[len(state) :])
+        return [*state, *(self._stacked(each, axis=0) for each in zip(*by_layer, strict=True))]
 
     def _dot_general(self, equation: JaxprEqn, left: Value, right: Value) -> Value:
         graph, (summed, batched) = self._graph, equation.params["dimension_numbers"]
@@ -224,7 +229,9 @@ class _Translation:
         return self._graph.add("Concat", *values, axis=equation.params["dimension"])
 
     def _stack(self, equation: JaxprEqn, *values: Value) -> Value:
-        axis = equation.params["axis"]
+        return self._stacked(values, equation.params["axis"])
+
+    def _stacked(self, values: Sequence[Value], axis: int) -> Value:
         widened = (self._graph.add("Unsqueeze", value, np.array([axis], np.int64)) for value in values)
         return self._graph.add("Concat", *widened, axis=axis)
 
@@ -250,12 +257,13 @@ class _Translation:
         return self._graph.add("Pow", value, np.array(equation.params["y"], np.float32))
 
 
-def _count_of_constants(scan: JaxprEqn) -> int:
-    """How many of a scan's inputs are the same in every step. JAX 0.10 and 0.11 record it differently."""
+def _place_of_state(scan: JaxprEqn) -> tuple[int, int]:
+    """Where the state starts and ends among a scan's inputs. JAX 0.10 and 0.11 record it differently."""
     if "num_consts" in scan.params:
-        return int(scan.params["num_consts"])
-    constants, *_ = scan.params["ft_in"].unpack()
-    return len(constants)
+        constants, state = scan.params["num_consts"], scan.params["num_carry"]
+    else:
+        constants, state, _ = map(len, scan.params["ft_in"].unpack())
+    return constants, constants + state
 
 
 def _shape(atom: Any) -> tuple[Any, ...]:

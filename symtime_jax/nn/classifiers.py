@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from symtime_jax.core.examples import BILSTM
 from symtime_jax.nn.config import RobertaConfig, full_precision
-from symtime_jax.nn.layers import Attention, Dense, masked, parameter, stacked
+from symtime_jax.nn.layers import Attention, Dense, exact_gelu, masked, parameter, stacked
 
 if TYPE_CHECKING:
     from jaxtyping import Array, Float, Int
@@ -49,7 +49,7 @@ class _RobertaLayer(nn.Module):
         dropout = nn.Dropout(config.dropout_rate, deterministic=self.deterministic)
         attended = _RobertaAttention(config, self.deterministic, name="attention")(x.astype(dtype), bias)
         x = _norm(config, "attention_norm")(x + dropout(attended))
-        hidden = nn.gelu(Dense(config, embed, mlp, name="mlp_input")(x.astype(dtype))[0], approximate=False)
+        hidden = exact_gelu(Dense(config, embed, mlp, name="mlp_input")(x.astype(dtype))[0])
         x = _norm(config, "mlp_norm")(x + dropout(Dense(config, mlp, embed, name="mlp_output")(hidden)[0]))
         return x, x
 

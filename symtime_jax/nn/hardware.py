@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from symtime_jax.core.errors import DTYPES, check_dtype, has_extra, require_extra
-from symtime_jax.nn.config import Architecture
+from symtime_jax.nn.config import Architecture, RobertaArchitecture
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def choose_compiler_flags() -> None:
 
 def platform() -> str:
     """Returns what JAX computes on: `cpu`, `gpu` or `tpu`. It is imported only if the answer needs that."""
-    if "jax" not in sys.modules and not has_accelerator_build():
+    if sys.modules.get("jax") is None and not has_accelerator_build():
         return "cpu"
     import jax
 
@@ -58,7 +58,7 @@ def choose_dtype(requested: str) -> str:
     return requested
 
 
-def choose_answering_dtype(requested: str, architecture: Architecture) -> str:
+def choose_answering_dtype(requested: str, architecture: Architecture | RobertaArchitecture) -> str:
     """Resolves a dtype for answering, where int8 is a choice too.
 
     `auto` follows the variable SYMTIME_DTYPE if that is set. Otherwise it is int8 on a CPU where that is installed

@@ -84,7 +84,7 @@ def stacked(layer: type[nn.Module], depth: int, remat: bool, in_axes: Any = nn.b
     )
 
 
-# The next six functions are each jitted so that they keep their names in a trace, where `int8/translation.py`
+# The next seven functions are each jitted so that they keep their names in a trace, where `int8/translation.py`
 # finds them.
 @jax.jit
 def rms_norm(x: Float[Array, "*B D"], scale: Float[Array, " D"], epsilon: float) -> Float[Array, "*B D"]:
@@ -96,6 +96,12 @@ def rms_norm(x: Float[Array, "*B D"], scale: Float[Array, " D"], epsilon: float)
 def gelu(x: Array) -> Array:
     """Applies GELU in the tanh approximation, as T5 v1.1 does."""
     return nn.gelu(x, approximate=True)
+
+
+@jax.jit
+def exact_gelu(x: Array) -> Array:
+    """Applies GELU as RoBERTa does."""
+    return nn.gelu(x, approximate=False)
 
 
 @jax.jit

@@ -30,8 +30,9 @@ class PointerNetwork(nn.Module):
         head = self.param("head", nn.initializers.zeros, (len(layers), layers.shape[-1], ranges.shape[1], 2))
         positions = jnp.arange(tokens.shape[1])
         is_inside = (ranges[..., :1] <= positions) & (positions < ranges[..., 1:])
-        shares = is_inside / jnp.maximum(is_inside.sum(axis=-1, keepdims=True), 1)
+        sizes = is_inside.sum(axis=-1, dtype=jnp.float32)
+        shares = is_inside / jnp.maximum(sizes, 1)[..., None]
         with full_precision():
             by_token = jnp.einsum("lbtd,ldkr->bkrt", layers, head)
             logits = jnp.einsum("bkprt,bkrt->bkp", shares, by_token)
-        return jnp.where(is_inside.any(axis=(-1, -2)), logits, _ABSENT)
+        return jnp.where(sizes.sum(axis=-1) > 0, logits, _ABSENT)

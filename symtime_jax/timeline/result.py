@@ -138,8 +138,8 @@ class Timeline:
         """Answers a plain question, such as "Did the alarm ring before the guard arrived?".
 
         A question in the text's own words needs no model. For other words, two small models find the entries that
-        are meant. An event that the text does not tell is put in order by `model`, or else by symtime-base
-        loaded in `dtype`. Raises `InputError` if the question asks nothing about time.
+        are meant. An event that the text does not tell is put in order by `model`, or else by symtime-base.
+        All but `model` are loaded in `dtype`. Raises `InputError` if the question asks nothing about time.
         """
 
         def judge(hypothesis: Hypothesis) -> Prediction:
@@ -147,16 +147,18 @@ class Timeline:
 
             return (model or default_model(dtype)).predict(self._around(hypothesis), hypothesis)[0]
 
-        return self._answerer.answer(question, judge)
+        if dtype not in self._answerers:
+            from symtime_jax.timeline.ask.answers import QuestionAnswerer
+            from symtime_jax.timeline.ask.subjects import subjects_of
+
+            subjects = subjects_of(self.entries, self.events, self.not_happened, self.dropped)
+            self._answerers[dtype] = QuestionAnswerer(self.story, subjects, self.conflicts, dtype)
+        return self._answerers[dtype].answer(question, judge)
 
     @functools.cached_property
-    def _answerer(self) -> "QuestionAnswerer":
-        """It has the indexes by which questions find events. Making those takes longer than an answer."""
-        from symtime_jax.timeline.ask.answers import QuestionAnswerer
-        from symtime_jax.timeline.ask.subjects import subjects_of
-
-        subjects = subjects_of(self.entries, self.events, self.not_happened, self.dropped)
-        return QuestionAnswerer(self.story, subjects, self.conflicts)
+    def _answerers(self) -> dict[str, "QuestionAnswerer"]:
+        """They have the indexes by which questions find events. Making those takes longer than an answer."""
+        return {}
 
     def _around(self, hypothesis: Hypothesis) -> str:
         """Returns as much of the story around a hypothesis's events as one question to the model may hold."""

@@ -216,18 +216,24 @@ def load_roberta(model: str) -> tuple[RobertaArchitecture, FlatParams]:
     return architecture, params
 
 
-def load_bert(model: str) -> tuple[RobertaArchitecture, FlatParams]:
-    """Returns a BERT encoder as the RoBERTa that computes the same, given its name or its folder.
+def read_bert_architecture(model: str) -> RobertaArchitecture:
+    """Returns the architecture of the RoBERTa that computes the same as a BERT encoder, given its name or its folder.
 
-    RoBERTa's positions start after the id of its padding, and BERT's at 0, so unused rows are put before them.
+    RoBERTa's positions start after the id of its padding, and BERT's at 0, so unused ones are put before them.
     """
     config = read_any_config(model)
-    with explaining_read_errors(model), open_tensors(model) as tensors:
+    with explaining_read_errors(model):
         fields = {field: config[key] for key, field in _ROBERTA_FIELDS.items()}
-        params, _ = stack_tensors(tensors, _roberta_names(fields["layers"]))
-    unused_rows = fields["pad_id"] + 1
-    params["position_embedding"] = np.pad(params["position_embedding"], ((unused_rows, 0), (0, 0)))
-    return RobertaArchitecture(**fields | {"positions": fields["positions"] + unused_rows}), params
+    return RobertaArchitecture(**fields | {"positions": fields["positions"] + fields["pad_id"] + 1})
+
+
+def load_bert(model: str) -> FlatParams:
+    """Returns a BERT encoder's parameters, for the RoBERTa of `read_bert_architecture`."""
+    architecture = read_bert_architecture(model)
+    with explaining_read_errors(model), open_tensors(model) as tensors:
+        params, _ = stack_tensors(tensors, _roberta_names(architecture.layers))
+    params["position_embedding"] = np.pad(params["position_embedding"], ((architecture.pad_id + 1, 0), (0, 0)))
+    return params
 
 
 def _roberta_names(depth: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pytest
 from symtime_jax import InputError
 from symtime_jax.core.hypotheses import Query
 from symtime_jax.core.metrics import Scores, score
-from symtime_jax.core.units import median_unit, unit_number
+from symtime_jax.core.units import UNITS, likely_units, median_unit, unit_number
 from symtime_jax.io.files import atomic, trim_cache, write_text
 from tests.helpers import python
 
@@ -72,3 +72,15 @@ def test_a_cache_loses_what_was_used_longest_ago(tmp_path):
         os.utime(tmp_path / name, (1000 - age, 1000 - age))
     trim_cache(tmp_path.iterdir(), 250)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("chances", "units"),
+    [
+        ([0, 0, 0.9, 0.1, 0, 0, 0], ("days",)),
+        ([0.47, 0.08, 0.2, 0.25, 0, 0, 0], ("minutes", "hours")),
+        ([0, 0, 0.3, 0.1, 0.15, 0.2, 0.25], ("months", "years", "decades")),
+    ],
+)
+def test_a_spread_estimate_is_shown_as_a_range_around_its_median(chances, units):
+    assert tuple(likely_units(dict(zip(UNITS, chances, strict=True)))) == units

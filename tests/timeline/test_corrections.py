@@ -152,8 +152,8 @@ def test_they_become_training_data_with_no_guess_in_it(symtime, tiny_run, tmp_pa
     assert document.events[words.index("waved.")].statuses == ("none",)
 
 
-@pytest.mark.parametrize(("corrected", "judged_again"), [("sold the car", []), ("disk failed", ["log"])])
-def test_a_corrected_date_has_a_source_judged_again_only_if_later_times_count_from_it(
+@pytest.mark.parametrize(("corrected", "judged_again"), [("Bo waved", []), ("disk failed", ["log"])])
+def test_a_corrected_date_has_a_source_judged_again_only_if_it_replaces_a_time_of_the_text(
     model, monkeypatch, corrected, judged_again
 ):
     judged, event_graph = [], SourceDocument.event_graph

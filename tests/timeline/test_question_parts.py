@@ -9,6 +9,8 @@ from benchmarks.fit_asking import Choice, fit
 from benchmarks.fit_pointer import mean_of
 from symtime_jax.inference.pointer import BASE
 from symtime_jax.nn.params import merge_lora
+from symtime_jax.timeline.ask.phases import ENDING
+from symtime_jax.timeline.ask.queries import Way, read_question
 from symtime_jax.timeline.ask.time_words import time_words_in
 from symtime_jax.tokens.passages import EVENT, TIME, MarkedSentence, PassageEncoder
 from symtime_jax.weights.hub import find_file
@@ -63,3 +65,23 @@ def test_the_mean_of_adapters_changes_a_matrix_by_the_mean_of_their_changes():
         merge_lora(kernel, adapter, scale=2)
     first, second, mean = (each["dense/kernel"] for each in kernels)
     np.testing.assert_allclose(mean, (first + second) / 2, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("question", "way"),
+    [
+        ("Over what period did he lose weight?", Way.LENGTH),
+        ("What was the time to repair?", Way.LENGTH),
+        ("According to the vendor, at what UTC time did the errors start?", Way.WHEN),
+    ],
+)
+def test_rarer_ways_to_ask(question, way):
+    assert read_question(question)[0].way == way
+
+
+@pytest.mark.parametrize(
+    ("words", "is_an_end"),
+    [("was the strike over", True), ("did the car roll over", False), ("was he pulled over", False)],
+)
+def test_over_is_an_end_unless_it_is_part_of_a_verb(words, is_an_end):
+    assert bool(ENDING.search(words)) == is_an_end

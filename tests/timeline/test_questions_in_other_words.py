@@ -10,6 +10,7 @@ import pytest
 from symtime_jax import InputError, Timeline, build_timeline
 from symtime_jax.inference import pointer, sentence_encoder
 from symtime_jax.timeline.ask.queries import Way, read_question
+from tests.helpers import run_without
 
 TEXTS = {
     "server": "On 3 March 2021 a script removed the directory. The engineers restored the files on 5 March 2021. "
@@ -233,3 +234,28 @@ def test_the_encoder_agrees_with_transformers_however_texts_are_packed():
     for text, vector in zip(texts, sentence_encoder.default_sentence_encoder().vectors(texts), strict=True):
         theirs = network(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0).detach().numpy()
         np.testing.assert_allclose(vector, theirs / np.linalg.norm(theirs), atol=1e-4)
+
+
+IN_OTHER_WORDS = "When was the folder deleted?", "When were the clients told?", "When did the roof collapse?"
+
+
+def test_eight_bits_answer_as_float32_does_whatever_was_asked_before():
+    pytest.importorskip("onnxruntime")
+
+    def replies(questions, dtype):
+        timeline = dataclasses.replace(timeline_of("server"))
+        return {question: timeline.ask(question, dtype=dtype) for question in questions}
+
+    exact, rounded = replies(IN_OTHER_WORDS, "float32"), replies(IN_OTHER_WORDS, "int8")
+    assert [reply.answer for reply in rounded.values()] == ["2021-03-03", "2021-03-09", "unknown"]
+    for question, reply in rounded.items():
+        assert reply.probability == pytest.approx(exact[question].probability, abs=0.08)
+    assert replies(IN_OTHER_WORDS[::-1], "int8") == rounded
+
+
+def test_a_saved_timeline_is_asked_in_eight_bits_without_jax(tmp_path):
+    pytest.importorskip("onnxruntime")
+    dataclasses.replace(timeline_of("server")).ask(IN_OTHER_WORDS[0], dtype="int8")  # It converts the models.
+    timeline_of("server").save(tmp_path / "server.json")
+    asked = run_without(["jax"], "symtime_jax", "ask", tmp_path / "server.json", IN_OTHER_WORDS[0], "--dtype=int8")
+    assert asked.startswith("2021-03-03")

@@ -32,10 +32,13 @@ class QuestionAnswerer:
     Args:
         story, conflicts: As in a `Timeline`.
         subjects: Its entries and its other events, as `subjects_of` gives them.
+        dtype: That of the models that find events, as for `SymTime.load`.
     """
 
-    def __init__(self, story: str, subjects: Sequence[EventSubject], conflicts: Sequence[Conflict]) -> None:
-        self.text, self._conflicts = ToldText(story, subjects), conflicts
+    def __init__(
+        self, story: str, subjects: Sequence[EventSubject], conflicts: Sequence[Conflict], dtype: str = "auto"
+    ) -> None:
+        self.text, self._conflicts, self._dtype = ToldText(story, subjects), conflicts, dtype
         entries = [each.event for each in subjects if isinstance(each.event, TimelineEntry)]
         mentions = [mention for each in subjects if not each.is_denied for mention in each.mentions]
         self.findings = Findings(self.text, entries, sorted(mentions, key=lambda event: event.start))
@@ -47,11 +50,12 @@ class QuestionAnswerer:
 
     @functools.cached_property
     def other_words(self) -> OtherWords:
-        """The search by meaning. Making it loads the models, which bring JAX, and encodes the whole text."""
+        """The search by meaning. Making it loads the models, and encodes the whole text."""
         from symtime_jax.inference.pointer import default_pointer
         from symtime_jax.inference.sentence_encoder import default_sentence_encoder
 
-        finder = Finder(self.text, default_sentence_encoder().vectors, default_pointer().point)
+        pointer = default_pointer(self._dtype)
+        finder = Finder(self.text, default_sentence_encoder(pointer.dtype).vectors, pointer.point)
         return OtherWords(self.text, self.findings, finder, shipped_scorers())
 
     def answer(self, question: str, judge: Judge) -> Reply:

@@ -1,6 +1,7 @@
 """How like a question's words each event is, by the vectors of a sentence encoder."""
 
 import collections
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -15,6 +16,7 @@ Encode = Callable[[Sequence[str]], np.ndarray]  # Gives a vector of length 1 for
 _UNRELATED = 0.25  # Any two words are about this alike.
 _BEFORE_A_NOUN = frozenset({"the", "a", "an", "his", "her", "its", "their", "'s", "of"})
 _SAME = 0.999
+_CALLS_KEPT = 5_000
 _PARTICLES = frozenset({"up", "down", "out", "off", "back", "home", "last", "second"})
 _NOT_TELLING = FUNCTION_WORDS | {
     "'s",
@@ -52,7 +54,9 @@ class LikenessIndex:
     """The vectors of a text's tellings, of its sentences, and of each word of those."""
 
     def __init__(self, text: ToldText, encode: Encode) -> None:
-        self._encode = encode
+        # In eight bits, the texts that are encoded together change each other's last digits. So the same ones always
+        # are, and no answer depends on the questions before it.
+        self._vectors = functools.lru_cache(maxsize=_CALLS_KEPT)(lambda *texts: encode(texts))
         texts = [each.mention.text for each in text.tellings]
         sentences = [text.sentences[each.place.sentence].text for each in text.tellings]
         main_words = [each.mention.word for each in text.tellings]
@@ -77,18 +81,19 @@ class LikenessIndex:
             np.array([vectors[text] for text in each]) for each in (texts, sentences)
         )
         self._word_vectors = np.array([np.zeros_like(self._text_vectors[0]), *(vectors[word] for word in vocabulary)])
-        self._asked_vectors: dict[str, np.ndarray] = {}
 
     def word_likeness(self, word: str, text: str) -> float:
         """Returns how like a word is to the likest word in one of the subjects' texts or sentences, from 0 to 1."""
         numbers = [self._numbers.get(each, 0) for each in telling_words(text)]
-        return float(self._to_vocabulary([word.lower()])[0, [0, *numbers]].max())
+        likeness = self._to_vocabulary([word.lower()], self._vectors(word.lower()))
+        return float(likeness[0, [0, *numbers]].max())
 
     def compare(self, words: str) -> dict[str, np.ndarray]:
         """Returns how like some words each telling is, by each of several measures."""
         asked = telling_words(words) or [words.lower()]
-        phrase = self._vectors([words, *asked])[0]  # In one call.
-        likeness = np.maximum(self._to_vocabulary(asked) - _UNRELATED, 0) / (1 - _UNRELATED)
+        vectors = self._vectors(words, *asked)
+        phrase = vectors[0]
+        likeness = np.maximum(self._to_vocabulary(asked, vectors[1:]) - _UNRELATED, 0) / (1 - _UNRELATED)
         in_text = self._in_texts.best(likeness)
         in_sentence = np.maximum(in_text, self._in_sentences.best(likeness))
         rarity = np.array([self._rarity(word) for word in asked])
@@ -113,17 +118,12 @@ class LikenessIndex:
             "text_in_words": self._in_texts.mean(likeness.max(axis=0)),
         }
 
-    def _to_vocabulary(self, asked: Sequence[str]) -> np.ndarray:
+    def _to_vocabulary(self, asked: Sequence[str], vectors: np.ndarray) -> np.ndarray:
         """The likeness of each asked word to each word of the vocabulary. Words with one root are wholly alike."""
-        likeness: np.ndarray = self._vectors(asked) @ self._word_vectors.T
+        likeness: np.ndarray = vectors @ self._word_vectors.T
         for row, word in zip(likeness, asked, strict=True):
             row[self._by_root.get(root_of(word), [])] = 1
         return likeness
-
-    def _vectors(self, texts: Sequence[str]) -> np.ndarray:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._asked_vectors]:
-            self._asked_vectors.update(zip(new, self._encode(new), strict=True))
-        return np.array([self._asked_vectors[text] for text in texts])
 
     def _rarity(self, word: str) -> float:
         return math.log(1 + (self._sentence_count + 1) / (self._frequency[root_of(word)] + 1))

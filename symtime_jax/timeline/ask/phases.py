@@ -7,7 +7,12 @@ from symtime_jax.core import order_words
 from symtime_jax.matching.wording import root_of
 from symtime_jax.timeline.ask.agreement import roots_of
 
-ENDING = re.compile(rf"\b(?:{order_words.ENDING}|over(?= *$))\b", re.IGNORECASE)
+# "Was the strike over" is about an end, and "did the car roll over" is not.
+_TAKE_OVER = (
+    "flip roll nose turn tip fall fell fallen take took taken hand pull run ran knock switch fail cut come go move"
+)
+_OVER = "".join(rf"(?<!\b{verb} )" for verb in _TAKE_OVER.split()) + r"(?<!\wed )over(?= *$)"
+ENDING = re.compile(rf"\b(?:{order_words.ENDING}|{_OVER})\b", re.IGNORECASE)
 STARTING = re.compile(rf"\b(?:{order_words.STARTING})\b", re.IGNORECASE)
 
 _OPENERS = (

@@ -27,18 +27,19 @@ _RANKS = {"by the time": 0, "before": 1, "after": 1}  # Where a question has sev
 _HEDGE = "(?:about|roughly|approximately|around|exactly|at least|at most)"
 _LEAD_IN = (
     rf"(?:(?:please|so|and|{_HEDGE}|tell me|do you know|can you tell me),? "
-    r"|(?:according to|going by|by|in) [^,]+, (?=(?:\w+ )?(?:how|when|what (?:date|day|time|year|month))\b))*"
+    r"|(?:according to|going by|by|in) [^,]+, (?=(?:\w+ )?(?:how|when|what (?:\w+ )?(?:date|day|time|year|month))\b))*"
 )
 _UNITS = "(?:seconds|minutes|hours|days|nights|weeks|months|years|decades)"
 _HOW_LONG = (
     rf"(?:(?:for|after|within|by|over|in) )?(?:{_HEDGE} )?(?:how (?:long|soon|quickly|fast|late|early|far apart"
     rf"|far(?= (?:into|in advance|ahead|behind|back))|much (?:(?:\w+ )?time|later|earlier|longer|sooner|notice|warning)"
     rf"|many (?:\w+ )?{_UNITS})|what (?:(?:was|is) the (?:\w+ )?)?"
-    r"(?:duration|length|gap|delay|interval|term|(?:span|period)(?= of time)|time(?= between))(?: of(?: time)?)?),?"
+    r"(?:duration|length|gap|delay|interval|term|(?:span|period)(?= of time| did)|time(?= between| to ))"
+    r"(?: of(?: time)?)?),?"
 )
 _WHEN = (
     rf"(?:{_HEDGE} )?(?:(?P<by>by|until|till) |since |from |on |at |in |during |for |as of )?(?:{_HEDGE} )?"
-    r"(?:when|(?:what|which) (?:calendar |exact |local |clock )?(?P<grain>date|day|time|hour|year|month)s?"
+    r"(?:when|(?:what|which) (?:calendar |exact |local |clock |UTC |GMT )?(?P<grain>date|day|time|hour|year|month)s?"
     r"(?: and (?P<second_grain>\w+)| of (?:the )?\w+)?"
     r"|what (?:was|is) the (?:calendar |exact )?(?P<named_grain>date|day|time|year|month)(?: of| for)?)"
     rf"(?:, [^,]+,(?= {HELPER} ))?"
