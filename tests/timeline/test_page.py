@@ -149,6 +149,14 @@ def test_each_change_shows_at_once_survives_a_reload_and_can_be_undone(page):
     assert (page.names, page.lines) == (NAMES, [])
 
 
+def test_changes_survive_a_reload_at_which_the_browser_gives_an_empty_store(page):
+    page.open()
+    page.in_row(SELL, "[data-act=drop]").click()
+    page.run("localStorage.clear()")
+    page.browser.refresh()
+    assert page.texts(".row .yours") == ["Dropped by you"]
+
+
 def test_filters_search_and_conflicts_lead_to_rows(page):
     page.open()
     choices = {"person": ("Bo", [CUT, SELL]), "source": ("report.pdf", [SIGNED, FAILED, CAME])}

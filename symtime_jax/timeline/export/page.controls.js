@@ -260,12 +260,13 @@ function addOptions(select, values, label = (value) => value) {
   select.hidden = distinct.length < (select === filters.person ? 1 : 2);
 }
 
+const VIEW_KEY = `${STORAGE_KEY}:view`;
 const SCROLLED = ["#sheet", "main", "#told"];
 
 function storeView() {
   const values = [...filters].map((each) => (each.type === "checkbox" ? each.checked : each.value));
   const scrolls = SCROLLED.map((selector) => $(selector).scrollTop);
-  store("sessionStorage", { values, scrolls, chosenId: view.chosenId, from: view.from });
+  store("sessionStorage", VIEW_KEY, { values, scrolls, chosenId: view.chosenId, from: view.from });
 }
 
 function start() {
@@ -285,7 +286,7 @@ function start() {
   $("#minor-choice").hidden = !DATA.rows.some((row) => row.kind === "minor");
   $("#axis-note").textContent = DATA.axis.note;
 
-  const { values = [], scrolls = [], chosenId = null, from = 0 } = stored("sessionStorage") ?? {};
+  const { values = [], scrolls = [], chosenId = null, from = 0 } = stored("sessionStorage", VIEW_KEY) ?? {};
   values.forEach((value, number) => (filters[number][typeof value === "boolean" ? "checked" : "value"] = value));
   for (const select of document.querySelectorAll("select")) select.selectedIndex = Math.max(select.selectedIndex, 0);
   Object.assign(view, { chosenId, from });

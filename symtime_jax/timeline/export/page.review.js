@@ -14,39 +14,51 @@ const CHANGE_NAMES = {
   drop: "dropped",
 };
 
+const HAS_LOST_STORAGE = Boolean(stored("sessionStorage", STORAGE_KEY) && !stored("localStorage", STORAGE_KEY));
+
 const earlierReviews = [];
 let review = storedReview();
-let isKept = store("localStorage", review); // Also forgets what the last run has applied.
+let isKept = storeReview(); // Also forgets what the last run has applied.
 
 /** A sandboxed frame, such as a notebook's, throws on any use of storage. */
-function stored(area) {
+function stored(area, key) {
   try {
-    return JSON.parse(window[area].getItem(STORAGE_KEY));
+    return JSON.parse(window[area].getItem(key));
   } catch {
     return null;
   }
 }
 
-function store(area, value) {
+function store(area, key, value) {
   try {
-    window[area].setItem(STORAGE_KEY, JSON.stringify(value));
+    window[area].setItem(key, JSON.stringify(value));
     return true;
   } catch {
     return false;
   }
 }
 
+/** Now and then Chromium gives a reloaded file an empty localStorage that it will not keep. So the tab has a copy. */
 function storedReview() {
-  const { added = [], withdrawn = [] } = stored("localStorage") ?? {};
+  const [shared, own] = ["localStorage", "sessionStorage"].map((area) => stored(area, STORAGE_KEY));
+  const latest = !shared || own?.changedAt > shared.changedAt ? own : shared;
+  const { added = [], withdrawn = [], changedAt = 0 } = latest ?? {};
   return {
     added: added.filter(({ line }) => !APPLIED.has(line)),
     withdrawn: withdrawn.filter((line) => APPLIED.has(line)),
+    changedAt,
   };
 }
 
+/** Returns whether the review will outlast this tab. */
+function storeReview() {
+  store("sessionStorage", STORAGE_KEY, review);
+  return store("localStorage", STORAGE_KEY, review) && !HAS_LOST_STORAGE;
+}
+
 function setReview(next) {
-  review = next;
-  isKept = store("localStorage", review);
+  review = { ...next, changedAt: Date.now() };
+  isKept = storeReview();
 }
 
 const actionOf = (line) => line.split(/\s/, 1)[0].toLowerCase();
