@@ -38,7 +38,7 @@ from symtime_jax.tokens.passages import MarkedSentence, Pointing
 
 _HIDDEN, _STEPS, _LEARNING_RATE = 16, 300, 0.05
 _STRAY_SHARE = 0.4
-_DECAY, _HIDDEN_DECAY = 0.4, 1.2
+_DECAY, _HIDDEN_DECAY = 0.4, 2.5
 
 
 class Asked(NamedTuple):

@@ -148,7 +148,12 @@ class Finder:
         untold = {f"untold/{name}": max((each[name] for each in options), default=0) for name in _OF_THE_LIKEST}
         untold |= {"untold": 1, "untold/chance": log_odds(1 - sum(chances[each.place] for each in tellings))}
         untold["untold/timeless"] = log_odds(1 - sum(times.values()))
-        likely_times = {place: chance for place, chance in times.items() if chance > _NEGLIGIBLE}
+        # "Ann phoned Bo on 5 May" does not say when Bo phoned Ann, so its time is ruled out with its event.
+        likeliest_in = {telling.place.sentence: telling for telling in reversed(referents.values())}
+        ruled_out = {sentence for sentence, telling in likeliest_in.items() if telling not in tellings}
+        likely_times = {
+            place: chance for place, chance in times.items() if chance > _NEGLIGIBLE and place.sentence not in ruled_out
+        }
         return Reading(tellings, [*options, untold], likely_times)
 
 
