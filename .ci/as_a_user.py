@@ -36,7 +36,7 @@ def draw_a_timeline() -> None:
     symtime("timeline examples/incident.md --output incident.png --output incident.html --output incident.json")
     assert Path("incident.png").read_bytes().startswith(b"\x89PNG")
     assert symtime("ask incident.json 'Did the compressor trip before the monitor sent an alert?'").startswith("yes")
-    assert symtime("ask incident.json 'When did the compressor cut out?'").startswith("20")
+    assert symtime("ask incident.json 'When did the compressor fail?'").startswith("20")
 
 
 def fine_tune() -> None:
