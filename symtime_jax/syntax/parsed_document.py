@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import lemminflect
 from spacy.tokens import Doc, Token
 
 from symtime_jax.core.blocks import Block, Kind, Layout, Span
@@ -15,6 +14,7 @@ from symtime_jax.syntax import grammar
 from symtime_jax.syntax.clauses import describe, noun_phrase
 from symtime_jax.syntax.grammar import children
 from symtime_jax.syntax.parser import parse
+from symtime_jax.syntax.repairs import mend
 from symtime_jax.syntax.sentences import Sentence, without
 from symtime_jax.syntax.speech import Speech
 from symtime_jax.syntax.words import clause_around
@@ -308,35 +308,6 @@ def _words_around(head: Token) -> str:
     first = max((pause + 1 for pause in pauses if pause < main), default=first)
     last = min((pause for pause in pauses if pause >= main), default=last)
     return sentence[spans[first][0] : spans[last][1]].strip(".!,;:– ")
-
-
-def mend(sentence: Doc) -> Doc:
-    """Corrects three slips that the parser makes in short sentences, in place, and returns the parse.
-
-    Extraction can skip such sentences, but a timeline needs each step.
-    """
-    root = sentence[:].root
-    # In "It was raining", the subject is hung on "was".
-    for auxiliary in children(root, "aux"):
-        for subject in children(auxiliary, *grammar.SUBJECTS):
-            subject.head = root
-    for verb in sentence:
-        if (stray := grammar.stray_subject(verb)) is not None:
-            conjunction = stray.left_edge.nbor(-1)
-            conjunction.head, stray.head = verb.head, verb
-            stray.dep_ = "nsubjpass" if grammar.is_passive(verb) else "nsubj"
-    # "The phone rang" is read as one noun.
-    nouns = children(root, "compound")
-    if root.tag_ == "NN" and nouns and _is_past_form(root):
-        for word in children(root, "det", "poss", "amod", "compound"):
-            if word.i < nouns[-1].i:
-                word.head = nouns[-1]
-        root.tag_, nouns[-1].dep_ = "VBD", "nsubj"
-    return sentence
-
-
-def _is_past_form(word: Token) -> bool:
-    return word.text in lemminflect.getAllInflections(grammar.lemma(word), "VERB").get("VBD", ())
 
 
 def goes_on(verb: Token) -> bool:

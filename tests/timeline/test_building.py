@@ -31,6 +31,10 @@ def texts(story):
         ('Bo said, "Go home. Ann said, "No." She left.', ['Bo said "Go home."', 'Ann said "No."', "She left"]),
         ("It was raining. The old phone rang. A red bus.", ["It was raining", "The old phone rang"]),
         ("The phone rang. The sun set.", ["The phone rang", "The sun set"]),
+        (
+            "The cold room warmed to 14 degrees on 7 April, and staff threw away two pallets of milk the next day.",
+            ["The cold room warmed to 14 degrees on 7 April", "staff threw away two pallets of milk the next day"],
+        ),
         ("Ann waited and waited.", ["Ann waited"]),
         ("They ate the cake. After eating, they went home.", ["They ate the cake", "they went home"]),
         ("Ann locked\nthe shop.", ["Ann locked the shop"]),
