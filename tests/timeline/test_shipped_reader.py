@@ -27,6 +27,14 @@ def test_the_demos_snow_comes_with_its_storm():
     assert timeline.find("buried").start < timeline.find("waited").start
 
 
+def test_the_manuals_incident_answers_the_manuals_question():
+    timeline = build_timeline((ROOT / "examples/incident.md").read_text())
+    assert timeline.ask("When did the compressor fail?").answer == "2025-04-07T02:10"
+    assert timeline.ask("When was the compressor replaced?").answer == "unknown"
+    # It need not know that tripping is cutting out, but must then show the entry, and not say that there is none.
+    assert [event.word for event in timeline.ask("When did the compressor cut out?").events] == ["tripped"]
+
+
 def test_the_figures_on_documents(corpora):
     rows = DATA_SETS["documents"].rows("validation", corpora)
     timelines = [build_timeline(row["text"], created=row["created"]) for row in rows]

@@ -113,9 +113,13 @@ class LikelyAnswers:
         """
         found = list(map(self._weighing.events, searched or query.slots))
         untold = [slot.words for slot, each in zip(query.slots, found, strict=True) if each.untold >= _UNTOLD]
-        if untold:
-            return Reply(UNKNOWN, 0.0, f"No event in the text fits {_quoted(list(dict.fromkeys(untold)))}.")
+        missing = _quoted(list(dict.fromkeys(untold)))
+        if any(each.untold >= _SURELY_UNTOLD for each in found):
+            return Reply(UNKNOWN, 0.0, f"No event in the text fits {missing}.")
         likeliest = [each.referents[0] for each in found]
+        if untold:
+            note = f"No event in the text clearly fits {missing}. This comes nearest:"
+            return reply_of(Finding(UNKNOWN, note=note), 0.0, likeliest, self._conflicts)
         finding = self._findings.of(query, likeliest)
         note = finding.note if finding.answer == UNKNOWN else "No answer is likely enough."
         return reply_of(Finding(UNKNOWN, note=f"{note} This fits best:"), 0.0, likeliest, self._conflicts)
