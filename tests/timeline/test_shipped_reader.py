@@ -1,5 +1,7 @@
 """Timelines with symtime-reader, on the real Flan-T5."""
 
+import pytest
+
 from benchmarks.timeline_dates import date_scores, plain_times
 from benchmarks.timeline_order import scores
 from symtime_jax import build_timeline
@@ -33,6 +35,16 @@ def test_the_manuals_incident_answers_the_manuals_question():
     assert timeline.ask("When was the compressor replaced?").answer == "unknown"
     # It need not know that tripping is cutting out, but must then show the entry, and not say that there is none.
     assert [event.word for event in timeline.ask("When did the compressor cut out?").events] == ["tripped"]
+
+
+@pytest.mark.parametrize("verb", ["ended", "finished", "was completed"])
+def test_an_end_answers_every_word_for_an_end_and_none_for_a_start(verb):
+    end = f"The strike {verb} on 3 March 2021."
+    for story, start in ((end, "unknown"), (f"The strike began on 1 March 2021. {end}", "2021-03-01")):
+        timeline = build_timeline(story)
+        answers = [timeline.ask(f"When did the strike {word}?").answer for word in ("end", "finish", "stop", "start")]
+        assert answers == ["2021-03-03"] * 3 + [start]
+    assert build_timeline(end).ask("Did the strike start before 2 March 2021?").answer == "unknown"
 
 
 def test_the_figures_on_documents(corpora):

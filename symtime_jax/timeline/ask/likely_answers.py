@@ -9,7 +9,7 @@ from symtime_jax.timeline.ask.findings import NO, UNKNOWN, YES, Finding, Finding
 from symtime_jax.timeline.ask.order_votes import pairs_of
 from symtime_jax.timeline.ask.other_words import OtherWords
 from symtime_jax.timeline.ask.own_words import event_words, plain_words
-from symtime_jax.timeline.ask.phases import ENDING
+from symtime_jax.timeline.ask.phases import ENDING, asks_for_start, tells_end_of
 from symtime_jax.timeline.ask.queries import Slot, TimeQuery, Way, amount_slots
 from symtime_jax.timeline.ask.replies import LEAST_PROBABLE, LEAST_PROBABLE_OF_TWO, reply_if_likely, reply_of
 from symtime_jax.timeline.ask.subjects import Referent
@@ -22,6 +22,7 @@ _LEAST_PROBABLE_AMOUNT = 0.3  # An amount has more rivals than a date, since eit
 _DISCOUNT = 0.94
 _MOST_FOR_IMPLICIT = 0.8
 _UNTOLD, _SURELY_UNTOLD = 0.5, 0.7  # From the second on, an order is left to the model for implicit events.
+_ONLY_THE_END = "No entry was found for its start. This tells its end:"
 
 Judge = Callable[[Hypothesis], Prediction]
 
@@ -37,8 +38,11 @@ class LikelyAnswers:
         query = queries[0]
         if query.way.is_amount:
             return self._amount(question, queries)
-        likeliest = [each for slot in query.slots for each in self._weighing.events(slot).referents[:1]]
-        if any(each.event.corrections for each in likeliest):  # Nothing may outvote the user.
+        likeliest = [(slot, each) for slot in query.slots for each in self._weighing.events(slot).referents[:1]]
+        for slot, each in likeliest:
+            if asks_for_start(slot.words) and tells_end_of(each.event, slot.words):
+                return reply_of(Finding(UNKNOWN, note=_ONLY_THE_END), 0.0, [each], self._conflicts)
+        if any(each.event.corrections for _, each in likeliest):  # Nothing may outvote the user.
             return self._of_the_likeliest(query)
         if query.way == Way.WHEN:
             dates = self._weighing.dates(query.slots[0], query.option)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symtime_jax.core import order_words
 from symtime_jax.matching.matcher import Closeness, Matcher
-from symtime_jax.timeline.ask.phases import ENDING, STARTING, is_ending
+from symtime_jax.timeline.ask.phases import ENDING, ENDING_VERBS, STARTING, is_ending, tells_end_of
 from symtime_jax.timeline.ask.queries import HELPER, Need, Slot
 from symtime_jax.timeline.ask.subjects import EventSubject, Referent
 from symtime_jax.timeline.naming import as_candidate
@@ -57,10 +57,20 @@ class OwnWords:
         fitting = self._fitting(full, is_end=False)
         if bare == full or fitting.closeness > Closeness.WITHOUT_MAIN_WORD:
             return fitting
-        is_end = bool(ENDING.search(full))
-        referents, closeness = self._fitting(bare, is_end)
+        if ENDING.search(full):
+            return self._ending_of(bare) or self._fitting(bare, is_end=True)
+        referents, closeness = self._fitting(bare, is_end=False)
         # "The war ended" tells when the war did, and not when it began.
-        return Fitting([each for each in referents if is_end or not is_ending(each.telling.word)], closeness)
+        others = [each for each in referents if not (is_ending(each.telling.word) or tells_end_of(each.event, bare))]
+        return Fitting(others, closeness)
+
+    def _ending_of(self, words: str) -> Fitting | None:
+        """Finds the events that tell, with any verb for it, that what the words name ends."""
+        for verb in ENDING_VERBS:
+            referents, closeness = self._fitting(f"{words} {verb}", is_end=False)
+            if ends := [each for each in referents if tells_end_of(each.event, words)]:
+                return Fitting(ends, closeness)
+        return None
 
     def _fitting(self, words: str, is_end: bool) -> Fitting:
         """Returns the events that fit the words. "First" or "last" picks one of several."""

@@ -4,8 +4,10 @@ import functools
 import re
 
 from symtime_jax.core import order_words
+from symtime_jax.matching.lemmas import roots
 from symtime_jax.matching.wording import root_of
 from symtime_jax.timeline.ask.agreement import roots_of
+from symtime_jax.timeline.events import TimelineEvent
 
 # "Was the strike over" is about an end, and "did the car roll over" is not.
 _TAKE_OVER = (
@@ -13,7 +15,9 @@ _TAKE_OVER = (
 )
 _OVER = "".join(rf"(?<!\b{verb} )" for verb in _TAKE_OVER.split()) + r"(?<!\wed )over(?= *$)"
 ENDING = re.compile(rf"\b(?:{order_words.ENDING}|{_OVER})\b", re.IGNORECASE)
+ENDING_VERBS = ("end", "finish", "complete", "conclude", "cease", "stop")
 STARTING = re.compile(rf"\b(?:{order_words.STARTING})\b", re.IGNORECASE)
+_OTHER_CLAUSE = re.compile(r"\b(?:after|before|when|while|during|following|because|and|but)\b|[;:]", re.IGNORECASE)
 
 _OPENERS = (
     "start open launch initiate introduce declare trigger fire alert fail depart takeoff admit present convene "
@@ -41,7 +45,19 @@ def closes(words: str) -> bool:
 
 def is_ending(word: str) -> bool:
     """Whether a main word says no more than that something ends, as in "the war ended"."""
-    return bool(ENDING.fullmatch(word) or ENDING.fullmatch(root_of(word)))
+    return bool(ENDING.fullmatch(word)) or root_of(word) in map(root_of, ENDING_VERBS)
+
+
+def tells_end_of(event: TimelineEvent, words: str) -> bool:
+    """Whether an event is the end of what some words name, as "the war ended in May" is of "did the war begin"."""
+    named = roots(ENDING.sub("", STARTING.sub("", words)))
+    clause = next((part for part in _OTHER_CLAUSE.split(event.text) if event.word in part), "")
+    return is_ending(event.word) and bool(named) and named <= roots(clause)
+
+
+def asks_for_start(words: str) -> bool:
+    """Whether some words ask only for the start of what they name."""
+    return bool(STARTING.search(words)) and not ENDING.search(words)
 
 
 def _has_any(words: str, wanted: str) -> bool:
