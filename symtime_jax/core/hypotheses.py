@@ -12,8 +12,10 @@ from symtime_jax.core.units import UNITS
 MAX_STORY_CHARACTERS = 100_000
 MAX_EVENT_CHARACTERS = 1_000
 
-# Word processors curl quotation marks, and pasted text brings byte-order marks, zero-width spaces and soft hyphens.
-_AS_TYPED = str.maketrans("‘’“”", "''\"\"", "\ufeff\u200b\u00ad")
+# Word processors curl quotation marks, and have hyphens of their own, such as one at which no line breaks.
+TYPED_MARKS = str.maketrans("‘’“”\u2010\u2011", "''\"\"--")
+# Pasted text brings byte-order marks, zero-width spaces and soft hyphens.
+_AS_TYPED = TYPED_MARKS | str.maketrans("", "", "\ufeff\u200b\u00ad")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 COMPARATOR_PHRASE = re.compile(r"(?<![\w'’-])(starts|ends)\s+(before|after)(?![\w-])", re.IGNORECASE)
@@ -37,7 +39,7 @@ T = TypeVar("T")
 
 
 def as_typed(text: str) -> str:
-    """Returns `text` with straight quotation marks and single spaces, and without invisible characters."""
+    """Returns `text` with plain quotation marks, hyphens and spaces, and without invisible characters."""
     return " ".join((text if text.isascii() else text.translate(_AS_TYPED)).split())
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 from symtime_jax.core.blocks import Span
+from symtime_jax.core.hypotheses import TYPED_MARKS
 from symtime_jax.documents.traced import Traced
 from symtime_jax.syntax.sentences import OPENING_WORD
 from symtime_jax.times.calendar import MONTHS
@@ -20,7 +21,6 @@ _ENCODED_BYTES = re.compile(r"(?:=[0-9A-F]{2})+")
 _UNSEEN = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b]|\u00ad(?![ \t]*[\r\n])|\r(?=\n)")
 _LINE_END = re.compile(r"[\r\x0b\x85\u2028\u2029]")
 _LIGATURE = re.compile("[ﬀ-ﬆ]")
-_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9A-Fa-f]{1,6}|[A-Za-z]{2,8});")
 
 _FRONT_MATTER = re.compile(
@@ -89,7 +89,7 @@ _RUN_IN_HEADING = re.compile(
 
 
 def visible_text(text: str) -> Traced:
-    """Returns a text without its inline markup, with straight quotes, and with line feeds for all ends of lines.
+    """Returns a text without its inline markup, with plain quotes and hyphens, and with line feeds to end lines.
 
     The marks that give a line its part, such as a heading's or a table's, are left.
     """
@@ -98,7 +98,7 @@ def visible_text(text: str) -> Traced:
     traced.replace(_ENTITY, lambda match: html.unescape(match[0]))
     traced.replace(_UNSEEN)
     traced.replace(_LIGATURE, lambda match: unicodedata.normalize("NFKC", match[0]))
-    traced.text = _LINE_END.sub("\n", traced.text).translate(_STRAIGHT)
+    traced.text = _LINE_END.sub("\n", traced.text).translate(TYPED_MARKS)
     _show_front_matter(traced)
     traced.replace(_FENCE, _text_of_fence)
     traced.replace(_HIDDEN)

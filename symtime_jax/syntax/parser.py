@@ -3,6 +3,7 @@
 import functools
 import gc
 import importlib.util
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -50,8 +51,10 @@ def parse(sentences: Iterable[str]) -> Iterator["Doc"]:
 
 
 def _kept_whole(sentence: "Doc") -> "Doc":
-    """Forbids the parser to end a sentence at an abbreviation, as it would in "under I.R.C. sec. 465"."""
+    """Forbids the parser to end a sentence at an opening emoji, or at an abbreviation as in "under I.R.C. sec. 465"."""
     text = sentence.text
+    for mark in itertools.takewhile(lambda token: not re.search(r"\w", token.text), sentence[:-1]):
+        mark.nbor().is_sent_start = False
     for stop in re.finditer(r"\. (?=\S)", text):
         # Only before lower case, as in a chat, does `sentence_spans` leave a true end to the parser.
         if not text[stop.end()].islower() or follows_abbreviation(text, stop.end()):

@@ -50,6 +50,13 @@ def rows(text, **options):
             {"injured": "Bo was injured on February 27, 2007", "caught": "he caught his hand in a planer"},
         ),
         ("The turn began (see Figure 3).", {"began": "The turn began"}),
+        (
+            "Impact: Table locked for 30 mins, exhausted 100% of slots including admin slots (PgBouncer overflow).",
+            {
+                "locked": "Impact: Table locked for 30 mins",
+                "exhausted": "Table … exhausted 100% of slots including admin slots (PgBouncer overflow)",
+            },
+        ),
         ("She joined Acme Inc.", {"joined": "She joined Acme Inc."}),
     ],
 )
@@ -352,3 +359,17 @@ def test_estimates_follow_a_corrected_date():
     _, *estimated = build_timeline(text, corrections='date "struck her car" 3 May 2020').entries
     assert [entry.date for entry in estimated] == ["2020-05-03", "2020-05-03"]
     assert all("your correction (2020-05-03)" in entry.reason for entry in estimated)
+
+
+@pytest.mark.parametrize("mark", ["🚀", "✅", "🛠️", "→"])
+def test_an_emoji_is_no_row_of_its_own(mark):
+    step = f"{mark} Deployment of the new search feature begins"
+    assert [text for _, _, text in rows(f"# 20 May 2024\n\n- 1:45 PM - {step}.\n")] == [step]
+
+
+@pytest.mark.parametrize("hyphen", ["\u2010", "\u2011"])
+def test_a_word_processors_hyphen_reads_as_a_plain_one(hyphen):
+    story = "The on-call engineer restarted db-2 on 2025-05-20."
+    timeline = build_timeline(story.replace("-", hyphen), corrections=f'keep "on{hyphen}call engineer restarted"')
+    assert [(entry.date, entry.text) for entry in timeline.entries] == [("2025-05-20", story[:-1])]
+    assert timeline.ask(f"When did the engineer restart db{hyphen}2?").answer == "2025-05-20"

@@ -60,6 +60,7 @@ def label_of(word: Token, head: Token, others: Collection[Token]) -> str:
 
     start, end = _without_other_rows(head, word, others)
     end = _past_cited_number(_shortened(sentence[start:end], max(head.i, word.i)))
+    end = _past_closing_bracket(sentence[start:end])
     words = sentence[start:end].text
     subject = _borrowed_subject(head) if grammar.is_verb(head) else None
     if subject is None or subject.end > start:
@@ -75,6 +76,12 @@ def _past_cited_number(words: Span) -> int:
     text = words.doc.text
     number = _CITED_NUMBER.match(text, words.end_char)
     return grammar.tokens_in(words.doc, *number.span())[-1].i + 1 if number else words.end
+
+
+def _past_closing_bracket(words: Span) -> int:
+    """Returns where a label ends. The parser may give the bracket that closes its last words to another clause."""
+    is_open = words.text.count("(") > words.text.count(")")
+    return words.end + 1 if is_open and grammar.word_after(words[-1]) == ")" else words.end
 
 
 def _past_relative_word(first: Token) -> int:

@@ -145,7 +145,7 @@ def _item_head(parsed: ParsedDocument, sentence: int) -> Token:
         if word.lower_.endswith("ed") and grammar.is_likely_verb(word.lower_):
             return word
     is_plain_word = root.is_alpha and not find_time_phrases(root.text)
-    return root if is_plain_word else doc[0]
+    return root if is_plain_word else next((word for word in doc if re.search(r"\w", word.text)), doc[0])
 
 
 def is_stamp(parsed: ParsedDocument, mention: TimeMention) -> bool:
