@@ -231,6 +231,10 @@ class _Translation:
     def _stack(self, equation: JaxprEqn, *values: Value) -> Value:
         return self._stacked(values, equation.params["axis"])
 
+    def _unstack(self, equation: JaxprEqn, value: Value) -> list[Value]:
+        places = (np.array(place, np.int64) for place in range(len(equation.outvars)))
+        return [self._graph.add("Gather", value, place, axis=equation.params["axis"]) for place in places]
+
     def _stacked(self, values: Sequence[Value], axis: int) -> Value:
         widened = (self._graph.add("Unsqueeze", value, np.array([axis], np.int64)) for value in values)
         return self._graph.add("Concat", *widened, axis=axis)
