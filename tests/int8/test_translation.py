@@ -33,6 +33,18 @@ def test_with_exact_products_one_graph_is_the_flax_t5_at_every_shape(kind, decla
         np.testing.assert_allclose(found, jax.jit(logits)(params, tokens, prefixes), atol=2e-5)
 
 
+@pytest.mark.parametrize("axis", [0, 2])
+def test_an_array_is_taken_apart(axis, tmp_path):
+    """JAX 0.11 does that wherever a network iterates over an array."""
+
+    def parts(_, x):
+        return jax.numpy.unstack(x, axis=axis)
+
+    translation.write_graph(parts, {}, {"x": "float32[3, rows, 2]"}, tmp_path / "graph", tmp_path / "weights")
+    x = np.arange(24, dtype=np.float32).reshape(3, 4, 2)
+    np.testing.assert_array_equal(onnxruntime.InferenceSession(tmp_path / "graph").run(None, {"x": x}), parts({}, x))
+
+
 def multiplied(x, matrix, folder):
     with (folder / "weights").open("wb") as weights:
         graph = Graph(weights)
