@@ -10,7 +10,7 @@ import seqio
 import tensorflow as tf
 
 from symtime_jax.core.errors import InputError, require
-from symtime_jax.core.examples import Example, for_scoring, for_training, unit_shares
+from symtime_jax.core.examples import Example, ParagraphExample, for_scoring, for_training, unit_shares
 from symtime_jax.core.units import UNITS
 from symtime_jax.datasets.fields import RECORD_FIELDS, parse_example, record_of
 from symtime_jax.training.questions.batches import ExampleTokenizer, token_features
@@ -111,8 +111,10 @@ class _RowEncoder:
         for number, (values, trains, draw) in enumerate(zip(rows.tolist(), is_training, draws.tolist(), strict=True)):
             example = self._parsed(tuple(values))
             example = for_training(example, draw, self._swap_rate) if trains else for_scoring(example)
+            # A paragraph has a new seed in each pass, so it would only fill the cache.
+            encode = self._encode if isinstance(example, ParagraphExample) else self._encoded
             # A benchmark's score must be of all its examples.
-            if encoded := self._encoded(example, example.document, may_leave_out=bool(trains or example.document)):
+            if encoded := encode(example, example.document, may_leave_out=bool(trains or example.document)):
                 kept[number] = encoded
         texts = np.array([each.texts for each in kept.values()], object).reshape(len(kept), len(_TEXT_FEATURES))
         tokens = [_counted_rows([each.tokens[name] for each in kept.values()]) for name in self.features]

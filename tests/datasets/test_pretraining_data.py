@@ -6,7 +6,7 @@ from symtime_jax import InputError
 from symtime_jax.core.examples import DurationExample, OrderExample, ParagraphExample
 from symtime_jax.datasets.fields import parse_example, record_of
 from symtime_jax.datasets.rows import CheckedFile, TextFile
-from symtime_jax.training.questions.batches import corrupt_spans
+from symtime_jax.training.questions.span_corruption import corrupt_spans
 
 
 def read(tmp_path, line):

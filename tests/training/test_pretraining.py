@@ -8,12 +8,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from symtime_jax import ConfigError, InputError
 from symtime_jax.core.examples import OrderExample, ParagraphExample, for_scoring
+from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.params import under
 from symtime_jax.tokens.questions import QuestionEncoder
 from symtime_jax.training.config import Source
 from symtime_jax.training.gin_setup import load_config
 from symtime_jax.training.mixture import open_sources
-from symtime_jax.training.questions.batches import corrupt, make_batch
+from symtime_jax.training.questions.batches import ExampleTokenizer, make_batch
 from symtime_jax.training.steps import Stepper, load_start
 from symtime_jax.weights.saved_model import SavedModel
 from tests.helpers import LABELLED, STORY, assert_same_arrays, tiny_config, tiny_torch_t5
@@ -66,12 +67,21 @@ def test_the_span_loss_is_that_of_transformers(tiny_base, vocabulary, tmp_path):
     paragraph = ParagraphExample(STORY * 5, seed=3)
     batch = make_batch([OrderExample(STORY, "a", "starts", "b", True), paragraph], encoder)
     _, ours = jax.device_get(Stepper(start.network, start.frozen, config).evaluate(start.trainable, *batch))
-    inputs, targets = (torch.tensor([tokens]) for tokens in corrupt(paragraph, encoder))
+    features, _ = ExampleTokenizer(config.model, vocabulary, {})(paragraph)
+    inputs, targets = torch.tensor([features["inputs"]]), torch.tensor([features["targets"]])
     model = tiny_torch_t5("v1.1")
     model.config.decoder_start_token_id = 0
     assert ours.spans == pytest.approx([model(input_ids=inputs, labels=targets).loss.item()], abs=1e-4)
     assert (ours.relation[1], *ours.distance) == (0, 0, 0)
     assert ours.mean() == pytest.approx((ours.relation[0] + ours.spans[0]) / 2)
+
+
+def test_a_paragraph_that_comes_again_is_corrupted_anew(vocabulary):
+    spec, paragraphs = ModelSpec(), [ParagraphExample(STORY * 5, seed=seed) for seed in range(5)]
+    tokenize = ExampleTokenizer(spec, vocabulary, {})
+    found = [tokenize(paragraph) for paragraph in paragraphs]
+    assert found == [ExampleTokenizer(spec, vocabulary, {})(paragraph) for paragraph in paragraphs]
+    assert len({tuple(features["inputs"]) for features, _ in found}) == len(paragraphs)
 
 
 def test_extracted_pairs_are_scored_half_swapped_and_others_as_they_are():

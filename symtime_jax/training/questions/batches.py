@@ -1,5 +1,7 @@
 """Examples as the built-in trainer's packed batches, and as the token features of a seqio task."""
 
+import functools
+from array import array
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,24 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from symtime_jax.core.examples import DurationExample, Example, OrderExample, ParagraphExample
-from symtime_jax.core.prompts import END_ID, FIRST_SENTINEL_ID, Prompt
+from symtime_jax.core.prompts import END_ID, Prompt
 from symtime_jax.core.rules import needs
 from symtime_jax.core.spec import ModelSpec
 from symtime_jax.nn.values import UNLABELLED, Inputs, Labels, TokenRows
 from symtime_jax.tokens.packing import Encoded, RowShape, fill_rows, plan_rows, round_up
 from symtime_jax.tokens.questions import Question, QuestionEncoder, duration_answer
+from symtime_jax.training.questions.span_corruption import MAX_TARGET_TOKENS, MAX_TEXT_TOKENS, corrupt_spans
 from symtime_jax.training.shapes import Plan, RowBlock, fitting_block
 
 _QUESTION_FEATURES = ("inputs", "duration_inputs", "direct_inputs")  # In the order of `QuestionEncoder.questions_of`.
 
-# The longest input and target of a corrupted paragraph.
-MAX_TEXT_TOKENS = 128
-MAX_TARGET_TOKENS = 28
 WHOSE_DURATION_TOKENS = 2  # The longest `duration_inputs` of the one-pass form.
-
-# Span corruption (Raffel et al. 2020): 15% of the tokens go missing, in spans of three on average.
-_NOISE_DENSITY = 0.15
-_MEAN_SPAN = 3
+_CACHED_PARAGRAPHS = 150_000
 
 
 class Asked(NamedTuple):
@@ -170,7 +167,8 @@ def _span_rows(
     tokens = np.zeros((row_count, MAX_TEXT_TOKENS), np.int32)
     targets = np.zeros((row_count, MAX_TARGET_TOKENS), np.int32)
     for row, paragraph in enumerate(paragraphs):
-        corrupted, missing = corrupt(paragraph, encoder)
+        whole = encoder.tokenize(paragraph.story)
+        corrupted, missing = corrupt_spans(whole, paragraph.seed, encoder.window, MAX_TARGET_TOKENS)
         tokens[row, : len(corrupted)] = corrupted
         targets[row, : len(missing)] = missing
     decoder_tokens = np.pad(targets[:, :-1], [(0, 0), (1, 0)])  # The targets, shifted one place to the right.
@@ -232,6 +230,9 @@ class ExampleTokenizer:
         self._asked_in = [name if name in apart else "inputs" for name in _QUESTION_FEATURES]
         self._encoders = {name: QuestionEncoder(spec, vocabulary, lengths.get(name)) for name in set(self._asked_in)}
         self._max_targets = min(lengths.get("targets", MAX_TARGET_TOKENS), MAX_TARGET_TOKENS)
+        # Each pass corrupts a paragraph anew, so its tokens are kept, in two bytes each.
+        tokenize = self._encoders["inputs"].tokenize
+        self._paragraph_tokens = functools.lru_cache(_CACHED_PARAGRAPHS)(lambda story: array("H", tokenize(story)))
 
     def __call__(self, example: Example) -> tuple[dict[str, list[int]], bool]:
         """Returns the tokens of each feature that the example has, and whether its story was shortened."""
@@ -241,7 +242,8 @@ class ExampleTokenizer:
         elif isinstance(example, DurationExample):
             targets = encoder.prompt.duration_target(example.unit)
         else:
-            inputs, targets = corrupt(example, encoder, self._max_targets)
+            whole = self._paragraph_tokens(example.story)
+            inputs, targets = corrupt_spans(whole, example.seed, encoder.window, self._max_targets)
             return {"inputs": inputs, "targets": targets}, False
         questions = encoder.questions_of(example)
         by_feature = {name: question for name, question in zip(self._asked_in, questions, strict=True) if question}
@@ -251,52 +253,3 @@ class ExampleTokenizer:
             whose = encoder.prompt.whose_ids[questions.order.is_turned]
             tokens["duration_inputs"] = [whose, END_ID] if _is_about_end(example) else [whose]
         return tokens | {"targets": targets}, any(question.truncated for question in encoded.values())
-
-
-def corrupt(
-    paragraph: ParagraphExample, encoder: QuestionEncoder, max_targets: int = MAX_TARGET_TOKENS
-) -> tuple[list[int], list[int]]:
-    """Returns a paragraph's tokens with some spans hidden, and the target of at most `max_targets` that names them."""
-    return corrupt_spans(encoder.tokenize(paragraph.story), paragraph.seed, encoder.window, max_targets)
-
-
-def corrupt_spans(tokens: Sequence[int], seed: int, max_inputs: int, max_targets: int) -> tuple[list[int], list[int]]:
-    """Hides random spans in a random stretch of `tokens`, and returns the model's inputs and targets.
-
-    The inputs have a sentinel in place of each span, and the targets have each sentinel followed by its span.
-    The stretch is short enough that the two fit in `max_inputs` and `max_targets` tokens without being cut.
-    """
-    random = np.random.default_rng(seed)
-    length = min(len(tokens), min(max_inputs, MAX_TEXT_TOKENS) - 1)
-    while length > 2 and sum(_noise_and_spans(length)) + 1 > max_targets:
-        length -= 1
-    if length < 2:
-        return [FIRST_SENTINEL_ID, END_ID], [FIRST_SENTINEL_ID, *tokens[:1], END_ID]
-    position = int(random.integers(len(tokens) - length + 1))
-    noise, spans = _noise_and_spans(length)
-    # The last stretch of kept text may be empty, so that a span can fall anywhere but at the very start.
-    kept_lengths = _partition(length - noise + 1, spans + 1, random)
-    hidden_lengths = _partition(noise, spans, random)
-    inputs: list[int] = []
-    targets: list[int] = []
-    for number, (kept, hidden) in enumerate(zip(kept_lengths, hidden_lengths, strict=False)):
-        sentinel = FIRST_SENTINEL_ID - number
-        span_start = position + kept
-        span_end = span_start + hidden
-        inputs += [*tokens[position:span_start], sentinel]
-        targets += [sentinel, *tokens[span_start:span_end]]
-        position = span_end
-    tail = tokens[position : position + kept_lengths[-1] - 1]
-    return [*inputs, *tail, END_ID], [*targets, END_ID]
-
-
-def _noise_and_spans(length: int) -> tuple[int, int]:
-    """Returns how many of `length` tokens to hide, and in how many spans."""
-    noise = max(1, round(length * _NOISE_DENSITY))
-    return noise, max(1, round(noise / _MEAN_SPAN))
-
-
-def _partition(total: int, parts: int, random: np.random.Generator) -> list[int]:
-    """Splits `total` into `parts` positive numbers, with every such split equally likely."""
-    cuts = np.sort(random.permutation(total - 1)[: parts - 1] + 1)
-    return np.diff([0, *cuts, total]).tolist()
